@@ -1,0 +1,11 @@
+/* latens: inference of what is hidden behind data. This header includes every part. */
+#ifndef LATENS_LATENS_H
+#define LATENS_LATENS_H
+
+#include <latens/core.h>
+#include <latens/table.h>
+
+#include <latens/chain.h>
+#include <latens/hmm.h>
+
+#endif

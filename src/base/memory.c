@@ -1,0 +1,166 @@
+#include "base/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#ifdef __has_feature
+#if __has_feature(address_sanitizer)
+#define __SANITIZE_ADDRESS__ 1 // NOLINT(bugprone-reserved-identifier): gcc's name for it
+#endif
+#endif
+
+/* Under AddressSanitizer each allocation has a block of its own, so that overruns show. */
+#ifdef __SANITIZE_ADDRESS__
+static const size_t shared_block_size = 0;
+#else
+static const size_t shared_block_size = 16384;
+#endif
+
+enum { HUGE_PAGE = 2 << 20 };
+
+struct lt_arena_block {
+    struct lt_arena_block *next;
+};
+
+static size_t gap_to_multiple(const void *address, size_t multiple)
+{
+    return (multiple - (uintptr_t)address % multiple) % multiple;
+}
+
+/* First touching large arrays costs more in page faults than most jobs do in arithmetic. */
+static void *prefer_huge_pages(void *memory, size_t bytes)
+{
+#ifdef MADV_HUGEPAGE
+    if (memory && bytes >= (size_t)2 * HUGE_PAGE) {
+        size_t gap = gap_to_multiple(memory, HUGE_PAGE);
+        madvise((char *)memory + gap, (bytes - gap) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    }
+#endif
+    return memory;
+}
+
+void *lt_alloc(size_t count, size_t size)
+{
+    size_t bytes = lt_max(lt_times(count, size), 1);
+    return bytes > PTRDIFF_MAX ? NULL : prefer_huge_pages(malloc(bytes), bytes);
+}
+
+void *lt_alloc_zeroed(size_t count, size_t size)
+{
+    size_t bytes = lt_max(lt_times(count, size), 1);
+    return bytes > PTRDIFF_MAX ? NULL : prefer_huge_pages(calloc(bytes, 1), bytes);
+}
+
+void lt_free(void *memory)
+{
+    free(memory);
+}
+
+void latens_free(void *memory)
+{
+    free(memory);
+}
+
+bool lt_reserve(void *array, size_t *capacity, size_t needed, size_t size)
+{
+    if (needed <= *capacity)
+        return true;
+    size_t count = lt_max(lt_max(needed, lt_times(*capacity, 2)), 8);
+    size_t bytes = lt_times(count, size);
+    void *items;
+    memcpy(&items, array, sizeof items);
+    if (bytes > PTRDIFF_MAX || !(items = realloc(items, bytes)))
+        return false;
+    memcpy(array, &items, sizeof items);
+    *capacity = count;
+    return true;
+}
+
+lt_arena lt_arena_over(void *buffer, size_t size)
+{
+    size_t gap = gap_to_multiple(buffer, LT_ALIGNMENT);
+    if (!shared_block_size || size < gap)
+        return (lt_arena){0};
+    return (lt_arena){.next = (char *)buffer + gap, .left = size - gap};
+}
+
+static char *add_block(lt_arena *arena, size_t bytes)
+{
+    struct lt_arena_block *block = lt_alloc(sizeof *block + LT_ALIGNMENT + bytes, 1);
+    if (!block) {
+        arena->failed = true;
+        return NULL;
+    }
+    block->next = arena->blocks;
+    arena->blocks = block;
+    return (char *)(block + 1) + gap_to_multiple(block + 1, LT_ALIGNMENT);
+}
+
+void *lt_arena_alloc(lt_arena *arena, size_t count, size_t size)
+{
+    size_t bytes = lt_round_up(lt_min(lt_max(lt_times(count, size), 1), PTRDIFF_MAX), LT_ALIGNMENT);
+    if (bytes > arena->left) {
+        if (bytes > shared_block_size / 4)
+            return add_block(arena, bytes);
+        char *block = add_block(arena, shared_block_size);
+        if (!block)
+            return NULL;
+        arena->next = block;
+        arena->left = shared_block_size;
+    }
+    char *memory = arena->next;
+    arena->next += bytes;
+    arena->left -= bytes;
+    return memory;
+}
+
+void *lt_arena_zeroed(lt_arena *arena, size_t count, size_t size)
+{
+    void *memory = lt_arena_alloc(arena, count, size);
+    return memory ? memset(memory, 0, count * size) : NULL;
+}
+
+void *lt_arena_copy(lt_arena *arena, const void *source, size_t count, size_t size)
+{
+    void *memory = lt_arena_alloc(arena, count, size);
+    return memory && count ? memcpy(memory, source, count * size) : memory;
+}
+
+char *lt_arena_string(lt_arena *arena, const char *text, size_t length)
+{
+    char *copy = lt_arena_alloc(arena, length + 1, 1);
+    if (copy) {
+        memcpy(copy, text, length);
+        copy[length] = '\0';
+    }
+    return copy;
+}
+
+char *lt_arena_printf(lt_arena *arena, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    va_end(arguments);
+    char *text = lt_arena_alloc(arena, size, 1);
+    if (text) {
+        va_start(arguments, format);
+        vsnprintf(text, size, format, arguments);
+        va_end(arguments);
+    }
+    return text;
+}
+
+void lt_arena_free(lt_arena *arena)
+{
+    struct lt_arena_block *block = arena->blocks;
+    *arena = (lt_arena){0};
+    while (block) {
+        struct lt_arena_block *next = block->next;
+        free(block);
+        block = next;
+    }
+}

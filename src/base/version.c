@@ -1,0 +1,6 @@
+#include <latens/core.h>
+
+const char *latens_version(void)
+{
+    return LT_VERSION;
+}

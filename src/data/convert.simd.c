@@ -1,0 +1,139 @@
+#include "data/convert.h"
+
+/* One conversion; exactly one of `values` and `positions` is set. */
+struct request {
+    const latens_column *column;
+    size_t first, count;
+    double *values;
+    int32_t *positions;
+    int32_t low;
+    size_t range;
+};
+
+LT_INLINE ptrdiff_t size_of(latens_type type)
+{
+    static const ptrdiff_t sizes[] = {8, 4, 8, 4, 2, 1, 8, 4, 2, 1};
+    return sizes[type];
+}
+
+#define LOAD(type, address)                                                                        \
+    (((const struct __attribute__((packed, may_alias)) { type value; } *)(address))->value)
+
+LT_INLINE int64_t integer_at(latens_type type, const char *address)
+{
+    switch (type) {
+    case LATENS_INT32:
+        return LOAD(int32_t, address);
+    case LATENS_INT16:
+        return LOAD(int16_t, address);
+    case LATENS_INT8:
+        return LOAD(int8_t, address);
+    case LATENS_UINT32:
+        return LOAD(uint32_t, address);
+    case LATENS_UINT16:
+        return LOAD(uint16_t, address);
+    case LATENS_UINT8:
+        return LOAD(uint8_t, address);
+    default:
+        return LOAD(int64_t, address);
+    }
+}
+
+LT_INLINE double double_at(latens_type type, const char *address)
+{
+    switch (type) {
+    case LATENS_FLOAT64:
+        return LOAD(double, address);
+    case LATENS_FLOAT32:
+        return LOAD(float, address);
+    case LATENS_UINT64:
+        return (double)LOAD(uint64_t, address);
+    default:
+        return (double)integer_at(type, address);
+    }
+}
+
+/* Callers read on through many distant blocks in turn, which hardware prefetchers lose track of. */
+LT_INLINE void prefetch_next_block(const char *start, size_t bytes)
+{
+    for (size_t offset = 0; offset < bytes && bytes <= 1024; offset += 64)
+        __builtin_prefetch(start + bytes + offset);
+}
+
+LT_INLINE bool convert_at_stride(struct request request, latens_type type, ptrdiff_t stride)
+{
+    const char *start = (const char *)request.column->values + (ptrdiff_t)request.first * stride;
+    const ptrdiff_t count = (ptrdiff_t)request.count;
+    prefetch_next_block(start, (size_t)(count * stride));
+    if (request.values) {
+#pragma omp simd
+        for (ptrdiff_t i = 0; i < count; i++)
+            request.values[i] = double_at(type, start + i * stride);
+        return true;
+    }
+    /* Its sign bit is set once any position is out of range. */
+    uint64_t outside = 0;
+    if (type == LATENS_FLOAT64 || type == LATENS_FLOAT32 || type == LATENS_UINT64) {
+        for (ptrdiff_t i = 0; i < count; i++) {
+            double value = double_at(type, start + i * stride), position = value - request.low;
+            if (!(position >= 0 && position < (double)request.range) || (int32_t)value != value)
+                return false;
+            request.positions[i] = (int32_t)position;
+        }
+        return true;
+    }
+#pragma omp simd reduction(| : outside)
+    for (ptrdiff_t i = 0; i < count; i++) {
+        uint64_t position = (uint64_t)integer_at(type, start + i * stride) - (uint64_t)request.low;
+        outside |= position | (request.range - 1 - position);
+        request.positions[i] = (int32_t)position;
+    }
+    return !(outside >> 63);
+}
+
+LT_INLINE bool convert_type(struct request request, latens_type type)
+{
+    ptrdiff_t stride = request.column->stride;
+    if (stride && stride != size_of(type))
+        return convert_at_stride(request, type, stride);
+    return convert_at_stride(request, type, size_of(type));
+}
+
+static bool convert(struct request request)
+{
+    switch (request.column->type) {
+    case LATENS_FLOAT64:
+        return convert_type(request, LATENS_FLOAT64);
+    case LATENS_FLOAT32:
+        return convert_type(request, LATENS_FLOAT32);
+    case LATENS_INT64:
+        return convert_type(request, LATENS_INT64);
+    case LATENS_INT32:
+        return convert_type(request, LATENS_INT32);
+    case LATENS_INT16:
+        return convert_type(request, LATENS_INT16);
+    case LATENS_INT8:
+        return convert_type(request, LATENS_INT8);
+    case LATENS_UINT64:
+        return convert_type(request, LATENS_UINT64);
+    case LATENS_UINT32:
+        return convert_type(request, LATENS_UINT32);
+    case LATENS_UINT16:
+        return convert_type(request, LATENS_UINT16);
+    default:
+        return convert_type(request, LATENS_UINT8);
+    }
+}
+
+static void to_doubles(const latens_column *column, size_t first, size_t count, double *values)
+{
+    convert((struct request){.column = column, .first = first, .count = count, .values = values});
+}
+
+static bool to_positions(const latens_column *column, size_t first, size_t count, int32_t low,
+                         size_t range, int32_t *positions)
+{
+    return convert((struct request){column, first, count, NULL, positions, low, range});
+}
+
+const struct lt_convert_kernels LT_KERNEL(lt_convert_kernels) = {to_doubles, to_positions};

@@ -1,0 +1,112 @@
+#include "data/table.h"
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+latens_status lt_check_lengths(const size_t *lengths, size_t n_sequences, size_t n_rows,
+                               latens_error *error)
+{
+    if (!lengths)
+        return LATENS_OK;
+    size_t total = 0;
+    for (size_t i = 0; i < n_sequences; i++) {
+        if (__builtin_add_overflow(total, lengths[i], &total))
+            return lt_fail(error, LATENS_INPUT, "lengths[%zu] is more than the %zu rows", i,
+                           n_rows);
+    }
+    if (total != n_rows)
+        return lt_fail(error, LATENS_INPUT, "the lengths add up to %zu, but there are %zu rows",
+                       total, n_rows);
+    return LATENS_OK;
+}
+
+latens_status lt_table_check(const latens_table *table, latens_error *error)
+{
+    for (size_t i = 0; i < table->n_columns; i++) {
+        const latens_column *column = &table->columns[i];
+        if ((unsigned)column->type > LATENS_UINT8)
+            return lt_fail(error, LATENS_INPUT, "column %zu has no valid type", i);
+        if (table->n_rows && !column->values)
+            return lt_fail(error, LATENS_INPUT, "column %zu has no values", i);
+    }
+    return lt_check_lengths(table->lengths, table->n_sequences, table->n_rows, error);
+}
+
+static size_t count_matches(const char *name, const char *const *names, size_t n_names,
+                            int (*compare)(const char *, const char *), size_t *position)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < n_names; i++) {
+        if (names[i] && !compare(name, names[i])) {
+            *position = i;
+            count++;
+        }
+    }
+    return count;
+}
+
+latens_status latens_find_column(const char *name, const char *const *names, size_t n_names,
+                                 size_t *position, latens_error *error)
+{
+    size_t count = count_matches(name, names, n_names, strcmp, position);
+    if (!count)
+        count = count_matches(name, names, n_names, strcasecmp, position);
+    if (count == 1)
+        return LATENS_OK;
+    if (count)
+        return lt_fail(error, LATENS_INPUT, "%zu columns are called \"%s\"; rename all but one",
+                       count, name);
+    size_t nearest = lt_nearest_name(name, names, n_names);
+    if (nearest != SIZE_MAX)
+        return lt_fail(error, LATENS_INPUT, "there is no column \"%s\"; did you mean \"%s\"?", name,
+                       names[nearest]);
+    return lt_fail(error, LATENS_INPUT, "there is no column \"%s\"; the columns are %s", name,
+                   lt_list_names(names, n_names).chars);
+}
+
+static latens_status match_by_name(const latens_table *table, const char *const *names,
+                                   size_t n_names, size_t *positions, latens_error *error)
+{
+    const char **given = lt_alloc(table->n_columns, sizeof *given);
+    if (!given)
+        return lt_fail_memory(error);
+    for (size_t i = 0; i < table->n_columns; i++)
+        given[i] = table->columns[i].name;
+    latens_status status = LATENS_OK;
+    for (size_t i = 0; i < n_names && !status; i++)
+        status = latens_find_column(names[i], given, table->n_columns, &positions[i], error);
+    lt_free(given);
+    return status;
+}
+
+latens_status lt_table_match(const latens_table *table, const char *const *names, size_t n_names,
+                             size_t *positions, latens_error *error)
+{
+    bool model_is_named = names, data_is_named = false;
+    for (size_t i = 0; names && i < n_names; i++)
+        model_is_named &= names[i] != NULL;
+    for (size_t i = 0; i < table->n_columns; i++)
+        data_is_named |= table->columns[i].name != NULL;
+    if (model_is_named && data_is_named)
+        return match_by_name(table, names, n_names, positions, error);
+    if (table->n_columns != n_names)
+        return lt_fail(error, LATENS_INPUT,
+                       "the model reads %zu column%s, but the data has %zu and no names to match",
+                       n_names, n_names == 1 ? "" : "s", table->n_columns);
+    for (size_t i = 0; i < n_names; i++)
+        positions[i] = i;
+    return LATENS_OK;
+}
+
+lt_column_title lt_title_of(const latens_column *column)
+{
+    lt_column_title title = {"the value"};
+    if (column->name)
+        snprintf(title.chars, sizeof title.chars, "column \"%s\"", column->name);
+    return title;
+}
