@@ -51,7 +51,9 @@ static latens_status copy_names(const char *const *names, size_t count, const ch
     lt_names *made = LT_NEW(arena, lt_names, 1);
     const char **copies = lt_names_copy(names, count, arena);
     *index = made;
-    return copies ? lt_names_index(made, copies, count, noun, arena, error) : lt_fail_memory(error);
+    if (!copies)
+        return lt_fail_memory(error);
+    return lt_names_index(made, copies, count, noun, arena, error);
 }
 
 static bool same_names(const char *const *names, const char *const *others, size_t count)
