@@ -50,5 +50,15 @@ size_t lt_random_below(lt_random *random, size_t n)
 
 void lt_random_uniforms(lt_stream stream, uint64_t first, size_t count, double *uniforms)
 {
-    LT_KERNELS(lt_uniform_kernels)->fill(stream, first, count, uniforms);
+    lt_source_uniforms((lt_source){.stream = stream, .first = first}, count, uniforms);
+}
+
+void lt_source_uniforms(lt_source source, size_t count, double *uniforms)
+{
+    LT_KERNELS(lt_uniform_kernels)->uniforms(source, count, uniforms);
+}
+
+void lt_source_normals(lt_source source, size_t count, double *normals)
+{
+    LT_KERNELS(lt_uniform_kernels)->normals(source, count, normals);
 }

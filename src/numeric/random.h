@@ -37,6 +37,19 @@ double lt_random_uniform(lt_random *random);
 /* Uniform on 0 to n - 1, with a bias below n / 2^64. */
 size_t lt_random_below(lt_random *random, size_t n);
 
+/* The randomness of one draw for a run of elements. Callers leave `attempt` at 0; samplers count it
+ * up. Elements from 2^32 on run into the next step, so only a job of one step may use them. */
+typedef struct lt_source {
+    lt_stream stream;
+    uint32_t step, draw, attempt;
+    uint64_t first; /* the run's first element */
+} lt_source;
+
+/* One value for each element, the same however the elements are cut into runs. Runs that start and
+ * end on multiples of 16 are the quickest. The two functions use the same bits. */
+void lt_source_uniforms(lt_source source, size_t count, double *uniforms);
+void lt_source_normals(lt_source source, size_t count, double *normals);
+
 /* Values first to first + count - 1 of a stream's endless row of uniforms. */
 void lt_random_uniforms(lt_stream stream, uint64_t first, size_t count, double *uniforms);
 

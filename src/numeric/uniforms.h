@@ -1,4 +1,4 @@
-/* The kernel behind lt_random_uniforms. */
+/* The kernels behind lt_source_uniforms and lt_source_normals. */
 #ifndef LT_NUMERIC_UNIFORMS_H
 #define LT_NUMERIC_UNIFORMS_H
 
@@ -6,7 +6,8 @@
 #include "simd/dispatch.h"
 
 struct lt_uniform_kernels {
-    void (*fill)(lt_stream stream, uint64_t first, size_t count, double *uniforms);
+    void (*uniforms)(lt_source source, size_t count, double *uniforms);
+    void (*normals)(lt_source source, size_t count, double *normals);
 };
 LT_DECLARE_KERNELS(struct lt_uniform_kernels, lt_uniform_kernels);
 

@@ -243,6 +243,12 @@ LT_INLINE vec vec_abs(vec a)
     return (vec)((ivec)a & INT64_MAX);
 }
 
+/* The size of a with the sign of b. */
+LT_INLINE vec vec_copysign(vec a, vec b)
+{
+    return (vec)(((ivec)a & INT64_MAX) | ((ivec)b & INT64_MIN));
+}
+
 LT_INLINE vec vec_sqrt(vec a)
 {
 #ifdef VEC_X86
@@ -258,6 +264,11 @@ LT_INLINE vec vec_floor(vec a)
     return _mm512_roundscale_pd(a, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);
 #elif VEC_LANES == 4
     return _mm256_floor_pd(a);
+#elif defined(VEC_X86)
+    /* SSE2 cannot round, but a sum with 2^52 has no fraction, and neither has anything larger. */
+    vec nearest = vec_copysign((vec_abs(a) + 0x1p52) - 0x1p52, a);
+    vec below = nearest - (vec)(vec_lt(a, nearest) & (ivec)vec_splat(1));
+    return vec_select(vec_lt(vec_abs(a), vec_splat(0x1p52)), below, a);
 #else
     return (vec){floor(a[0]), floor(a[1])};
 #endif

@@ -15,6 +15,22 @@ TEST(vector_uniforms_equal_the_library_s_philox)
     }
 }
 
+TEST(normals_are_box_and_muller_s_of_the_same_bits)
+{
+    lt_source source = {lt_stream_from_seed(5), .step = 7, .draw = 3, .attempt = 2, .first = 21};
+    double normals[2500];
+    lt_source_normals(source, LT_COUNT(normals), normals);
+    for (uint32_t i = 0; i < LT_COUNT(normals); i++) {
+        uint32_t element = 21 + i;
+        uint64_t bits[2];
+        lt_random_bits(source.stream, (lt_random_place){element / 16 * 8 + element % 8, 7, 3, 2},
+                       bits);
+        double radius = sqrt(-2 * log(lt_uniform_from_bits(bits[0])));
+        double angle = 2 * M_PI * lt_uniform_from_bits(bits[1]);
+        assert_close(normals[i], radius * (element / 8 % 2 ? -sin(angle) : cos(angle)), 1e-14);
+    }
+}
+
 TEST(uniforms_never_reach_0_or_1)
 {
     assert_true(lt_uniform_from_bits(0) > 0);
@@ -36,6 +52,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(vector_uniforms_equal_the_library_s_philox),
+        cmocka_unit_test(normals_are_box_and_muller_s_of_the_same_bits),
         cmocka_unit_test(uniforms_never_reach_0_or_1),
         cmocka_unit_test(substreams_are_uncorrelated),
     };

@@ -1,0 +1,63 @@
+"""Write src/simd/polynomials.h: Chebyshev fits in 50 digits, rounded to doubles.
+
+Needs mpmath. From the repository's root:
+
+    python scripts/fit_polynomials.py | clang-format > src/simd/polynomials.h
+"""
+
+import mpmath as mp
+
+mp.mp.dps = 50
+
+
+def exp_rest(r):
+    return mp.expm1(r) / r if r else mp.mpf(1)
+
+
+def log_rest(z):
+    return (2 * mp.atanh(mp.sqrt(z)) / mp.sqrt(z) - 2) / z if z else mp.mpf(2) / 3
+
+
+def sine(z):
+    return mp.pi * mp.sincpi(mp.sqrt(z))
+
+
+def cosine(z):
+    return mp.cospi(mp.sqrt(z))
+
+
+def mills(t):
+    if t == 1:
+        return mp.mpf(1)
+    x = 4 * (1 + t) / (1 - t)
+    return (x + 4) * mp.ncdf(-x) / mp.npdf(x)
+
+
+def quantile(t):
+    x = mp.sqrt(-mp.expm1(-t - 4))
+    return mp.sqrt(2) * mp.erfinv(x) / x if x else mp.sqrt(mp.pi / 2)
+
+
+FITS = [
+    ("exp", "(exp(r) - 1) / r", exp_rest, -0.3466, 0.3466, 11),
+    ("log", "(2 atanh(s) / s - 2) / z in z = s^2", log_rest, 0, 0.04, 8),
+    ("sine", "sin(pi x) / x in z = x^2", sine, 0, 0.25, 9),
+    ("cosine", "cos(pi x) in z = x^2", cosine, 0, 0.25, 9),
+    ("mills", "(x + 4) Q(x) / phi(x) in t = (x - 4) / (x + 4)", mills, -1, 1, 24),
+    ("quantile", "sqrt(2) erfinv(x) / x in t = -log(1 - x^2) - 4", quantile, -4, 4, 26),
+]
+
+
+def main():
+    print("/* Written by scripts/fit_polynomials.py. Coefficients run from the constant up. */")
+    print("#ifndef LT_SIMD_POLYNOMIALS_H\n#define LT_SIMD_POLYNOMIALS_H\n")
+    for name, formula, function, low, high, terms in FITS:
+        fit, error = mp.chebyfit(function, [low, high], terms, error=True, asc=True)
+        print(f"/* {formula}, on [{low}, {high}]; error {mp.nstr(error, 2)}. */")
+        numbers = ", ".join(repr(float(c)) for c in fit)
+        print(f"static const double {name}_polynomial[] = {{{numbers}}};\n")
+    print("#endif")
+
+
+if __name__ == "__main__":
+    main()
