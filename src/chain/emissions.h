@@ -1,0 +1,16 @@
+/* Work on log-likelihoods that runs along the rows, and so at the widest vectors for any K. */
+#ifndef LT_CHAIN_EMISSIONS_H
+#define LT_CHAIN_EMISSIONS_H
+
+#include "simd/dispatch.h"
+
+struct lt_emission_kernels {
+    void (*take_logs)(const double *values, size_t count, double *logs);
+    /* Takes from each row of a (K, LT_TILE) tile its largest value, which goes to `shifts`, and
+     * then exponentiates unless `keep_logs`. Returns the least finite shifted logarithm. */
+    double (*shift)(double *by_state, size_t n_states, size_t n_rows, bool keep_logs,
+                    double *shifts);
+};
+LT_DECLARE_KERNELS(struct lt_emission_kernels, lt_emission_kernels);
+
+#endif

@@ -1,0 +1,34 @@
+#include "chain/emissions.h"
+
+#include "chain/chain.h"
+#include "simd/vmath.h"
+
+static void take_logs(const double *values, size_t count, double *logs)
+{
+    for (size_t i = 0; i < count; i += VEC_LANES)
+        vec_store_first(logs + i, count - i, vec_log(vec_load_first(values + i, count - i, 1)));
+}
+
+static double shift(double *by_state, size_t n_states, size_t n_rows, bool keep_logs,
+                    double *shifts)
+{
+    const vec impossible = vec_splat(-INFINITY);
+    vec least = vec_zero();
+    for (size_t t = 0; t < n_rows; t += VEC_LANES) {
+        const vec_mask present = mask_first(n_rows - t);
+        vec top = impossible;
+        for (size_t k = 0; k < n_states; k++)
+            top = vec_max(top, vec_load(by_state + k * LT_TILE + t));
+        top = vec_select(present & vec_lt(impossible, top), top, vec_zero());
+        vec_store(shifts + t, top);
+        for (size_t k = 0; k < n_states; k++) {
+            double *values = by_state + k * LT_TILE + t;
+            vec shifted = vec_select(present, vec_load(values) - top, vec_zero());
+            least = vec_select(vec_lt(impossible, shifted), vec_min(least, shifted), least);
+            vec_store(values, keep_logs ? shifted : vec_exp(shifted));
+        }
+    }
+    return vec_min_across(least)[0];
+}
+
+const struct lt_emission_kernels LT_KERNEL(lt_emission_kernels) = {take_logs, shift};

@@ -1,0 +1,57 @@
+/* A chain's initial distribution and transitions, laid out for the kernels. */
+#ifndef LT_CHAIN_MARKOV_H
+#define LT_CHAIN_MARKOV_H
+
+#include "base/memory.h"
+#include "simd/dispatch.h"
+
+/* The forms of a transition matrix A. Each has K + 1 rows, `pitch` apart.
+ *   LT_BY_SOURCE   row i is A[i][.]; the padding repeats column 0
+ *   LT_BY_TARGET   row j is A[.][j]; row K is all ones, for a sequence's last row
+ * Adding LT_IN_LOGS gives their logarithms, padded with -inf. */
+enum { LT_BY_SOURCE = 0, LT_BY_TARGET = 1, LT_IN_LOGS = 2, LT_N_FORMS = 4 };
+
+typedef struct lt_markov {
+    size_t n_states;
+    lt_kernel_set set; /* the narrowest that wastes no speed: a row of states lies across lanes */
+    size_t stride;     /* n_states, rounded up to whole vectors */
+    size_t pitch;      /* at least `stride`, and chosen to spread rows over the cache */
+    double *initial, *log_initial;
+    double *forms[LT_N_FORMS];
+    const double *varying; /* instead of `forms`: the caller's matrix for each row */
+    double smallest;       /* the least transition that is not zero */
+} lt_markov;
+
+/* Allocates for n_states, and for constant transitions unless `varying` is given. Check the arena.
+ */
+void lt_markov_init(lt_markov *markov, size_t n_states, const double *varying, lt_arena *arena);
+/* Takes probabilities that have been checked. `transition` is not read when they vary. */
+void lt_markov_set(lt_markov *markov, const double *initial, const double *transition);
+void lt_markov_pack(const lt_markov *markov, const double *transition, int form, double *packed);
+
+latens_status lt_check_n_states(size_t n_states, latens_error *error) LATENS_MUST_CHECK;
+
+/* Checks one distribution. The message leaves it to the caller to say which (lt_error_within). */
+latens_status lt_check_probabilities(const double *probs, size_t count,
+                                     latens_error *error) LATENS_MUST_CHECK;
+/* What a checked distribution must be divided by: exactly 1 when its sum is within 1e-12 of that.
+ */
+double lt_probability_divisor(const double *probs, size_t count);
+/* The least of `least` and the values above 0. */
+double lt_least_positive(const double *values, size_t count, double least);
+
+/* Likelihoods for rows that each take one of a few codes, the last of which means missing. */
+typedef struct lt_code_table {
+    size_t n_codes;
+    double *scaled, *logs; /* (n_codes, stride), less the code's shift */
+    double *shifts;        /* (n_codes), in logs */
+    bool shifted;          /* false when every shift is 0 */
+    double smallest;       /* the least scaled likelihood that is not zero */
+} lt_code_table;
+
+void lt_code_table_init(lt_code_table *table, const lt_markov *markov, size_t n_symbols,
+                        lt_arena *arena);
+/* `probs` is (n_states, n_symbols). */
+void lt_code_table_set(lt_code_table *table, const lt_markov *markov, const double *probs);
+
+#endif

@@ -1,0 +1,214 @@
+#include "chain/runner.h"
+
+#include "base/error.h"
+#include "base/parallel.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    STORAGE_BYTES = 64 << 20,
+    LEAST_TASK_CYCLES = 60000, /* well above the cost of handing a task to a thread */
+    TASK_SPREAD = 8,
+};
+
+size_t lt_storable_rows(const lt_chain_job *job)
+{
+    if (job->verb == LT_CHAIN_FILTER)
+        return SIZE_MAX;
+    size_t row_bytes =
+        job->markov->stride * sizeof(double) * (job->verb == LT_CHAIN_SMOOTH ? 2 : 1);
+    return lt_max(STORAGE_BYTES / row_bytes, (size_t)LT_TILE * LT_BUNDLE);
+}
+
+size_t lt_statistics_size(const lt_chain_job *job)
+{
+    const lt_row_source *source = job->source;
+    if (!job->statistics)
+        return 0;
+    return source->table ? source->table->n_codes * job->markov->stride : source->n_statistics;
+}
+
+static void allocate_bundle(const lt_runner *runner, size_t n_tiles, lt_bundle *bundle)
+{
+    const lt_chain_job *job = runner->job;
+    const lt_markov *markov = job->markov;
+    lt_arena *arena = runner->arena;
+    const size_t stride = markov->stride, n_slots = runner->n_slots;
+    const bool smooths = job->verb == LT_CHAIN_SMOOTH;
+    /* Rows a power of two apart would all fall in the same few sets of the cache. */
+    const size_t row_step = n_slots * stride + (stride >= 16 ? LT_MOST_LANES : 0);
+    const size_t tile_size = LT_TILE_HEIGHT * row_step, n_emission_tiles = smooths ? n_tiles : 1;
+    const size_t n_code_tiles = job->source->table ? n_emission_tiles : 1;
+
+    *bundle = (lt_bundle){.job = job, .markov = markov, .n_slots = n_slots, .row_step = row_step};
+    bundle->rows = LT_NEW(arena, double, n_tiles *tile_size);
+    bundle->emissions = LT_NEW(arena, double, n_emission_tiles *tile_size);
+    bundle->codes = LT_NEW(arena, int32_t, n_code_tiles * n_slots * LT_CODE_PITCH);
+    bundle->in_logs = LT_NEW(arena, uint8_t, n_tiles);
+    bundle->carried = LT_NEW(arena, double, n_slots *stride);
+    bundle->messages = LT_NEW(arena, double, lt_times(n_slots, lt_message_size(job)));
+    bundle->probs = smooths || job->predicted ? LT_NEW(arena, double, tile_size) : NULL;
+    bundle->ratios = smooths ? LT_NEW(arena, double, tile_size) : NULL;
+    bundle->pair_sums = smooths ? LT_NEW(arena, double, stride *stride) : NULL;
+    bundle->by_state = LT_NEW(arena, double, stride *LT_TILE);
+    bundle->shifts = LT_NEW(arena, double, n_slots *LT_TILE);
+    bundle->source_scratch = LT_NEW(arena, double, job->source->scratch_size);
+    for (int form = 0; form < LT_N_FORMS && markov->varying; form++) {
+        size_t matrix_size = (markov->n_states + 1) * markov->pitch;
+        bundle->matrices[form] = LT_NEW(arena, double, lt_min(LT_TILE, job->n_rows) * matrix_size);
+    }
+    for (size_t slot = 0; slot < n_slots && !job->source->table && !arena->failed; slot++) {
+        for (size_t t = 0; t < LT_TILE_HEIGHT; t++)
+            bundle->codes[slot * LT_CODE_PITCH + t] = (int32_t)(slot * LT_TILE_HEIGHT + t);
+    }
+}
+
+latens_status lt_runner_init(lt_runner *runner, size_t n_stretches, size_t longest,
+                             size_t n_workers, latens_error *error)
+{
+    const lt_chain_job *job = runner->job;
+    size_t n_tiles = job->verb == LT_CHAIN_FILTER ? 1 : lt_ceil_div(lt_max(longest, 1), LT_TILE);
+    size_t n_slots = job->markov->varying ? 1 : lt_min(n_stretches, LT_BUNDLE);
+    runner->n_slots = lt_max(lt_min(n_slots, lt_storable_rows(job) / lt_max(longest, 1)), 1);
+    runner->n_workers = n_workers;
+    runner->bundles = LT_NEW(runner->arena, lt_bundle, n_workers);
+    for (size_t worker = 0; worker < n_workers && !runner->arena->failed; worker++)
+        allocate_bundle(runner, n_tiles, &runner->bundles[worker]);
+    return runner->arena->failed ? lt_fail_memory(error) : LATENS_OK;
+}
+
+void lt_split_tasks(const lt_chain_job *job, lt_stretch *const *stretches, size_t count,
+                    size_t most_tasks, lt_tasks *tasks)
+{
+    size_t n_rows = 0;
+    for (size_t i = 0; i < count; i++)
+        n_rows += stretches[i]->n_rows;
+    const size_t n_states = job->markov->n_states;
+    size_t row_cycles = 4 + n_states * n_states / 16 + (job->source->table ? 0 : 2 * n_states);
+    row_cycles *= job->verb == LT_CHAIN_DRAW ? 1 + job->n_draws : 1;
+    const size_t worthwhile = lt_min(lt_times(n_rows, row_cycles) / LEAST_TASK_CYCLES, most_tasks);
+    size_t wanted = 1;
+    while (wanted * 2 <= worthwhile)
+        wanted *= 2;
+
+    /* Whole bundles, unless that would leave a second thread with nothing. */
+    const size_t unit = job->markov->varying ? 1 : lt_min(LT_BUNDLE, lt_ceil_div(count, 2));
+    tasks->count = tasks->starts[0] = 0;
+    tasks->counts = NULL;
+    tasks->wanted = NULL;
+    for (size_t i = 0, done = 0, in_task = 0; i < count; i++) {
+        done += stretches[i]->n_rows;
+        size_t share = n_rows / wanted * (tasks->count + 1);
+        bool full = tasks->count + 1 < wanted && done + stretches[i]->n_rows / 2 >= share;
+        if (i + 1 == count || (++in_task % unit == 0 && full)) {
+            tasks->starts[++tasks->count] = i + 1;
+            in_task = 0;
+        }
+    }
+}
+
+static int longer_first(const void *left, const void *right)
+{
+    const lt_stretch *a = *(lt_stretch *const *)left, *b = *(lt_stretch *const *)right;
+    if (a->n_rows != b->n_rows)
+        return a->n_rows > b->n_rows ? -1 : 1;
+    return (a->first > b->first) - (a->first < b->first);
+}
+
+static void sort_by_length(lt_stretch **stretches, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        if (stretches[i]->n_rows > stretches[i - 1]->n_rows) {
+            qsort(stretches, count, sizeof(lt_stretch *), longer_first);
+            return;
+        }
+    }
+}
+
+static void start_counts(lt_bundle *bundle, lt_counts counts)
+{
+    const size_t stride = bundle->markov->stride;
+    bundle->counts = counts;
+    memset(counts.initial, 0, stride * sizeof(double));
+    memset(counts.transitions, 0, bundle->markov->n_states * stride * sizeof(double));
+    memset(counts.statistics, 0, lt_statistics_size(bundle->job) * sizeof(double));
+    memset(bundle->pair_sums, 0, stride * stride * sizeof(double));
+}
+
+static void finish_counts(const lt_bundle *bundle)
+{
+    const lt_markov *markov = bundle->markov;
+    for (size_t i = 0; i < markov->n_states && !markov->varying; i++) {
+        const double *transition = markov->forms[LT_BY_SOURCE] + i * markov->pitch;
+        const double *sums = bundle->pair_sums + i * markov->stride;
+        double *counts = bundle->counts.transitions + i * markov->stride;
+#pragma omp simd
+        for (size_t j = 0; j < markov->n_states; j++)
+            counts[j] += transition[j] * sums[j];
+    }
+}
+
+static latens_status run_bundle(lt_bundle *bundle, latens_error *error)
+{
+    const struct lt_bundle_kernels *kernels = LT_KERNELS_OF(lt_bundle_kernels, bundle->markov->set);
+    latens_status status = kernels->forward(bundle, error);
+    if (status || !bundle->pass.backward)
+        return status;
+    if (bundle->job->verb == LT_CHAIN_SMOOTH)
+        return kernels->smooth(bundle, error);
+    return kernels->trace(bundle, error);
+}
+
+struct run {
+    const lt_runner *runner;
+    lt_stretch **stretches;
+    const lt_tasks *tasks;
+    lt_pass pass;
+};
+
+/* Tasks that run together are taken from far apart, or they would fault in the same pages. */
+static size_t spread_task(size_t turn, size_t n_tasks)
+{
+    size_t apart = n_tasks / TASK_SPREAD;
+    return turn < apart * TASK_SPREAD ? turn % TASK_SPREAD * apart + turn / TASK_SPREAD : turn;
+}
+
+static latens_status run_task(void *context, size_t turn, size_t worker, latens_error *error)
+{
+    const struct run *run = context;
+    const size_t task = spread_task(turn, run->tasks->count);
+    if (run->tasks->wanted && !run->tasks->wanted[task])
+        return LATENS_OK;
+    lt_bundle bundle = run->runner->bundles[worker];
+    lt_stretch **stretches = run->stretches + run->tasks->starts[task];
+    const size_t count = run->tasks->starts[task + 1] - run->tasks->starts[task];
+    sort_by_length(stretches, count);
+    bundle.pass = run->pass;
+    if (run->pass.counts)
+        start_counts(&bundle, run->tasks->counts[task]);
+    latens_status status = LATENS_OK;
+    for (size_t done = 0; done < count && !status; done += bundle.n_stretches) {
+        bundle.n_stretches = lt_min(bundle.n_slots, count - done);
+        memcpy(bundle.stretches, stretches + done, bundle.n_stretches * sizeof(lt_stretch *));
+        status = run_bundle(&bundle, error);
+    }
+    if (run->pass.counts)
+        finish_counts(&bundle);
+    return status;
+}
+
+latens_status lt_run_tasks(const lt_runner *runner, lt_stretch **stretches, const lt_tasks *tasks,
+                           lt_pass pass, latens_error *error)
+{
+    struct run run = {runner, stretches, tasks, pass};
+    return lt_parallel_for(tasks->count, runner->n_workers, run_task, &run, error);
+}
+
+latens_status lt_run_stretches(const lt_runner *runner, lt_stretch **stretches, size_t count,
+                               lt_pass pass, latens_error *error)
+{
+    lt_tasks tasks;
+    lt_split_tasks(runner->job, stretches, count, LT_MOST_TASKS, &tasks);
+    return lt_run_tasks(runner, stretches, &tasks, pass, error);
+}

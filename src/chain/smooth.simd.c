@@ -1,0 +1,121 @@
+/* The backward pass of a bundle: smoothed rows and expected counts. `carried` holds the smoothed
+ * probabilities of the row after the tile. */
+#include "base/monitor.h"
+#include "chain/tile.h"
+
+static bool ends_sequence(const lt_tile *tile, size_t slot)
+{
+    return is_last_tile_of(tile, slot) && !tile->bundle->stretches[slot]->from_next;
+}
+
+/* r = smoothed / p for the row after the tile. Past the end of a sequence, smoothed is p itself. */
+static void start_ratios(const lt_tile *tile, size_t slot)
+{
+    const lt_bundle *bundle = tile->bundle;
+    const size_t stride = tile->stride, n_rows = tile->n_rows[slot];
+    const double *predicted = row_at(tile, tile->rows, slot, n_rows);
+    double *ratios = row_at(tile, bundle->ratios, slot, n_rows);
+    if (ends_sequence(tile, slot)) {
+        row_fill(ratios, 1 / row_sum(predicted, stride), tile->n_states, 0);
+        return;
+    }
+    for (size_t j = 0; j < stride; j += VEC_LANES) {
+        vec p = vec_load(predicted + j), smoothed = vec_load(bundle->carried + slot * stride + j);
+        vec_store(ratios + j, vec_select(vec_lt(vec_zero(), p), smoothed / p, vec_zero()));
+    }
+}
+
+/* The expected steps from i to j at row t are a[t][i] A[i][j] r[t + 1][j]. */
+static void add_transitions(const lt_tile *tile, size_t slot)
+{
+    const lt_bundle *bundle = tile->bundle;
+    const size_t stride = tile->stride, n_rows = tile->n_rows[slot];
+    if (ends_sequence(tile, slot))
+        row_fill(row_at(tile, bundle->ratios, slot, n_rows), 0, tile->n_states, 0);
+    if (!bundle->markov->varying) {
+        LT_KERNEL(lt_add_pair_sums)(tile, slot);
+        return;
+    }
+    const lt_matrices matrices = LT_KERNEL(lt_tile_matrices)(tile, LT_BY_SOURCE);
+    for (size_t t = 0; t < n_rows; t++) {
+        const double *row = row_at(tile, tile->rows, slot, t);
+        const double *ratios = row_at(tile, bundle->ratios, slot, t + 1);
+        for (size_t i = 0; i < tile->n_states; i++) {
+            const double *from = matrices.first + t * matrices.step + i * bundle->markov->pitch;
+            double *counts = bundle->counts.transitions + i * stride;
+            for (size_t j = 0; j < stride; j += VEC_LANES)
+                vec_store(counts + j, vec_fma(row[i] * vec_load(from + j), vec_load(ratios + j),
+                                              vec_load(counts + j)));
+        }
+    }
+}
+
+static latens_status add_statistics(const lt_tile *tile, size_t slot, latens_error *error)
+{
+    const lt_bundle *bundle = tile->bundle;
+    const lt_row_source *source = bundle->job->source;
+    const double *probs = row_at(tile, bundle->probs, slot, 0);
+    const size_t stride = tile->stride, row_step = tile->row_step, n_rows = tile->n_rows[slot];
+    double *statistics = bundle->counts.statistics;
+    if (source->table) {
+        const int32_t *codes = tile->codes + slot * LT_CODE_PITCH;
+        for (size_t j = 0; j < stride; j += VEC_LANES) {
+            for (size_t t = 0; t < n_rows; t++)
+                row_add(statistics + (size_t)codes[t] * stride + j, probs + t * row_step + j,
+                        VEC_LANES);
+        }
+        return LATENS_OK;
+    }
+    const lt_tile_request request = request_for(tile, slot);
+    LT_KERNEL(lt_tile_by_state)(tile, probs, n_rows);
+    return source->collect(&request, bundle->by_state, statistics, error);
+}
+
+static latens_status finish_slot(const lt_tile *tile, size_t slot, latens_error *error)
+{
+    const lt_bundle *bundle = tile->bundle;
+    const lt_chain_job *job = bundle->job;
+    const lt_stretch *stretch = bundle->stretches[slot];
+    const size_t stride = tile->stride;
+    if (*tile->in_logs >> slot & 1)
+        LT_KERNEL(lt_backward_in_logs)(tile, slot);
+    else if (bundle->pass.counts)
+        add_transitions(tile, slot);
+
+    const double *probs = row_at(tile, bundle->probs, slot, 0), total = row_sum(probs, stride);
+    double *carried = bundle->carried + slot * stride;
+    row_affine(carried, probs, total > 0 ? 1 / total : 0, 0, stride);
+    if (!tile->offset && stretch->to_previous)
+        memcpy(stretch->to_previous, carried, tile->n_states * sizeof *carried);
+    if (!tile->offset && !stretch->entry && bundle->pass.counts)
+        row_add(bundle->counts.initial, carried, stride);
+    if (bundle->pass.outputs && job->probs)
+        LT_KERNEL(lt_tile_copy_out)
+    (tile, probs, tile->n_rows[slot], job->probs + first_row_of(tile, slot) * tile->n_states);
+    return bundle->pass.counts && job->statistics ? add_statistics(tile, slot, error) : LATENS_OK;
+}
+
+latens_status LT_KERNEL(lt_bundle_smooth)(lt_bundle *bundle, latens_error *error)
+{
+    const lt_markov *markov = bundle->markov;
+    for (size_t slot = 0; slot < bundle->n_stretches; slot++) {
+        const double *message = bundle->stretches[slot]->from_next;
+        if (message)
+            row_pad(bundle->carried + slot * markov->stride, message, markov->n_states, 0);
+    }
+    latens_status status = LATENS_OK;
+    for (size_t index = count_tiles(bundle); index-- && !status;) {
+        const lt_tile tile = LT_KERNEL(lt_tile_at)(bundle, index);
+        /* Slots in logs sweep along with the rest, and are then overwritten. */
+        if (*tile.in_logs != (1U << tile.n_active) - 1) {
+            for (size_t slot = 0; slot < tile.n_active; slot++)
+                start_ratios(&tile, slot);
+            LT_KERNEL(lt_sweep)(&tile, LT_SWEEP_BACKWARD, 0, tile.n_active);
+        }
+        for (size_t slot = 0; slot < tile.n_active && !status; slot++)
+            status = finish_slot(&tile, slot, error);
+        if (!status)
+            status = lt_check_cancel(error);
+    }
+    return status;
+}

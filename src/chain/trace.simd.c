@@ -1,0 +1,168 @@
+/* Tracing paths back through a bundle's stored rows: given the next state j, row t takes the state
+ * i that maximises a[t][i] A[i][j], or one drawn in proportion to it. No back-pointers are kept. A
+ * draw's uniform depends only on its row, so paths from different ends soon join. */
+#include "base/monitor.h"
+#include "chain/tile.h"
+
+/* One path in one slot. A few walk in step, to hide each other's latency. */
+struct walker {
+    const double *rows;
+    size_t n_rows;
+    bool in_logs;
+    size_t next; /* the state of the row after, or K at the end of a sequence */
+    int32_t states[LT_TILE];
+    double uniforms[LT_TILE];
+};
+
+LT_INLINE vec largest_sum(const double *row, const double *into, size_t stride)
+{
+    vec top = vec_load(row) + vec_load(into);
+    for (size_t j = VEC_LANES; j < stride; j += VEC_LANES)
+        top = vec_max(top, vec_load(row + j) + vec_load(into + j));
+    return vec_max_across(top);
+}
+
+/* Ties go to the lowest state. */
+LT_INLINE size_t best_state(const double *row, const double *into, size_t stride)
+{
+    const vec top = largest_sum(row, into, stride);
+    for (size_t start = 0; start < stride; start += 64) {
+        uint64_t equal = 0;
+        for (size_t j = start; j < lt_min(stride, start + 64); j += VEC_LANES)
+            equal |= (uint64_t)mask_bits(vec_eq(vec_load(row + j) + vec_load(into + j), top))
+                     << (j - start);
+        if (equal)
+            return start + (size_t)__builtin_ctzll(equal);
+    }
+    return 0;
+}
+
+/* The last positive weight that starts at or before *target, which becomes the way into it. */
+LT_INLINE size_t locate(const double *weights, size_t count, size_t step, double *target)
+{
+    size_t chosen = 0;
+    double starts[LT_MOST_LANES], sum = 0, start = 0;
+    for (size_t i = 0; i < count; i++) {
+        bool here = (weights[i * step] > 0) & (sum <= *target);
+        chosen = here ? i : chosen;
+        starts[0] = start;
+        starts[1] = sum;
+        start = starts[here];
+        sum += weights[i * step];
+    }
+    *target -= start;
+    return chosen;
+}
+
+/* First the lane, then the vector. `weights` is scratch for a row. */
+LT_INLINE size_t draw_state(const double *row, const double *into, size_t stride, bool in_logs,
+                            double uniform, double *weights)
+{
+    const vec top = in_logs ? largest_sum(row, into, stride) : vec_zero();
+    vec by_lane = vec_zero();
+    for (size_t j = 0; j < stride; j += VEC_LANES) {
+        vec a = vec_load(row + j), transition = vec_load(into + j);
+        vec weight = in_logs ? vec_exp(a + transition - top) : a * transition;
+        vec_store(weights + j, weight);
+        by_lane += weight;
+    }
+    double lanes[VEC_LANES], target = uniform * vec_sum_across(by_lane)[0];
+    vec_store(lanes, by_lane);
+    size_t lane = locate(lanes, VEC_LANES, 1, &target);
+    if (stride == VEC_LANES)
+        return lane;
+    return lane + VEC_LANES * locate(weights + lane, stride / VEC_LANES, VEC_LANES, &target);
+}
+
+/* `matrices` are by target: as they are, then in logs. Walkers come longest first. */
+LT_INLINE void walk(const lt_tile *tile, const lt_matrices matrices[2], struct walker *walkers,
+                    size_t n_walkers, bool best, size_t stride)
+{
+    const size_t pitch = tile->bundle->markov->pitch, row_step = tile->row_step;
+    const lt_matrices plain = matrices[0], logs = matrices[1];
+    size_t n_started = 0;
+    for (size_t t = walkers[0].n_rows; t--;) {
+        while (n_started < n_walkers && walkers[n_started].n_rows > t)
+            n_started++;
+        for (struct walker *w = walkers; w < walkers + n_started; w++) {
+            const lt_matrices form = best || w->in_logs ? logs : plain;
+            const double *row = w->rows + t * row_step;
+            const double *into = form.first + t * form.step + w->next * pitch;
+            w->next = best ? best_state(row, into, stride)
+                           : draw_state(row, into, stride, w->in_logs, w->uniforms[t],
+                                        tile->bundle->by_state);
+            w->states[t] = (int32_t)w->next;
+        }
+    }
+}
+
+static void walk_any(const lt_tile *tile, const lt_matrices matrices[2], struct walker *walkers,
+                     size_t n_walkers)
+{
+    const bool best = tile->bundle->job->verb == LT_CHAIN_DECODE;
+    if (best && tile->stride == VEC_LANES)
+        walk(tile, matrices, walkers, n_walkers, true, VEC_LANES);
+    else if (best)
+        walk(tile, matrices, walkers, n_walkers, true, tile->stride);
+    else
+        walk(tile, matrices, walkers, n_walkers, false, tile->stride);
+}
+
+/* Path `number` is that of slot number / n_paths, and its message is at the same number. */
+static void trace_paths(const lt_tile *tile, const lt_matrices matrices[2], size_t first,
+                        size_t count)
+{
+    const lt_bundle *bundle = tile->bundle;
+    const lt_chain_job *job = bundle->job;
+    const size_t n_paths = lt_message_size(job);
+    struct walker walkers[LT_BUNDLE];
+    for (size_t i = 0; i < count; i++) {
+        const size_t slot = (first + i) / n_paths, path = (first + i) % n_paths;
+        struct walker *w = &walkers[i];
+        w->rows = row_at(tile, tile->rows, slot, 0);
+        w->n_rows = tile->n_rows[slot];
+        w->in_logs = *tile->in_logs >> slot & 1;
+        w->next = (size_t)bundle->messages[first + i];
+        if (job->verb == LT_CHAIN_DRAW)
+            lt_random_uniforms(lt_substream(job->stream, path), first_row_of(tile, slot), w->n_rows,
+                               w->uniforms);
+    }
+    walk_any(tile, matrices, walkers, count);
+    for (size_t i = 0; i < count; i++) {
+        const size_t slot = (first + i) / n_paths, path = (first + i) % n_paths;
+        bundle->messages[first + i] = (double)walkers[i].next;
+        if (bundle->pass.outputs)
+            memcpy(job->paths + path * job->n_rows + first_row_of(tile, slot), walkers[i].states,
+                   walkers[i].n_rows * sizeof(int32_t));
+    }
+}
+
+latens_status LT_KERNEL(lt_bundle_trace)(lt_bundle *bundle, latens_error *error)
+{
+    const size_t n_paths = lt_message_size(bundle->job);
+    for (size_t i = 0; i < bundle->n_stretches * n_paths; i++) {
+        const double *message = bundle->stretches[i / n_paths]->from_next;
+        bundle->messages[i] = message ? message[i % n_paths] : (double)bundle->markov->n_states;
+    }
+    for (size_t index = count_tiles(bundle); index--;) {
+        const lt_tile tile = LT_KERNEL(lt_tile_at)(bundle, index);
+        const size_t n_walkers = tile.n_active * n_paths;
+        lt_matrices matrices[2] = {{0}};
+        if (*tile.in_logs != (1U << tile.n_active) - 1)
+            matrices[0] = LT_KERNEL(lt_tile_matrices)(&tile, LT_BY_TARGET);
+        if (*tile.in_logs)
+            matrices[1] = LT_KERNEL(lt_tile_matrices)(&tile, LT_BY_TARGET | LT_IN_LOGS);
+        for (size_t first = 0; first < n_walkers; first += LT_BUNDLE) {
+            trace_paths(&tile, matrices, first, lt_min(n_walkers - first, LT_BUNDLE));
+            latens_status status = lt_check_cancel(error);
+            if (status)
+                return status;
+        }
+    }
+    for (size_t slot = 0; slot < bundle->n_stretches; slot++) {
+        double *message = bundle->stretches[slot]->to_previous;
+        if (message)
+            memcpy(message, bundle->messages + slot * n_paths, n_paths * sizeof *message);
+    }
+    return LATENS_OK;
+}
