@@ -1,0 +1,145 @@
+#include "formats/file.h"
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/monitor.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+#include <zlib.h>
+
+enum { READ_SIZE = 1 << 18 };
+
+static latens_status cannot_read(const lt_source *source, latens_error *error)
+{
+    return lt_fail(error, LATENS_IO, "cannot read %s: %s", source->name, strerror(errno));
+}
+
+latens_status lt_source_open(lt_source *source, const char *path, latens_error *error)
+{
+    bool standard = !strcmp(path, "-");
+    *source = (lt_source){.name = standard ? "standard input" : path};
+    source->next = source->end = "";
+    int descriptor = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return cannot_read(source, error);
+    source->file = gzdopen(descriptor, "rb");
+    if (!source->file) {
+        close(descriptor);
+        return lt_fail_memory(error);
+    }
+    gzbuffer(source->file, READ_SIZE / 8);
+    return LATENS_OK;
+}
+
+void lt_source_close(lt_source *source)
+{
+    if (source->file)
+        gzclose(source->file);
+    lt_free(source->buffer);
+    *source = (lt_source){0};
+}
+
+static latens_status check_read(const lt_source *source, latens_error *error)
+{
+    int cause;
+    gzerror(source->file, &cause);
+    if (cause == Z_ERRNO)
+        return cannot_read(source, error);
+    if (cause == Z_MEM_ERROR)
+        return lt_fail_memory(error);
+    if (cause != Z_OK)
+        return lt_fail(error, LATENS_INPUT, "%s: the gzip data is %s", source->name,
+                       cause == Z_BUF_ERROR ? "cut short" : "damaged");
+    return lt_check_cancel(error);
+}
+
+latens_status lt_source_fill(lt_source *source, size_t wanted, latens_error *error)
+{
+    latens_status status = LATENS_OK;
+    for (size_t size; !status && !source->ended && (size = lt_source_size(source)) < wanted;) {
+        if (size && source->next != source->buffer)
+            memmove(source->buffer, source->next, size);
+        if (lt_reserve(&source->buffer, &source->capacity, size + READ_SIZE + 1, 1)) {
+            int count = gzread(source->file, source->buffer + size, READ_SIZE);
+            size += count > 0 ? (size_t)count : 0;
+            source->ended = count < READ_SIZE;
+            status = check_read(source, error);
+        } else {
+            status = lt_fail_memory(error);
+        }
+        if (source->buffer) {
+            source->buffer[size] = '\0';
+            source->next = source->buffer;
+            source->end = source->buffer + size;
+        }
+    }
+    return status;
+}
+
+size_t lt_byte_order_mark(const char *text, size_t length)
+{
+    return length >= 3 && !memcmp(text, "\xEF\xBB\xBF", 3) ? 3 : 0;
+}
+
+static bool ends_in(const char *path, size_t length, const char *ending)
+{
+    size_t size = strlen(ending);
+    return length >= size && !strncasecmp(path + length - size, ending, size);
+}
+
+bool lt_has_extension(const char *path, const char *extension)
+{
+    size_t length = strlen(path);
+    return ends_in(path, length - (ends_in(path, length, ".gz") ? 3 : 0), extension);
+}
+
+static latens_status cannot_write(const lt_sink *sink, latens_error *error)
+{
+    return lt_fail(error, LATENS_IO, "cannot write %s: %s", sink->name, strerror(errno));
+}
+
+latens_status lt_sink_open(lt_sink *sink, const char *path, latens_error *error)
+{
+    *sink = (lt_sink){.name = path};
+    latens_status status = lt_output_open(&sink->output, path, error);
+    if (status || !ends_in(path, strlen(path), ".gz"))
+        return status;
+    int descriptor = dup(fileno(sink->output.stream));
+    sink->compressed = gzdopen(descriptor, "wb3");
+    if (sink->compressed)
+        return LATENS_OK;
+    status = cannot_write(sink, error);
+    if (descriptor >= 0)
+        close(descriptor);
+    return lt_sink_close(sink, status, error);
+}
+
+latens_status lt_sink_write(lt_sink *sink, const void *bytes, size_t size, latens_error *error)
+{
+    if (!size)
+        return LATENS_OK;
+    size_t written = sink->compressed ? gzfwrite(bytes, 1, size, sink->compressed)
+                                      : fwrite(bytes, 1, size, sink->output.stream);
+    return written == size ? LATENS_OK : cannot_write(sink, error);
+}
+
+latens_status lt_sink_close(lt_sink *sink, latens_status status, latens_error *error)
+{
+    if (sink->compressed && gzclose(sink->compressed) != Z_OK && !status)
+        status = cannot_write(sink, error);
+    sink->compressed = NULL;
+    return lt_output_close(&sink->output, status, error);
+}
+
+latens_status lt_write_file(const char *path, const void *bytes, size_t size, latens_error *error)
+{
+    lt_sink sink;
+    latens_status status = lt_sink_open(&sink, path, error);
+    if (status)
+        return status;
+    return lt_sink_close(&sink, lt_sink_write(&sink, bytes, size, error), error);
+}

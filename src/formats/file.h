@@ -1,0 +1,56 @@
+/* Reading and writing files that may be gzipped. */
+#ifndef LT_FORMATS_FILE_H
+#define LT_FORMATS_FILE_H
+
+#include "base/output.h"
+
+/* A window that slides over a file. Take bytes by advancing `next`. */
+typedef struct lt_source {
+    const char *name;       /* for messages: the path, or "standard input" */
+    const char *next, *end; /* read and not yet taken; a zero byte follows */
+    bool ended;             /* nothing comes after `end` */
+    struct gzFile_s *file;
+    char *buffer;
+    size_t capacity;
+} lt_source;
+
+/* `path` is "-" for standard input, and must outlive the source. Close it after a failure too. */
+latens_status lt_source_open(lt_source *source, const char *path,
+                             latens_error *error) LATENS_MUST_CHECK;
+void lt_source_close(lt_source *source);
+
+/* Reads until the window holds `wanted` bytes or the file ends; SIZE_MAX reads it all. The window
+ * may move, and grows only as bytes arrive. */
+latens_status lt_source_fill(lt_source *source, size_t wanted,
+                             latens_error *error) LATENS_MUST_CHECK;
+
+static inline size_t lt_source_size(const lt_source *source)
+{
+    return (size_t)(source->end - source->next);
+}
+
+/* The length of the UTF-8 byte-order mark that `text` starts with: 3 or 0. */
+size_t lt_byte_order_mark(const char *text, size_t length);
+
+/* Whether `path` ends in `extension` (such as ".csv"), in any case and before any ".gz". */
+bool lt_has_extension(const char *path, const char *extension);
+
+/* An lt_output that compresses when its name ends in .gz. */
+typedef struct lt_sink {
+    const char *name;
+    lt_output output;
+    struct gzFile_s *compressed;
+} lt_sink;
+
+/* `path` must outlive the sink. */
+latens_status lt_sink_open(lt_sink *sink, const char *path, latens_error *error) LATENS_MUST_CHECK;
+latens_status lt_sink_write(lt_sink *sink, const void *bytes, size_t size,
+                            latens_error *error) LATENS_MUST_CHECK;
+/* As lt_output_close. */
+latens_status lt_sink_close(lt_sink *sink, latens_status status,
+                            latens_error *error) LATENS_MUST_CHECK;
+
+latens_status lt_write_file(const char *path, const void *bytes, size_t size,
+                            latens_error *error) LATENS_MUST_CHECK;
+
+#endif
