@@ -1,0 +1,115 @@
+"""Arrays of numbers that are not data: parameters, lengths, results."""
+
+import math
+import sys
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from latens._errors import InputError, LimitError
+
+Floats: TypeAlias = NDArray[np.float64]
+States: TypeAlias = NDArray[np.int32]
+Shape: TypeAlias = tuple[int, ...]
+_Array = TypeVar("_Array", bound=NDArray[Any])
+
+# In the order of latens_type.
+NATIVE_TYPES = tuple(
+    np.dtype(code) for code in ("f8", "f4", "i8", "i4", "i2", "i1", "u8", "u4", "u2", "u1")
+)
+
+
+def is_missing(value: object) -> bool:
+    """Tell whether a value is None, NaN, NaT, masked, or pandas' NA."""
+    if value is None or value is np.ma.masked:
+        return True
+    if value is getattr(sys.modules.get("pandas"), "NA", None):
+        return True
+    return bool(value != value)  # noqa: PLR0124
+
+
+def _place(name: str, position: Any) -> str:
+    return name + "".join(f"[{i}]" for i in position)
+
+
+def _refuse_ragged(value: Any, name: str) -> InputError:
+    """Name the first item whose shape is not that of its first sibling."""
+    shapes = []
+    for i, item in enumerate(value):
+        try:
+            shapes.append(np.shape(item))
+        except ValueError:
+            return _refuse_ragged(item, f"{name}[{i}]")
+        if shapes[i] != shapes[0]:
+            return InputError(f"{name}[{i}] has shape {shapes[i]}, but {name}[0] has {shapes[0]}")
+    return InputError(f"{name} is not an array of numbers")
+
+
+def _numbers(value: object, name: str) -> NDArray[Any]:
+    if type(value) is not np.ndarray and isinstance(value, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(value), np.nan, _numbers(value.data, name))
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise _refuse_ragged(value, name) from None
+    if array.dtype.kind in "biuf":
+        return array
+    numbers = np.empty(array.shape)
+    for position, item in np.ndenumerate(np.asarray(value, dtype=object)):
+        if np.ndim(item) == 0 and is_missing(item):
+            numbers[position] = np.nan
+        elif hasattr(item, "__float__") and np.ndim(item) == 0 and not np.iscomplexobj(item):
+            numbers[position] = float(item)
+        else:
+            raise InputError(f"{_place(name, position)} is {item!r:.80}, but a number is needed")
+    return numbers
+
+
+def _check_whole(array: NDArray[Any], dtype: np.dtype[Any], name: str) -> None:
+    limits = np.iinfo(dtype)
+    valid = (array >= limits.min) & (array < float(limits.max + 1))
+    if array.dtype.kind == "f":
+        valid &= array == np.floor(array)
+    if not valid.all():
+        position = np.unravel_index(np.argmin(valid), array.shape)
+        wanted = "a whole number" + (", 0 or more," if limits.min == 0 else "")
+        fits = f"that fits in {limits.bits} bits"
+        raise InputError(
+            f"{_place(name, position)} is {array[position]}, but {wanted} {fits} is needed"
+        )
+
+
+def as_array(value: object, name: str, dtype: DTypeLike = np.float64) -> NDArray[Any]:
+    """Convert to a contiguous array, copying only if need be, or name the item that is amiss."""
+    array = _numbers(value, name)
+    wanted = np.dtype(dtype)
+    if wanted.kind in "iu" and not np.can_cast(array.dtype, wanted):
+        _check_whole(array, wanted, name)
+    array = np.asarray(array, dtype=wanted, order="C")
+    return array if array.flags.aligned else array.copy()
+
+
+def read_only(array: _Array) -> _Array:
+    """Mark an array, which nobody else holds, as not writeable."""
+    array.flags.writeable = False
+    return array
+
+
+def native_input(value: object, native_type: int, shape: Shape | None, name: str) -> NDArray[Any]:
+    """Serve py_input."""
+    array = as_array(value, name, NATIVE_TYPES[native_type])
+    if shape is not None and array.shape != shape:
+        raise InputError(f"{name} has shape {array.shape}, but {shape} is needed")
+    return array
+
+
+def native_output(native_type: int, shape: Shape) -> NDArray[Any]:
+    """Serve py_output."""
+    try:
+        return np.empty(shape, NATIVE_TYPES[native_type])
+    except (ValueError, MemoryError):
+        gigabytes = math.prod(shape) * NATIVE_TYPES[native_type].itemsize / 1e9
+        raise LimitError(
+            f"a result of shape {shape} needs {gigabytes:.3g} GB, more than can be allocated"
+        ) from None

@@ -1,0 +1,56 @@
+"""The exceptions, and the library's statuses as exceptions."""
+
+
+class Error(Exception):
+    """The base of latens' own exceptions."""
+
+    __module__ = "latens"
+
+    row: int | None = None
+    """The position of the data row at fault, from 0, where there is one."""
+
+
+class InputError(Error, ValueError):
+    """A model, an option or the data is not valid."""
+
+    __module__ = "latens"
+
+
+class ImpossibleError(Error, ValueError):
+    """The data has probability zero under the model."""
+
+    __module__ = "latens"
+
+
+class LimitError(Error, RuntimeError):
+    """The job is past a stated limit."""
+
+    __module__ = "latens"
+
+
+# By the values of latens_status.
+_CLASSES: dict[int, type[Exception]] = {
+    1: InputError,
+    2: ImpossibleError,
+    3: LimitError,
+    4: MemoryError,
+    5: OSError,
+    6: Error,
+}
+
+
+def from_status(status: int, message: str, row: int, errno: int) -> Exception:
+    """Make the exception of a failed call; `row` is -1 and `errno` 0 where there is none."""
+    if errno:
+        failure = type(OSError(errno, message))(message)
+        failure.errno = errno
+        return failure
+    error = _CLASSES[status](message if row < 0 else f"row {row}: {message}")
+    if isinstance(error, Error) and row >= 0:
+        error.row = row
+    return error
+
+
+def at_row(row: int, message: str) -> Exception:
+    """Make an InputError about one row of the data."""
+    return from_status(1, message, row, 0)

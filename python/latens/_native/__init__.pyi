@@ -1,0 +1,1 @@
+# The extension module. Each file here describes the one of that name in native/families.

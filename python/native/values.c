@@ -1,0 +1,142 @@
+/* Numbers, text and sequences, from Python and to it. */
+#include "binding.h"
+
+#include <math.h>
+#include <string.h>
+
+static void refuse(py_call *call, PyObject *object, const char *name, const char *wanted)
+{
+    PyErr_Clear();
+    PyObject *shown = py_keep(call, PyObject_Repr(object));
+    const char *text = shown ? PyUnicode_AsUTF8AndSize(shown, NULL) : NULL;
+    PyErr_Clear();
+    call->failed = false;
+    py_fail(call, LATENS_INPUT, "%s is %.80s, but %s is needed", name, text ? text : "not valid",
+            wanted);
+}
+
+/* 1e6 counts as a whole number, since that is how people write it. */
+static PyObject *whole_number(PyObject *object)
+{
+    if (!PyFloat_Check(object))
+        return PyNumber_Index(object);
+    double value = PyFloat_AsDouble(object);
+    return value == floor(value) ? PyLong_FromDouble(value) : NULL;
+}
+
+size_t py_size(py_call *call, PyObject *object, const char *name)
+{
+    if (call->failed)
+        return 0;
+    PyObject *whole = whole_number(object);
+    size_t value = whole ? PyLong_AsSize_t(whole) : 0;
+    bool valid = whole && !PyErr_Occurred();
+    Py_DecRef(whole);
+    if (!valid)
+        refuse(call, object, name, "a whole number from 0 to 2**64 - 1");
+    return valid ? value : 0;
+}
+
+double py_double(py_call *call, PyObject *object, const char *name)
+{
+    double value = call->failed ? 0 : PyFloat_AsDouble(object);
+    if (value == -1 && PyErr_Occurred())
+        refuse(call, object, name, "a number");
+    return value;
+}
+
+bool py_bool(py_call *call, PyObject *object)
+{
+    int truth = call->failed ? 0 : PyObject_IsTrue(object);
+    call->failed |= truth < 0;
+    return truth > 0;
+}
+
+const char *py_text(py_call *call, PyObject *object, const char *name)
+{
+    if (call->failed || object == Py_None)
+        return NULL;
+    Py_ssize_t length = 0;
+    const char *text = PyUnicode_AsUTF8AndSize(object, &length);
+    if (text && strlen(text) == (size_t)length)
+        return text;
+    refuse(call, object, name,
+           PyUnicode_Check(object) ? "text without NUL characters or surrogates" : "text");
+    return NULL;
+}
+
+const char *py_path(py_call *call, PyObject *object)
+{
+    PyObject *bytes = NULL;
+    if (!call->failed && !PyUnicode_FSConverter(object, &bytes))
+        refuse(call, object, "path", "a file's path");
+    return py_keep(call, bytes) ? PyBytes_AsString(bytes) : NULL;
+}
+
+PyObject *const *py_items(py_call *call, PyObject *object, size_t *count)
+{
+    *count = 0;
+    if (call->failed || object == Py_None)
+        return NULL;
+    /* A tuple keeps the items alive even if another thread empties the list. */
+    PyObject *tuple = py_keep(call, PySequence_Tuple(object));
+    size_t size = tuple ? (size_t)PyTuple_Size(tuple) : 0;
+    PyObject **items = py_alloc(call, size, sizeof(PyObject *));
+    for (; items && *count < size; ++*count)
+        items[*count] = PyTuple_GetItem(tuple, (Py_ssize_t)*count);
+    return items;
+}
+
+void py_unpack(py_call *call, PyObject *tuple, size_t count, PyObject **items)
+{
+    if (!call->failed && (!PyTuple_Check(tuple) || (size_t)PyTuple_Size(tuple) != count))
+        py_keep(call, PyErr_Format(PyExc_TypeError, "expected a tuple of %zu items", count));
+    for (size_t i = 0; i < count; i++)
+        items[i] = call->failed ? Py_None : PyTuple_GetItem(tuple, (Py_ssize_t)i);
+}
+
+const char *const *py_texts(py_call *call, PyObject *object, const char *name, size_t *count)
+{
+    PyObject *const *items = py_items(call, object, count);
+    const char **texts = items ? py_alloc(call, *count, sizeof *texts) : NULL;
+    for (size_t i = 0; texts && i < *count; i++)
+        texts[i] = py_text(call, items[i], name);
+    if (call->failed)
+        *count = 0;
+    return texts;
+}
+
+static PyObject *new_string(const char *text)
+{
+    if (!text)
+        return Py_NewRef(Py_None);
+    return PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace");
+}
+
+PyObject *py_string(py_call *call, const char *text)
+{
+    return call->failed ? NULL : py_keep(call, new_string(text));
+}
+
+PyObject *py_strings(py_call *call, const char *const *texts, size_t count)
+{
+    if (call->failed || !texts)
+        return Py_None;
+    PyObject *tuple = py_keep(call, PyTuple_New((Py_ssize_t)count));
+    for (size_t i = 0; i < count && !call->failed; i++) {
+        PyObject *text = new_string(texts[i]);
+        call->failed = !text || PyTuple_SetItem(tuple, (Py_ssize_t)i, text) != 0;
+    }
+    return call->failed ? NULL : tuple;
+}
+
+PyObject *py_list(py_call *call)
+{
+    return call->failed ? NULL : py_keep(call, PyList_New(0));
+}
+
+void py_append(py_call *call, PyObject *list, PyObject *item)
+{
+    call->failed = call->failed || !item || PyList_Append(list, item) != 0;
+    Py_DecRef(item);
+}
