@@ -76,6 +76,12 @@ LT_INLINE vec vec_count_rest(vec k)
     return vec_select(vec_eq(k, vec_zero()), k, rest);
 }
 
+/* What the rests contribute to log C(n, k), for whole k <= n. */
+LT_INLINE vec vec_choose_rest(vec n, vec k)
+{
+    return vec_count_rest(n) - vec_count_rest(k) - vec_count_rest(n - k);
+}
+
 LT_INLINE vec vec_log_factorial(vec k)
 {
     return vec_fma(k, vec_log(vec_max(k, vec_splat(1))), -k) + vec_count_rest(k);

@@ -178,6 +178,16 @@ LT_INLINE vec vec_select(vec_mask mask, vec yes, vec no)
 #endif
 }
 
+/* a + b in the lanes of the mask, and a in the rest. */
+LT_INLINE vec vec_add_where(vec_mask mask, vec a, vec b)
+{
+#if VEC_LANES == 8
+    return _mm512_mask_add_pd(a, mask, a, b);
+#else
+    return a + (vec)(mask & (ivec)b);
+#endif
+}
+
 /* Reads `count` values (at most a vector's worth) and nothing past them; the rest are `fill`. */
 LT_INLINE vec vec_load_first(const double *source, size_t count, double fill)
 {

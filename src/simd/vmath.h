@@ -177,6 +177,11 @@ LT_INLINE vec vec_tanh(vec x)
     return VEC_SLEEF(tanh, u10)(x);
 }
 
+LT_INLINE vec vec_atan(vec x)
+{
+    return VEC_SLEEF(atan, u10)(x);
+}
+
 LT_INLINE vec vec_atan2(vec y, vec x)
 {
     return VEC_SLEEF(atan2, u10)(y, x);

@@ -1,0 +1,89 @@
+/* A distribution whose parameters are fixed over many calls: a state's emission, say.
+ *
+ * Parameters are plain arrays with every component of every argument in order, as in dist.h:
+ * {mean, sd}; {rate}; dim probabilities; dim means and then the dim x dim covariance.
+ * Every family can be prepared, scored and sampled. Statistics and fits exist for normal, poisson,
+ * categorical and multi_normal; the cdf and quantile for normal and poisson. */
+#ifndef LT_DIST_FIXED_H
+#define LT_DIST_FIXED_H
+
+#include "dist/dist.h"
+
+/* Read-only once prepared. It borrows the storage that was given to lt_dist_prepare. */
+typedef struct {
+    const lt_dist_family *family;
+    size_t dim;
+    const double *parameters; /* a copy, at the start of the storage */
+    const double *derived;    /* logs, a Cholesky factor, running sums */
+} lt_dist_fixed;
+
+/* Observations, one array for each component. NaN is missing; any other entry must be in the
+ * domain family->value.domain, and a categorical one below dim. */
+typedef struct {
+    size_t n;
+    const double *const *columns;
+    const double *shared; /* n numbers from lt_dist_share, or NULL */
+    double *work;         /* lt_dist_work_size doubles */
+} lt_dist_rows;
+
+/* The doubles of storage that lt_dist_prepare needs. */
+size_t lt_dist_fixed_size(const lt_dist_family *family, size_t dim);
+
+/* Checks the parameters and derives what scoring and sampling need. For a covariance that is not
+ * positive definite, fault->component is the diagonal entry of the first column that depends
+ * linearly on those before it: column component / dim. */
+LATENS_MUST_CHECK bool lt_dist_prepare(const lt_dist_family *family, size_t dim,
+                                       const double *parameters, double *storage,
+                                       lt_dist_fixed *fixed, lt_dist_fault *fault);
+
+/* Fills shared[0..n) with the part of the log density that no parameter changes, such as a
+ * count's log factorial, so that it is computed once for all states (or once for a whole fit).
+ * Returns `shared`, or NULL if the family has no such part. */
+const double *lt_dist_share(const lt_dist_family *family, const lt_dist_rows *rows, double *shared);
+
+/* out[i] = the log density of row i, or with `add`, out[i] += it. A missing value scores 0, and a
+ * partly missing multi_normal row its marginal. */
+void lt_dist_score(const lt_dist_fixed *fixed, const lt_dist_rows *rows, bool add, double *out);
+
+/* Draws out[component][i] from choices[which[i]] (from choices[0] if `which` is NULL) as element
+ * `source.first + i`. The choices share one family and dim. `work` is as in lt_dist_rows. */
+void lt_dist_draw(const lt_dist_fixed *choices, const int32_t *which, size_t n, lt_source source,
+                  double *work, double *const *out);
+
+/* Weighted sufficient statistics start as zeros and merge by addition. With w the weights and
+ * d = x - centre, where `centre` has one entry for each component and lies near the data:
+ *
+ *     normal        sum w, sum w d, sum w d^2
+ *     poisson       sum w, sum w x                                (no centre)
+ *     categorical   sum w for each of the dim values              (no centre)
+ *     multi_normal  sum w, sum w d_j, sum w d_j d_k for k <= j    (row by row)
+ *
+ * The size is 0 for a family that has none. */
+size_t lt_dist_statistics_size(const lt_dist_family *family, size_t dim);
+
+/* Adds the rows' statistics. A missing value adds nothing; a partly missing multi_normal row adds
+ * its expected statistics under `current`, which makes EM exact. A NULL centre stands for the mean
+ * of `current`, the most accurate choice. */
+void lt_dist_accumulate(const lt_dist_fixed *current, const lt_dist_rows *rows,
+                        const double *weights, const double *centre, double *statistics);
+
+typedef enum {
+    LT_DIST_FITTED,
+    LT_DIST_FIT_FLOORED, /* a standard deviation was raised to its floor */
+    LT_DIST_FIT_EMPTY,   /* the statistics hold no weight; the parameters are those of `current` */
+} lt_dist_fit_result;
+
+/* Writes the maximum-likelihood parameters. `current` and `centre` are as they were in
+ * lt_dist_accumulate. `sd_floor`, or NULL, gives for each component the least standard deviation
+ * (for multi_normal: given the components before it). `work` is as in lt_dist_rows. */
+lt_dist_fit_result lt_dist_fit(const lt_dist_fixed *current, const double *statistics,
+                               const double *centre, const double *sd_floor, double *work,
+                               double *parameters);
+
+/* P(X <= x). These two give NaN for a family that lacks them. */
+double lt_dist_cdf(const lt_dist_fixed *fixed, double x);
+
+/* The least x with P(X <= x) >= p. */
+double lt_dist_quantile(const lt_dist_fixed *fixed, double p);
+
+#endif

@@ -1,0 +1,124 @@
+/* p(x) = exp(-z^2 / 2) / (sd sqrt(2 pi)), with z = (x - mean) / sd. */
+#include "numeric/normal.h"
+
+#include "dist/kernel.h"
+
+static void sample(const lt_dist_span *span)
+{
+    const input mean = span_arg(span, 0), sd = span_arg(span, 1);
+    const output out = span_normals(span);
+    for (size_t i = 0; i < out.n; i += VEC_LANES)
+        put(out, i, vec_fma(get(sd, i), get_back(out, i), get(mean, i)));
+}
+
+static void log_density(const lt_dist_span *span)
+{
+    const input x = span_value(span, 0), mean = span_arg(span, 0), sd = span_arg(span, 1);
+    const output out = span_out(span, 0);
+    vec constant = vec_zero();
+    for (size_t i = 0; i < out.n; i += VEC_LANES) {
+        if (is_new(sd, i))
+            constant = -LT_LOG_SQRT_2PI - vec_log(get(sd, i));
+        vec z = (get(x, i) - get(mean, i)) / get(sd, i);
+        put(out, i, vec_fma(-0.5 * z, z, constant));
+    }
+}
+
+/* ---- Fixed parameters ---- */
+
+enum { SCALE, CONSTANT, N_DERIVED };
+
+static size_t derived_size(size_t dim)
+{
+    (void)dim;
+    return N_DERIVED;
+}
+
+static bool prepare(size_t dim, const double *parameters, double *derived, lt_dist_fault *fault)
+{
+    (void)dim, (void)fault;
+    derived[SCALE] = fmin(M_SQRT1_2 / parameters[1], DBL_MAX);
+    derived[CONSTANT] = -LT_LOG_SQRT_2PI - log(parameters[1]);
+    return true;
+}
+
+static void score(const lt_dist_fixed *fixed, const lt_dist_rows *rows, bool add, double *out)
+{
+    const input values = array_input(rows->columns[0], rows->n);
+    const double mean = fixed->parameters[0], scale = fixed->derived[SCALE];
+    const vec constant = vec_splat(fixed->derived[CONSTANT]);
+    for (size_t i = 0; i < values.n; i += VEC_LANES) {
+        vec x = get(values, i), z = (x - mean) * scale;
+        put_score((output){out, values.n}, i, add, zero_where_missing(x, vec_fma(-z, z, constant)));
+    }
+}
+
+static size_t statistics_size(size_t dim)
+{
+    (void)dim;
+    return 3;
+}
+
+static void accumulate(const lt_dist_fixed *current, const lt_dist_rows *rows,
+                       const double *weights, const double *centre, double *statistics)
+{
+    (void)current;
+    const input values = array_input(rows->columns[0], rows->n);
+    vec total = vec_zero(), sum = vec_zero(), squares = vec_zero();
+    for (size_t i = 0; i < values.n; i += VEC_LANES) {
+        vec x = get(values, i), weight = get_weights(weights, values.n, i);
+        vec deviation = zero_where_missing(x, x - *centre), weighted = weight * deviation;
+        total += zero_where_missing(x, weight);
+        sum += weighted;
+        squares = vec_fma(weighted, deviation, squares);
+    }
+    statistics[0] += vec_total(total);
+    statistics[1] += vec_total(sum);
+    statistics[2] += vec_total(squares);
+}
+
+static lt_dist_fit_result fit(size_t dim, const double *statistics, const double *centre,
+                              const double *sd_floor, double *work, double *parameters)
+{
+    (void)dim, (void)work;
+    if (!(statistics[0] > 0))
+        return LT_DIST_FIT_EMPTY;
+    double shift = statistics[1] / statistics[0], least = sd_floor ? *sd_floor : 0;
+    double sd = sqrt(fmax(statistics[2] / statistics[0] - shift * shift, 0));
+    parameters[0] = *centre + shift;
+    parameters[1] = fmax(sd, least);
+    return sd < least ? LT_DIST_FIT_FLOORED : LT_DIST_FITTED;
+}
+
+static double cdf(const double *parameters, double x)
+{
+    return vec_normal_cdf(vec_splat((x - parameters[0]) / parameters[1]))[0];
+}
+
+static double quantile(const double *parameters, double p)
+{
+    if (p == 0 || p == 1)
+        return p == 0 ? -INFINITY : INFINITY;
+    return parameters[0] + parameters[1] * vec_normal_quantile(vec_splat(p))[0];
+}
+
+static const struct lt_dist_methods methods = {
+    .sample = sample,
+    .log_density = log_density,
+    .derived_size = derived_size,
+    .prepare = prepare,
+    .score = score,
+    .statistics_size = statistics_size,
+    .accumulate = accumulate,
+    .fit = fit,
+    .cdf = cdf,
+    .quantile = quantile,
+};
+
+const lt_dist_family LT_KERNEL(lt_family_normal) = {
+    .name = "normal",
+    .n_parameters = 2,
+    .parameters = {{"mean", LT_DIST_FINITE, LT_DIST_SCALAR}, {"sd", LT_DIST_SCALE, LT_DIST_SCALAR}},
+    .value = {"value", LT_DIST_FINITE, LT_DIST_SCALAR},
+    .methods = &methods,
+};

@@ -1,0 +1,168 @@
+/* P(k) = rate^k exp(-rate) / k!. Counts past 2^53 are rounded to the nearest double. */
+#include "dist/draws.h"
+#include "dist/inversion.h"
+#include "dist/rejection.h"
+#include "numeric/poisson_cdf.h"
+
+/* ---- Sampling ---- */
+
+/* Transformed rejection: Hormann, "The transformed rejection method for generating Poisson random
+ * variables" (1993). The shift is 0.445; with the 0.43 that is often seen, the density rises above
+ * the hat by up to 0.6%. v is left as the height of the point under the hat. */
+LT_INLINE vec_mask propose(trial *t)
+{
+    vec b = 0.931 + 2.53 * vec_sqrt(t->a), a = -0.059 + 0.02483 * b;
+    vec u = t->u - 0.5, edge = 0.5 - vec_abs(u), slope = a / edge, whole = vec_floor(t->a);
+    t->x = whole + vec_floor(vec_fma(2 * slope + b, u, t->a - whole + 0.445));
+    vec_mask sure =
+        vec_le(vec_splat(0.07), edge) & vec_le(vec_splat(3.6224), (0.9277 - t->v) * (b - 2));
+    t->v *= (1.1239 * (b - 3.4) + 1.1328) / (b - 3.4) * edge / vec_fma(b, edge, slope);
+    return sure;
+}
+
+LT_INLINE vec_mask confirm(trial *t)
+{
+    vec k = vec_max(t->x, vec_zero());
+    vec log_mass = -vec_deviance(k, vec_splat(1), t->a) - vec_count_rest(k);
+    return vec_le(vec_zero(), t->x) & vec_le(vec_log(t->v), log_mass);
+}
+
+void LT_KERNEL(lt_draw_poisson)(input rate, lt_source source, output out)
+{
+    queue large;
+    count_terms small;
+    large.n = 0;
+    for (size_t i = 0; i < out.n; i += VEC_LANES) {
+        vec mean = get(rate, i);
+        vec_mask is_large = vec_le(vec_splat(INVERSION_LIMIT), mean);
+        queue_add(&large, i, out.n, is_large, mean, mean);
+        mean = vec_select(is_large, vec_zero(), mean);
+        vec_store(small.log_first + i, -mean);
+        vec_store(small.a + i, mean);
+        vec_store(small.s + i, vec_zero());
+    }
+    if (large.n < out.n)
+        LT_KERNEL(lt_invert_counts)(&small, source, out);
+    sample_by_rejection(&large, source, propose, confirm, out);
+}
+
+static void sample(const lt_dist_span *span)
+{
+    LT_KERNEL(lt_draw_poisson)(span_arg(span, 0), span->source, span_out(span, 0));
+}
+
+static void log_density(const lt_dist_span *span)
+{
+    const input k = span_value(span, 0), rate = span_arg(span, 0);
+    const output out = span_out(span, 0);
+    vec rest = vec_zero();
+    for (size_t i = 0; i < out.n; i += VEC_LANES) {
+        if (is_new(k, i))
+            rest = vec_count_rest(get(k, i));
+        put(out, i, -rest - vec_deviance(get(k, i), vec_splat(1), get(rate, i)));
+    }
+}
+
+/* ---- A fixed rate ---- */
+
+/* Up to here, k log(rate) - rate - log k! loses less than 1e-11 to cancellation. */
+#define PLAIN_RATE_LIMIT 4096
+
+static size_t derived_size(size_t dim)
+{
+    (void)dim;
+    return 1;
+}
+
+static bool prepare(size_t dim, const double *rate, double *log_rate, lt_dist_fault *fault)
+{
+    (void)dim, (void)fault;
+    *log_rate = log(*rate);
+    return true;
+}
+
+static void share(const lt_dist_rows *rows, double *shared)
+{
+    const input k = array_input(rows->columns[0], rows->n);
+    for (size_t i = 0; i < k.n; i += VEC_LANES)
+        put((output){shared, k.n}, i, vec_log_factorial(get(k, i)));
+}
+
+static void score(const lt_dist_fixed *fixed, const lt_dist_rows *rows, bool add, double *out)
+{
+    const double rate = fixed->parameters[0];
+    if (!rows->shared || rate == 0 || rate > PLAIN_RATE_LIMIT) {
+        LT_KERNEL(lt_dist_kernels).score(fixed, rows, add, out);
+        return;
+    }
+    const input counts = array_input(rows->columns[0], rows->n);
+    const input log_factorials = array_input(rows->shared, rows->n);
+    const vec log_rate = vec_splat(fixed->derived[0]);
+    for (size_t i = 0; i < counts.n; i += VEC_LANES) {
+        vec k = get(counts, i), log_mass = vec_fma(k, log_rate, -rate - get(log_factorials, i));
+        put_score((output){out, counts.n}, i, add, zero_where_missing(k, log_mass));
+    }
+}
+
+static size_t statistics_size(size_t dim)
+{
+    (void)dim;
+    return 2;
+}
+
+static void accumulate(const lt_dist_fixed *current, const lt_dist_rows *rows,
+                       const double *weights, const double *centre, double *statistics)
+{
+    (void)current, (void)centre;
+    const input counts = array_input(rows->columns[0], rows->n);
+    vec total = vec_zero(), sum = vec_zero();
+    for (size_t i = 0; i < counts.n; i += VEC_LANES) {
+        vec k = get(counts, i), weight = get_weights(weights, counts.n, i);
+        total += zero_where_missing(k, weight);
+        sum += zero_where_missing(k, weight * k);
+    }
+    statistics[0] += vec_total(total);
+    statistics[1] += vec_total(sum);
+}
+
+static lt_dist_fit_result fit(size_t dim, const double *statistics, const double *centre,
+                              const double *sd_floor, double *work, double *rate)
+{
+    (void)dim, (void)centre, (void)sd_floor, (void)work;
+    if (!(statistics[0] > 0))
+        return LT_DIST_FIT_EMPTY;
+    *rate = statistics[1] / statistics[0];
+    return LT_DIST_FITTED;
+}
+
+static double cdf(const double *rate, double x)
+{
+    return lt_poisson_cdf(*rate, x);
+}
+
+static double quantile(const double *rate, double p)
+{
+    return lt_poisson_quantile(*rate, p);
+}
+
+static const struct lt_dist_methods methods = {
+    .sample = sample,
+    .log_density = log_density,
+    .derived_size = derived_size,
+    .prepare = prepare,
+    .share = share,
+    .score = score,
+    .statistics_size = statistics_size,
+    .accumulate = accumulate,
+    .fit = fit,
+    .cdf = cdf,
+    .quantile = quantile,
+};
+
+const lt_dist_family LT_KERNEL(lt_family_poisson) = {
+    .name = "poisson",
+    .n_parameters = 1,
+    .parameters = {{"rate", LT_DIST_NONNEGATIVE, LT_DIST_SCALAR}},
+    .value = {"value", LT_DIST_WHOLE, LT_DIST_SCALAR},
+    .methods = &methods,
+};
