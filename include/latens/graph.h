@@ -123,9 +123,6 @@ typedef struct latens_graph_query {
     double max_operations; /* multiply-adds; 0 for 1e13 */
 } latens_graph_query;
 
-/* Reads a size such as "8G", "512 MiB" or "1e9". K, M, G and T are powers of 1024. */
-LATENS_CALL latens_graph_parse_memory(const char *text, double *bytes, latens_error *error);
-
 typedef struct latens_graph_cost {
     size_t variables, factors, components; /* that are left after simplification */
     size_t width;                          /* variables in the widest contraction, less one */
@@ -175,7 +172,7 @@ LATENS_CALL latens_graph_sample(const latens_graph *graph, const latens_graph_qu
 /* ---- Batches: one query for each row of a table ---- */
 
 typedef struct latens_graph_header {
-    const char *const *columns;
+    const char *const *columns; /* NULL when they have no names: then one for each variable */
     size_t n_columns;
     latens_graph_list targets; /* the column of a listed target is never evidence */
     /* Columns that must exist and are not taken for misspellings. One in `keep` is still evidence
