@@ -199,9 +199,9 @@ static void read_probability(lt_network *network, const char *block, const char 
         read_entries(network, at);
 }
 
-latens_status lt_read_bif(const lt_source *source, latens_graph **graph, latens_error *error)
+latens_status lt_read_bif(const lt_document *document, latens_graph **graph, latens_error *error)
 {
-    lt_network network = {.scanner = lt_scanner_over(source, (lt_syntax){marks, "/"}, error)};
+    lt_network network = {.scanner = lt_scanner_over(document, (lt_syntax){marks, "/"}, error)};
     lt_scanner *scanner = &network.scanner;
     struct {
         const char *start, *end;

@@ -26,14 +26,15 @@ static const struct writer {
     {"gv", lt_write_dot, false},
 };
 
-static latens_status read_any(const lt_source *source, latens_graph **graph, latens_error *error)
+static latens_status read_any(const lt_document *document, latens_graph **graph,
+                              latens_error *error)
 {
-    lt_scanner scanner = lt_scanner_over(source, (lt_syntax){"{(\"", "#%/"}, error);
+    lt_scanner scanner = lt_scanner_over(document, (lt_syntax){"{(\"", "#%/"}, error);
     if (lt_peek(&scanner) == '<')
-        return lt_read_xmlbif(source, graph, error);
+        return lt_read_xmlbif(document, graph, error);
     for (size_t i = 0; i < LT_COUNT(readers); i++) {
         if (lt_accept_word(&scanner, readers[i].first_word))
-            return readers[i].read(source, graph, error);
+            return readers[i].read(document, graph, error);
     }
     lt_scan_unexpected(&scanner, "the start of a model: MARKOV or BAYES (UAI), network (BIF), "
                                  "<BIF> (XMLBIF) or net (Hugin)");
@@ -43,11 +44,11 @@ static latens_status read_any(const lt_source *source, latens_graph **graph, lat
 latens_status latens_graph_load(const char *path, latens_graph **graph, latens_error *error)
 {
     *graph = NULL;
-    lt_source source;
-    latens_status status = lt_source_read(&source, path, error);
+    lt_document document;
+    latens_status status = lt_document_read(&document, path, error);
     if (!status)
-        status = read_any(&source, graph, error);
-    lt_source_free(&source);
+        status = read_any(&document, graph, error);
+    lt_document_free(&document);
     return status;
 }
 
@@ -104,7 +105,7 @@ latens_status latens_graph_save(const latens_graph *graph, const char *path, lat
     if (status)
         lt_error_within(error, "%s", path);
     else
-        status = lt_save_text(path, text, error);
+        status = lt_write_file(path, text, strlen(text), error);
     lt_free(text);
     return status;
 }

@@ -3,10 +3,10 @@
 #define LT_FORMATS_GRAPH_FORMATS_H
 
 #include "base/text.h"
-#include "formats/source.h"
+#include "formats/graph/document.h"
 #include "graph/model.h"
 
-typedef latens_status lt_graph_reader(const lt_source *source, latens_graph **graph,
+typedef latens_status lt_graph_reader(const lt_document *document, latens_graph **graph,
                                       latens_error *error);
 lt_graph_reader lt_read_uai, lt_read_bif, lt_read_xmlbif, lt_read_hugin;
 

@@ -104,7 +104,7 @@ static void read_potential(lt_network *network)
 static void read_blocks(lt_network *network, bool potentials)
 {
     lt_scanner *scanner = &network->scanner;
-    scanner->at = scanner->source->text;
+    scanner->at = scanner->document->text;
     while (lt_peek(scanner)) {
         lt_accept_word(scanner, "discrete");
         bool is_node = lt_accept_word(scanner, "node");
@@ -125,9 +125,10 @@ static void read_blocks(lt_network *network, bool potentials)
     }
 }
 
-latens_status lt_read_hugin(const lt_source *source, latens_graph **graph, latens_error *error)
+latens_status lt_read_hugin(const lt_document *document, latens_graph **graph, latens_error *error)
 {
-    lt_network network = {.scanner = lt_scanner_over(source, (lt_syntax){"{}()=;|\"", "%"}, error)};
+    lt_network network = {.scanner =
+                              lt_scanner_over(document, (lt_syntax){"{}()=;|\"", "%"}, error)};
     read_blocks(&network, false);
     lt_network_end_variables(&network);
     read_blocks(&network, true);

@@ -119,7 +119,7 @@ static uint32_t declared_variable(lt_network *network, lt_mention name)
 static void check_table_size(lt_network *network, size_t size, bool implied, const char *at)
 {
     lt_scanner *scanner = &network->scanner;
-    if (!implied && size > scanner->source->length)
+    if (!implied && size > scanner->document->length)
         lt_scan_fail(scanner, at,
                      "the table of \"%s\" has %zu entries, more than the file could hold",
                      lt_network_child(network), size);
@@ -217,7 +217,7 @@ latens_status lt_network_finish(lt_network *network, latens_graph **graph)
     if (!status) {
         status = lt_draft_finish(&network->draft, &network->spec, graph, scanner->error);
         if (status)
-            lt_error_within(scanner->error, "%s", scanner->source->path);
+            lt_error_within(scanner->error, "%s", scanner->document->name);
     }
     lt_draft_free(&network->draft);
     lt_arena_free(&network->arena);

@@ -11,10 +11,10 @@
 enum kind { LETTER, SLASH, BLANK, COMMENT, MARK };
 enum { LONGEST_QUOTED = 40 };
 
-lt_scanner lt_scanner_over(const lt_source *source, lt_syntax syntax, latens_error *error)
+lt_scanner lt_scanner_over(const lt_document *document, lt_syntax syntax, latens_error *error)
 {
     lt_scanner scanner = {
-        .source = source, .at = source->text, .last = source->text, .error = error};
+        .document = document, .at = document->text, .last = document->text, .error = error};
     lt_scanner_set_syntax(&scanner, syntax);
     return scanner;
 }
@@ -45,8 +45,8 @@ bool lt_scan_check(lt_scanner *scanner, const char *at, latens_status status)
     if (status && !scanner->status) {
         scanner->status = status;
         if (status != LATENS_MEMORY && status != LATENS_CANCELLED)
-            lt_source_place(scanner->source, scanner->origin ? scanner->origin : at,
-                            scanner->error);
+            lt_document_place(scanner->document, scanner->origin ? scanner->origin : at,
+                              scanner->error);
     }
     return !scanner->status;
 }

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "formats/source.h"
+#include "formats/graph/document.h"
 
 typedef struct lt_syntax {
     const char *marks;    /* characters that end a word and stand alone */
@@ -15,17 +15,17 @@ typedef struct lt_syntax {
 } lt_syntax;
 
 typedef struct lt_scanner {
-    const lt_source *source;
+    const lt_document *document;
     const char *at;
     const char *last;   /* where the last word began */
-    const char *origin; /* when `at` is not in the source: the place to give for every failure */
+    const char *origin; /* when `at` is not in the document: the place to give for every failure */
     uint8_t kinds[256];
     lt_text word;
     latens_status status;
     latens_error *error;
 } lt_scanner;
 
-lt_scanner lt_scanner_over(const lt_source *source, lt_syntax syntax, latens_error *error);
+lt_scanner lt_scanner_over(const lt_document *document, lt_syntax syntax, latens_error *error);
 void lt_scanner_set_syntax(lt_scanner *scanner, lt_syntax syntax);
 void lt_scanner_free(lt_scanner *scanner);
 

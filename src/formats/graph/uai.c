@@ -30,7 +30,7 @@ typedef struct uai_reader {
 static size_t take_backed_count(lt_scanner *scanner, const char *what)
 {
     size_t count = lt_take_count(scanner, what);
-    size_t left = (size_t)(scanner->source->text + scanner->source->length - scanner->at);
+    size_t left = (size_t)(scanner->document->text + scanner->document->length - scanner->at);
     if (count > left / 2)
         lt_scan_fail(scanner, scanner->last,
                      "%s is %zu, but only %zu characters follow; is the file cut short?", what,
@@ -179,9 +179,9 @@ static void read_ending(uai_reader *reader)
         lt_scan_unexpected(scanner, "nothing more after the last table");
 }
 
-latens_status lt_read_uai(const lt_source *source, latens_graph **graph, latens_error *error)
+latens_status lt_read_uai(const lt_document *document, latens_graph **graph, latens_error *error)
 {
-    uai_reader reader = {.scanner = lt_scanner_over(source, (lt_syntax){"", "#"}, error)};
+    uai_reader reader = {.scanner = lt_scanner_over(document, (lt_syntax){"", "#"}, error)};
     lt_scanner *scanner = &reader.scanner;
     bool bayes = lt_accept_word(scanner, "BAYES");
     if (!bayes && !lt_accept_word(scanner, "MARKOV"))

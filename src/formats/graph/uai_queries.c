@@ -47,10 +47,10 @@ static size_t take_sample_count(lt_scanner *scanner)
     return single ? 1 : first;
 }
 
-static latens_status read_evidence(const lt_source *source, const latens_graph *graph,
+static latens_status read_evidence(const lt_document *document, const latens_graph *graph,
                                    int32_t **given, size_t *n_samples, latens_error *error)
 {
-    lt_scanner scanner = lt_scanner_over(source, (lt_syntax){"", "#"}, error);
+    lt_scanner scanner = lt_scanner_over(document, (lt_syntax){"", "#"}, error);
     bool empty = !lt_peek(&scanner);
     *n_samples = empty ? 1 : take_sample_count(&scanner);
     size_t cells = lt_times(*n_samples, graph->n_variables);
@@ -60,7 +60,7 @@ static latens_status read_evidence(const lt_source *source, const latens_graph *
         return lt_fail(error, LATENS_LIMIT,
                        "%s: %zu samples of %zu variables are past the limit of %d cells; give "
                        "them as a table, which is streamed",
-                       source->path, *n_samples, graph->n_variables, LATENS_GRAPH_MAX_TABLE);
+                       document->name, *n_samples, graph->n_variables, LATENS_GRAPH_MAX_TABLE);
     *given = lt_alloc(cells, sizeof **given);
     if (!*given)
         return lt_fail_memory(error);
@@ -76,15 +76,15 @@ latens_status latens_graph_load_evidence(const latens_graph *graph, const char *
                                          int32_t **given, size_t *n_samples, latens_error *error)
 {
     *given = NULL;
-    lt_source source;
-    latens_status status = lt_source_read(&source, path, error);
+    lt_document document;
+    latens_status status = lt_document_read(&document, path, error);
     if (!status)
-        status = read_evidence(&source, graph, given, n_samples, error);
+        status = read_evidence(&document, graph, given, n_samples, error);
     if (status) {
         lt_free(*given);
         *given = NULL;
     }
-    lt_source_free(&source);
+    lt_document_free(&document);
     return status;
 }
 

@@ -35,7 +35,7 @@ enum { BLOCK_DEPTH = 3, FIELD_DEPTH = 4 };
 static const char *place(const xml_reader *reader)
 {
     XML_Index index = XML_GetCurrentByteIndex(reader->parser);
-    return reader->network.scanner.source->text + (index > 0 ? index : 0);
+    return reader->network.scanner.document->text + (index > 0 ? index : 0);
 }
 
 static const char *attribute(const char **attributes, const char *name, const char *otherwise)
@@ -142,14 +142,14 @@ static void parse(xml_reader *reader)
 {
     enum { CHUNK = 1 << 20 };
     lt_scanner *scanner = &reader->network.scanner;
-    const lt_source *source = scanner->source;
+    const lt_document *document = scanner->document;
     XML_SetUserData(reader->parser, reader);
     XML_SetElementHandler(reader->parser, start_element, end_element);
     XML_SetCharacterDataHandler(reader->parser, add_characters);
-    for (size_t done = 0; done < source->length && !scanner->status; done += CHUNK) {
-        size_t size = lt_min(CHUNK, source->length - done);
-        if (XML_Parse(reader->parser, source->text + done, (int)size,
-                      done + size == source->length) != XML_STATUS_OK)
+    for (size_t done = 0; done < document->length && !scanner->status; done += CHUNK) {
+        size_t size = lt_min(CHUNK, document->length - done);
+        if (XML_Parse(reader->parser, document->text + done, (int)size,
+                      done + size == document->length) != XML_STATUS_OK)
             lt_scan_fail(scanner, place(reader), "the XML is not valid: %s",
                          XML_ErrorString(XML_GetErrorCode(reader->parser)));
     }
@@ -178,9 +178,9 @@ static void read_definitions(xml_reader *reader)
     scanner->origin = NULL;
 }
 
-latens_status lt_read_xmlbif(const lt_source *source, latens_graph **graph, latens_error *error)
+latens_status lt_read_xmlbif(const lt_document *document, latens_graph **graph, latens_error *error)
 {
-    xml_reader reader = {.network.scanner = lt_scanner_over(source, (lt_syntax){",", ""}, error),
+    xml_reader reader = {.network.scanner = lt_scanner_over(document, (lt_syntax){",", ""}, error),
                          .parser = XML_ParserCreate(NULL)};
     if (!reader.parser)
         return lt_fail_memory(error);

@@ -1,0 +1,40 @@
+#include "formats/graph/document.h"
+
+#include "base/error.h"
+
+#include <string.h>
+
+latens_status lt_document_read(lt_document *document, const char *path, latens_error *error)
+{
+    lt_source *source = &document->source;
+    latens_status status = lt_source_open(source, path, error);
+    if (!status)
+        status = lt_source_fill(source, SIZE_MAX, error);
+    if (status)
+        return status;
+    source->next += lt_byte_order_mark(source->next, lt_source_size(source));
+    document->name = source->name;
+    document->text = source->next;
+    document->length = strlen(source->next);
+    if (document->length == lt_source_size(source))
+        return LATENS_OK;
+    status = lt_fail(error, LATENS_INPUT, "there is a zero byte, but the file must be UTF-8 text");
+    lt_document_place(document, document->text + document->length, error);
+    return status;
+}
+
+void lt_document_free(lt_document *document)
+{
+    lt_source_close(&document->source);
+}
+
+void lt_document_place(const lt_document *document, const char *at, latens_error *error)
+{
+    size_t line = 1, column = 1;
+    for (const char *c = document->text; c < at; c++) {
+        bool line_ends = *c == '\n' || (*c == '\r' && c[1] != '\n');
+        line += line_ends;
+        column = line_ends ? 1 : column + ((*c & 0xC0) != 0x80);
+    }
+    lt_error_within(error, "%s:%zu:%zu", document->name, line, column);
+}
