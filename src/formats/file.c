@@ -13,68 +13,68 @@
 
 enum { READ_SIZE = 1 << 18 };
 
-static latens_status cannot_read(const lt_source *source, latens_error *error)
+static latens_status cannot_read(const lt_input *input, latens_error *error)
 {
-    return lt_fail(error, LATENS_IO, "cannot read %s: %s", source->name, strerror(errno));
+    return lt_fail(error, LATENS_IO, "cannot read %s: %s", input->name, strerror(errno));
 }
 
-latens_status lt_source_open(lt_source *source, const char *path, latens_error *error)
+latens_status lt_input_open(lt_input *input, const char *path, latens_error *error)
 {
     bool standard = !strcmp(path, "-");
-    *source = (lt_source){.name = standard ? "standard input" : path};
-    source->next = source->end = "";
+    *input = (lt_input){.name = standard ? "standard input" : path};
+    input->next = input->end = "";
     int descriptor = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
-        return cannot_read(source, error);
-    source->file = gzdopen(descriptor, "rb");
-    if (!source->file) {
+        return cannot_read(input, error);
+    input->file = gzdopen(descriptor, "rb");
+    if (!input->file) {
         close(descriptor);
         return lt_fail_memory(error);
     }
-    gzbuffer(source->file, READ_SIZE / 8);
+    gzbuffer(input->file, READ_SIZE / 8);
     return LATENS_OK;
 }
 
-void lt_source_close(lt_source *source)
+void lt_input_close(lt_input *input)
 {
-    if (source->file)
-        gzclose(source->file);
-    lt_free(source->buffer);
-    *source = (lt_source){0};
+    if (input->file)
+        gzclose(input->file);
+    lt_free(input->buffer);
+    *input = (lt_input){0};
 }
 
-static latens_status check_read(const lt_source *source, latens_error *error)
+static latens_status check_read(const lt_input *input, latens_error *error)
 {
     int cause;
-    gzerror(source->file, &cause);
+    gzerror(input->file, &cause);
     if (cause == Z_ERRNO)
-        return cannot_read(source, error);
+        return cannot_read(input, error);
     if (cause == Z_MEM_ERROR)
         return lt_fail_memory(error);
     if (cause != Z_OK)
-        return lt_fail(error, LATENS_INPUT, "%s: the gzip data is %s", source->name,
+        return lt_fail(error, LATENS_INPUT, "%s: the gzip data is %s", input->name,
                        cause == Z_BUF_ERROR ? "cut short" : "damaged");
     return lt_check_cancel(error);
 }
 
-latens_status lt_source_fill(lt_source *source, size_t wanted, latens_error *error)
+latens_status lt_input_fill(lt_input *input, size_t wanted, latens_error *error)
 {
     latens_status status = LATENS_OK;
-    for (size_t size; !status && !source->ended && (size = lt_source_size(source)) < wanted;) {
-        if (size && source->next != source->buffer)
-            memmove(source->buffer, source->next, size);
-        if (lt_reserve(&source->buffer, &source->capacity, size + READ_SIZE + 1, 1)) {
-            int count = gzread(source->file, source->buffer + size, READ_SIZE);
+    for (size_t size; !status && !input->ended && (size = lt_input_size(input)) < wanted;) {
+        if (size && input->next != input->buffer)
+            memmove(input->buffer, input->next, size);
+        if (lt_reserve(&input->buffer, &input->capacity, size + READ_SIZE + 1, 1)) {
+            int count = gzread(input->file, input->buffer + size, READ_SIZE);
             size += count > 0 ? (size_t)count : 0;
-            source->ended = count < READ_SIZE;
-            status = check_read(source, error);
+            input->ended = count < READ_SIZE;
+            status = check_read(input, error);
         } else {
             status = lt_fail_memory(error);
         }
-        if (source->buffer) {
-            source->buffer[size] = '\0';
-            source->next = source->buffer;
-            source->end = source->buffer + size;
+        if (input->buffer) {
+            input->buffer[size] = '\0';
+            input->next = input->buffer;
+            input->end = input->buffer + size;
         }
     }
     return status;

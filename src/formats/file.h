@@ -5,28 +5,27 @@
 #include "base/output.h"
 
 /* A window that slides over a file. Take bytes by advancing `next`. */
-typedef struct lt_source {
+typedef struct lt_input {
     const char *name;       /* for messages: the path, or "standard input" */
     const char *next, *end; /* read and not yet taken; a zero byte follows */
     bool ended;             /* nothing comes after `end` */
     struct gzFile_s *file;
     char *buffer;
     size_t capacity;
-} lt_source;
+} lt_input;
 
-/* `path` is "-" for standard input, and must outlive the source. Close it after a failure too. */
-latens_status lt_source_open(lt_source *source, const char *path,
-                             latens_error *error) LATENS_MUST_CHECK;
-void lt_source_close(lt_source *source);
+/* `path` is "-" for standard input, and must outlive the input. Close it after a failure too. */
+latens_status lt_input_open(lt_input *input, const char *path,
+                            latens_error *error) LATENS_MUST_CHECK;
+void lt_input_close(lt_input *input);
 
 /* Reads until the window holds `wanted` bytes or the file ends; SIZE_MAX reads it all. The window
  * may move, and grows only as bytes arrive. */
-latens_status lt_source_fill(lt_source *source, size_t wanted,
-                             latens_error *error) LATENS_MUST_CHECK;
+latens_status lt_input_fill(lt_input *input, size_t wanted, latens_error *error) LATENS_MUST_CHECK;
 
-static inline size_t lt_source_size(const lt_source *source)
+static inline size_t lt_input_size(const lt_input *input)
 {
-    return (size_t)(source->end - source->next);
+    return (size_t)(input->end - input->next);
 }
 
 /* The length of the UTF-8 byte-order mark that `text` starts with: 3 or 0. */
