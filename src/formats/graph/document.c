@@ -6,17 +6,17 @@
 
 latens_status lt_document_read(lt_document *document, const char *path, latens_error *error)
 {
-    lt_source *source = &document->source;
-    latens_status status = lt_source_open(source, path, error);
+    lt_input *source = &document->source;
+    latens_status status = lt_input_open(source, path, error);
     if (!status)
-        status = lt_source_fill(source, SIZE_MAX, error);
+        status = lt_input_fill(source, SIZE_MAX, error);
     if (status)
         return status;
-    source->next += lt_byte_order_mark(source->next, lt_source_size(source));
+    source->next += lt_byte_order_mark(source->next, lt_input_size(source));
     document->name = source->name;
     document->text = source->next;
     document->length = strlen(source->next);
-    if (document->length == lt_source_size(source))
+    if (document->length == lt_input_size(source))
         return LATENS_OK;
     status = lt_fail(error, LATENS_INPUT, "there is a zero byte, but the file must be UTF-8 text");
     lt_document_place(document, document->text + document->length, error);
@@ -25,7 +25,7 @@ latens_status lt_document_read(lt_document *document, const char *path, latens_e
 
 void lt_document_free(lt_document *document)
 {
-    lt_source_close(&document->source);
+    lt_input_close(&document->source);
 }
 
 void lt_document_place(const lt_document *document, const char *at, latens_error *error)

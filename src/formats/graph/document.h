@@ -8,7 +8,7 @@ typedef struct lt_document {
     const char *name; /* for messages */
     const char *text; /* terminated, with no zero byte inside and no byte-order mark */
     size_t length;
-    lt_source source;
+    lt_input source;
 } lt_document;
 
 /* Free the document after a failure too. */
