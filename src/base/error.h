@@ -10,7 +10,7 @@ void lt_error_set(latens_error *error, latens_status status, size_t row, const c
 
 /* Macros, so that compilers and analysers see which status comes back. */
 #define lt_fail_at_row(error, status, row, ...)                                                    \
-    (lt_error_set(error, status, row, __VA_ARGS__), (status))
+    (lt_error_set(error, status, row, __VA_ARGS__), (latens_status)(status))
 #define lt_fail(error, status, ...) lt_fail_at_row(error, status, LATENS_NO_ROW, __VA_ARGS__)
 #define lt_fail_memory(error) lt_fail(error, LATENS_MEMORY, "out of memory")
 

@@ -64,6 +64,13 @@ static latens_status prepare(struct plan *plan, latens_error *error)
                           error);
 }
 
+latens_status lt_fail_impossible(size_t row, latens_error *error)
+{
+    return lt_fail_at_row(error, LATENS_IMPOSSIBLE, row,
+                          "the data has probability zero: no state that the model can be in here "
+                          "can give this row");
+}
+
 static latens_status gather_logliks(const struct plan *plan, latens_error *error)
 {
     lt_chain_job *job = plan->job;
@@ -74,9 +81,7 @@ static latens_status gather_logliks(const struct plan *plan, latens_error *error
         double loglik = 0;
         for (size_t left = lt_sequence_length(job, i); left; left -= piece++->n_rows) {
             if (piece->impossible_row != LATENS_NO_ROW && !job->impossible_is_minus_inf)
-                return lt_fail_at_row(error, LATENS_IMPOSSIBLE, piece->impossible_row,
-                                      "the data has probability zero: no state that the model "
-                                      "can be in here can give this row");
+                return lt_fail_impossible(piece->impossible_row, error);
             loglik += piece->loglik;
         }
         if (job->per_sequence)

@@ -72,6 +72,7 @@ typedef struct lt_chain_job {
 } lt_chain_job;
 
 latens_status lt_chain_run(lt_chain_job *job, latens_error *error) LATENS_MUST_CHECK;
+latens_status lt_fail_impossible(size_t row, latens_error *error);
 
 /* The public verbs, on a job that has only its chain, source and rows filled in. */
 latens_status lt_chain_loglik(lt_chain_job *job, double *loglik, double *per_sequence,

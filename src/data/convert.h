@@ -12,6 +12,7 @@ struct lt_convert_kernels {
      */
     bool (*to_positions)(const latens_column *column, size_t first, size_t count, int32_t low,
                          size_t range, int32_t *positions);
+    size_t (*first_unfit)(const double *values, size_t count, bool counts);
 };
 LT_DECLARE_KERNELS(struct lt_convert_kernels, lt_convert_kernels);
 

@@ -1,5 +1,7 @@
 #include "data/convert.h"
 
+#include "simd/simd.h"
+
 /* One conversion; exactly one of `values` and `positions` is set. */
 struct request {
     const latens_column *column;
@@ -14,6 +16,11 @@ LT_INLINE ptrdiff_t size_of(latens_type type)
 {
     static const ptrdiff_t sizes[] = {8, 4, 8, 4, 2, 1, 8, 4, 2, 1};
     return sizes[type];
+}
+
+LT_INLINE bool fits_int64(latens_type type)
+{
+    return type != LATENS_FLOAT64 && type != LATENS_FLOAT32 && type != LATENS_UINT64;
 }
 
 #define LOAD(type, address)                                                                        \
@@ -71,17 +78,10 @@ LT_INLINE bool convert_at_stride(struct request request, latens_type type, ptrdi
             request.values[i] = double_at(type, start + i * stride);
         return true;
     }
+    if (!fits_int64(type))
+        return false;
     /* Its sign bit is set once any position is out of range. */
     uint64_t outside = 0;
-    if (type == LATENS_FLOAT64 || type == LATENS_FLOAT32 || type == LATENS_UINT64) {
-        for (ptrdiff_t i = 0; i < count; i++) {
-            double value = double_at(type, start + i * stride), position = value - request.low;
-            if (!(position >= 0 && position < (double)request.range) || (int32_t)value != value)
-                return false;
-            request.positions[i] = (int32_t)position;
-        }
-        return true;
-    }
 #pragma omp simd reduction(| : outside)
     for (ptrdiff_t i = 0; i < count; i++) {
         uint64_t position = (uint64_t)integer_at(type, start + i * stride) - (uint64_t)request.low;
@@ -130,10 +130,51 @@ static void to_doubles(const latens_column *column, size_t first, size_t count, 
     convert((struct request){.column = column, .first = first, .count = count, .values = values});
 }
 
+static bool doubles_to_positions(const double *values, size_t count, int32_t low, size_t range,
+                                 int32_t *positions)
+{
+    for (size_t i = 0; i < count; i += VEC_LANES) {
+        const vec value = vec_load_first(values + i, count - i, low);
+        const vec within = vec_min(vec_max(value - low, vec_zero()), vec_splat((double)range - 1));
+        const index_vec whole = vec_to_index(within);
+        if (!range || !mask_all(vec_eq(vec_from_index(whole) + low, value)))
+            return false;
+        if (i + VEC_LANES <= count)
+            index_store(positions + i, whole);
+        else
+            memcpy(positions + i, &whole, (count - i) * sizeof *positions);
+    }
+    return true;
+}
+
 static bool to_positions(const latens_column *column, size_t first, size_t count, int32_t low,
                          size_t range, int32_t *positions)
 {
-    return convert((struct request){column, first, count, NULL, positions, low, range});
+    if (fits_int64(column->type))
+        return convert((struct request){column, first, count, NULL, positions, low, range});
+    double values[128];
+    bool valid = true;
+    for (size_t done = 0; done < count && valid; done += LT_COUNT(values)) {
+        const size_t size = lt_min(LT_COUNT(values), count - done);
+        to_doubles(column, first + done, size, values);
+        valid = doubles_to_positions(values, size, low, range, positions + done);
+    }
+    return valid;
 }
 
-const struct lt_convert_kernels LT_KERNEL(lt_convert_kernels) = {to_doubles, to_positions};
+static size_t first_unfit(const double *values, size_t count, bool counts)
+{
+    for (size_t i = 0; i < count; i += VEC_LANES) {
+        const vec x = i + VEC_LANES <= count ? vec_load(values + i)
+                                             : vec_load_first(values + i, count - i, 0);
+        vec_mask unfit = vec_eq(vec_abs(x), vec_splat(INFINITY));
+        if (counts)
+            unfit = unfit | vec_lt(x, vec_zero()) | vec_lt(vec_floor(x), x);
+        if (mask_any(unfit))
+            return i + (size_t)__builtin_ctz(mask_bits(unfit));
+    }
+    return count;
+}
+
+const struct lt_convert_kernels LT_KERNEL(lt_convert_kernels) = {to_doubles, to_positions,
+                                                                 first_unfit};

@@ -114,6 +114,11 @@ latens_status lt_read_numbers(const lt_reader *reader, size_t first, size_t coun
     return LATENS_OK;
 }
 
+size_t lt_first_unfit(const double *values, size_t count, bool counts)
+{
+    return LT_KERNELS(lt_convert_kernels)->first_unfit(values, count, counts);
+}
+
 static latens_status refuse_value(const lt_reader *reader, size_t row, latens_error *error)
 {
     const latens_column *column = reader->column;

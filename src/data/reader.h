@@ -23,6 +23,10 @@ latens_status lt_reader_open(lt_reader *reader, const latens_column *column, con
 latens_status lt_read_numbers(const lt_reader *reader, size_t first, size_t count, double *values,
                               latens_error *error) LATENS_MUST_CHECK;
 
+/* The position of the first value that is infinite or, for `counts`, negative or fractional; or
+ * `count` if there is none. Missing values pass. */
+size_t lt_first_unfit(const double *values, size_t count, bool counts);
+
 /* Missing values are names->count. */
 latens_status lt_read_positions(const lt_reader *reader, size_t first, size_t count,
                                 int32_t *positions, latens_error *error) LATENS_MUST_CHECK;
