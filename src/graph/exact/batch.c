@@ -1,0 +1,178 @@
+/* Many rows of evidence. Either rows ride side by side on one compiled program, or each row is
+ * conditioned on its own, which wins where evidence removes most of the work. The cost model
+ * decides, on the first rows of each call. */
+#include "base/error.h"
+#include "base/parallel.h"
+#include "graph/exact/lanes.h"
+
+#include <string.h>
+
+enum { ROWS_TO_PRICE = 8 };
+
+/* Nanoseconds to simplify, search and lay out, for each table and each of the model's values. */
+static const double time_per_table = 1200, time_per_value = 2;
+
+struct lt_exact_batch {
+    lt_exact_query query;
+    latens_graph_list columns, targets;
+    lt_lanes lanes;
+    lt_arena arena;
+};
+
+static latens_graph_list spell_out(const latens_graph *graph, latens_graph_list list,
+                                   lt_arena *arena)
+{
+    size_t count = graph_list_count(graph, list);
+    uint32_t *variables = LT_NEW(arena, uint32_t, count);
+    for (size_t i = 0; variables && i < count; i++)
+        variables[i] = graph_list_at(list, i);
+    return (latens_graph_list){variables, count};
+}
+
+latens_status lt_exact_batch_new(const lt_exact_query *query, latens_graph_list columns,
+                                 latens_graph_list targets, size_t expected_rows,
+                                 lt_exact_batch **result, latens_error *error)
+{
+    const latens_graph *graph = query->graph;
+    lt_exact_batch *batch = *result = lt_alloc_zeroed(1, sizeof *batch);
+    if (!batch)
+        return lt_fail_memory(error);
+    int32_t *given = LT_NEW(&batch->arena, int32_t, graph->n_variables);
+    for (size_t v = 0; given && v < graph->n_variables; v++)
+        given[v] = query->given ? query->given[v] : LATENS_GRAPH_FREE;
+    batch->query = *query;
+    batch->query.given = given;
+    batch->columns = spell_out(graph, columns, &batch->arena);
+    batch->targets = spell_out(graph, targets, &batch->arena);
+    latens_status status = batch->arena.failed ? lt_fail_memory(error) : LATENS_OK;
+    if (!status)
+        status = lt_lanes_plan(&batch->query, batch->columns, batch->targets, expected_rows,
+                               &batch->lanes, error);
+    if (status) {
+        lt_exact_batch_free(batch);
+        *result = NULL;
+    }
+    return status;
+}
+
+void lt_exact_batch_free(lt_exact_batch *batch)
+{
+    if (!batch)
+        return;
+    lt_lanes_free(&batch->lanes);
+    lt_arena_free(&batch->arena);
+    lt_free(batch);
+}
+
+typedef struct call {
+    const lt_exact_batch *batch;
+    lt_evidence_rows rows;
+    int32_t *given;  /* for each worker */
+    bool *postponed; /* rows that need more than a worker's share of the memory */
+    double max_bytes;
+} call;
+
+static lt_exact_query query_for_row(const call *call, size_t row, size_t worker)
+{
+    const lt_exact_batch *batch = call->batch;
+    lt_exact_query query = batch->query;
+    int32_t *given = call->given + worker * query.graph->n_variables;
+    memcpy(given, query.given, query.graph->n_variables * sizeof *given);
+    for (size_t i = 0; i < batch->columns.count; i++)
+        given[batch->columns.variables[i]] = call->rows.cells[row * batch->columns.count + i];
+    query.given = given;
+    return query;
+}
+
+static lt_goal goal_for_row(const lt_exact_batch *batch)
+{
+    return (lt_goal){.question = batch->targets.count ? LT_ASK_MARGINALS : LT_ASK_LOG_Z,
+                     .targets = batch->targets};
+}
+
+static latens_status run_row(void *context, size_t row, size_t worker, latens_error *error)
+{
+    const call *call = context;
+    if (!call->postponed[row])
+        return LATENS_OK;
+    lt_exact_query query = query_for_row(call, row, worker);
+    lt_goal goal = goal_for_row(call->batch);
+    size_t n_probs = call->batch->lanes.n_probs;
+    lt_exact_job job;
+    latens_error failure;
+    latens_status status = lt_exact_job_prepare(&query, &goal, &job, &failure);
+    if (!status && job.cost.bytes <= call->max_bytes) {
+        call->postponed[row] = false;
+        status = lt_exact_job_marginals(&query, &goal, &job,
+                                        n_probs ? call->rows.probs + row * n_probs : NULL,
+                                        &call->rows.log_z[row], &failure);
+    }
+    lt_exact_job_free(&job);
+    if (!status || status == LATENS_IMPOSSIBLE)
+        return LATENS_OK;
+    return lt_fail_at_row(error, status, status == LATENS_LIMIT ? row : LATENS_NO_ROW, "%s",
+                          failure.message);
+}
+
+/* Whether conditioning each row would be quicker than the lanes. */
+static latens_status prefers_rows(const call *call, bool *prefers, latens_error *error)
+{
+    const lt_exact_batch *batch = call->batch;
+    const lt_lanes *lanes = &batch->lanes;
+    const latens_graph *graph = batch->query.graph;
+    size_t count = lt_min(ROWS_TO_PRICE, call->rows.count);
+    double in_lanes = lanes->job.time / (double)lt_min(lanes->width, call->rows.count);
+    double alone =
+        time_per_table * (double)graph->n_factors + time_per_value * (double)graph->n_values;
+    *prefers = !lanes->job.cost.feasible;
+    latens_status status = LATENS_OK;
+    for (size_t row = 0; row < count && !*prefers && !status && alone < in_lanes; row++) {
+        lt_exact_query query = query_for_row(call, row, 0);
+        lt_goal goal = goal_for_row(batch);
+        lt_exact_job job;
+        status = lt_exact_job_plan(&query, &goal, &job, error);
+        alone += job.cost.feasible ? 1.3 * job.time / (double)count : INFINITY;
+        lt_exact_job_free(&job);
+    }
+    *prefers |= alone < in_lanes;
+    return status;
+}
+
+static latens_status run_rows(call *call, size_t n_workers, latens_error *error)
+{
+    size_t count = call->rows.count;
+    if (!(call->postponed = lt_alloc(count, sizeof(bool))))
+        return lt_fail_memory(error);
+    memset(call->postponed, true, count);
+    call->max_bytes = call->batch->query.max_bytes / (double)n_workers;
+    latens_status status = lt_parallel_for(count, n_workers, run_row, call, error);
+    call->max_bytes = INFINITY;
+    if (!status)
+        status = lt_parallel_for(count, 1, run_row, call, error);
+    lt_free(call->postponed);
+    return status;
+}
+
+latens_status lt_exact_batch_run(lt_exact_batch *batch, const int32_t *rows, size_t n_rows,
+                                 double *log_z, double *probs, latens_error *error)
+{
+    if (!n_rows)
+        return LATENS_OK;
+    size_t n_workers = lt_workers_for(n_rows), n_probs = batch->lanes.n_probs;
+    call call = {.batch = batch,
+                 .rows = {rows, n_rows, log_z, probs},
+                 .given = lt_alloc(n_workers * batch->query.graph->n_variables, sizeof(int32_t))};
+    bool by_row = false;
+    if (!call.given)
+        return lt_fail_memory(error);
+    latens_status status = prefers_rows(&call, &by_row, error);
+    if (!status)
+        status = by_row ? run_rows(&call, n_workers, error)
+                        : lt_lanes_run(&batch->lanes, call.rows, error);
+    for (size_t row = 0; row < n_rows && !status; row++) {
+        for (size_t i = 0; log_z[row] == -INFINITY && i < n_probs; i++)
+            probs[row * n_probs + i] = NAN;
+    }
+    lt_free(call.given);
+    return status;
+}

@@ -1,0 +1,90 @@
+#include "graph/exact/job.h"
+
+#include "base/error.h"
+#include "base/monitor.h"
+
+#include <math.h>
+
+/* Nanoseconds' worth, for one part. */
+static const double most_work = 2e10;
+
+latens_status lt_exact_job_split(const lt_exact_query *query, const lt_goal *goal,
+                                 lt_exact_job *job, latens_error *error)
+{
+    *job = (lt_exact_job){.cost = {.slices = 1, .feasible = true}};
+    latens_status status = lt_network_build(query, goal, &job->arena, &job->network, error);
+    if (!status && job->network.log_constant > -INFINITY)
+        status = lt_network_split(&job->network, &job->arena, &job->parts, error);
+    if (status)
+        return status;
+    job->cost.components = job->parts.n_components;
+    for (size_t p = 0; p < job->parts.count; p++) {
+        const lt_part *part = &job->parts.items[p];
+        job->cost.variables += part->n_variables;
+        for (size_t t = 0; t < part->n_tables; t++)
+            job->cost.factors += part->tables[t] < query->graph->n_factors;
+    }
+    return LATENS_OK;
+}
+
+lt_search lt_exact_job_search(const lt_exact_query *query, const lt_goal *goal, const lt_part *part)
+{
+    /* A downward pass takes two contractions at each node. */
+    bool upward_only = goal->question == LT_ASK_LOG_Z || goal->question == LT_ASK_DECODE ||
+                       goal->question == LT_ASK_SAMPLE;
+    double passes = upward_only ? 1 : 3;
+    return (lt_search){.part = part,
+                       .sizes = part->sizes,
+                       .passes = passes * fmax(goal->repeats, 1),
+                       .max_operations = query->max_operations / passes,
+                       .most_work = most_work};
+}
+
+latens_status lt_exact_job_plan(const lt_exact_query *query, const lt_goal *goal, lt_exact_job *job,
+                                latens_error *error)
+{
+    latens_status status = lt_exact_job_split(query, goal, job, error);
+    if (!status && !(job->programs = LT_NEW(&job->arena, lt_program, job->parts.count)))
+        status = lt_fail_memory(error);
+    for (size_t p = 0; p < job->parts.count && !status; p++) {
+        lt_search search = lt_exact_job_search(query, goal, &job->parts.items[p]);
+        lt_program *program = &job->programs[p];
+        lt_tree tree = {0};
+        /* Once the job is lost, the other parts need only be priced. */
+        search.passes = job->cost.feasible ? search.passes : 0;
+        status = lt_fit_part(query, &job->network, &search, &tree, &job->arena, program, &job->cost,
+                             error);
+        job->time += program->n_slices * program->time;
+        lt_tree_free(&tree);
+        if (!status)
+            status = lt_check_cancel(error);
+    }
+    return status;
+}
+
+static latens_status refuse(const lt_exact_query *query, latens_graph_cost cost,
+                            latens_error *error)
+{
+    bool too_long = cost.at_least || cost.operations > query->max_operations;
+    return lt_fail(
+        error, LATENS_LIMIT,
+        "exact inference is out of reach: at width %zu it needs %s %.2g operations and %.2g bytes, "
+        "and the limits are %.2g operations and %.2g bytes%s; fix some variables (plan suggests "
+        "which), raise the %s limit, or use an approximate method such as belief propagation or "
+        "Gibbs sampling",
+        cost.width, cost.at_least ? "more than" : "about", cost.operations, cost.bytes,
+        query->max_operations, query->max_bytes, too_long ? "" : ", which no cutset meets together",
+        too_long ? "operations" : "memory");
+}
+
+latens_status lt_exact_job_prepare(const lt_exact_query *query, const lt_goal *goal,
+                                   lt_exact_job *job, latens_error *error)
+{
+    latens_status status = lt_exact_job_plan(query, goal, job, error);
+    return status || job->cost.feasible ? status : refuse(query, job->cost, error);
+}
+
+void lt_exact_job_free(lt_exact_job *job)
+{
+    lt_arena_free(&job->arena);
+}

@@ -1,0 +1,43 @@
+/* A question from start to plan: simplify, split, search each part, and fit it into the memory. */
+#ifndef LT_GRAPH_EXACT_JOB_H
+#define LT_GRAPH_EXACT_JOB_H
+
+#include "graph/exact/program.h"
+#include "graph/exact/search.h"
+
+/* Holds pointers into itself, so it must not be moved. */
+typedef struct lt_exact_job {
+    lt_arena arena;
+    lt_network network;
+    lt_parts parts;
+    lt_program *programs; /* one for each part, if the job is feasible */
+    latens_graph_cost cost;
+    double time; /* of running it once, by the cost model */
+} lt_exact_job;
+
+/* Each of these starts a job, which must be freed whatever the outcome. lt_exact_job_split stops
+ * before the search, and lt_exact_job_prepare refuses a job that is not feasible. */
+latens_status lt_exact_job_split(const lt_exact_query *query, const lt_goal *goal,
+                                 lt_exact_job *job, latens_error *error);
+latens_status lt_exact_job_plan(const lt_exact_query *query, const lt_goal *goal, lt_exact_job *job,
+                                latens_error *error);
+latens_status lt_exact_job_prepare(const lt_exact_query *query, const lt_goal *goal,
+                                   lt_exact_job *job, latens_error *error);
+
+/* Runs a prepared job that asks for log Z or for marginals of any kind. */
+latens_status lt_exact_job_marginals(const lt_exact_query *query, const lt_goal *goal,
+                                     lt_exact_job *job, double *probs, double *log_z,
+                                     latens_error *error);
+
+void lt_exact_job_free(lt_exact_job *job);
+
+lt_search lt_exact_job_search(const lt_exact_query *query, const lt_goal *goal,
+                              const lt_part *part);
+
+/* Searches for one part's tree and conditions on a cutset until it fits the memory. search->sizes
+ * may already fix variables, which count as evidence. Adds the outcome to `cost`. */
+latens_status lt_fit_part(const lt_exact_query *query, const lt_network *network,
+                          const lt_search *search, lt_tree *tree, lt_arena *arena,
+                          lt_program *program, latens_graph_cost *cost, latens_error *error);
+
+#endif

@@ -1,0 +1,83 @@
+/* A model under evidence, simplified for one question. Tables are views into the model's own, so
+ * nothing is copied: fixing a variable moves a view's start, and ruling out a state shortens the
+ * variable's list of live states. */
+#ifndef LT_GRAPH_EXACT_NETWORK_H
+#define LT_GRAPH_EXACT_NETWORK_H
+
+#include "base/memory.h"
+#include "graph/exact/exact.h"
+
+typedef enum lt_question {
+    LT_ASK_LOG_Z,
+    LT_ASK_MARGINALS,
+    LT_ASK_FACTOR_MARGINALS,
+    LT_ASK_JOINT,
+    LT_ASK_DECODE,
+    LT_ASK_SAMPLE,
+    LT_ASK_ROWS, /* marginals for `n_lanes` rows of evidence at once */
+} lt_question;
+
+typedef struct lt_goal {
+    lt_question question;
+    latens_graph_list targets;
+    latens_graph_list columns; /* LT_ASK_ROWS only, as n_lanes is */
+    uint32_t n_lanes;
+    double repeats; /* how often the plan will run, which raises the effort of the search */
+} lt_goal;
+
+/* Sets of flags on a variable. */
+enum { LT_TARGET = 1, LT_COLUMN = 2 };
+
+typedef struct lt_axis {
+    uint32_t variable;
+    size_t stride;
+} lt_axis;
+
+/* The entry for states x is values[start + sum of x[variable] * stride]. */
+typedef struct lt_view {
+    const double *values; /* NULL for a table of ones */
+    size_t start;
+    lt_axis *axes; /* the free variables, slowest first; none once the table is a constant */
+    uint32_t arity;
+    bool read; /* its marginal is asked for */
+} lt_view;
+
+typedef struct lt_network {
+    const latens_graph *graph;
+    lt_question question;
+
+    /* The model's variables, then for LT_ASK_ROWS the row, which is never summed out. */
+    size_t n_variables;
+    uint8_t *flags;
+    uint32_t *n_live; /* 1 for a variable that takes no further part */
+    uint32_t *live;   /* at state_start: the states that are left, ascending */
+
+    /* The model's factors, then tables of ones: for LT_ASK_JOINT one over the targets, for
+     * LT_ASK_ROWS an indicator over (variable, row) for each flagged variable, and one for any
+     * variable that would otherwise be in no table. */
+    size_t n_tables;
+    lt_view *tables;
+
+    double log_constant; /* -inf if simplification alone shows the evidence to be impossible */
+} lt_network;
+
+latens_status lt_network_build(const lt_exact_query *query, const lt_goal *goal, lt_arena *arena,
+                               lt_network *network, latens_error *error);
+
+static inline uint32_t *lt_live_states(const lt_network *network, uint32_t variable)
+{
+    return network->live + network->graph->state_start[variable];
+}
+
+/* How many entries the axes' live states span. */
+size_t lt_axes_size(const lt_network *network, const lt_axis *axes, size_t arity);
+
+/* The position of each of those entries, with the last axis fastest. */
+void lt_axes_offsets(const lt_network *network, const lt_axis *axes, size_t arity, size_t start,
+                     size_t *offsets);
+
+/* Fixes observed variables, rules out states that some table gives no weight (arc consistency),
+ * takes variables out of tables that do not depend on them, and drops barren tables. */
+latens_status lt_network_simplify(lt_network *network, latens_error *error);
+
+#endif
