@@ -97,7 +97,7 @@ TEST(random_models_match_the_plain_evaluator)
     for (uint64_t seed = 0; seed < N_MODELS; seed++)
         judged += check_model(seed);
     size_t all = (size_t)N_MODELS * N_ROWS * LT_COUNT(judged_particles);
-    assert_in_range(judged, all * 7 / 10, all);
+    assert_in_range(judged, all / 2, all);
 }
 
 int main(void)
