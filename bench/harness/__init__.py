@@ -1,0 +1,10 @@
+"""What a suite is written with.
+
+A suite is a file in bench/suites with a TITLE, a list PEERS of pip requirements, and a function
+`tables()` that returns its Tables. Each contender imports the file in a process of its own, so
+import peers, and make data, only inside the set-up functions.
+"""
+
+from harness.cells import COMMAND, ROOT, Cell, Job, Table, close, data_path, peak_megabytes
+
+__all__ = ["COMMAND", "ROOT", "Cell", "Job", "Table", "close", "data_path", "peak_megabytes"]

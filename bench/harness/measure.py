@@ -1,0 +1,110 @@
+"""One cell, side by side: answers first, then times."""
+
+import hashlib
+import os
+import pickle
+import re
+import subprocess
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import latens
+from harness.cells import ROOT, load_suite
+from harness.worker import JobError, Worker
+
+CACHE = ROOT / "build" / "bench"
+VARIANTS = {"1 thread": {"LATENS_THREADS": "1"}, "AVX2": {"LATENS_SIMD": "avx2"}}
+
+
+@dataclass
+class Outcome:
+    """Each contender's figure, or the words that say why it has none."""
+
+    figures: dict = field(default_factory=dict)
+    ratio: float | None = None
+    faults: list = field(default_factory=list)
+
+
+def peers_python(requirements):
+    """LATENS_PEERS names an environment to use as it is; otherwise one is made in build/."""
+    given = os.environ.get("LATENS_PEERS")
+    folder = Path(given) if given else ROOT / "build" / "peers"
+    python = folder.absolute() / "bin" / "python"
+    if not given:
+        if not python.exists():
+            subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run([python, "-m", "pip", "install", "-q", "numpy", *requirements], check=True)
+    return python
+
+
+class Contest:
+    """The workers of one suite."""
+
+    def __init__(self, suite, options):
+        self.suite, self.options = suite, options
+        self.requirements = [] if options.alone else load_suite(suite).PEERS
+        self.python = peers_python(self.requirements) if self.requirements else sys.executable
+        variants = {} if options.alone or options.cached else dict(VARIANTS)
+        if latens.simd() == "base":
+            variants.pop("AVX2", None)
+        self.ours = {
+            name: Worker(sys.executable, suite, **settings)
+            for name, settings in {"latens": {}, **variants}.items()
+        }
+        self.theirs = {}
+
+    def close(self):
+        for worker in (*self.ours.values(), *self.theirs.values()):
+            worker.close()
+
+    def peer(self, name):
+        return self.theirs.setdefault(name, Worker(self.python, self.suite))
+
+    def peer_versions(self):
+        packages = [re.match(r"[\w.-]+", requirement)[0] for requirement in self.requirements]
+        versions = self.peer(None).ask("versions", packages)
+        return [f"{package} {version}" for package, version in zip(packages, versions, strict=True)]
+
+    def run(self, worker, place, cell, peer=None):
+        answer = worker.ask("answer", *place, peer, limit=cell.limit)
+        return answer, worker.ask("median", self.options.seconds)
+
+    def run_peer(self, place, table, cell, peer):
+        if not self.options.cached:
+            return self.run(self.peer(peer), place, cell, peer)
+        key = repr((self.suite, table.title, table.unit, cell.name, cell.work, peer))
+        path = CACHE / hashlib.sha256(key.encode()).hexdigest()
+        if not path.exists():
+            CACHE.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(pickle.dumps(self.run(self.peer(peer), place, cell, peer)))
+        return pickle.loads(path.read_bytes())
+
+    def measure(self, place, table, cell):
+        """A time counts only if its answer agrees with that of latens at its defaults."""
+        outcome, expected = Outcome(), None
+        peers = [] if self.options.alone else list(cell.peers)
+        for name in [*self.ours, *peers]:
+            try:
+                if name in self.ours:
+                    answer, figure = self.run(self.ours[name], place, cell)
+                else:
+                    answer, figure = self.run_peer(place, table, cell, name)
+                if name == "latens":
+                    expected = answer
+                elif not cell.agree(expected, answer):
+                    figure = "differs"
+                    outcome.faults.append(f"latens gave {expected!r}, but {name} {answer!r}")
+            except TimeoutError as error:
+                figure = str(error)
+                outcome.faults += [f"{name}: {error}"] * (name in self.ours)
+            except JobError as error:
+                figure = "failed"
+                outcome.faults.append(f"{name}: {error}")
+            outcome.figures[name] = figure
+            if name == "latens" and outcome.faults:
+                return outcome
+        times = [outcome.figures[p] for p in peers if not isinstance(outcome.figures[p], str)]
+        if times and "differs" not in outcome.figures.values():
+            outcome.ratio = min(times) / outcome.figures["latens"]
+        return outcome
