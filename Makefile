@@ -1,0 +1,57 @@
+# The front door. Each target first installs what it lacks (scripts/prepare.sh).
+VENV ?= .venv
+ARGS ?=
+JOBS := $(shell getconf _NPROCESSORS_ONLN)
+C_FILES = $(shell find $(wildcard include src cli python tests bench examples) -name '*.[ch]')
+
+.PHONY: build demo test sanitize lint format bench clean tools python
+
+build: tools
+	cmake --preset release --log-level=WARNING
+	cmake --build --preset release --parallel $(JOBS)
+
+demo: tools
+	cmake --preset release --log-level=WARNING
+	cmake --build --preset release --parallel $(JOBS) --target latens_command
+	PATH="$(CURDIR)/build/release/cli:$$PATH" bash examples/demo.sh
+
+test: python build
+	ctest --preset release --parallel $(JOBS)
+	$(VENV)/bin/pytest --numprocesses $(JOBS) --dist worksteal $(ARGS)
+
+sanitize: tools
+	scripts/prepare.sh sanitize
+	cmake --preset sanitize --log-level=WARNING
+	cmake --build --preset sanitize --parallel $(JOBS)
+	ctest --preset sanitize --parallel $(JOBS)
+
+lint: python
+	scripts/prepare.sh lint
+	cmake --preset release --log-level=WARNING
+	@clang-format --dry-run --Werror $(C_FILES)
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/mypy
+	$(VENV)/bin/python scripts/tidy.py
+
+format: python
+	scripts/prepare.sh lint
+	@clang-format -i $(C_FILES)
+	$(VENV)/bin/ruff format
+
+bench: python build
+	$(VENV)/bin/python bench/run.py $(ARGS)
+
+clean:
+	rm -rf build
+
+tools:
+	scripts/prepare.sh build
+
+python: tools $(VENV)/ready
+
+$(VENV)/ready: requirements-dev.txt | tools
+	scripts/prepare.sh python
+	python3 -m venv $(VENV)
+	$(VENV)/bin/python -m pip install --quiet --no-compile -r requirements-dev.txt
+	touch $@
