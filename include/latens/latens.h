@@ -7,5 +7,6 @@
 
 #include <latens/chain.h>
 #include <latens/hmm.h>
+#include <latens/ssm.h>
 
 #endif

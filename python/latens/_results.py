@@ -1,7 +1,7 @@
 """What all results share: a short repr, and the way to pandas."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeVar, dataclass_transform
 
@@ -59,9 +59,9 @@ class Result:
 
     def __repr__(self) -> str:
         shown = (
-            f"{field.name}={brief(getattr(self, field.name))}"
-            for field in fields(self)  # type: ignore[arg-type]
-            if field.repr and not field.name.startswith("_")
+            f"{item.name}={brief(getattr(self, item.name))}"
+            for item in fields(self)  # type: ignore[arg-type]
+            if item.repr and not item.name.startswith("_")
         )
         return f"{type(self).__name__}({', '.join(shown)})"
 
@@ -70,7 +70,7 @@ class Result:
         raise NotImplementedError
 
 
-@dataclass_transform(eq_default=False, frozen_default=True)
+@dataclass_transform(eq_default=False, frozen_default=True, field_specifiers=(field,))
 def result(cls: type[_Class]) -> type[_Class]:
     """Make a subclass of Result a frozen dataclass."""
     return dataclass(frozen=True, eq=False, repr=False)(cls)

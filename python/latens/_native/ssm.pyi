@@ -1,0 +1,24 @@
+from typing import Any, TypeAlias
+
+_Answer: TypeAlias = tuple[dict[str, Any], tuple[Any, Any, Any, Any], tuple[Any, ...]]
+
+def default_draws() -> int: ...
+def loglik(model: object, settings: object, data: object, /) -> dict[str, Any]: ...
+def online(model: object, settings: object, /) -> object: ...
+def filter(
+    model: object, settings: object, data: object, online: object, keep: bool, quantiles: object, /
+) -> _Answer: ...
+def smooth(
+    model: object, settings: object, data: object, draws: int, quantiles: object, /
+) -> _Answer: ...
+def simulate(
+    model: object,
+    settings: object,
+    data: object,
+    online: object,
+    steps: int | None,
+    times: object,
+    draws: int,
+    quantiles: object,
+    /,
+) -> _Answer: ...

@@ -1,0 +1,137 @@
+"""The filter that takes rows as they arrive."""
+
+import threading
+from dataclasses import field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from latens._arrays import Floats
+from latens._columns import is_pandas
+from latens._errors import InputError
+from latens._native import ssm as native
+from latens._results import Result, result
+from latens._table import Data, as_table
+from latens.ssm._options import Options, as_inputs, as_probs
+from latens.ssm._results import Filtered, Forecast
+from latens.ssm._run import DRAWS, Run, as_horizon, has_dates
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from latens.ssm._model import Model
+
+
+@result
+class Update(Result):
+    """The states given the rows so far. A scalar state's statistics are plain numbers."""
+
+    mean: dict[str, Any]
+    sd: dict[str, Any]
+    cov: Floats
+    """(V, V), over `Model.scalars`."""
+    ess: float
+    increment: float
+    """This row's log-likelihood given those before it."""
+    loglik: float
+    """Of all the rows so far."""
+    time: Any = field(repr=False)
+    _filtered: Filtered
+
+    def quantile(self, name: str, probs: ArrayLike) -> Any:
+        """Return a quantile that the filter was made to work out, with ``quantiles=``."""
+        found = self._filtered.quantile(name, probs)
+        return found.squeeze(found.ndim - self._filtered.mean[name].ndim)[()]
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Return one row, as `Filtered` does."""
+        return self._filtered.to_pandas()
+
+
+class Online:
+    """A particle filter in constant memory, with the same bits as `Model.filter` on all the rows.
+
+    After an error it is as it was, so a bad row can be mended or left out.
+    """
+
+    def __init__(self, model: "Model", options: Options, quantiles: ArrayLike | None) -> None:
+        self._model = model
+        self._options = options
+        self._probs = as_probs(quantiles)
+        self._lock = threading.Lock()
+        self._run: Run | None = None
+        self.loglik = 0.0
+        """Of all the rows so far."""
+        self.n_rows = 0
+        # A model made of functions learns its columns from the first row.
+        if model.text is not None:
+            self._run = self._start(None)
+
+    @property
+    def seed(self) -> Any:
+        """The number that repeats the run."""
+        return self._options["seed"]
+
+    def __repr__(self) -> str:
+        return f"Online(n_rows={self.n_rows}, loglik={self.loglik:.10g}, seed={self.seed})"
+
+    def _start(self, data: Data) -> Run:
+        run = self._model._run(data, self._options)
+        return run._replace(data=None, online=native.online(run.source._handle, run.settings))
+
+    def extend(self, data: Data, *, keep_particles: bool = False) -> Filtered:
+        """Take several rows, laid out as for `Model.filter`."""
+        with self._lock:
+            run = self._run or self._start(data)
+            table = as_table(data, only=run.layout.read)
+            filtered = run._replace(data=table).filter(keep_particles, self._probs)
+            self._run = run._replace(dated=run.dated or has_dates(table, run.layout.time))
+            self.loglik = filtered.loglik
+            self.n_rows += table.rows.size
+        return filtered
+
+    def update(self, row: Data, time: Any = None) -> Update:
+        """Take one row: a dict or Series by column, or its values in the model's order.
+
+        `time` stands for the row's time column. A model without one has no use for it.
+        """
+        if hasattr(row, "_asdict"):
+            row = row._asdict()
+        if not hasattr(row, "items") and not is_pandas(row, "Series"):
+            values = list(row) if np.ndim(row) else [row]
+            names = self._model.columns or ("y",)
+            if len(values) != len(names):
+                raise InputError(f"the row has {len(values)} values, but the columns are {names}")
+            row = dict(zip(names, values, strict=True))
+        data = {name: [value] for name, value in row.items()}
+        if time is not None and self._model.time is not None:
+            data[self._model.time] = [time]
+        filtered = self.extend(data)
+        assert filtered.cov is not None
+        return Update(
+            {name: mean[0] for name, mean in filtered.mean.items()},
+            {name: sd[0] for name, sd in filtered.sd.items()},
+            filtered.cov[0],
+            float(filtered.ess[0]),
+            float(filtered.increments[0]),
+            filtered.loglik,
+            filtered.times[0],
+            filtered,
+        )
+
+    def forecast(
+        self,
+        steps: int | None = None,
+        *,
+        times: Data = None,
+        inputs: Data = None,
+        draws: int = DRAWS,
+        quantiles: ArrayLike | None = None,
+    ) -> Forecast:
+        """Simulate on from the latest row, as `Model.forecast` does. The filter is not changed."""
+        with self._lock:
+            run = self._run or self._start(None)
+            settings = run.settings._replace(inputs=as_inputs(inputs, run.layout.read))
+            probs = self._probs if quantiles is None else as_probs(quantiles)
+            return run._replace(settings=settings).forecast(as_horizon(steps, times), draws, probs)

@@ -1,0 +1,84 @@
+"""The options that the verbs share."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple, TypedDict
+
+from numpy.typing import ArrayLike
+
+from latens._arrays import Floats, as_array
+from latens._errors import InputError
+from latens._settings import Seed
+from latens._table import Data, Table, as_table
+
+
+class Options(TypedDict, total=False):
+    """The keywords of every verb that runs a filter. None leaves the default."""
+
+    particles: int | None
+    """Of each replicate; 10,000."""
+    seed: Seed
+    """Without one, a seed is picked, and the result reports it."""
+    params: Mapping[str, Any] | None
+    """Values that replace the model's."""
+    inputs: Data
+    """A table of the model's inputs and its time column, unless they are columns of the data."""
+    replicates: int | None
+    """Independent filters, pooled by their likelihoods. Two or more give a standard error."""
+    method: str | None
+    """"auto" or "particle"."""
+    resampling: str | None
+    """"systematic", "stratified", "multinomial" or "residual"."""
+    ess_threshold: float | None
+    """Resample when the effective sample size is below this share of the particles; 0.5."""
+
+
+class Settings(NamedTuple):
+    """Options as the extension module reads them."""
+
+    seed: int
+    particles: int | None = None
+    replicates: int | None = None
+    method: str | None = None
+    resampling: str | None = None
+    ess_threshold: float | None = None
+    params: tuple[tuple[str, Floats], ...] = ()
+    inputs: Table | None = None
+
+
+def check_keywords(options: Mapping[str, object]) -> None:
+    """Refuse a keyword that is no option, as a written-out signature would."""
+    for name in options.keys() - Options.__optional_keys__:
+        known = ", ".join(Options.__annotations__)
+        raise TypeError(f"unexpected keyword argument {name!r}; the options are {known}")
+
+
+def as_params(params: object) -> dict[str, Any]:
+    """Take a dict, or anything else with items(), such as a Series."""
+    if params is None:
+        return {}
+    if not hasattr(params, "items"):
+        raise InputError(f"params is {params!r:.80}, but a dict from name to value is needed")
+    return dict(params.items())
+
+
+def native_params(params: Mapping[str, Any]) -> tuple[tuple[str, Floats], ...]:
+    """Copy each value, so that a run can be repeated whatever the caller does to them."""
+    return tuple(
+        (name, as_array(value, f"params[{name!r}]").copy()) for name, value in params.items()
+    )
+
+
+def detached(table: Table) -> Table:
+    """Copy a table's values, for the same reason."""
+    columns = tuple(column._replace(values=column.values.copy()) for column in table.columns)
+    return table._replace(columns=columns)
+
+
+def as_inputs(inputs: Data, names: Collection[str]) -> Table | None:
+    """Convert a table of inputs."""
+    return None if inputs is None else detached(as_table(inputs, only=names))
+
+
+def as_probs(quantiles: ArrayLike | None) -> tuple[float, ...]:
+    """List the probabilities of the quantiles that are asked for."""
+    return () if quantiles is None else tuple(as_array(quantiles, "quantiles").ravel().tolist())

@@ -1,0 +1,162 @@
+"""One run of a model: calling the library, and naming the parts of its answer."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from latens._arrays import Floats
+from latens._errors import InputError
+from latens._native import ssm as native
+from latens._table import Data, Table, as_table
+from latens.ssm._layout import Layout, Named, Variable, divide
+from latens.ssm._options import Settings
+from latens.ssm._results import Filtered, Forecast, Loglik, Sample, Smoothed, Summary
+
+if TYPE_CHECKING:
+    from latens.ssm._functions import Bridge
+    from latens.ssm._model import Model
+
+DRAWS = native.default_draws()
+_MICROSECONDS_A_DAY = 86_400e6
+
+
+class Horizon(NamedTuple):
+    """The rows to be simulated: how many, or their times."""
+
+    steps: int | None
+    times: Table | None
+
+
+def as_horizon(steps: int | None, times: Data) -> Horizon:
+    """Convert whichever of the two is given."""
+    if (steps is None) == (times is None):
+        raise InputError("give either steps, or for a model with a time column, times")
+    return Horizon(steps, None if times is None else as_table({"times": np.array(times)}))
+
+
+def has_dates(table: Table | None, name: str | None) -> bool:
+    """Tell whether a time column, which the library has accepted, holds dates."""
+    if table is None or name is None:
+        return False
+    return any(
+        label is not None and label[:4].isdigit() and label[4:5] == "-"
+        for column in table.columns
+        if column.name is None or column.name.lower() == name.lower()
+        for label in (column.labels or ())[:2]
+    )
+
+
+def _paths(array: Floats, variables: tuple[Variable, ...]) -> Named:
+    return divide(array.transpose(2, 0, 1), variables)
+
+
+class Run(NamedTuple):
+    """All that it takes to make the same run again."""
+
+    source: "Model | Bridge"
+    settings: Settings
+    data: Table | None
+    online: object = None
+    dated: bool = False
+
+    def _summary(
+        self,
+        arrays: tuple[Floats, Floats, Floats, Floats],
+        probs: tuple[float, ...],
+        variables: tuple[Variable, ...],
+        repeat: Callable[[tuple[float, ...]], Summary],
+    ) -> dict[str, Any]:
+        days, mean, sd, found = arrays
+        times: NDArray[Any] = days
+        if self.dated or has_dates(self.data, self.layout.time):
+            times = np.round(days * _MICROSECONDS_A_DAY).astype("datetime64[us]")
+        quantiles = {prob: divide(found[:, j], variables) for j, prob in enumerate(probs)}
+        return {
+            "mean": divide(mean, variables),
+            "sd": divide(sd, variables),
+            "times": times,
+            "quantiles": quantiles,
+            "_time_column": self.layout.time,
+            "_index": self.data.rows.labels if self.data else None,
+            "_repeat": None if self.online else repeat,
+            "_found": dict(quantiles),
+        }
+
+    @property
+    def layout(self) -> Layout:
+        """What the model declares."""
+        return self.source._layout
+
+    def loglik(self) -> Loglik:
+        """Estimate the log-likelihood."""
+        fields = native.loglik(self.source._handle, self.settings, self.data)
+        estimate = Loglik(fields.pop("loglik"))
+        vars(estimate).update(fields)
+        return estimate
+
+    def filter(self, keep: bool, probs: tuple[float, ...]) -> Filtered:
+        """Filter the data."""
+        estimate, summary, (increments, ess, resampled, cov, particles, weights, parents) = (
+            native.filter(self.source._handle, self.settings, self.data, self.online, keep, probs)
+        )
+        values = self.layout.values
+        return Filtered(
+            **estimate,
+            **self._summary(summary, probs, values, partial(self.filter, False)),
+            increments=increments,
+            ess=ess,
+            resampled=resampled.view(np.bool_),
+            cov=cov,
+            particles=divide(particles.transpose(0, 2, 1), values) if keep else None,
+            weights=weights,
+            parents=parents,
+        )
+
+    def smooth(self, draws: int, probs: tuple[float, ...]) -> Smoothed:
+        """Smooth the data."""
+        estimate, summary, (paths, ancestors, ess) = native.smooth(
+            self.source._handle, self.settings, self.data, draws, probs
+        )
+        values = self.layout.values
+        return Smoothed(
+            **estimate,
+            **self._summary(summary, probs, values, partial(self.smooth, 0)),
+            paths=_paths(paths, values),
+            ancestors=ancestors.astype(np.int64),
+            ess=ess,
+        )
+
+    def _simulate(
+        self,
+        horizon: Horizon,
+        draws: int,
+        probs: tuple[float, ...],
+        repeat: Callable[[tuple[float, ...]], Summary],
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        estimate, summary, (paths,) = native.simulate(
+            self.source._handle, self.settings, self.data, self.online, *horizon, draws, probs
+        )
+        values, observations = self.layout.values, self.source._drawn()
+        run = self._replace(dated=self.dated or has_dates(horizon.times, "times"))
+        return estimate, run._summary(summary, probs, values + observations, repeat) | {
+            "_index": None,
+            "states": _paths(paths, values),
+            "observations": _paths(paths, observations),
+        }
+
+    def forecast(self, horizon: Horizon, draws: int, probs: tuple[float, ...]) -> Forecast:
+        """Simulate on from the data, or from the online filter."""
+        repeat = partial(self.forecast, horizon, draws)
+        estimate, fields = self._simulate(horizon, draws, probs, repeat)
+        return Forecast(**estimate, **fields)
+
+    def sample(self, horizon: Horizon, draws: int | None, probs: tuple[float, ...]) -> Sample:
+        """Simulate from the model's start."""
+        repeat = partial(self.sample, horizon, draws)
+        _, fields = self._simulate(horizon, 1 if draws is None else draws, probs, repeat)
+        for part in ("states", "observations") if draws is None else ():
+            fields[part] = {name: paths[0] for name, paths in fields[part].items()}
+        return Sample(**fields, seed=self.settings.seed, _draws=draws and int(draws))

@@ -1,0 +1,244 @@
+/* Bindings of the verbs of ssm.h. Each takes the model and the options first. */
+#include "ssm_model.h"
+
+struct run {
+    const latens_ssm *model;
+    latens_ssm_options options;
+    latens_table inputs;
+    size_t n_values, n_columns, particles;
+};
+
+/* The arrays behind an estimate and a summary. */
+struct outputs {
+    py_array logliks, times, mean, sd, quantiles;
+};
+
+static void read_params(py_call *call, PyObject *pairs, latens_ssm_options *options)
+{
+    PyObject *const *items = py_items(call, pairs, &options->n_params);
+    latens_ssm_param *params = py_alloc(call, options->n_params, sizeof *params);
+    for (size_t i = 0; params && i < options->n_params; i++) {
+        PyObject *pair[2];
+        py_unpack(call, items[i], 2, pair);
+        py_array values = py_input(call, pair[1], LATENS_FLOAT64, NULL, "a parameter");
+        params[i] = (latens_ssm_param){py_text(call, pair[0], "a parameter's name"), values.values,
+                                       values.size};
+    }
+    options->params = params;
+}
+
+/* From a handle and a latens.ssm._options.Settings, where None leaves a default. */
+static void read_run(py_call *call, PyObject *const *args, struct run *run)
+{
+    enum { SEED, PARTICLES, REPLICATES, METHOD, RESAMPLING, THRESHOLD, PARAMS, INPUTS, N_FIELDS };
+    PyObject *fields[N_FIELDS];
+    py_unpack(call, args[1], N_FIELDS, fields);
+    *run =
+        (struct run){py_unwrap(call, &py_ssm_kind, args[0]), latens_ssm_defaults(), {0}, 0, 0, 0};
+    latens_ssm_options *options = &run->options;
+    options->seed = py_size(call, fields[SEED], "seed");
+    if (fields[PARTICLES] != Py_None)
+        options->particles = py_size(call, fields[PARTICLES], "particles");
+    if (fields[REPLICATES] != Py_None)
+        options->replicates = py_size(call, fields[REPLICATES], "replicates");
+    if (fields[METHOD] != Py_None)
+        options->method = py_text(call, fields[METHOD], "method");
+    if (fields[RESAMPLING] != Py_None)
+        options->resampling = py_text(call, fields[RESAMPLING], "resampling");
+    if (fields[THRESHOLD] != Py_None)
+        options->ess_threshold = py_double(call, fields[THRESHOLD], "ess_threshold");
+    read_params(call, fields[PARAMS], options);
+    if (fields[INPUTS] != Py_None) {
+        run->inputs = py_table(call, fields[INPUTS]);
+        options->inputs = &run->inputs;
+    }
+    if (PY_RUN(call, latens_ssm_particles(options, &run->particles, &call->error))) {
+        run->n_values = latens_ssm_describe(run->model)->n_values;
+        run->n_columns = latens_ssm_describe(run->model)->n_columns;
+    }
+}
+
+static py_array floats(py_call *call, const py_shape *shape)
+{
+    return py_output(call, LATENS_FLOAT64, shape);
+}
+
+static latens_ssm_estimate new_estimate(py_call *call, const struct run *run, struct outputs *out)
+{
+    out->logliks = floats(call, PY_SHAPE(run->options.replicates));
+    return (latens_ssm_estimate){.logliks = out->logliks.values};
+}
+
+static latens_ssm_summary new_summary(py_call *call, PyObject *quantiles, size_t n_rows,
+                                      size_t width, struct outputs *out)
+{
+    py_array probs = py_input(call, quantiles, LATENS_FLOAT64, NULL, "quantiles");
+    out->times = floats(call, PY_SHAPE(n_rows));
+    out->mean = floats(call, PY_SHAPE(n_rows, width));
+    out->sd = floats(call, PY_SHAPE(n_rows, width));
+    out->quantiles = floats(call, PY_SHAPE(n_rows, probs.size, width));
+    return (latens_ssm_summary){out->times.values, out->mean.values, out->sd.values,
+                                probs.values,      probs.size,       out->quantiles.values};
+}
+
+/* The fields of latens.ssm._results.Estimated, as a new reference. */
+static PyObject *estimate_fields(const struct run *run, const latens_ssm_estimate *estimate,
+                                 const struct outputs *out)
+{
+    return Py_BuildValue("{sd sd sO sd sn ss sO sn sK}", "loglik", estimate->loglik,
+                         "standard_error", estimate->standard_error, "logliks", out->logliks.object,
+                         "min_ess", estimate->min_ess, "min_ess_row",
+                         (Py_ssize_t)estimate->min_ess_row, "method", estimate->method, "exact",
+                         estimate->exact ? Py_True : Py_False, "n_particles",
+                         (Py_ssize_t)run->particles, "seed", (unsigned long long)run->options.seed);
+}
+
+/* A verb's result: its estimate, its summary's arrays, and a new reference to a tuple of the rest.
+ */
+static PyObject *answer(const struct run *run, const latens_ssm_estimate *estimate,
+                        const struct outputs *out, PyObject *rest)
+{
+    return Py_BuildValue("(N(OOOO)N)", estimate_fields(run, estimate, out), out->times.object,
+                         out->mean.object, out->sd.object, out->quantiles.object, rest);
+}
+
+static PyObject *loglik(py_call *call, PyObject *const *args)
+{
+    struct run run;
+    struct outputs out;
+    read_run(call, args, &run);
+    latens_table data = py_table(call, args[2]);
+    latens_ssm_estimate estimate = new_estimate(call, &run, &out);
+    if (!PY_RUN_SSM(call,
+                    latens_ssm_loglik(run.model, &data, &run.options, &estimate, &call->error)))
+        return NULL;
+    return estimate_fields(&run, &estimate, &out);
+}
+
+static void destroy_online(void *online)
+{
+    latens_ssm_online_destroy(online);
+}
+
+static const py_kind online_kind = {"latens.ssm.Online", destroy_online};
+
+static PyObject *online(py_call *call, PyObject *const *args)
+{
+    struct run run;
+    read_run(call, args, &run);
+    latens_ssm_online *made = NULL;
+    PY_RUN(call, latens_ssm_online_create(run.model, &run.options, &made, &call->error));
+    return Py_XNewRef(py_wrap(call, &online_kind, made, args[0]));
+}
+
+/* With an online filter, the rows are its next ones, and come with covariances. */
+static PyObject *filter(py_call *call, PyObject *const *args)
+{
+    enum { DATA = 2, ONLINE, KEEP, QUANTILES };
+    struct run run;
+    struct outputs out;
+    read_run(call, args, &run);
+    latens_table data = py_table(call, args[DATA]);
+    latens_ssm_online *ongoing =
+        args[ONLINE] == Py_None ? NULL : py_unwrap(call, &online_kind, args[ONLINE]);
+    bool keep = py_bool(call, args[KEEP]);
+    size_t rows = data.n_rows, width = run.n_values, n = run.particles * run.options.replicates;
+    py_array increments = floats(call, PY_SHAPE(rows)), ess = floats(call, PY_SHAPE(rows));
+    py_array resampled = py_output(call, LATENS_UINT8, PY_SHAPE(rows));
+    py_array cov = floats(call, ongoing ? PY_SHAPE(rows, width, width) : NULL);
+    py_array particles = floats(call, keep ? PY_SHAPE(rows, width, n) : NULL);
+    py_array weights = floats(call, keep ? PY_SHAPE(rows, n) : NULL);
+    py_array parents = py_output(call, LATENS_INT32, keep ? PY_SHAPE(rows, n) : NULL);
+    latens_ssm_filtered result = {.estimate = new_estimate(call, &run, &out),
+                                  .summary = new_summary(call, args[QUANTILES], rows, width, &out),
+                                  .increments = increments.values,
+                                  .ess = ess.values,
+                                  .resampled = resampled.values,
+                                  .cov = cov.values,
+                                  .particles = particles.values,
+                                  .weights = weights.values,
+                                  .parents = parents.values};
+    latens_error *error = &call->error;
+    if (!PY_RUN_SSM(call, ongoing
+                              ? latens_ssm_online_update(ongoing, &data, &result, error)
+                              : latens_ssm_filter(run.model, &data, &run.options, &result, error)))
+        return NULL;
+    return answer(&run, &result.estimate, &out,
+                  PyTuple_Pack(7, increments.object, ess.object, resampled.object, cov.object,
+                               particles.object, weights.object, parents.object));
+}
+
+static PyObject *smooth(py_call *call, PyObject *const *args)
+{
+    enum { DATA = 2, DRAWS, QUANTILES };
+    struct run run;
+    struct outputs out;
+    read_run(call, args, &run);
+    latens_table data = py_table(call, args[DATA]);
+    size_t rows = data.n_rows, draws = py_size(call, args[DRAWS], "draws");
+    py_array ancestors = floats(call, PY_SHAPE(rows)), ess = floats(call, PY_SHAPE(rows));
+    py_array paths = floats(call, PY_SHAPE(rows, run.n_values, draws));
+    latens_ssm_smoothed result = {.estimate = new_estimate(call, &run, &out),
+                                  .summary =
+                                      new_summary(call, args[QUANTILES], rows, run.n_values, &out),
+                                  .ancestors = ancestors.values,
+                                  .ess = ess.values,
+                                  .draws = draws,
+                                  .paths = paths.values};
+    if (!PY_RUN_SSM(call, latens_ssm_smooth(run.model, &data, &run.options, &result, &call->error)))
+        return NULL;
+    return answer(&run, &result.estimate, &out,
+                  PyTuple_Pack(3, paths.object, ancestors.object, ess.object));
+}
+
+/* A forecast after data or after an online filter, or with neither, a sample. */
+static PyObject *simulate(py_call *call, PyObject *const *args)
+{
+    enum { DATA = 2, ONLINE, STEPS, TIMES, DRAWS, QUANTILES };
+    struct run run;
+    struct outputs out;
+    read_run(call, args, &run);
+    bool has_data = args[DATA] != Py_None;
+    latens_table data = has_data ? py_table(call, args[DATA]) : (latens_table){0};
+    const latens_ssm_online *ongoing =
+        args[ONLINE] == Py_None ? NULL : py_unwrap(call, &online_kind, args[ONLINE]);
+    latens_table times = args[TIMES] == Py_None
+                             ? (latens_table){.n_rows = py_size(call, args[STEPS], "steps")}
+                             : py_table(call, args[TIMES]);
+    size_t width = run.n_values + run.n_columns, draws = py_size(call, args[DRAWS], "draws");
+    py_array paths = floats(call, PY_SHAPE(times.n_rows, width, draws));
+    latens_ssm_simulated result = {
+        .steps = times.n_rows,
+        .times = times.columns,
+        .summary = new_summary(call, args[QUANTILES], times.n_rows, width, &out),
+        .draws = draws,
+        .paths = paths.values,
+        .estimate = new_estimate(call, &run, &out)};
+    const latens_ssm_options *options = &run.options;
+    latens_error *error = &call->error;
+    if (ongoing)
+        PY_RUN_SSM(call, latens_ssm_online_forecast(ongoing, options->inputs, &result, error));
+    else if (has_data)
+        PY_RUN_SSM(call, latens_ssm_forecast(run.model, &data, options, &result, error));
+    else
+        PY_RUN_SSM(call, latens_ssm_sample(run.model, options, &result, error));
+    return call->failed ? NULL
+                        : answer(&run, &result.estimate, &out, PyTuple_Pack(1, paths.object));
+}
+
+static PyObject *default_draws(py_call *call, PyObject *const *args)
+{
+    (void)call;
+    (void)args;
+    return PyLong_FromLong(LATENS_SSM_DRAWS);
+}
+
+const py_function py_family_ssm[] = {
+    {"default_draws", 0, default_draws},
+    {"loglik", 3, loglik},
+    {"online", 2, online},
+    {"filter", 6, filter},
+    {"smooth", 5, smooth},
+    {"simulate", 8, simulate},
+    {0},
+};

@@ -1,0 +1,104 @@
+#include "ssm/ancestry.h"
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "ssm/weights.h"
+
+#include <string.h>
+
+/* Generations that may gather between prunings even while the tree is small. */
+enum { SLACK = 4 };
+
+static size_t node_size(const lt_ancestry *tree)
+{
+    return tree->n_values * sizeof(double) + sizeof(int32_t);
+}
+
+static bool allocate(const lt_ancestry *tree, size_t n, lt_generation *generation)
+{
+    double *values = lt_alloc(n, node_size(tree));
+    if (values)
+        *generation = (lt_generation){n, values, (int32_t *)(values + n * tree->n_values)};
+    return values;
+}
+
+/* Lists the nodes that have children in `kept`, and points the children at their places in it. */
+static size_t find_parents(lt_generation *children, size_t n, int32_t *places, int32_t *kept)
+{
+    memset(places, 0, n * sizeof *places);
+    for (size_t i = 0; i < children->n; i++)
+        places[children->parents[i]] = 1;
+    int32_t n_kept = 0;
+    for (size_t i = 0; i < n; i++) {
+        int32_t has_child = places[i];
+        places[i] = n_kept;
+        kept[n_kept] = (int32_t)i;
+        n_kept += has_child;
+    }
+    for (size_t i = 0; (size_t)n_kept < n && i < children->n; i++)
+        children->parents[i] = places[children->parents[i]];
+    return (size_t)n_kept;
+}
+
+latens_status lt_ancestry_prune(lt_ancestry *tree, latens_error *error)
+{
+    for (size_t g = tree->n_generations; g-- > 1;) {
+        lt_generation *old = &tree->generations[g - 1], smaller;
+        int32_t *kept = tree->places + old->n;
+        size_t n = find_parents(&tree->generations[g], old->n, tree->places, kept);
+        if (n == old->n && g <= tree->pruned_generations)
+            break;
+        if (n == old->n)
+            continue;
+        if (!allocate(tree, n, &smaller))
+            return lt_fail_memory(error);
+        for (size_t v = 0; v < tree->n_values; v++) {
+            LT_KERNELS(lt_weight_kernels)
+                ->gather(old->values + v * old->n, kept, n, smaller.values + v * n);
+        }
+        for (size_t i = 0; i < n; i++)
+            smaller.parents[i] = old->parents[kept[i]];
+        tree->n_nodes -= old->n - n;
+        lt_free(old->values);
+        *old = smaller;
+    }
+    tree->pruned_nodes = tree->n_nodes;
+    tree->pruned_generations = tree->n_generations;
+    return LATENS_OK;
+}
+
+latens_status lt_ancestry_add(lt_ancestry *tree, const double *const *values, size_t n,
+                              const int32_t *parents, latens_error *error)
+{
+    if (!tree->places)
+        tree->places = lt_alloc(2 * n, sizeof *tree->places);
+    lt_generation added;
+    if (!tree->places ||
+        !lt_reserve(&tree->generations, &tree->capacity, tree->n_generations + 1, sizeof added) ||
+        !allocate(tree, n, &added))
+        return lt_fail_memory(error);
+    for (size_t v = 0; v < tree->n_values; v++)
+        memcpy(added.values + v * n, values[v], n * sizeof(double));
+    if (parents)
+        memcpy(added.parents, parents, n * sizeof *parents);
+    for (size_t i = 0; !parents && i < n; i++)
+        added.parents[i] = (int32_t)i;
+    tree->generations[tree->n_generations++] = added;
+    tree->n_nodes += n;
+    bool due = parents && tree->n_nodes > 2 * tree->pruned_nodes + SLACK * n;
+    return due ? lt_ancestry_prune(tree, error) : LATENS_OK;
+}
+
+size_t lt_ancestry_bytes(const lt_ancestry *tree)
+{
+    return tree->n_nodes * node_size(tree) + tree->capacity * sizeof *tree->generations;
+}
+
+void lt_ancestry_free(lt_ancestry *tree)
+{
+    for (size_t g = 0; g < tree->n_generations; g++)
+        lt_free(tree->generations[g].values);
+    lt_free(tree->generations);
+    lt_free(tree->places);
+    *tree = (lt_ancestry){.n_values = tree->n_values};
+}

@@ -1,0 +1,35 @@
+/* The particles' family tree, without the lines that have died out. While resampling goes on it
+ * holds about T + N log N nodes (Jacob, Murray and Rubenthaler 2015). */
+#ifndef LT_SSM_ANCESTRY_H
+#define LT_SSM_ANCESTRY_H
+
+#include "base/common.h"
+
+typedef struct lt_generation {
+    size_t n;
+    double *values;   /* (n_values, n) */
+    int32_t *parents; /* places in the generation before; unset in the first */
+} lt_generation;
+
+/* Start from {.n_values = ...}. */
+typedef struct lt_ancestry {
+    size_t n_values;
+    lt_generation *generations;
+    size_t n_generations, capacity;
+    size_t n_nodes;
+    size_t pruned_nodes, pruned_generations; /* as of the last pruning */
+    int32_t *places;                         /* scratch memory */
+} lt_ancestry;
+
+/* Adds a generation, always of the same n, and prunes whenever the tree has doubled. `parents` is
+ * NULL when each particle descends from the one in its own place. */
+latens_status lt_ancestry_add(lt_ancestry *tree, const double *const *values, size_t n,
+                              const int32_t *parents, latens_error *error) LATENS_MUST_CHECK;
+
+/* Drops every node that has no descendant in the last generation. */
+latens_status lt_ancestry_prune(lt_ancestry *tree, latens_error *error) LATENS_MUST_CHECK;
+
+size_t lt_ancestry_bytes(const lt_ancestry *tree);
+void lt_ancestry_free(lt_ancestry *tree);
+
+#endif

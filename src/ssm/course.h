@@ -1,0 +1,48 @@
+/* What a run knows apart from its particles: the clock, the latest rows and the inputs. It only
+ * moves forwards, and keeps nothing that grows with the rows. */
+#ifndef LT_SSM_COURSE_H
+#define LT_SSM_COURSE_H
+
+#include "base/number.h"
+#include "ssm/rows.h"
+
+typedef struct lt_clock {
+    size_t n_rows;     /* entered so far */
+    double from, time; /* the gap before the latest row, and that row's time */
+    size_t n_steps;    /* that cross the gap */
+    double dt;         /* of the latest step */
+    double first_time, first_gap;
+    bool uneven; /* some gap between rows differs from the first */
+    bool dated;
+} lt_clock;
+
+typedef struct lt_course {
+    const latens_ssm *model;
+    const lt_rows *rows, *inputs;
+    lt_clock clock;
+    double *cells; /* as lt_lang_moment.data */
+    double *input_values;
+    struct lt_track *tracks;
+} lt_course;
+
+/* A failure shows in the arena. */
+lt_course lt_course_new(const latens_ssm *model, lt_arena *arena);
+void lt_course_copy(lt_course *to, const lt_course *from);
+
+/* Takes further rows from `rows`, and inputs from there or from `inputs`, which may be NULL. Both
+ * must last as long as they are read. Where both have an input, `inputs` serves alone unless it
+ * starts later, and then it takes over where `rows` ends. */
+void lt_course_attach(lt_course *course, const lt_rows *rows, const lt_rows *inputs);
+
+/* Sets the clock and the cells for the next row. */
+latens_status lt_course_enter(lt_course *course, latens_error *error) LATENS_MUST_CHECK;
+
+/* The moment at time t, which is no earlier than the last one asked for. It points into the course,
+ * and lacks the parameters. */
+latens_status lt_course_moment(lt_course *course, double t, lt_lang_moment *moment,
+                               latens_error *error) LATENS_MUST_CHECK;
+
+/* A time as the data spells it: a number or a date. */
+lt_number_text lt_course_spell(const lt_course *course, double time);
+
+#endif

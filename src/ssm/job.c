@@ -1,0 +1,136 @@
+#include "ssm/job.h"
+
+#include "base/error.h"
+#include "base/number.h"
+#include "base/text.h"
+
+#include <string.h>
+#include <unistd.h>
+
+enum { DEFAULT_PARTICLES = 10000, MOST_PARTICLES = 2000000000 };
+
+static const char *const methods[] = {"auto", "particle"};
+static const char *const resamplings[LT_N_RESAMPLINGS] = {[LT_SYSTEMATIC] = "systematic",
+                                                          [LT_STRATIFIED] = "stratified",
+                                                          [LT_MULTINOMIAL] = "multinomial",
+                                                          [LT_RESIDUAL] = "residual"};
+
+latens_ssm_options latens_ssm_defaults(void)
+{
+    return (latens_ssm_options){.particles = LATENS_SSM_AUTO,
+                                .replicates = 1,
+                                .method = methods[0],
+                                .resampling = resamplings[LT_SYSTEMATIC],
+                                .ess_threshold = 0.5};
+}
+
+/* NULL takes the first name. */
+static latens_status choose(const char *noun, const char *word, const char *const *names,
+                            size_t n_names, size_t *choice, latens_error *error)
+{
+    for (*choice = 0; *choice < n_names; ++*choice) {
+        if (!word || !strcmp(word, names[*choice]))
+            return LATENS_OK;
+    }
+    size_t nearest = lt_nearest_name(word, names, n_names);
+    if (nearest != SIZE_MAX)
+        return lt_fail(error, LATENS_INPUT, "there is no %s \"%s\"; did you mean \"%s\"?", noun,
+                       word, names[nearest]);
+    return lt_fail(error, LATENS_INPUT, "there is no %s \"%s\"; there %s%s", noun, word,
+                   n_names ? "are " : "are none", lt_list_names(names, n_names).chars);
+}
+
+latens_status latens_ssm_particles(const latens_ssm_options *options, size_t *particles,
+                                   latens_error *error)
+{
+    *particles = options->particles == LATENS_SSM_AUTO ? DEFAULT_PARTICLES : options->particles;
+    if (!*particles || !options->replicates)
+        return lt_fail(error, LATENS_INPUT, "%s is 0, but it must be at least 1",
+                       *particles ? "replicates" : "particles");
+    if (lt_times(*particles, options->replicates) > MOST_PARTICLES)
+        return lt_fail(error, LATENS_LIMIT,
+                       "%zu particles times %zu replicates is more than the limit of %d",
+                       *particles, options->replicates, MOST_PARTICLES);
+    if (!(options->ess_threshold >= 0 && options->ess_threshold <= 1))
+        return lt_fail(error, LATENS_INPUT,
+                       "ess_threshold is %s, but it is a share of the particles, from 0 to 1",
+                       lt_format_number(options->ess_threshold).chars);
+    return LATENS_OK;
+}
+
+static latens_status set_param(const latens_ssm_description *about, const char *const *names,
+                               const latens_ssm_param *given, double *values, latens_error *error)
+{
+    size_t choice;
+    latens_status status =
+        choose("parameter", given->name ? given->name : "", names, about->n_params, &choice, error);
+    if (status)
+        return status;
+    const latens_ssm_variable *param = &about->params[choice];
+    if (given->n_values != 1 && given->n_values != param->size)
+        return lt_fail(error, LATENS_INPUT, "parameter \"%s\" takes %zu value%s, but %zu are given",
+                       param->name, param->size, param->size == 1 ? "" : "s", given->n_values);
+    for (size_t i = 0; i < param->size; i++)
+        values[param->first + i] = given->values[given->n_values == 1 ? 0 : i];
+    return LATENS_OK;
+}
+
+static latens_status set_params(lt_ssm_job *job, const latens_ssm_options *options, lt_arena *arena,
+                                latens_error *error)
+{
+    const latens_ssm *model = job->model;
+    const latens_ssm_description *about = &model->description;
+    double *values =
+        lt_arena_copy(arena, about->param_values, model->declared->n_params, sizeof *values);
+    const char **names = LT_NEW(arena, const char *, about->n_params);
+    if (arena->failed)
+        return lt_fail_memory(error);
+    job->params = values;
+    for (size_t i = 0; i < about->n_params; i++)
+        names[i] = about->params[i].name;
+    latens_status status = LATENS_OK;
+    for (size_t i = 0; i < options->n_params && !status; i++)
+        status = set_param(about, names, &options->params[i], values, error);
+    if (!status && model->program)
+        status = lt_lang_program_check_params(model->program, values, error);
+    return status;
+}
+
+latens_status lt_ssm_job_init(lt_ssm_job *job, const latens_ssm *model,
+                              const latens_ssm_options *options, lt_arena *arena,
+                              latens_error *error)
+{
+    *job = (lt_ssm_job){.model = model,
+                        .replicates = options->replicates,
+                        .ess_threshold = options->ess_threshold,
+                        .seed = options->seed};
+    size_t method, resampling = 0;
+    latens_status status = latens_ssm_particles(options, &job->particles, error);
+    if (!status)
+        status = choose("method", options->method, methods, LT_COUNT(methods), &method, error);
+    if (!status)
+        status = choose("resampling scheme", options->resampling, resamplings, LT_N_RESAMPLINGS,
+                        &resampling, error);
+    job->resampling = (lt_resampling)resampling;
+    if (!status)
+        status = set_params(job, options, arena, error);
+    if (status || !options->inputs)
+        return status;
+    job->inputs = LT_NEW(arena, lt_rows, 1);
+    if (!job->inputs)
+        return lt_fail_memory(error);
+    return lt_rows_of_inputs(model, options->inputs, arena, job->inputs, error);
+}
+
+latens_status lt_check_particle_memory(size_t bytes, const char *what, latens_error *error)
+{
+    /* Asking the system costs more than a small job. */
+    if (bytes < (size_t)1 << 26)
+        return LATENS_OK;
+    double limit = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE) / 2;
+    if (limit <= 0 || (double)bytes <= limit)
+        return LATENS_OK;
+    return lt_fail(error, LATENS_LIMIT,
+                   "%s would take %.3g GB, and the limit is half of the memory, %.3g GB; use fewer",
+                   what, (double)bytes / 1e9, limit / 1e9);
+}

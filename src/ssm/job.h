@@ -1,0 +1,41 @@
+/* A model with options that have been checked and copied. */
+#ifndef LT_SSM_JOB_H
+#define LT_SSM_JOB_H
+
+#include "ssm/resample.h"
+#include "ssm/rows.h"
+
+/* What random numbers are for. A filter must not share those of the simulation that made its data.
+ */
+typedef enum lt_purpose {
+    LT_FOR_MOVES,
+    LT_FOR_RESAMPLING,
+    LT_FOR_SIMULATION,
+    LT_FOR_PICKS
+} lt_purpose;
+
+typedef struct lt_ssm_job {
+    const latens_ssm *model;
+    const double *params;
+    size_t particles, replicates;
+    lt_resampling resampling;
+    double ess_threshold;
+    uint64_t seed;
+    lt_rows *inputs; /* or NULL */
+} lt_ssm_job;
+
+latens_status lt_ssm_job_init(lt_ssm_job *job, const latens_ssm *model,
+                              const latens_ssm_options *options, lt_arena *arena,
+                              latens_error *error) LATENS_MUST_CHECK;
+
+static inline lt_stream lt_ssm_job_stream(const lt_ssm_job *job, lt_purpose purpose,
+                                          size_t replicate)
+{
+    return lt_substream(lt_substream(lt_stream_from_seed(job->seed), purpose), replicate);
+}
+
+/* Refuses to take more than half of the machine's memory for `what`. */
+latens_status lt_check_particle_memory(size_t bytes, const char *what,
+                                       latens_error *error) LATENS_MUST_CHECK;
+
+#endif

@@ -1,0 +1,240 @@
+#include "ssm/simulate.h"
+
+#include "base/error.h"
+#include "run/driver.h"
+#include "ssm/summary.h"
+
+#include <string.h>
+
+struct simulation {
+    lt_arena arena;
+    const lt_ssm_job *job;
+    const latens_ssm_simulated *result;
+    lt_walk walk;
+    lt_rows rows;
+    lt_summariser summariser;
+    lt_sample sample;
+    const double **values;
+};
+
+static latens_status start(struct simulation *simulation, size_t n, latens_error *error)
+{
+    const lt_ssm_job *job = simulation->job;
+    const latens_ssm_description *about = &job->model->description;
+    lt_arena *arena = &simulation->arena;
+    if (!n || n > INT32_MAX)
+        return lt_fail(error, n ? LATENS_LIMIT : LATENS_INPUT,
+                       "draws is %zu, but it must be from 1 to %d", n, INT32_MAX);
+    lt_walk_setup setup = {.model = job->model,
+                           .params = job->params,
+                           .stream = lt_ssm_job_stream(job, LT_FOR_SIMULATION, 0),
+                           .n = n,
+                           .reports = true};
+    size_t n_values = about->n_values + about->n_columns;
+    latens_status status =
+        lt_check_particle_memory(lt_cloud_bytes(job->model->declared, n, true), "the draws", error);
+    if (!status)
+        status = lt_walk_init(&simulation->walk, &setup, arena, error);
+    if (!status)
+        status = lt_summariser_init(&simulation->summariser, &simulation->result->summary, n_values,
+                                    n, arena, error);
+    if (status)
+        return status;
+    double *weights = LT_NEW(arena, double, n);
+    simulation->values = LT_NEW(arena, const double *, n_values);
+    if (arena->failed)
+        return lt_fail_memory(error);
+    for (size_t i = 0; i < n; i++)
+        weights[i] = 1;
+    simulation->sample = (lt_sample){n, n_values, simulation->values, weights};
+    return LATENS_OK;
+}
+
+/* Times that go on at the data's spacing. */
+static latens_status continue_times(struct simulation *simulation, const latens_column **times,
+                                    latens_error *error)
+{
+    const lt_clock *clock = &simulation->walk.course.clock;
+    const char *name = simulation->job->model->description.time_column;
+    if (clock->n_rows < 2 || clock->uneven || clock->first_gap == 0)
+        return lt_fail(error, LATENS_INPUT, "%s, so give the times of the rows to be simulated",
+                       clock->n_rows ? "the data's rows are not evenly spaced"
+                                     : "the model has a time column");
+    size_t steps = simulation->result->steps;
+    double *values = LT_NEW(&simulation->arena, double, steps);
+    latens_column *column = LT_NEW(&simulation->arena, latens_column, 1);
+    if (simulation->arena.failed)
+        return lt_fail_memory(error);
+    double spacing = (clock->time - clock->first_time) / (double)(clock->n_rows - 1);
+    for (size_t i = 0; i < steps; i++)
+        values[i] = clock->time + (double)(i + 1) * spacing;
+    *column = (latens_column){.name = name, .values = values};
+    *times = column;
+    return LATENS_OK;
+}
+
+static latens_status attach_rows(struct simulation *simulation, const lt_rows *inputs,
+                                 latens_error *error)
+{
+    const latens_column *times = simulation->result->times;
+    bool timed = simulation->job->model->description.time_column;
+    if (times && !timed)
+        return lt_fail(error, LATENS_INPUT,
+                       "times are given, but the model has no `time` line; give a number of steps");
+    latens_status status = timed && !times ? continue_times(simulation, &times, error) : LATENS_OK;
+    if (!status)
+        status = lt_rows_of_times(times, simulation->result->steps, &simulation->arena,
+                                  &simulation->rows, error);
+    simulation->rows.first = simulation->walk.course.clock.n_rows;
+    if (!status)
+        lt_course_attach(&simulation->walk.course, &simulation->rows, inputs);
+    return status;
+}
+
+static latens_status record(const struct simulation *simulation, size_t row, latens_error *error)
+{
+    const latens_ssm_simulated *result = simulation->result;
+    const latens_ssm *model = simulation->job->model;
+    const lt_cloud *cloud = &simulation->walk.cloud;
+    size_t n_values = model->description.n_values, n_all = simulation->sample.n_values;
+    lt_cloud_values(cloud, &cloud->rings, n_values, simulation->values);
+    for (size_t v = n_values; v < n_all; v++)
+        simulation->values[v] = cloud->rings.data[model->declared->columns[v - n_values].offset];
+    for (size_t v = 0; result->paths && v < n_all; v++)
+        memcpy(result->paths + (row * n_all + v) * result->draws, simulation->values[v],
+               result->draws * sizeof(double));
+    if (result->summary.times)
+        result->summary.times[row] = simulation->walk.course.clock.time;
+    return lt_summarise(&simulation->summariser, &simulation->sample, row, error);
+}
+
+static latens_status take_row(void *state, latens_progress *progress, bool *finished,
+                              latens_error *error)
+{
+    struct simulation *simulation = state;
+    size_t row = simulation->walk.course.clock.n_rows - simulation->rows.first;
+    progress->done = row + 1;
+    progress->total = simulation->rows.n;
+    *finished = row == simulation->rows.n;
+    if (*finished)
+        return LATENS_OK;
+    latens_status status = lt_walk_advance(&simulation->walk, NULL, error);
+    return status ? status : record(simulation, row, error);
+}
+
+static latens_status run(struct simulation *simulation, const lt_rows *inputs, latens_error *error)
+{
+    const lt_walk *walk = &simulation->walk;
+    for (size_t d = 0; d < walk->cloud.declared->n_data; d++) {
+        for (size_t i = 0; i < walk->cloud.n; i++)
+            walk->cloud.rings.data[d][i] = walk->course.cells[d];
+    }
+    latens_status status = attach_rows(simulation, inputs, error);
+    if (!status)
+        status =
+            lt_run(&(lt_job){.name = "simulate", .state = simulation, .step = take_row}, error);
+    /* A bad time is in no row of the data. */
+    if (status && error && error->row != LATENS_NO_ROW) {
+        latens_error inner = *error;
+        lt_error_set(error, status, LATENS_NO_ROW, "times[%zu]: %s",
+                     inner.row - simulation->rows.first, inner.message + inner.detail);
+    }
+    return status;
+}
+
+static void finish(struct simulation *simulation)
+{
+    lt_walk_free(&simulation->walk);
+    lt_arena_free(&simulation->arena);
+}
+
+latens_status latens_ssm_sample(const latens_ssm *model, const latens_ssm_options *options,
+                                latens_ssm_simulated *result, latens_error *error)
+{
+    lt_ssm_job job;
+    struct simulation simulation = {.job = &job, .result = result};
+    latens_status status = lt_ssm_job_init(&job, model, options, &simulation.arena, error);
+    if (!status)
+        status = start(&simulation, result->draws, error);
+    if (!status)
+        status = run(&simulation, job.inputs, error);
+    finish(&simulation);
+    return status;
+}
+
+/* Starts each path from a particle picked by weight, with its history. */
+static latens_status take_over(struct simulation *simulation, const lt_ensemble *ensemble,
+                               latens_error *error)
+{
+    lt_walk *walk = &simulation->walk;
+    size_t each = ensemble->job->particles, n = each * ensemble->n_filters;
+    double *weights = LT_NEW(&simulation->arena, double, n);
+    int32_t *picks = LT_NEW(&simulation->arena, int32_t, walk->cloud.n);
+    if (simulation->arena.failed)
+        return lt_fail_memory(error);
+    lt_ensemble_weights(ensemble, weights);
+    lt_pick(weights, n, lt_ssm_job_stream(ensemble->job, LT_FOR_PICKS, 0), walk->cloud.n, picks);
+    for (size_t i = 0; i < walk->cloud.n; i++) {
+        double *const *history =
+            ensemble->filters[(size_t)picks[i] / each].walk.cloud.rings.history;
+        for (size_t h = 0; h < walk->cloud.declared->n_history; h++)
+            walk->cloud.rings.history[h][i] = history[h][(size_t)picks[i] % each];
+    }
+    lt_course_copy(&walk->course, lt_ensemble_course(ensemble));
+    /* Forecasts from different rows, and the model's own samples, each get fresh numbers. */
+    walk->setup.stream =
+        lt_ssm_job_stream(ensemble->job, LT_FOR_SIMULATION, ensemble->tally.n_rows);
+    return LATENS_OK;
+}
+
+latens_status lt_forecast(const lt_ensemble *ensemble, const lt_rows *inputs,
+                          latens_ssm_simulated *result, latens_error *error)
+{
+    const lt_ssm_job *job = ensemble->job;
+    struct simulation simulation = {.job = job, .result = result};
+    latens_status status =
+        start(&simulation, lt_max(result->draws, job->particles * job->replicates), error);
+    if (!status && ensemble->tally.n_rows)
+        status = take_over(&simulation, ensemble, error);
+    if (!status)
+        status = run(&simulation, inputs, error);
+    if (!status)
+        lt_estimate(ensemble->logliks, ensemble->n_filters, &ensemble->tally, &result->estimate);
+    finish(&simulation);
+    return status;
+}
+
+/* Without a clock, inputs that the data has too can only be meant to follow it. */
+static void place_inputs(const lt_ssm_job *job, const lt_rows *data)
+{
+    bool follows = job->inputs && !job->model->description.time_column;
+    for (size_t j = 0; follows && j < job->model->description.n_inputs; j++)
+        follows = lt_rows_have_input(data, j);
+    if (follows)
+        job->inputs->first = data->n;
+}
+
+latens_status latens_ssm_forecast(const latens_ssm *model, const latens_table *data,
+                                  const latens_ssm_options *options, latens_ssm_simulated *result,
+                                  latens_error *error)
+{
+    lt_arena arena = {0};
+    lt_ssm_job job;
+    lt_rows rows;
+    lt_ensemble ensemble = {0};
+    latens_status status = lt_ssm_job_init(&job, model, options, &arena, error);
+    if (!status)
+        status = lt_rows_of_data(model, data, job.inputs, &arena, &rows, error);
+    if (!status)
+        status = lt_ensemble_init(&ensemble, &job, 0, job.replicates, LT_WEIGHTS_ONLY, error);
+    if (!status) {
+        place_inputs(&job, &rows);
+        lt_ensemble_attach(&ensemble, &rows);
+        status = lt_ensemble_run(&ensemble, NULL, NULL, error);
+    }
+    if (!status)
+        status = lt_forecast(&ensemble, job.inputs, result, error);
+    lt_ensemble_free(&ensemble);
+    lt_arena_free(&arena);
+    return status;
+}

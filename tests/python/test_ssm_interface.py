@@ -1,0 +1,212 @@
+"""What latens.ssm takes and gives: tables, inputs, parameters, results and errors."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import special, stats
+
+import latens
+from latens import ssm
+from support import ROOT, assert_stops_on_ctrl_c, threads
+
+LEVEL = ssm.Model("""param noise = 1 in (0, inf)
+    initial { x ~ normal(0, 1) }
+    step { x ~ normal(x, 1) }
+    observe { y ~ normal(x, noise); report twice = 2 * x }""")
+Y = [0.3, 1.4, None, -0.6, 2.1]
+
+
+def reader(declarations):
+    """A model that shows its input at the start of each row's last step, and at the row."""
+    return ssm.Model(f"""{declarations}
+        initial {{ x = u }}
+        step {{ x = u }}
+        observe {{ y ~ normal(x, 1); report seen = u }}""")
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.ssm")), ids=lambda path: path.stem)
+def test_each_example_filters_its_own_sample_alike_on_any_threads(path):
+    model = ssm.load(path)
+    times = {"london": 1950 + np.arange(1, 5) / 52}.get(path.stem, np.arange(15.0, 19))
+    inputs = {"time": [1949, 1951], "pop": [3e6] * 2, "birthrate": [5e4] * 2}
+    options = {"inputs": inputs if model.inputs else None, "seed": 1}
+    horizon = {"times": times} if model.time else {"steps": 4}
+    data = model.sample(**horizon, **options).to_pandas()
+    results = []
+    for n in (1, 2, 7):
+        with threads(n):
+            results.append(model.filter(data, particles=5001, **options).to_pandas())
+    assert np.isfinite(results[0].increment).all()
+    assert results[0].equals(results[1])
+    assert results[0].equals(results[2])
+
+
+@pytest.mark.parametrize("replicates", [1, 3])
+def test_summaries_are_those_of_the_kept_particles(replicates):
+    result = LEVEL.filter(Y, particles=700, replicates=replicates, seed=1, keep_particles=True)
+    x, weights = result.particles["x"], result.weights
+    mean = (weights * x).sum(axis=1)
+    assert weights.sum(axis=1) == pytest.approx(1)
+    assert result.mean["twice"] == pytest.approx(2 * mean)
+    assert result.sd["x"] ** 2 == pytest.approx((weights * x**2).sum(axis=1) - mean**2)
+    assert result.ess == pytest.approx(1 / (weights**2).sum(axis=1))
+    assert result.increments.sum() == pytest.approx(result.loglik)
+    quantile = np.quantile(x, 0.31, axis=1, weights=weights, method="inverted_cdf")
+    assert list(result.quantile("x", 0.31)) == list(quantile)
+    assert list((result.parents != np.arange(x.shape[1])).any(axis=1)) == list(result.resampled)
+
+
+def test_replicates_give_the_jackknife_standard_error():
+    estimate = LEVEL.loglik(Y, particles=20, replicates=6, seed=1)
+    assert estimate == pytest.approx(special.logsumexp(estimate.logliks) - np.log(6))
+    without = [special.logsumexp(np.delete(estimate.logliks, i)) for i in range(6)]
+    assert estimate.standard_error == pytest.approx(np.sqrt(5 * np.var(without)))
+
+
+def test_later_rows_never_change_the_filter():
+    whole, start = LEVEL.filter(Y, seed=1), LEVEL.filter(Y[:2], seed=1)
+    assert list(whole.mean["x"][:2]) == list(start.mean["x"])
+
+
+def test_a_run_without_a_seed_reports_one():
+    first = LEVEL.filter(Y)
+    assert LEVEL.loglik(Y, seed=first.seed) == first.loglik != LEVEL.loglik(Y)
+
+
+def test_frames_keep_their_index_and_models_survive_storage(tmp_path):
+    frame = pd.DataFrame({"note": list("abcde"), "Y": Y}, index=list("vwxyz"))
+    result = LEVEL.smooth(frame, quantiles=[0.5], draws=3, seed=1)
+    assert list(result.to_pandas().index) == list("vwxyz")
+    assert list(result.to_pandas())[:3] == ["x_mean", "x_sd", "x_q0.5"]
+    assert result.paths["x"].shape == (3, 5)
+    LEVEL.save(tmp_path / "level.ssm")
+    for copy in (ssm.load(tmp_path / "level.ssm"), pickle.loads(pickle.dumps(LEVEL))):
+        assert copy.loglik(Y, seed=1) == result.loglik
+    assert list(pickle.loads(pickle.dumps(result)).quantile("x", 0.1)) == list(
+        result.quantile("x", 0.1)
+    )
+
+
+def test_vector_states_keep_their_shape_and_history():
+    model = ssm.Model("""param start = [1, 2]
+        initial { v = start }
+        step { v = v[-1] + v[-2] }
+        observe { [a, b] ~ normal(v, 1) }""")
+    result = model.filter({"a": [1] * 4, "b": [1] * 4}, params={"start": [1, 10]}, seed=1)
+    assert result.mean["v"].tolist() == [[1, 10], [2, 20], [3, 30], [5, 50]]
+    assert model.sample(4, draws=6, seed=1).paths["v"].shape == (6, 4, 2)
+    assert "v.(1)_mean" in result.to_pandas()
+
+
+def test_observation_history_reaches_filters_and_forecasts():
+    model = ssm.Model(
+        "initial { x = 0; y[-1] = 5 }\nstep { x = y[-1] }\nobserve { y ~ normal(y[-1] + 1, 0.001) }"
+    )
+    data = [6.001, 7, 8.002]
+    assert model.loglik(data, seed=1) == pytest.approx(
+        stats.norm.logpdf(np.diff([5, *data]), 1, 0.001).sum()
+    )
+    ahead = model.forecast(data, 2, seed=1)
+    assert ahead.mean["y"] == pytest.approx([9.002, 10.002], abs=1e-4)
+    assert ahead.mean["x"] == pytest.approx([8.002, 9.002], abs=1e-4)
+    assert model.sample(2, seed=1)["y"] == pytest.approx([6, 7], abs=0.01)
+
+
+def test_inputs_hold_or_are_interpolated():
+    data, inputs = {"s": [0, 1, 4], "y": [0, 0, 0]}, {"s": [0, 2, 4], "u": [10, 20, 60]}
+    held = reader("time s by 1\ninput u").filter(data, inputs=inputs, seed=1)
+    assert (list(held.mean["x"]), list(held.mean["seen"])) == ([10, 10, 20], [10, 10, 60])
+    model = reader("time s by 1\ninput u interpolated")
+    linear = model.filter(data, inputs=inputs, seed=1)
+    assert (list(linear.mean["x"]), list(linear.mean["seen"])) == ([10, 10, 40], [10, 15, 60])
+    with pytest.raises(latens.InputError, match='"u" is interpolated, and not known after time 4'):
+        model.forecast(data, times=[5], inputs=inputs)
+    with pytest.raises(latens.InputError, match='"u" is not known before time 0'):
+        model.filter({"s": [-1], "y": [0]}, inputs=inputs)
+
+
+def test_a_forecast_takes_the_inputs_that_follow_the_data():
+    model, data = reader("input u"), {"y": [0, 0], "u": [1, 2]}
+    assert list(model.forecast(data, 2, inputs={"u": [3, 4]}).mean["seen"]) == [3, 4]
+    online = model.online()
+    online.extend(data)
+    assert list(online.forecast(2, inputs={"u": [3, 4]}).mean["seen"]) == [3, 4]
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        list,
+        pd.to_datetime,
+        lambda days: np.array(days, "M8[D]"),
+        lambda days: pd.to_datetime(days).date,
+    ],
+)
+def test_dates_count_in_days(convert):
+    model = ssm.Model(
+        "time day by 1\ninitial { x = 0 }\nstep { x = x + 1 }\nobserve { y ~ normal(x, 1) }"
+    )
+    data = {"day": convert(["2024-02-22", "2024-02-29", "2024-03-07"]), "y": [0, 7, 14]}
+    assert list(model.filter(data).mean["x"]) == [0, 7, 14]
+    assert model.forecast(data, 1).times[0] == np.datetime64("2024-03-14")
+    assert model.forecast(data, times=convert(["2024-03-09"])).mean["x"][0] == 16
+
+
+def test_the_online_filter_gives_covariances_and_survives_an_error():
+    online = LEVEL.online(seed=1, quantiles=[0.5])
+    online.update(Y[0])
+    with pytest.raises(latens.InputError, match="row 1"):
+        online.update({"y": "high"})
+    update = online.update(pd.Series({"y": Y[1]}))
+    batch = LEVEL.filter(Y[:2], seed=1)
+    assert update.loglik == batch.loglik
+    assert update.cov == pytest.approx(batch.sd["x"][1] ** 2 * np.array([[1, 2], [2, 4]]))
+    assert update.quantile("x", 0.5) == batch.quantile("x", 0.5)[1]
+    assert list(online.forecast(2).mean["y"]) == list(LEVEL.forecast(Y[:2], 2, seed=1).mean["y"])
+
+
+def test_no_rows_have_likelihood_one():
+    for verb in (LEVEL.filter, LEVEL.smooth):
+        result = verb({"y": []})
+        assert (result.loglik, len(result.to_pandas())) == (0, 0)
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "error", "words"),
+    [
+        ({"z": [1]}, {}, latens.InputError, '"y"'),
+        (Y, {"params": {"nois": 1}}, latens.InputError, 'did you mean "noise"'),
+        (Y, {"params": {"noise": -1}}, latens.InputError, "noise.*-1"),
+        (Y, {"params": {"noise": [1, 2]}}, latens.InputError, "takes 1 value"),
+        (Y, {"particles": 0}, latens.InputError, "at least 1"),
+        (Y, {"particles": -5}, latens.InputError, "particles"),
+        (Y, {"particles": 10**12}, latens.LimitError, "limit"),
+        (Y, {"resampling": "sistematic"}, latens.InputError, 'did you mean "systematic"'),
+        (Y, {"ess_threshold": 500}, latens.InputError, "from 0 to 1"),
+        (Y, {"quantiles": [5]}, latens.InputError, "from 0 to 1"),
+        (Y, {"inputs": {"u": [1]}}, latens.InputError, "declares none"),
+        (Y, {"particle": 5}, TypeError, "particles"),
+    ],
+)
+def test_bad_arguments_are_named(data, options, error, words):
+    with pytest.raises(error, match=words):
+        LEVEL.filter(data, **options)
+
+
+@pytest.mark.parametrize(
+    ("times", "error", "words"),
+    [
+        ([0, 2, 1], latens.InputError, "row 2: time runs backwards, from 2 to 1"),
+        ([0, None, 1], latens.InputError, "row 1: .*missing"),
+        ([0, 1, 1e12], latens.LimitError, "row 2: .*steps"),
+    ],
+)
+def test_bad_times_are_named(times, error, words):
+    with pytest.raises(error, match=words):
+        reader("time s by 1\ninput u").filter({"s": times, "y": [0] * 3, "u": [0] * 3})
+
+
+def test_ctrl_c_stops_a_filter():
+    assert_stops_on_ctrl_c(lambda: LEVEL.loglik(np.zeros(10**6), particles=100_000))
