@@ -47,6 +47,13 @@ latens_status lt_hmm_allocate(size_t n_states, const char *const *states,
 /* Checks the numbers of the description and derives the rest from them. */
 latens_status lt_hmm_refresh(latens_hmm *model, latens_error *error) LATENS_MUST_CHECK;
 
+/* Like lt_hmm_allocate, with the numbers written too: those of state k are those of state order[k],
+ * or of k where `order` is NULL. Names stay in their places. */
+latens_status lt_hmm_copy(const latens_hmm *model, const size_t *order, latens_hmm **copy,
+                          latens_error *error) LATENS_MUST_CHECK;
+/* The states by the mean of the first column, a symbol counting as its position. */
+void lt_hmm_sort_states(const latens_hmm *model, size_t *order);
+
 /* Writes one state's arguments, laid out as in dist/fixed.h, into the description. */
 void lt_hmm_part_store(const lt_hmm_part *part, size_t state, const double *parameters);
 

@@ -1,0 +1,12 @@
+/* Guessing the state of each sampled row, in a different way for each start. */
+#ifndef LT_HMM_FIT_CLUSTERS_H
+#define LT_HMM_FIT_CLUSTERS_H
+
+#include "hmm/fit/survey.h"
+
+/* Writes a state for each row of the survey. Memory comes from `arena`. */
+latens_status lt_hmm_cluster_rows(const latens_hmm *model, const lt_hmm_survey *survey,
+                                  size_t start, lt_random *random, size_t *labels, lt_arena *arena,
+                                  latens_error *error) LATENS_MUST_CHECK;
+
+#endif

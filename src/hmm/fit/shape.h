@@ -1,0 +1,11 @@
+/* The shape of the model to fit, from the options and the data. */
+#ifndef LT_HMM_FIT_SHAPE_H
+#define LT_HMM_FIT_SHAPE_H
+
+#include "hmm/model.h"
+
+/* Allocates a model whose numbers are still to be written. */
+latens_status lt_hmm_shape_for(const latens_table *table, const latens_hmm_fit_options *options,
+                               latens_hmm **model, latens_error *error) LATENS_MUST_CHECK;
+
+#endif

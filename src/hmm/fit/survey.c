@@ -1,0 +1,259 @@
+#include "hmm/fit/survey.h"
+
+#include "base/error.h"
+#include "base/monitor.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "numeric/cholesky.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+enum { RUN = 8 * LT_TILE, LEAST_RUNS = 8, ROWS_PER_STATE = 256 };
+
+static const double floor_share = 1e-6;
+/* A column whose variance, given those before it, is a smaller share than this is collinear. */
+static const double collinear = 1e-13;
+
+struct surveyor {
+    const latens_hmm *model;
+    const lt_hmm_data *data;
+    lt_hmm_survey *survey;
+    lt_arena *arena;
+    double *scratch;
+};
+
+static latens_status read_tile(const struct surveyor *s, const lt_hmm_part *part, size_t first,
+                               lt_dist_rows *rows, latens_error *error)
+{
+    const lt_tile_request tile = {NULL, first, lt_min(LT_TILE, s->data->table->n_rows - first),
+                                  s->scratch};
+    return lt_hmm_read_part(s->data, part, &tile, rows, error);
+}
+
+/* Bit t is set where row t has a value. */
+static uint64_t present_rows(const double *values, size_t count)
+{
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (size_t t = 0; t < count; t++)
+        sum += values[t];
+    uint64_t present = UINT64_MAX >> (LT_TILE - count);
+    for (size_t t = 0; isnan(sum) && t < count; t++)
+        present ^= (uint64_t)(isnan(values[t]) != 0) << t;
+    return present;
+}
+
+/* Reads every row, so that the first bad one is reported before any work is done. */
+static latens_status count_observations(const struct surveyor *s, latens_error *error)
+{
+    const latens_hmm *model = s->model;
+    for (size_t first = 0; first < s->data->table->n_rows; first += LT_TILE) {
+        uint64_t present = 0;
+        for (const lt_hmm_part *part = model->parts; part < model->parts + model->n_parts; part++) {
+            lt_dist_rows rows;
+            latens_status status = read_tile(s, part, first, &rows, error);
+            if (status)
+                return status;
+            for (size_t i = 0; i < part->n_columns && present != UINT64_MAX; i++)
+                present |= present_rows(rows.columns[i], rows.n);
+        }
+        s->survey->n_observations += (size_t)__builtin_popcountll(present);
+        if (lt_check_cancel(error))
+            return LATENS_CANCELLED;
+    }
+    return LATENS_OK;
+}
+
+static latens_status take_sample(const struct surveyor *s, size_t n_runs, latens_error *error)
+{
+    const latens_hmm *model = s->model;
+    lt_hmm_survey *survey = s->survey;
+    const size_t total = s->data->table->n_rows;
+    survey->n_rows = lt_min(lt_times(n_runs, RUN), total);
+    for (size_t i = 0; i < model->n_columns; i++)
+        survey->columns[i] = LT_NEW(s->arena, double, survey->n_rows);
+    if (s->arena->failed)
+        return lt_fail_memory(error);
+    const size_t gap = (total - survey->n_rows) / (n_runs - 1);
+    for (size_t done = 0; done < survey->n_rows; done += LT_TILE) {
+        for (const lt_hmm_part *part = model->parts; part < model->parts + model->n_parts; part++) {
+            lt_dist_rows rows;
+            latens_status status = read_tile(s, part, done + done / RUN * gap, &rows, error);
+            if (status)
+                return status;
+            for (size_t i = 0; i < part->n_columns; i++)
+                memcpy(survey->columns[part->first_column + i] + done, rows.columns[i],
+                       rows.n * sizeof(double));
+        }
+    }
+    return LATENS_OK;
+}
+
+/* The median size of the steps between rows that differ, within a factor of two. Neither far
+ * outliers nor far-apart states inflate it, as they do the standard deviation. */
+static double typical_step(const double *values, size_t count)
+{
+    uint32_t by_exponent[2048] = {0};
+    size_t n_steps = 0;
+    for (size_t t = 1; t < count; t++) {
+        const double step = fabs(values[t] - values[t - 1]);
+        uint64_t bits;
+        memcpy(&bits, &step, sizeof bits);
+        by_exponent[bits >> 52 & 2047] += step > 0;
+        n_steps += step > 0;
+    }
+    size_t exponent = 0;
+    for (size_t below = by_exponent[0]; 2 * below < n_steps;)
+        below += by_exponent[++exponent];
+    double sum = 0;
+    for (size_t t = 1; t < count; t++) {
+        const double step = fabs(values[t] - values[t - 1]);
+        uint64_t bits;
+        memcpy(&bits, &step, sizeof bits);
+        sum += bits >> 52 == exponent ? step : 0;
+    }
+    return n_steps ? sum / by_exponent[exponent] : INFINITY;
+}
+
+/* The mean is NaN where there is no value, and the sd exactly 0 where all are the same. */
+static void measure_column(lt_hmm_survey *survey, size_t column)
+{
+    const double *values = survey->columns[column];
+    double origin = NAN, count = 0, sum = 0, squares = 0;
+    for (size_t t = 0; t < survey->n_rows; t++) {
+        origin = count > 0 ? origin : values[t];
+        count += !isnan(values[t]);
+        sum += isnan(values[t]) ? 0 : values[t] - origin;
+    }
+    const double mean = origin + sum / count;
+    for (size_t t = 0; t < survey->n_rows; t++)
+        squares += isnan(values[t]) ? 0 : (values[t] - mean) * (values[t] - mean);
+    survey->mean[column] = mean;
+    survey->sd[column] = sqrt(squares / count);
+    survey->sd_floor[column] =
+        fmax(floor_share * fmin(survey->sd[column], typical_step(values, survey->n_rows)),
+             4 * DBL_EPSILON * fabs(mean));
+}
+
+/* The correlations of the rows that are complete. Returns how many those are. */
+static size_t correlate(const lt_hmm_survey *survey, const lt_hmm_part *part, double *matrix,
+                        double *row, double *mean)
+{
+    const size_t d = part->n_columns, first = part->first_column;
+    size_t count = 0;
+    for (size_t t = 0; t < survey->n_rows; t++) {
+        double sum = 0;
+        for (size_t i = 0; i < d; i++) {
+            row[i] =
+                (survey->columns[first + i][t] - survey->mean[first + i]) / survey->sd[first + i];
+            sum += row[i];
+        }
+        if (isnan(sum))
+            continue;
+        count++;
+        for (size_t i = 0; i < d; i++) {
+            row[i] -= mean[i];
+            mean[i] += row[i] / (double)count;
+            const double weight = row[i] * (double)(count - 1) / (double)count;
+#pragma omp simd
+            for (size_t j = 0; j <= i; j++)
+                matrix[i * d + j] += weight * row[j];
+        }
+    }
+    return count;
+}
+
+/* `factor` is complete above row `column`. Solving with it gives that column's weights on those
+ * before it, and the ones that matter are named. */
+static latens_status refuse_collinear(const struct surveyor *s, const lt_hmm_part *part,
+                                      const double *factor, double *weights, size_t column,
+                                      latens_error *error)
+{
+    const size_t d = part->n_columns;
+    for (size_t i = 0; i < column; i++) {
+        for (size_t j = 0; j < i; j++)
+            weights[i] -= factor[i * d + j] * weights[j];
+        weights[i] /= factor[i * d + i];
+    }
+    for (size_t i = column; i--;) {
+        for (size_t j = i + 1; j < column; j++)
+            weights[i] -= factor[j * d + i] * weights[j];
+        weights[i] /= factor[i * d + i];
+    }
+    lt_text others = {0};
+    for (size_t i = 0; i < column; i++) {
+        if (fabs(weights[i]) > 1e-5)
+            lt_text_printf(&others, "%s %s", others.length ? "," : "",
+                           lt_hmm_column_label(s->model, part->first_column + i).chars);
+    }
+    lt_error_set(error, LATENS_INPUT, LATENS_NO_ROW,
+                 "column %s is a linear function of column%s, so their covariance is singular; "
+                 "leave one out",
+                 lt_hmm_column_label(s->model, part->first_column + column).chars,
+                 others.chars ? others.chars : "s before it");
+    lt_free(others.chars);
+    return LATENS_INPUT;
+}
+
+static latens_status check_collinear(const struct surveyor *s, const lt_hmm_part *part,
+                                     latens_error *error)
+{
+    const size_t d = part->n_columns;
+    double *matrix = LT_ZEROED(s->arena, double, 2 * d * (d + 1));
+    if (!matrix)
+        return lt_fail_memory(error);
+    double *factor = matrix + d * d, *row = factor + d * d;
+    if (correlate(s->survey, part, matrix, row, row + d) <= d)
+        return LATENS_OK;
+    const size_t failed = lt_cholesky(d, matrix, factor);
+    for (size_t i = 0; i < d; i++) {
+        if (i == failed || factor[i * d + i] * factor[i * d + i] < collinear * matrix[i * d + i])
+            return refuse_collinear(s, part, factor, matrix + i * d, i, error);
+    }
+    return LATENS_OK;
+}
+
+static latens_status measure_part(const struct surveyor *s, const lt_hmm_part *part,
+                                  latens_error *error)
+{
+    lt_hmm_survey *survey = s->survey;
+    for (size_t i = part->first_column; i < part->first_column + part->n_columns; i++) {
+        measure_column(survey, i);
+        const lt_hmm_label label = lt_hmm_column_label(s->model, i);
+        if (isnan(survey->mean[i]))
+            return lt_fail(error, LATENS_INPUT, "column %s is missing in every row", label.chars);
+        if (!isfinite(survey->sd[i]))
+            return lt_fail(error, LATENS_INPUT,
+                           "column %s has values too large to square; rescale it", label.chars);
+        if (survey->sd[i] == 0 && part->dist->value.domain != LT_DIST_WHOLE)
+            return lt_fail(error, LATENS_INPUT,
+                           "column %s is %s in every row, so its spread cannot be fitted",
+                           label.chars, lt_format_number(survey->mean[i]).chars);
+    }
+    return part->n_columns > 1 ? check_collinear(s, part, error) : LATENS_OK;
+}
+
+latens_status lt_hmm_survey_data(const latens_hmm *model, const lt_hmm_data *data,
+                                 lt_hmm_survey *survey, lt_arena *arena, latens_error *error)
+{
+    *survey = (lt_hmm_survey){.columns = LT_NEW(arena, double *, model->n_columns),
+                              .mean = LT_NEW(arena, double, model->n_columns),
+                              .sd = LT_NEW(arena, double, model->n_columns),
+                              .sd_floor = LT_NEW(arena, double, model->n_columns)};
+    const struct surveyor s = {model, data, survey, arena,
+                               LT_NEW(arena, double, lt_hmm_scratch_size(model))};
+    latens_status status = arena->failed ? lt_fail_memory(error) : count_observations(&s, error);
+    if (status)
+        return status;
+    /* A fault that shows in a sample may be the sample's alone. */
+    for (size_t n_runs = lt_max(LEAST_RUNS, model->n_states * ROWS_PER_STATE / RUN);;
+         n_runs *= 16) {
+        status = take_sample(&s, n_runs, error);
+        for (size_t i = 0; i < model->n_parts && !status; i++)
+            status = measure_part(&s, &model->parts[i], error);
+        if (status != LATENS_INPUT || survey->n_rows == data->table->n_rows)
+            return status;
+    }
+}
