@@ -11,6 +11,7 @@
 struct reduction {
     size_t n;
     double *matrix;
+    double *onward;  /* where the state being taken out leads */
     double *leaving; /* each state's probability of moving to those left; 0 for a root */
 };
 
@@ -22,9 +23,9 @@ static bool is_left(const struct reduction *r, size_t state, size_t removing)
 static void remove_state(const struct reduction *r, size_t state)
 {
     const size_t n = r->n;
-    double *onward = r->matrix + state * n, leaving = 0;
+    double *onward = r->onward, leaving = 0;
     for (size_t j = 0; j < n; j++)
-        leaving += onward[j] = is_left(r, j, state) ? onward[j] : 0;
+        leaving += onward[j] = is_left(r, j, state) ? r->matrix[state * n + j] : 0;
     r->leaving[state] = leaving;
     for (size_t j = 0; j < n && leaving > 0; j++)
         onward[j] /= leaving;
@@ -68,7 +69,8 @@ latens_status latens_hmm_stationary(const latens_hmm *model, double *probs, late
 {
     const size_t n = model->n_states;
     lt_arena arena = {0};
-    const struct reduction r = {n, LT_NEW(&arena, double, (n + 1) * n), LT_NEW(&arena, double, n)};
+    const struct reduction r = {n, LT_NEW(&arena, double, (n + 1) * n), LT_NEW(&arena, double, n),
+                                LT_NEW(&arena, double, n)};
     long double *weights = LT_ZEROED(&arena, long double, 2 * n);
     size_t *roots = LT_NEW(&arena, size_t, n);
     latens_status status = arena.failed ? lt_fail_memory(error) : LATENS_OK;
