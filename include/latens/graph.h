@@ -113,7 +113,8 @@ LATENS_CALL latens_graph_intervene(const latens_graph *graph, const int32_t *set
 /* ---- Queries ---- */
 
 /* Evidence of probability zero is LATENS_IMPOSSIBLE, except in latens_graph_log_z and in batches.
- * A job past the limits is LATENS_LIMIT before any of it runs. A NULL query is {0}. */
+ * A job past the limits is LATENS_LIMIT before any of it runs. A NULL query is {0}, and `outcome`
+ * may be NULL. */
 typedef struct latens_graph_query {
     const int32_t *given; /* (n), or NULL for no evidence */
     const char *method;   /* "exact"; NULL for that */
@@ -122,6 +123,14 @@ typedef struct latens_graph_query {
     double memory;
     double max_operations; /* multiply-adds; 0 for 1e13 */
 } latens_graph_query;
+
+/* What comes with every answer. */
+typedef struct latens_graph_outcome {
+    double log_value;    /* log Z given the evidence; from decode, the log weight of its states */
+    double lower, upper; /* bounds on the true log Z, or on the best log weight */
+    const char *method;  /* that ran; static text */
+    bool exact;
+} latens_graph_outcome;
 
 typedef struct latens_graph_cost {
     size_t variables, factors, components; /* that are left after simplification */
@@ -143,31 +152,33 @@ LATENS_CALL latens_graph_suggest(const latens_graph *graph, const latens_graph_q
 
 /* The log of the total weight that agrees with the evidence: for a Bayes net, its probability. */
 LATENS_CALL latens_graph_log_z(const latens_graph *graph, const latens_graph_query *query,
-                               double *log_z, latens_error *error);
+                               latens_graph_outcome *outcome, latens_error *error);
 /* The targets' marginals, end to end. An observed variable is one-hot. */
 LATENS_CALL latens_graph_marginals(const latens_graph *graph, const latens_graph_query *query,
-                                   latens_graph_list targets, double *probs, double *log_z,
-                                   latens_error *error);
+                                   latens_graph_list targets, double *probs,
+                                   latens_graph_outcome *outcome, latens_error *error);
+/* The entries of all the factors' tables, counting a shared one each time. */
+LATENS_API size_t latens_graph_factor_entries(const latens_graph *graph);
 /* The marginal of each factor's scope, shaped like its table, end to end. */
 LATENS_CALL latens_graph_factor_marginals(const latens_graph *graph,
                                           const latens_graph_query *query, double *probs,
-                                          double *log_z, latens_error *error);
-/* The entries of the targets' joint, or LATENS_LIMIT past LATENS_GRAPH_MAX_TABLE. */
+                                          latens_graph_outcome *outcome, latens_error *error);
+/* The entries of the targets' joint, or LATENS_LIMIT past the limits of a table. */
 LATENS_CALL latens_graph_joint_size(const latens_graph *graph, latens_graph_list targets,
                                     size_t *size, latens_error *error);
 /* The joint distribution of the targets; the last changes fastest. */
 LATENS_CALL latens_graph_joint(const latens_graph *graph, const latens_graph_query *query,
-                               latens_graph_list targets, double *probs, double *log_z,
-                               latens_error *error);
+                               latens_graph_list targets, double *probs,
+                               latens_graph_outcome *outcome, latens_error *error);
 /* The jointly most probable states of the targets, with the other variables summed out (marginal
- * MAP, unless all are targets), and the log of their weight. */
+ * MAP, unless all are targets). */
 LATENS_CALL latens_graph_decode(const latens_graph *graph, const latens_graph_query *query,
-                                latens_graph_list targets, int32_t *states, double *log_weight,
-                                latens_error *error);
-/* Independent exact draws; `states` is (n_draws, n). */
+                                latens_graph_list targets, int32_t *states,
+                                latens_graph_outcome *outcome, latens_error *error);
+/* Independent exact draws; `states` is (n_draws, n). The outcome has no value (NaN). */
 LATENS_CALL latens_graph_sample(const latens_graph *graph, const latens_graph_query *query,
                                 size_t n_draws, uint64_t seed, int32_t *states,
-                                latens_error *error);
+                                latens_graph_outcome *outcome, latens_error *error);
 
 /* ---- Batches: one query for each row of a table ---- */
 
@@ -204,6 +215,8 @@ LATENS_CALL latens_graph_batch_marginals(latens_graph_batch *batch, const latens
 /* `states` is (rows, targets). An impossible row gets -inf and LATENS_GRAPH_FREE. */
 LATENS_CALL latens_graph_batch_decode(latens_graph_batch *batch, const latens_table *rows,
                                       int32_t *states, double *log_weight, latens_error *error);
+/* The method that answers the rows, and whether it is exact; it has no value or bounds. */
+LATENS_API latens_graph_outcome latens_graph_batch_outcome(const latens_graph_batch *batch);
 
 /* ---- Files, gzipped or not ---- */
 

@@ -1,0 +1,27 @@
+"""Bayes nets and Markov networks: conditioning and exact inference.
+
+>>> from latens import graph
+>>> g = graph.Model({"a": 2, "b": ["low", "high"]}, [(["a", "b"], [[1, 3], [2, 9]])])
+>>> g.marginals({"b": "high"})["a"]
+array([0.25, 0.75])
+"""
+
+from latens.graph._model import Model, bayes_net, grid, load, pairwise
+from latens.graph._query import Options
+from latens.graph._results import Cost, Decoded, Draws, FactorMarginals, Joint, Marginals, Plan
+
+__all__ = [
+    "Cost",
+    "Decoded",
+    "Draws",
+    "FactorMarginals",
+    "Joint",
+    "Marginals",
+    "Model",
+    "Options",
+    "Plan",
+    "bayes_net",
+    "grid",
+    "load",
+    "pairwise",
+]

@@ -1,0 +1,295 @@
+"""Models, and the ways to make one."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from os import PathLike
+from typing import Any, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from latens._arrays import read_only
+from latens._columns import spell
+from latens._errors import InputError, LimitError
+from latens._native import graph as native
+from latens._native import graph_query
+from latens._settings import Seed, as_seed
+from latens.graph._core import Core, Name, Names, name_list
+from latens.graph._query import (
+    Answer,
+    Batch,
+    Evidence,
+    Options,
+    answer_rows,
+    as_given,
+    is_batch,
+    prepare,
+    weigh,
+)
+from latens.graph._results import Cost, Decoded, Draws, FactorMarginals, Joint, Marginals, Plan
+from latens.graph._spec import Factor, Factors, StateSpace, as_factors, gather
+
+
+class Model:
+    """Discrete variables whose joint weight is a product of tables.
+
+    `states` gives each variable's number of states, or their names. Each of `factors` is a scope
+    and a table with an axis for each variable of that scope. With `log`, tables hold natural logs.
+    The queries take the keywords of `Options`.
+    """
+
+    def __init__(
+        self, states: StateSpace, factors: Factors, *, log: bool = False, log_constant: float = 0.0
+    ) -> None:
+        spec = gather(states, factors)._replace(logs=log, log_constant=log_constant)
+        self._core = Core(native.create(spec, False))
+
+    def __getstate__(self) -> dict[str, Core]:
+        return {"_core": self._core}
+
+    def __repr__(self) -> str:
+        kind = "Bayes net" if self.directed else "Markov network"
+        return f"<{kind} of {len(self._core.n_states)} variables, {self._core.n_factors} factors>"
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """The variables' names, in declared order."""
+        return self._core.variables
+
+    def states(self, variable: Name) -> tuple[str, ...]:
+        """Return the names of a variable's states, in declared order."""
+        return self._core.states(int(self._core.find([variable])[0]))
+
+    @property
+    def directed(self) -> bool:
+        """Whether this is a Bayes net. Factor i is then variable i's, which ends its scope."""
+        return self._core.directed
+
+    @property
+    def log_constant(self) -> float:
+        """The log of a constant that multiplies every weight: what conditioning folded away."""
+        return self._core.log_constant
+
+    @cached_property
+    def factors(self) -> tuple[Factor, ...]:
+        """The (scope, table) pairs. The tables are read-only, and never logs."""
+        spec = self._core.describe()
+        try:
+            with np.errstate(over="raise", under="raise"):
+                values = np.exp(spec.values) if spec.logs else spec.values
+        except FloatingPointError:
+            raise LimitError("a potential is past the range of a float; use log_factors") from None
+        return as_factors(spec, self.variables, read_only(values))
+
+    @cached_property
+    def log_factors(self) -> tuple[Factor, ...]:
+        """As `factors`, with the tables' natural logs."""
+        spec = self._core.describe()
+        with np.errstate(divide="ignore"):
+            values = spec.values if spec.logs else np.log(spec.values)
+        return as_factors(spec, self.variables, read_only(values))
+
+    def condition(self, evidence: Evidence, *, codes: bool = False) -> "Model":
+        """Return the smaller model over the variables that the evidence leaves free.
+
+        Each edge to a fixed variable is folded into its neighbour, and what touches no free
+        variable into `log_constant`, so the result's `log_z()` is this model's `log_z(evidence)`.
+        """
+        return _adopt(native.condition(self._core.handle, as_given(self._core, evidence, codes)))
+
+    def do(self, states: Evidence, *, codes: bool = False) -> "Model":
+        """Return the Bayes net in which the named variables are forced and have no parents."""
+        return _adopt(native.intervene(self._core.handle, as_given(self._core, states, codes)))
+
+    def weigh(self, soft: Mapping[Any, ArrayLike]) -> "Model":
+        """Return the model with soft evidence: one more factor for each variable named."""
+        return _adopt(weigh(self._core, soft))
+
+    def plan(
+        self, evidence: Evidence = None, *, suggest: int = 0, **options: Unpack[Options]
+    ) -> Plan:
+        """Price exact inference without running it; name up to `suggest` variables to fix."""
+        core, query = prepare(self._core, evidence, None, options)
+        cost = graph_query.plan(query)
+        observed = query.given is not None and bool((query.given >= 0).any())
+        before = graph_query.plan(query._replace(given=None)) if observed else cost
+        found = {core.variables[v]: Cost(*then) for v, then in graph_query.suggest(query, suggest)}
+        return Plan(*cost, Cost(*before), found, observed)
+
+    def log_z(
+        self, evidence: Evidence = None, *, ignore: Names = (), **options: Unpack[Options]
+    ) -> Any:
+        """Return the log of the total weight that agrees with the evidence, or -inf.
+
+        For a Bayes net that is the log probability of the evidence. A table gives an array.
+        """
+        if is_batch(evidence):
+            return self.marginals(evidence, targets=(), ignore=ignore, **options).log_z
+        _refuse_columns((), ignore)
+        return graph_query.log_z(prepare(self._core, evidence, None, options)[1])
+
+    def marginals(
+        self,
+        evidence: Evidence = None,
+        targets: Names | None = None,
+        *,
+        keep: Names = (),
+        ignore: Names = (),
+        **options: Unpack[Options],
+    ) -> Marginals:
+        """Return the distribution of each target, by default each variable, given the evidence.
+
+        With a table, each row is a query and any cell may be missing. A target's own column is not
+        evidence, nor is one in `ignore`; those in `keep` are copied into `to_pandas()`.
+        """
+        about, answer, batch = self._ask(evidence, targets, keep, ignore, options, decode=False)
+        return Marginals(
+            *about, answer.exact, answer.method, batch, answer.values, answer.log_value
+        )
+
+    def decode(
+        self,
+        evidence: Evidence = None,
+        targets: Names | None = None,
+        *,
+        keep: Names = (),
+        ignore: Names = (),
+        **options: Unpack[Options],
+    ) -> Decoded:
+        """Return the jointly most probable states. Tables are read as in `marginals`.
+
+        With `targets`, the other variables are summed out (marginal MAP).
+        """
+        about, answer, batch = self._ask(evidence, targets, keep, ignore, options, decode=True)
+        return Decoded(
+            *about,
+            answer.exact,
+            answer.method,
+            batch,
+            answer.values,
+            answer.log_value,
+            answer.upper,
+        )
+
+    def _ask(
+        self,
+        evidence: Evidence,
+        targets: Names | None,
+        keep: Names,
+        ignore: Names,
+        options: Options,
+        decode: bool,
+    ) -> tuple[tuple[Core, Any], Answer, Batch | None]:
+        many = is_batch(evidence)
+        core, query = prepare(self._core, None if many else evidence, targets, options)
+        if many:
+            codes = options.get("codes", False)
+            return (core, query.targets), *answer_rows(
+                core, query, evidence, codes=codes, keep=keep, ignore=ignore, decode=decode
+            )
+        _refuse_columns(keep, ignore)
+        ask = graph_query.decode if decode else graph_query.marginals
+        return (core, query.targets), Answer(*ask(query)), None
+
+    def joint(self, targets: Names, evidence: Evidence = None, **options: Unpack[Options]) -> Joint:
+        """Return the joint distribution of the targets, given the evidence."""
+        if isinstance(targets, Mapping):
+            raise InputError("joint takes the targets first, and then the evidence")
+        core, query = prepare(self._core, evidence, targets, options)
+        answer = Answer(*graph_query.joint(query))
+        shape = core.n_states if query.targets is None else core.n_states[query.targets]
+        probs = answer.values.reshape(shape.tolist())
+        return Joint(core, query.targets, answer.exact, answer.method, probs, answer.log_value)
+
+    def factor_marginals(
+        self, evidence: Evidence = None, **options: Unpack[Options]
+    ) -> FactorMarginals:
+        """Return the joint distribution of each factor's variables, given the evidence."""
+        core, query = prepare(self._core, evidence, None, options)
+        answer = Answer(*graph_query.factor_marginals(query))
+        n_own = self._core.n_factors
+        return FactorMarginals(
+            core, None, answer.exact, answer.method, answer.values, n_own, answer.log_value
+        )
+
+    def sample(
+        self,
+        draws: int,
+        evidence: Evidence = None,
+        *,
+        seed: Seed = None,
+        **options: Unpack[Options],
+    ) -> Draws:
+        """Draw whole assignments, independently and exactly, given the evidence."""
+        core, query = prepare(self._core, evidence, None, options)
+        number = as_seed(seed)
+        answer = Answer(*graph_query.sample(query, draws, number))
+        return Draws(core, None, answer.exact, answer.method, None, answer.values, number)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the format that the name ends in: .uai, .bif, .xml or .dot, then .gz if wanted."""
+        native.save(self._core.handle, path)
+
+    def to_text(self, format: str = "uai") -> str:
+        """Return what `save` would write as "uai", "bif", "xml" or "dot"."""
+        return native.write(self._core.handle, format)
+
+    def load_evidence(self, path: str | PathLike[str]) -> dict[str, Any]:
+        """Read a UAI evidence file as states by variable; as columns if it has several samples."""
+        samples = native.load_evidence(self._core.handle, path)
+        cells = samples[0] if len(samples) == 1 else samples
+        seen = np.flatnonzero((samples >= 0).any(axis=0)).tolist()
+        seen = seen if seen or len(samples) == 1 else [0]
+        return {
+            self.variables[v]: np.array([*self._core.states(v), None], dtype=object)[cells[..., v]]
+            for v in seen
+        }
+
+
+def _refuse_columns(keep: Names, ignore: Names) -> None:
+    if name_list(keep) or name_list(ignore):
+        raise InputError("keep and ignore name columns, so they need a table of evidence")
+
+
+def _adopt(handle: "native.Handle") -> Model:
+    model = Model.__new__(Model)
+    model._core = Core(handle)
+    return model
+
+
+def load(path: str | PathLike[str]) -> Model:
+    """Read a UAI, BIF, XMLBIF or Hugin .net file, gzipped or not, whatever it is called."""
+    return _adopt(native.load(path))
+
+
+def pairwise(nodes: ArrayLike, edges: ArrayLike, tables: ArrayLike, *, log: bool = False) -> Model:
+    """Make a model of nodes (n, K), edges (m, 2), and tables (m, K, K) or one shared (K, K).
+
+    A table's rows belong to the first variable of its edge.
+    """
+    return _adopt(native.pairwise(nodes, edges, tables, log))
+
+
+def grid(nodes: ArrayLike, table: ArrayLike, *, log: bool = False) -> Model:
+    """Make a four-neighbour grid of nodes (H, W, K), numbered row by row, and a table (K, K).
+
+    The table's rows belong to the left or upper variable.
+    """
+    return _adopt(native.grid(nodes, table, log))
+
+
+def _by_name(entries: Any) -> dict[str, Any]:
+    pairs = entries.items() if isinstance(entries, Mapping) else enumerate(entries)
+    return {spell(name): entry for name, entry in pairs}
+
+
+def bayes_net(states: StateSpace, parents: Any, tables: Any, *, log: bool = False) -> Model:
+    """Make a Bayes net. `parents` and `tables` are dicts by variable; roots need no `parents`.
+
+    A table has an axis for each parent, in order, and then one for the variable itself.
+    """
+    parents, tables = _by_name(parents), _by_name(tables)
+    for name in parents.keys() - tables.keys():
+        raise InputError(f'parents names "{name}", but tables does not')
+    factors = [([*name_list(parents.get(name, ())), name], tables[name]) for name in tables]
+    return _adopt(native.create(gather(states, factors)._replace(logs=log, directed=True), True))

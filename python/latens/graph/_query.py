@@ -1,0 +1,217 @@
+"""Evidence and options as the library takes them, for one query or for a table of them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias, TypedDict
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from latens._arrays import States, as_array, is_missing
+from latens._columns import Column, as_cells, factorize, is_pandas, spell
+from latens._errors import InputError
+from latens._native import core as native_core
+from latens._native import graph as native
+from latens._native import graph_query
+from latens._table import Table, as_table, split_columns
+from latens.graph._core import Core, Names, Positions, name_list
+
+Evidence: TypeAlias = Any
+"""For one query: a dict or Series of states by variable, or a list with one for each variable.
+For a query a row: a DataFrame, a dict of columns, or a matrix with a column for each variable.
+None and NaN are not observed."""
+
+_TRUTHS = ("false", "true")
+
+
+class Options(TypedDict, total=False):
+    """The keywords that every query takes."""
+
+    soft: Mapping[Any, ArrayLike] | None
+    """Soft evidence: for each variable named, a likelihood for each of its states."""
+    do: Evidence
+    """States to force on variables of a Bayes net, cutting them off from their parents."""
+    codes: bool
+    """Read integers in the evidence as positions of states, not as their names."""
+    method: str | None
+    """How to infer. The default, "exact", raises LimitError rather than approximate."""
+    memory: float | None
+    """The most bytes of working tables; a larger job is done in slices."""
+    max_operations: float | None
+    """Refuse a job of more multiply-adds than this."""
+
+
+class Query(NamedTuple):
+    """A latens_graph_query, with its model and targets."""
+
+    graph: "native.Handle"
+    given: States | None
+    targets: Positions | None
+    method: str | None
+    memory: float | None
+    max_operations: float | None
+
+
+class Answer(NamedTuple):
+    """A query's array and its latens_graph_outcome. In a batch the logs are arrays too."""
+
+    values: Any
+    log_value: Any
+    upper: Any
+    method: str
+    exact: bool
+
+
+class Batch(NamedTuple):
+    """What a result remembers of a table of evidence."""
+
+    used: tuple[str, ...]
+    ignored: tuple[str, ...]
+    kept: dict[str, Any]
+    labels: Any
+
+
+def _is_column(value: object) -> bool:
+    return not isinstance(value, str | int | float | bytes) and (
+        isinstance(value, Sequence) or np.ndim(value) > 0  # type: ignore[arg-type]
+    )
+
+
+def is_batch(evidence: Evidence) -> bool:
+    """Tell a table of evidence from a single set."""
+    if isinstance(evidence, Mapping):
+        return any(map(_is_column, evidence.values()))
+    if isinstance(evidence, list | tuple):
+        return bool(evidence) and (_is_column(evidence[0]) or isinstance(evidence[0], Mapping))
+    if isinstance(evidence, np.ndarray):
+        return evidence.ndim > 1 or evidence.dtype.names is not None
+    return is_pandas(evidence, "DataFrame")
+
+
+def _state_text(value: object) -> str | None:
+    if type(value) is str:
+        return value
+    if isinstance(value, bool | np.bool_):
+        return _TRUTHS[int(value)]
+    return None if is_missing(value) else spell(value)
+
+
+def as_given(core: Core, evidence: Evidence, codes: bool) -> States | None:
+    """Convert a single set of evidence."""
+    if evidence is None:
+        return None
+    if is_batch(evidence):
+        raise InputError(
+            "this takes one state for each variable named, not a table or a list of them; "
+            "for likelihoods, use soft"
+        )
+    if isinstance(evidence, Mapping) or is_pandas(evidence, "Series"):
+        variables = core.find(evidence.keys())
+        if len(set(variables.tolist())) < len(variables):
+            twice = core.variables[np.bincount(variables).argmax()]
+            raise InputError(f'the evidence names "{twice}" twice')
+        texts = [_state_text(value) for _, value in evidence.items()]
+        return native.given(core.handle, variables, texts, codes)
+    if not isinstance(evidence, list | tuple | np.ndarray) or np.ndim(evidence) != 1:
+        raise InputError(
+            f"the evidence is {evidence!r:.80}, but a dict of states by variable or a table is "
+            "needed; a UAI evidence file is read by load_evidence"
+        )
+    positions, distinct = factorize(as_cells(evidence), None)
+    spelled = np.array([_state_text(value) for value in distinct], dtype=object)
+    return native.given(core.handle, None, spelled[positions].tolist(), codes)
+
+
+def weigh(core: Core, soft: Mapping[Any, ArrayLike]) -> "native.Handle":
+    """Add soft evidence."""
+    if not isinstance(soft, Mapping):
+        raise InputError(f"soft is {soft!r:.80}, but a dict of likelihoods by variable is needed")
+    variables = core.find(soft.keys())
+    weights = [np.zeros(0)]
+    for count, (name, values) in zip(core.n_states[variables].tolist(), soft.items(), strict=True):
+        weights.append(as_array(values, f'soft["{name}"]'))
+        if weights[-1].shape != (count,):
+            raise InputError(
+                f'soft["{name}"] has shape {weights[-1].shape}, but "{name}" has {count} states'
+            )
+    return native.weigh(core.handle, variables, np.concatenate(weights))
+
+
+def prepare(
+    core: Core, evidence: Evidence, targets: Names | None, options: Options
+) -> tuple[Core, Query]:
+    """Apply `do` and `soft`. Return the model that results, and the query to put to it."""
+    for name in options.keys() - Options.__optional_keys__:
+        raise TypeError(
+            f"unexpected keyword {name!r}; the options are {[*Options.__annotations__]}"
+        )
+    codes = options.get("codes", False)
+    if options.get("do") is not None:
+        core = Core(native.intervene(core.handle, as_given(core, options["do"], codes)))
+    if (soft := options.get("soft")) is not None:
+        core = Core(weigh(core, soft))
+    return core, Query(
+        core.handle,
+        as_given(core, evidence, codes),
+        None if targets is None else core.find(targets),
+        options.get("method"),
+        options.get("memory"),
+        options.get("max_operations"),
+    )
+
+
+def _holds_truths(values: Any) -> bool:
+    kind = getattr(getattr(values, "dtype", None), "kind", "O")
+    cells = values if kind == "O" and _is_column(values) else ()
+    first = next((value for value in cells if not is_missing(value)), None)
+    return kind == "b" or isinstance(first, bool | np.bool_)
+
+
+def _with_truths(column: Column, values: Any) -> Column:
+    """Spell truth values, as pandas makes them of the states "TRUE" and "FALSE"."""
+    if column.labels is None and _holds_truths(values):
+        return column._replace(labels=_TRUTHS)
+    return column
+
+
+def _columns_of(evidence: Evidence) -> list[tuple[str | None, Any]]:
+    if isinstance(evidence, list | tuple) and all(isinstance(row, Mapping) for row in evidence):
+        names = dict.fromkeys(name for row in evidence for name in row)
+        evidence = {name: [row.get(name) for row in evidence] for name in names}
+    sources = split_columns(evidence)
+    size = next((len(values) for _, values in sources if _is_column(values)), 0)
+    return [(name, values if _is_column(values) else [values] * size) for name, values in sources]
+
+
+def _own_copy(values: Any) -> Any:
+    return values.array.copy() if is_pandas(values, "Series") else as_cells(values).copy()
+
+
+def answer_rows(
+    core: Core,
+    query: Query,
+    evidence: Evidence,
+    *,
+    codes: bool,
+    keep: Names = (),
+    ignore: Names = (),
+    decode: bool = False,
+) -> tuple[Answer, Batch]:
+    """Answer the query once for each row of a table."""
+    sources = _columns_of(evidence)
+    names = [name for name, _ in sources]
+    keep, ignore = name_list(keep), name_list(ignore)
+    matches = graph_query.match_columns(query, names, keep, ignore).tolist()
+    used, ignored = {}, []
+    for v, (name, values) in zip(matches, sources, strict=True):
+        if v >= 0:
+            used[name or core.variables[v]] = values
+        elif name is not None:
+            ignored.append(name)
+    # With no column in use, any other still gives the rows and their index.
+    table = as_table(used) if used else as_table({"": sources[0][1]})
+    columns = tuple(map(_with_truths, table.columns, used.values()))
+    answer = graph_query.answer_rows(
+        query, [v for v in matches if v >= 0], Table(columns, table.rows, codes), decode
+    )
+    kept = {name: _own_copy(sources[native_core.find_column(name, names)][1]) for name in keep}
+    return Answer(*answer), Batch(tuple(used), tuple(ignored), kept, table.rows.labels)

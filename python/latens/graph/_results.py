@@ -1,0 +1,296 @@
+"""The answers to queries."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import field, fields
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from latens._arrays import Floats, States
+from latens._errors import InputError
+from latens._native import graph as native
+from latens._results import Result, data_frame, import_pandas, named, result
+from latens.graph._core import Core, Name, Positions
+from latens.graph._query import Batch
+from latens.graph._spec import Factor, as_factors
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_NO_BATCH = Batch((), (), {}, None)
+
+
+@result
+class _Answer(Result):
+    """An answer about some of a model's variables."""
+
+    _core: Core
+    _targets: Positions | None
+    exact: bool
+    method: str
+
+    @cached_property
+    def _positions(self) -> Positions:
+        everything = np.arange(len(self._core.n_states), dtype=np.uint32)
+        return everything if self._targets is None else self._targets
+
+    @cached_property
+    def _places(self) -> dict[int, int]:
+        return {v: i for i, v in enumerate(self._positions.tolist())}
+
+    @cached_property
+    def variables(self) -> tuple[str, ...]:
+        """The variables that the answer is about, in its order."""
+        names = self._core.variables
+        return names if self._targets is None else tuple(names[v] for v in self._targets.tolist())
+
+    def _place(self, name: Name) -> int:
+        try:
+            (position,) = self._core.find([name]).tolist()
+        except InputError as error:
+            raise KeyError(str(error)) from None
+        if self._targets is not None and position not in self._places:
+            raise KeyError(f'"{name}" is not among the targets')
+        return int(position) if self._targets is None else self._places[position]
+
+    def _state_names(self, place: int) -> tuple[str, ...]:
+        return self._core.states(int(self._positions[place]))
+
+
+@result
+class _ByVariable(_Answer):
+    """An answer that reads like a dict by variable, for one query or for the rows of a table."""
+
+    _batch: Batch | None
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.variables)
+
+    def keys(self) -> tuple[str, ...]:
+        """Return the variables, so that ``dict(result)`` works."""
+        return self.variables
+
+    @property
+    def used(self) -> tuple[str, ...]:
+        """The table's columns that were read as evidence."""
+        return (self._batch or _NO_BATCH).used
+
+    @property
+    def ignored(self) -> tuple[str, ...]:
+        """The table's other columns."""
+        return (self._batch or _NO_BATCH).ignored
+
+    def _row_frame(self, name: str, logs: Floats, answers: "pd.DataFrame") -> "pd.DataFrame":
+        batch = self._batch or _NO_BATCH
+        status = named(np.isneginf(logs).astype(np.int8), ("ok", "impossible"))
+        parts = [data_frame({"status": status, name: logs}), answers]
+        kept = [data_frame(batch.kept)] if batch.kept else []
+        frame: pd.DataFrame = import_pandas().concat(kept + parts, axis=1)
+        return frame if batch.labels is None else frame.set_axis(batch.labels)
+
+
+def _status(logs: Any) -> Any:
+    return np.array(["ok", "impossible"], dtype=object)[np.isneginf(logs).astype(np.intp)]
+
+
+@result
+class Marginals(_ByVariable):
+    """Each variable's probabilities: ``m["a"]`` is (states,), or (rows, states) for a table."""
+
+    _values: Floats
+    log_z: Any
+    """The log of the weight of the evidence: a float, or one for each row."""
+
+    @cached_property
+    def _starts(self) -> NDArray[np.intp]:
+        return np.concatenate([[0], np.cumsum(self._core.n_states[self._positions], dtype=np.intp)])
+
+    def __getitem__(self, name: Name) -> Floats:
+        place = self._place(name)
+        return self._values[..., self._starts[place] : self._starts[place + 1]]
+
+    @cached_property
+    def probs(self) -> Mapping[str, Floats]:
+        """All the marginals, by name."""
+        starts = self._starts.tolist()
+        spans = zip(self.variables, starts, starts[1:], strict=False)
+        return {name: self._values[..., first:last] for name, first, last in spans}
+
+    @property
+    def status(self) -> Any:
+        """For each row, "ok" or "impossible"."""
+        return _status(self.log_z)
+
+    def to_numpy(self) -> Floats:
+        """Return (variables, states), or (rows, variables, states); absent states have zeros."""
+        counts = self._core.n_states[self._positions]
+        shape = (*self._values.shape[:-1], len(counts), int(counts.max(initial=0)))
+        if (counts == shape[-1]).all():
+            return self._values.reshape(shape)
+        padded = np.zeros(shape)
+        padded[..., np.arange(shape[-1]) < counts[:, None]] = self._values
+        return padded
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Return a row for each state; or for a table its rows, with columns such as "a=low"."""
+        variables = np.repeat(np.array(self.variables, dtype=object), np.diff(self._starts))
+        states = [state for i in range(len(self.variables)) for state in self._state_names(i)]
+        if self._batch is None:
+            return data_frame({"variable": variables, "state": states, "prob": self._values})
+        names = [f"{variable}={state}" for variable, state in zip(variables, states, strict=True)]
+        return self._row_frame("log_z", self.log_z, data_frame(self._values, names=names))
+
+    def to_uai(self) -> str:
+        """Return the MAR answer of the UAI competitions."""
+        return native.write_mar(self._core.handle, self._targets, self._values)
+
+
+@result
+class _Assigned(_ByVariable):
+    states: States
+    """Positions of states; the last axis runs over `variables`."""
+
+    def __getitem__(self, name: Name) -> Any:
+        place = self._place(name)
+        return np.array([*self._state_names(place), None], dtype=object)[self.states[..., place]]
+
+    def _named_columns(self) -> "pd.DataFrame":
+        columns = enumerate(self.variables)
+        return data_frame(
+            {name: named(self.states[:, i], self._state_names(i)) for i, name in columns}
+        )
+
+
+@result
+class Decoded(_Assigned):
+    """The jointly most probable states: ``d["a"]`` is a state's name, or one for each row."""
+
+    log_weight: Any
+    """The log of their unnormalised weight: for a Bayes net, of their joint with the evidence."""
+    bound: Any
+    """No states have a higher log weight than this."""
+
+    @cached_property
+    def assignment(self) -> Mapping[str, Any]:
+        """The states' names, by variable."""
+        return {name: self[name] for name in self.variables}
+
+    @property
+    def status(self) -> Any:
+        """For each row, "ok" or "impossible"."""
+        return _status(self.log_weight)
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Return a row for each variable; or for a table its rows, with a column for each."""
+        if self._batch is not None:
+            return self._row_frame("log_weight", self.log_weight, self._named_columns())
+        states = [self._state_names(i)[k] for i, k in enumerate(self.states.tolist())]
+        return data_frame({"variable": self.variables, "state": states})
+
+    def to_uai(self) -> str:
+        """Return the MAP answer of the UAI competitions, or with targets the MMAP answer."""
+        return native.write_map(self._core.handle, self._targets, self.states)
+
+
+@result
+class Draws(_Assigned):
+    """Independent draws: `states` is (draws, variables), and ``s["a"]`` holds states' names."""
+
+    seed: int
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self.states, dtype) if copy else np.asarray(self.states, dtype)
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Return a row for each draw, with a categorical column for each variable."""
+        return self._named_columns()
+
+
+@result
+class Joint(_Answer):
+    """The joint distribution of some variables."""
+
+    probs: Floats
+    """Has an axis for each of `variables`."""
+    log_z: float
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Return a row for each combination of states."""
+        states = np.indices(self.probs.shape).reshape(self.probs.ndim, self.probs.size)
+        columns = {str(i): named(row, self._state_names(i)) for i, row in enumerate(states)}
+        frame = data_frame({**columns, "prob": self.probs.ravel()})
+        return frame.set_axis([*self.variables, "prob"], axis=1)
+
+
+@result
+class FactorMarginals(_Answer):
+    """The joint distribution of each factor's variables."""
+
+    _values: Floats
+    _n_factors: int
+    log_z: float
+
+    @cached_property
+    def factors(self) -> tuple[Factor, ...]:
+        """A (scope, probabilities) pair for each of the model's factors, shaped like it."""
+        found = as_factors(self._core.describe(), self._core.variables, self._values, packed=True)
+        return found[: self._n_factors]
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Return a row for each entry of each factor."""
+        rows = []
+        for number, (scope, table) in enumerate(self.factors):
+            names = [self._core.states(v) for v in self._core.find(scope).tolist()]
+            for entry, prob in np.ndenumerate(table):
+                states = tuple(names[axis][k] for axis, k in enumerate(entry))
+                rows.append((number, scope, states, prob))
+        frame: pd.DataFrame = import_pandas().DataFrame(
+            rows, columns=["factor", "variables", "states", "prob"]
+        )
+        return frame
+
+
+@result
+class Cost(Result):
+    """What all the marginals would cost, exactly."""
+
+    variables: int
+    """Those left after conditioning and simplifying, as are `factors` and `components`."""
+    factors: int
+    components: int
+    width: int
+    """The variables in the widest contraction, less one."""
+    operations: float
+    """Multiply-adds."""
+    bytes: float
+    slices: float
+    """The parts that keep the job within `memory`."""
+    feasible: bool
+    at_least: bool
+    """The job is so far out of reach that the figures are only lower bounds."""
+
+    def _steps(self) -> Mapping[str, "Cost"]:
+        return {"nothing": self}
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Return a row for each cost, by what is fixed."""
+        steps = self._steps()
+        columns = {f.name: [getattr(c, f.name) for c in steps.values()] for f in fields(Cost)}
+        return data_frame(columns, import_pandas().Index(list(steps), name="fixed"))
+
+
+@result
+class Plan(Cost):
+    """The cost given the evidence."""
+
+    before: Cost = field(repr=False)
+    """The cost with no evidence."""
+    suggestions: Mapping[str, Cost] = field(repr=False)
+    """More variables worth fixing, best first; each cost counts the earlier ones as fixed."""
+    _has_evidence: bool
+
+    def _steps(self) -> Mapping[str, Cost]:
+        steps = {"nothing": self.before, **({"the evidence": self} if self._has_evidence else {})}
+        return steps | {f"also {name}": cost for name, cost in self.suggestions.items()}

@@ -1,0 +1,55 @@
+/* The exact engine as a method. */
+#include "graph/method.h"
+
+static latens_status log_z(const lt_graph_request *request, latens_graph_outcome *outcome,
+                           latens_error *error)
+{
+    lt_exact_query query = graph_exact_query(request);
+    return lt_exact_log_z(&query, &outcome->log_value, error);
+}
+
+static latens_status marginals(const lt_graph_request *request, latens_graph_outcome *outcome,
+                               latens_error *error)
+{
+    lt_exact_query query = graph_exact_query(request);
+    return lt_exact_marginals(&query, request->targets, request->probs, &outcome->log_value, error);
+}
+
+static latens_status factor_marginals(const lt_graph_request *request,
+                                      latens_graph_outcome *outcome, latens_error *error)
+{
+    lt_exact_query query = graph_exact_query(request);
+    return lt_exact_factor_marginals(&query, request->probs, &outcome->log_value, error);
+}
+
+static latens_status joint(const lt_graph_request *request, latens_graph_outcome *outcome,
+                           latens_error *error)
+{
+    lt_exact_query query = graph_exact_query(request);
+    return lt_exact_joint(&query, request->targets, request->probs, &outcome->log_value, error);
+}
+
+static latens_status decode(const lt_graph_request *request, latens_graph_outcome *outcome,
+                            latens_error *error)
+{
+    lt_exact_query query = graph_exact_query(request);
+    return lt_exact_decode(&query, request->targets, request->states, &outcome->log_value, error);
+}
+
+static latens_status sample(const lt_graph_request *request, latens_graph_outcome *outcome,
+                            latens_error *error)
+{
+    (void)outcome;
+    lt_exact_query query = graph_exact_query(request);
+    return lt_exact_sample(&query, request->n_draws, request->seed, request->states, error);
+}
+
+const lt_graph_method lt_graph_exact_method = {
+    .name = "exact",
+    .exact = true,
+    .solvers = {[LT_GRAPH_LOG_Z] = log_z,
+                [LT_GRAPH_MARGINALS] = marginals,
+                [LT_GRAPH_FACTOR_MARGINALS] = factor_marginals,
+                [LT_GRAPH_JOINT] = joint,
+                [LT_GRAPH_DECODE] = decode,
+                [LT_GRAPH_SAMPLE] = sample}};

@@ -1,0 +1,63 @@
+/* A method of inference, as the public queries see it. To add one, define an lt_graph_method and
+ * list it in method.c; single queries and batches then both reach it by name. */
+#ifndef LT_GRAPH_METHOD_H
+#define LT_GRAPH_METHOD_H
+
+#include "graph/exact/exact.h"
+
+typedef enum lt_graph_verb {
+    LT_GRAPH_LOG_Z,
+    LT_GRAPH_MARGINALS,
+    LT_GRAPH_FACTOR_MARGINALS,
+    LT_GRAPH_JOINT,
+    LT_GRAPH_DECODE,
+    LT_GRAPH_SAMPLE,
+    LT_GRAPH_N_VERBS,
+} lt_graph_verb;
+
+/* A query that has been checked and has its defaults, with the place for its answer. Only the
+ * members that the verb's public call takes are set. */
+typedef struct lt_graph_request {
+    const latens_graph *graph;
+    latens_graph_query query;
+    latens_graph_list targets;
+    size_t n_draws;
+    uint64_t seed;
+    double *probs;
+    int32_t *states;
+} lt_graph_request;
+
+/* `outcome` arrives with the method's name and exactness, no value (NaN) and infinite bounds. An
+ * outcome that is exact on return has its bounds set to its value. */
+typedef latens_status lt_graph_solver(const lt_graph_request *request,
+                                      latens_graph_outcome *outcome, latens_error *error);
+
+typedef struct lt_graph_method {
+    const char *name;
+    bool exact;
+    lt_graph_solver *solvers[LT_GRAPH_N_VERBS]; /* NULL for a verb that it cannot answer */
+} lt_graph_method;
+
+extern const lt_graph_method lt_graph_exact_method;
+
+/* Checks request->targets and `query` (which may be NULL), and copies the query into the request
+ * with its defaults. */
+latens_status lt_graph_admit(lt_graph_request *request, const latens_graph_query *query,
+                             const lt_graph_method **method, latens_error *error) LATENS_MUST_CHECK;
+
+latens_graph_outcome lt_graph_blank_outcome(const lt_graph_method *method);
+
+/* Answers an admitted request. `outcome` may be NULL. */
+latens_status lt_graph_answer(const lt_graph_method *method, lt_graph_verb verb,
+                              const lt_graph_request *request, latens_graph_outcome *outcome,
+                              latens_error *error) LATENS_MUST_CHECK;
+
+static inline lt_exact_query graph_exact_query(const lt_graph_request *request)
+{
+    return (lt_exact_query){.graph = request->graph,
+                            .given = request->query.given,
+                            .max_bytes = request->query.memory,
+                            .max_operations = request->query.max_operations};
+}
+
+#endif
