@@ -1,0 +1,114 @@
+/* What a command is made of.
+ *
+ * A family is a folder cli/NAME that defines `const cli_family cli_NAME_family`; the build finds
+ * it. Each command first calls cli_parse, then works and returns a status. The caller then prints
+ * any error, completes or discards the output, and frees the run's arena and inputs. */
+#ifndef CLI_COMMON_COMMAND_H
+#define CLI_COMMON_COMMAND_H
+
+#include "base/error.h"
+#include "base/memory.h"
+
+typedef struct cli_list {
+    const char **items;
+    size_t count;
+} cli_list;
+
+typedef struct cli_pairs {
+    cli_list keys, values;
+} cli_pairs;
+
+/* Each says what an option's `value` points to. */
+typedef enum cli_option_type {
+    CLI_FLAG,   /* bool */
+    CLI_COUNT,  /* size_t; also written 1e6 or 1_000_000 */
+    CLI_BYTES,  /* size_t; also written 512M or 8G */
+    CLI_NUMBER, /* double */
+    CLI_TEXT,   /* const char * */
+    CLI_CHOICE, /* int: the position of the word in a placeholder such as "fast|exact" */
+    CLI_LIST,   /* cli_list, an item each time that the option is given */
+    CLI_PAIRS,  /* cli_pairs, likewise, split at the first = */
+} cli_option_type;
+
+/* `value` holds the default beforehand. The help shows it, unless it is 0. */
+typedef struct cli_option {
+    const char *name; /* without dashes; NULL ends a table */
+    cli_option_type type;
+    void *value;
+    const char *placeholder, *help;
+} cli_option;
+
+/* Groups of options that a command may take, besides -o, --json, --threads and --quiet. */
+enum {
+    CLI_TAKES_DATA = 1, /* those that say how a table is written, and --codes */
+    CLI_TAKES_BY = 2,
+    CLI_TAKES_KEEP = 4,
+    CLI_TAKES_SEED = 8,
+};
+
+enum { CLI_HEADER_FOUND, CLI_HEADER_YES, CLI_HEADER_NO };
+enum { CLI_EMPTY_AUTO, CLI_EMPTY_MISSING, CLI_EMPTY_SKIP };
+
+typedef struct cli_data_options {
+    const char *separator, *decimal, *date_format, *alphabet;
+    int header, empty_lines;
+    size_t skip;
+    cli_list missing;
+    bool codes;
+} cli_data_options;
+
+typedef struct cli_run {
+    const struct cli_family *family;
+    const struct cli_command *command;
+    lt_arena arena;
+
+    /* Set by cli_parse. */
+    cli_list arguments;
+    const char *output_path; /* NULL for standard output */
+    bool json;               /* --json, or -o FILE.json */
+    bool quiet;
+    uint64_t seed; /* if cli_given; see cli_seed */
+    const char *by;
+    cli_list keep;
+    cli_data_options data;
+
+    cli_list words, given;
+    struct cli_input *inputs;
+    struct cli_output *output;
+} cli_run;
+
+typedef struct cli_command {
+    const char *name;
+    const char *arguments; /* such as "MODEL [DATA]", which also sets how many there may be */
+    const char *summary;   /* one line */
+    const char *details;   /* NULL, or more for its own help, in lines of up to 80 columns */
+    const char *example;   /* whole command lines */
+    unsigned takes;
+    latens_status (*run)(cli_run *run, latens_error *error);
+} cli_command;
+
+typedef struct cli_family {
+    const char *name, *summary;
+    const cli_command *const *commands; /* NULL ends them */
+} cli_family;
+
+/* Reads the command line into `run` and `options` (NULL for none). Exits after --help, and after
+ * wrong usage. */
+void cli_parse(cli_run *run, const cli_option *options);
+bool cli_given(const cli_run *run, const char *option);
+
+/* Reports wrong usage and exits with status 2. */
+_Noreturn void cli_wrong_usage(cli_run *run, const char *format, ...) LT_PRINTF(2, 3);
+
+/* The items of `text` between commas, for options such as --lengths 3,5. */
+cli_list cli_split(cli_run *run, const char *text);
+/* Reads a value as CLI_COUNT does, for part of what `option` was given. */
+size_t cli_count(cli_run *run, const char *option, const char *text);
+
+/* --seed, or else a fresh seed, which it reports. */
+uint64_t cli_seed(cli_run *run);
+
+/* A line or several for a person, on standard error, unless --quiet. */
+void cli_note(const cli_run *run, const char *format, ...) LT_PRINTF(2, 3);
+
+#endif

@@ -1,0 +1,305 @@
+/* Reading a command's options and arguments. */
+#include "base/number.h"
+#include "base/text.h"
+#include "common/help.h"
+#include "formats/file.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <popt.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void *need(cli_run *run, size_t count, size_t size)
+{
+    void *memory = lt_arena_zeroed(&run->arena, count, size);
+    if (!memory) {
+        fputs("latens: out of memory\n", stderr);
+        exit(1);
+    }
+    return memory;
+}
+
+static char *copy_of(cli_run *run, const char *text, size_t length)
+{
+    return memcpy(need(run, length + 1, 1), text, length);
+}
+
+/* No list has more items than the command line has words. */
+static void append(cli_run *run, cli_list *list, const char *item)
+{
+    if (!list->count)
+        list->items = need(run, run->words.count + 1, sizeof *list->items);
+    list->items[list->count++] = item;
+}
+
+static cli_list split_at(cli_run *run, const char *text, char separator)
+{
+    cli_list list = {.items = need(run, strlen(text) + 1, sizeof *list.items)};
+    for (const char *end;; text = end + 1) {
+        end = text + strcspn(text, (char[]){separator, 0});
+        list.items[list.count++] = copy_of(run, text, (size_t)(end - text));
+        if (!*end)
+            return list;
+    }
+}
+
+cli_list cli_split(cli_run *run, const char *text)
+{
+    return split_at(run, text, ',');
+}
+
+/* Underscores may group the digits. */
+static bool parse_number(const char *text, size_t length, double *value)
+{
+    char digits[64];
+    size_t count = 0;
+    for (size_t i = 0; i < length && count < sizeof digits; i++) {
+        if (text[i] != '_')
+            digits[count++] = text[i];
+    }
+    return count < sizeof digits && lt_parse_number(digits, count, value) && !isnan(*value);
+}
+
+size_t cli_count(cli_run *run, const char *option, const char *text)
+{
+    /* Plain digits are read exactly, as a seed can be larger than a double holds. */
+    size_t count = 0, length = 0;
+    while (isdigit((unsigned char)text[length]) && !__builtin_mul_overflow(count, 10, &count) &&
+           !__builtin_add_overflow(count, text[length] - '0', &count))
+        length++;
+    if (length && !text[length])
+        return count;
+    double value;
+    if (!parse_number(text, strlen(text), &value) || value < 0 || value > 0x1p53 ||
+        value != floor(value))
+        cli_wrong_usage(run, "--%s needs a whole number, 0 or more, not \"%s\"", option, text);
+    return (size_t)value;
+}
+
+static size_t parse_bytes(cli_run *run, const char *option, const char *text)
+{
+    static const char prefixes[] = "KMGT";
+    size_t length = strspn(text, "0123456789._");
+    const char *unit = text + length + (text[length] == ' ');
+    const char *prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
+    unit += prefix ? 1 + (unit[1] == 'i') : 0;
+    unit += *unit == 'B' || *unit == 'b';
+    double value;
+    if (!parse_number(text, *unit ? strlen(text) : length, &value) || value < 0)
+        cli_wrong_usage(run, "--%s needs a size such as 512M or 8G, not \"%s\"", option, text);
+    value = ldexp(value, prefix ? 10 * (int)(prefix - prefixes + 1) : 0);
+    return value < 0x1p63 ? (size_t)value : SIZE_MAX;
+}
+
+static int parse_choice(cli_run *run, const cli_option *option, const char *text)
+{
+    cli_list words = split_at(run, option->placeholder, '|');
+    for (size_t i = 0; i < words.count; i++) {
+        if (!strcmp(words.items[i], text))
+            return (int)i;
+    }
+    cli_wrong_usage(run, "--%s is one of %s, not \"%s\"", option->name,
+                    lt_list_names(words.items, words.count).chars, text);
+}
+
+static void add_pair(cli_run *run, const cli_option *option, const char *text)
+{
+    cli_pairs *pairs = option->value;
+    const char *equals = strchr(text, '=');
+    if (!equals || equals == text)
+        cli_wrong_usage(run, "--%s is written %s, not \"%s\"", option->name, option->placeholder,
+                        text);
+    append(run, &pairs->keys, copy_of(run, text, (size_t)(equals - text)));
+    append(run, &pairs->values, equals + 1);
+}
+
+static void set_option(cli_run *run, const cli_option *option, const char *text)
+{
+    switch (option->type) {
+    case CLI_FLAG:
+        *(bool *)option->value = true;
+        break;
+    case CLI_COUNT:
+        *(size_t *)option->value = cli_count(run, option->name, text);
+        break;
+    case CLI_BYTES:
+        *(size_t *)option->value = parse_bytes(run, option->name, text);
+        break;
+    case CLI_NUMBER:
+        if (!parse_number(text, strlen(text), option->value))
+            cli_wrong_usage(run, "--%s needs a number, not \"%s\"", option->name, text);
+        break;
+    case CLI_TEXT:
+        *(const char **)option->value = text;
+        break;
+    case CLI_CHOICE:
+        *(int *)option->value = parse_choice(run, option, text);
+        break;
+    case CLI_LIST:
+        append(run, option->value, text);
+        break;
+    case CLI_PAIRS:
+        add_pair(run, option, text);
+        break;
+    }
+    if (!cli_given(run, option->name))
+        run->given.items[run->given.count++] = option->name;
+}
+
+bool cli_given(const cli_run *run, const char *option)
+{
+    for (size_t i = 0; i < run->given.count; i++) {
+        if (!strcmp(run->given.items[i], option))
+            return true;
+    }
+    return false;
+}
+
+_Noreturn static void refuse_option(cli_run *run, poptContext context, int code,
+                                    const cli_option *options, size_t count)
+{
+    const char *word = poptBadOption(context, POPT_BADOPTION_NOALIAS);
+    word = copy_of(run, word, strcspn(word, "="));
+    poptFreeContext(context);
+    if (code == POPT_ERROR_NOARG)
+        cli_wrong_usage(run, "%s needs a value", word);
+    if (code != POPT_ERROR_BADOPT)
+        cli_wrong_usage(run, "%s: %s", word, poptStrerror(code));
+    const char **names = need(run, count, sizeof *names);
+    for (size_t i = 0; i < count; i++)
+        names[i] = options[i].name;
+    size_t nearest = lt_nearest_name(word + strspn(word, "-"), names, count);
+    if (nearest != SIZE_MAX)
+        cli_wrong_usage(run, "there is no option %s; did you mean --%s?", word, names[nearest]);
+    cli_wrong_usage(run, "there is no option %s", word);
+}
+
+static void read_words(cli_run *run, const cli_option *options, size_t count)
+{
+    struct poptOption *table = need(run, count + 1, sizeof *table);
+    for (size_t i = 0; i < count; i++)
+        table[i] = (struct poptOption){.longName = options[i].name,
+                                       .shortName = cli_short_name(&options[i]),
+                                       .argInfo = options[i].type == CLI_FLAG ? POPT_ARG_NONE
+                                                                              : POPT_ARG_STRING,
+                                       .val = (int)i + 1};
+    run->given.items = need(run, count, sizeof *run->given.items);
+    poptContext context = poptGetContext(NULL, (int)run->words.count, run->words.items, table,
+                                         POPT_CONTEXT_ARG_OPTS | POPT_CONTEXT_NO_EXEC);
+    for (int code; (code = poptGetNextOpt(context)) != -1;) {
+        if (code < 0)
+            refuse_option(run, context, code, options, count);
+        char *given = poptGetOptArg(context);
+        const char *text = given ? copy_of(run, given, strlen(given)) : "";
+        free(given);
+        if (code)
+            set_option(run, &options[code - 1], text);
+        else
+            append(run, &run->arguments, text);
+    }
+    poptFreeContext(context);
+}
+
+static void check_arguments(cli_run *run)
+{
+    cli_list names = split_at(run, run->command->arguments, ' ');
+    size_t count = run->arguments.count;
+    if (count > names.count && !strstr(run->command->arguments, "..."))
+        cli_wrong_usage(run, "\"%s\" is one argument too many; %s takes %s",
+                        run->arguments.items[names.count], run->command->name,
+                        run->command->arguments);
+    if (count < names.count && isalpha((unsigned char)names.items[count][0]))
+        cli_wrong_usage(run, "%s is missing; %s takes %s", names.items[count], run->command->name,
+                        run->command->arguments);
+}
+
+static const cli_option *data_options(cli_run *run)
+{
+    cli_data_options *data = &run->data;
+    const cli_option options[] = {
+        {"codes", CLI_FLAG, &data->codes, NULL, "read integers as positions among the names"},
+        {"missing", CLI_LIST, &data->missing, "TEXT",
+         "text that marks a missing value, in place of NA and its kin; may be repeated"},
+        {"empty-lines", CLI_CHOICE, &data->empty_lines, "auto|missing|skip",
+         "whether a row with nothing in it is missing values or no row"},
+        {"separator", CLI_TEXT, &data->separator, "CHARACTER",
+         "what divides the columns: a character, tab, space or none"},
+        {"decimal", CLI_TEXT, &data->decimal, ".|,", "the decimal mark"},
+        {"header", CLI_CHOICE, &data->header, "auto|yes|no", "whether a row names the columns"},
+        {"skip", CLI_COUNT, &data->skip, "N", "the number of lines above the table"},
+        {"date-format", CLI_TEXT, &data->date_format, "FORMAT",
+         "how times are written, if not year first, such as %d/%m/%Y"},
+        {"alphabet", CLI_TEXT, &data->alphabet, "LETTERS",
+         "the symbols of a FASTA file, if not the model's or ACGT"},
+        {0}};
+    return memcpy(need(run, 1, sizeof options), options, sizeof options);
+}
+
+static void read_groups(cli_run *run, const cli_option_group *groups, size_t n_groups)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < n_groups; i++) {
+        for (const cli_option *option = groups[i].options; option && option->name; option++)
+            count++;
+    }
+    cli_option *all = need(run, count, sizeof *all), *next = all;
+    for (size_t i = 0; i < n_groups; i++) {
+        for (const cli_option *option = groups[i].options; option && option->name; option++)
+            *next++ = *option;
+    }
+    read_words(run, all, count);
+}
+
+void cli_parse(cli_run *run, const cli_option *options)
+{
+    size_t threads = 0, seed = 0;
+    bool help = false;
+    unsigned takes = run->command->takes;
+    const cli_option seeded[] = {
+        {"seed", CLI_COUNT, &seed, "N", "the same seed gives the same result"}, {0}};
+    const cli_option grouped[] = {
+        {"by", CLI_TEXT, &run->by, "COLUMN", "a sequence for each value of this column"}, {0}};
+    const cli_option kept[] = {
+        {"keep", CLI_LIST, &run->keep, "COLUMN",
+         "copy this column to the output, in place of the ids and dates; may be repeated, and "
+         "'' keeps none"},
+        {0}};
+    const cli_option general[] = {
+        {"output", CLI_TEXT, &run->output_path, "FILE", "write here, not to standard output"},
+        {"json", CLI_FLAG, &run->json, NULL, "give the whole result as one JSON object"},
+        {"threads", CLI_COUNT, &threads, "N", "how many to use (default: one for each core)"},
+        {"quiet", CLI_FLAG, &run->quiet, NULL, "no summary, notes or progress"},
+        {"help", CLI_FLAG, &help, NULL, "show this"},
+        {0}};
+    const cli_option_group groups[] = {{"Options", (const cli_option[]){{0}}},
+                                       {NULL, options},
+                                       {NULL, takes & CLI_TAKES_SEED ? seeded : NULL},
+                                       {NULL, takes & CLI_TAKES_BY ? grouped : NULL},
+                                       {NULL, takes & CLI_TAKES_KEEP ? kept : NULL},
+                                       {NULL, general},
+                                       {"How the data is written, where the file does not show it",
+                                        takes & CLI_TAKES_DATA ? data_options(run) : NULL}};
+    read_groups(run, groups, LT_COUNT(groups));
+    if (help) {
+        cli_help_command(run, groups, LT_COUNT(groups));
+        exit(fflush(stdout) ? 1 : 0);
+    }
+    check_arguments(run);
+    run->seed = seed;
+    if (threads)
+        latens_set_threads(threads);
+    if (run->output_path && !strcmp(run->output_path, "-"))
+        run->output_path = NULL;
+    run->json |= run->output_path && lt_has_extension(run->output_path, ".json");
+}
+
+uint64_t cli_seed(cli_run *run)
+{
+    if (!cli_given(run, "seed")) {
+        run->seed = latens_random_seed();
+        cli_note(run, "latens: to repeat this run, add --seed %" PRIu64, run->seed);
+    }
+    return run->seed;
+}

@@ -1,0 +1,197 @@
+/* Telling titles, the header and the data apart. The header is the row with the names that the
+ * caller knows; or else a row of text above columns of numbers; or else, in a table of text, a
+ * first row whose values never come again. */
+#include "base/number.h"
+#include "tables/sample.h"
+
+#include <math.h>
+
+enum { MOST_TITLES = 100, SURELY_NUMBERED = 4 };
+
+static bool is_absent(const cli_sample *sample, cli_field field)
+{
+    return cli_is_missing(field, &sample->input->run->data, true);
+}
+
+static bool is_text(const cli_sample *sample, cli_field field)
+{
+    return !is_absent(sample, field) && !cli_is_quantity(sample, field);
+}
+
+static size_t count_filled(const cli_record *record)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < record->reach; i++)
+        count += record->fields[i].length > 0;
+    return count;
+}
+
+static size_t count_quantities(const cli_sample *sample, const cli_record *record)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < record->reach; i++)
+        count += cli_is_quantity(sample, record->fields[i]);
+    return count;
+}
+
+static size_t find_known_names(const cli_sample *sample)
+{
+    size_t best = SIZE_MAX, best_score = 0;
+    for (size_t i = 0; i < lt_min(sample->count, MOST_TITLES); i++) {
+        const cli_record *record = &sample->records[i];
+        size_t hits = 0, n_filled = count_filled(record);
+        for (size_t j = 0; j < record->reach; j++) {
+            cli_field field = record->fields[j];
+            hits += cli_is_among(field, sample->input->request.columns) &&
+                    !cli_is_among(field, sample->input->request.symbols) &&
+                    !cli_is_quantity(sample, field);
+        }
+        bool is_full = record->n_fields == sample->width && n_filled >= lt_min(sample->width, 2);
+        size_t score = 2 * hits + is_full;
+        if (hits && score > best_score) {
+            best = i;
+            best_score = score;
+        }
+        /* Names further down are values, or the header of another table. */
+        if (is_full && (hits || (sample->width > 1 && i > 0 && best < i)))
+            break;
+    }
+    return best;
+}
+
+/* Marks the columns that hold numbers or dates in the later rows. False if there are none. */
+static bool find_quantities(const cli_sample *sample, bool *holds)
+{
+    bool any = false;
+    size_t first = lt_min(sample->count / 2, MOST_TITLES);
+    for (size_t column = 0; column < sample->width; column++) {
+        size_t n_numbers = 0, n_texts = 0;
+        for (size_t i = first; i < sample->count && n_numbers + n_texts < MOST_TITLES; i++) {
+            const cli_record *record = &sample->records[i];
+            if (record->n_fields == sample->width && !is_absent(sample, record->fields[column]))
+                ++*(cli_is_quantity(sample, record->fields[column]) ? &n_numbers : &n_texts);
+        }
+        holds[column] = n_numbers > 4 * n_texts || (n_numbers && sample->count < 8);
+        any |= holds[column];
+    }
+    return any;
+}
+
+static bool is_data(const cli_sample *sample, const cli_record *record, const bool *holds)
+{
+    size_t n_numbers = 0, n_texts = 0;
+    for (size_t i = 0; i < lt_min(record->reach, sample->width); i++) {
+        n_texts += holds[i] && is_text(sample, record->fields[i]);
+        n_numbers += holds[i] && cli_is_quantity(sample, record->fields[i]);
+    }
+    bool fits = record->n_fields == sample->width;
+    return !record->is_comment && !n_texts && (fits || n_numbers == count_filled(record));
+}
+
+static cli_start start_above_numbers(const cli_sample *sample, const bool *holds)
+{
+    size_t data = 0;
+    while (data < sample->count && !is_data(sample, &sample->records[data], holds))
+        data++;
+    if (data == sample->count)
+        return (cli_start){0, true};
+    cli_start start = {data, false};
+    size_t most = lt_min(sample->width, 2);
+    for (size_t i = 0; i < data; i++) {
+        const cli_record *record = &sample->records[i];
+        bool fits = record->n_fields == sample->width;
+        size_t n_names = count_filled(record) + (fits && !record->fields[0].length);
+        /* A row of the wrong width right above the data is better refused than passed over. */
+        bool is_ragged = i + 1 == data && !start.is_header && !record->is_comment;
+        if (n_names >= most && (fits || is_ragged) && (!record->is_comment || i + 1 == data)) {
+            bool has_numbers =
+                start.is_header && sample->width > 1 && count_quantities(sample, record);
+            start = has_numbers ? start : (cli_start){i, true};
+            most = n_names;
+        }
+    }
+    return start;
+}
+
+static bool recurs(const cli_sample *sample, size_t index)
+{
+    const cli_record *record = &sample->records[index];
+    size_t n_recurring = 0;
+    for (size_t column = 0; column < record->reach; column++) {
+        cli_field field = record->fields[column];
+        bool found = cli_is_among(field, sample->input->request.symbols) ||
+                     cli_is_missing(field, &sample->input->run->data, false);
+        for (size_t i = index + 1; i < sample->count && !found; i++) {
+            const cli_record *other = &sample->records[i];
+            found = column < other->reach && other->fields[column].length == field.length &&
+                    !memcmp(other->fields[column].chars, field.chars, field.length);
+        }
+        n_recurring += found && field.length;
+    }
+    return 2 * n_recurring >= count_filled(record);
+}
+
+static bool is_title(const cli_sample *sample, size_t index)
+{
+    const cli_record *record = &sample->records[index], *next = record + 1;
+    if (record->is_comment)
+        return next->is_comment || record->n_fields != sample->width || !recurs(sample, index + 1);
+    if (sample->width > 1)
+        return count_filled(record) == 1 && record->reach == 1 && !recurs(sample, index);
+    bool stands_apart = next->line > record->after.line ||
+                        (memchr(record->fields->chars, ' ', record->fields->length) &&
+                         sample->count > MOST_TITLES / 4);
+    return stands_apart && !recurs(sample, index) && !recurs(sample, index + 1);
+}
+
+static cli_start start_above_text(const cli_sample *sample)
+{
+    size_t first = 0;
+    while (first + 1 < lt_min(sample->count, MOST_TITLES) && is_title(sample, first))
+        first++;
+    return (cli_start){first, !recurs(sample, first)};
+}
+
+/* A row 0, 1, 2, ... is how pandas names columns that have no names, but may be data. So may the
+ * names of a model's numbered variables. */
+static latens_status weigh_numbers(const cli_sample *sample, cli_start *start, latens_error *error)
+{
+    const cli_record *record = &sample->records[start->record];
+    cli_list known = sample->input->request.columns;
+    size_t indexed = !record->fields[0].length, width = record->n_fields - indexed;
+    bool counts_up = record->n_fields > 1, all_known = record->n_fields > 1 && width < known.count;
+    for (size_t i = 0; i < width; i++) {
+        counts_up &= cli_field_is(record->fields[indexed + i], lt_format_number((double)i).chars);
+        all_known = all_known && cli_is_among(record->fields[indexed + i], known);
+    }
+    start->is_header = all_known || counts_up;
+    if (!counts_up || all_known || width >= SURELY_NUMBERED ||
+        (indexed && start->record + 1 < sample->count && cli_field_is(record[1].fields[0], "0")))
+        return LATENS_OK;
+    return lt_fail(error, LATENS_INPUT,
+                   "%s:%zu: this row may number the columns or be data; add --header yes or "
+                   "--header no",
+                   sample->input->header.file, record->line);
+}
+
+latens_status cli_find_start(const cli_sample *sample, lt_arena *arena, cli_start *start,
+                             latens_error *error)
+{
+    const cli_run *run = sample->input->run;
+    int header = run->data.header;
+    bool at_top = cli_given(run, "skip");
+    *start = (cli_start){0, header == CLI_HEADER_YES};
+    if (header == CLI_HEADER_NO || (at_top && header == CLI_HEADER_YES))
+        return LATENS_OK;
+    bool *holds = LT_NEW(arena, bool, sample->width);
+    if (!holds)
+        return lt_fail_memory(error);
+    *start = (cli_start){find_known_names(sample), true};
+    if (start->record == SIZE_MAX)
+        *start = find_quantities(sample, holds) ? start_above_numbers(sample, holds)
+                                                : start_above_text(sample);
+    if (at_top && start->record)
+        *start = (cli_start){0, true};
+    start->is_header |= header == CLI_HEADER_YES;
+    return start->is_header ? LATENS_OK : weigh_numbers(sample, start, error);
+}

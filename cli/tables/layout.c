@@ -1,0 +1,220 @@
+#include "tables/layout.h"
+
+#include "tables/sample.h"
+
+#include <strings.h>
+
+enum { SAMPLE_BYTES = 1 << 18, SAMPLE_LINES = 4 };
+
+static char given_separator(cli_run *run)
+{
+    const char *word = run->data.separator, *decimal = run->data.decimal;
+    if (decimal && strcmp(decimal, ".") != 0 && strcmp(decimal, ",") != 0)
+        cli_wrong_usage(run, "--decimal is . or , not \"%s\"", decimal);
+    if (!word)
+        return 0;
+    if (!strcmp(word, "tab") || !strcmp(word, "\\t"))
+        return '\t';
+    if (!strcmp(word, "space"))
+        return CLI_BLANKS;
+    if (!strcmp(word, "none"))
+        return CLI_NO_SEPARATOR;
+    if (strlen(word) != 1 || strchr("\"\r\n", *word))
+        cli_wrong_usage(run, "--separator is one character, tab, space or none, not \"%s\"", word);
+    return *word;
+}
+
+static latens_status skip_line(lt_input *file, latens_error *error)
+{
+    for (;;) {
+        file->next += strcspn(file->next, "\r\n");
+        bool found = file->next < file->end;
+        latens_status status = lt_input_fill(file, 2, error);
+        if (status || !lt_input_size(file))
+            return status;
+        char byte = *file->next;
+        file->next += found ? 1 + (byte == '\r' && file->next[1] == '\n') : 0;
+        if (found && byte)
+            return LATENS_OK;
+    }
+}
+
+/* Makes the window hold a few lines, however long. */
+static latens_status fill_sample(lt_input *file, latens_error *error)
+{
+    for (size_t wanted = SAMPLE_BYTES;; wanted *= 2) {
+        latens_status status = lt_input_fill(file, wanted, error);
+        size_t n_lines = 0;
+        for (const char *next = file->next; next < file->end && n_lines < SAMPLE_LINES; n_lines++)
+            next += strcspn(next, "\r\n") + 1;
+        if (status || file->ended || n_lines == SAMPLE_LINES)
+            return status;
+        if (wanted >= CLI_LONGEST_ROW)
+            return n_lines > 1 ? LATENS_OK
+                               : lt_fail(error, LATENS_LIMIT, "%s: a row is over %d MiB long",
+                                         file->name, CLI_LONGEST_ROW >> 20);
+    }
+}
+
+/* Moves past the byte-order mark, the lines of --skip, and a spreadsheet's line "sep=;". */
+static latens_status skip_preamble(cli_input *input, cli_layout *layout, latens_error *error)
+{
+    lt_input *file = &input->file;
+    if (memchr(file->next, 0, lt_input_size(file)))
+        return lt_fail(error, LATENS_INPUT,
+                       "%s is not UTF-8 text, .npy or FASTA; save it as CSV in UTF-8", file->name);
+    file->next += lt_byte_order_mark(file->next, lt_input_size(file));
+    size_t n_lines = input->run->data.skip;
+    if (!strncasecmp(file->next, "sep=", 4) && file->next[4] && strchr("\r\n", file->next[5])) {
+        layout->separator = layout->separator ? layout->separator : file->next[4];
+        n_lines = lt_max(n_lines, 1);
+    }
+    latens_status status = LATENS_OK;
+    for (; layout->line <= n_lines && !status && (lt_input_size(file) || !file->ended);
+         layout->line++)
+        status = skip_line(file, error);
+    return status ? status : fill_sample(file, error);
+}
+
+/* Spreadsheets add columns with neither a name nor values. */
+static size_t count_columns(const cli_sample *sample, cli_start start)
+{
+    const cli_record *first = &sample->records[start.record];
+    size_t count = first->reach;
+    for (size_t i = start.record; i < sample->count; i++)
+        count = lt_max(count, lt_min(sample->records[i].reach, first->n_fields));
+    return count;
+}
+
+static void read_names(cli_input *input, const cli_record *record)
+{
+    lt_arena *arena = &input->run->arena;
+    const char **names = LT_NEW(arena, const char *, input->header.n_columns);
+    for (size_t i = 0; i < input->header.n_columns && !arena->failed; i++) {
+        char *name = LT_NEW(arena, char, record->fields[i].length + 1);
+        if (!name)
+            return;
+        size_t length = cli_unquote(record->fields[i], name);
+        while (length && name[length - 1] == ' ')
+            length--;
+        name[length] = '\0';
+        names[i] = name + strspn(name, " ");
+    }
+    input->header.names = names;
+}
+
+enum { SHOWS_POINT = 1, SHOWS_COMMA = 2 };
+
+static unsigned marks_shown(const cli_sample *data, size_t column)
+{
+    unsigned shown = 0;
+    for (size_t i = 0; i < data->count; i++) {
+        if (column >= data->records[i].reach)
+            continue;
+        cli_field field = data->records[i].fields[column];
+        if (!memchr(field.chars, ',', field.length) &&
+            (shown & SHOWS_POINT || !memchr(field.chars, '.', field.length)))
+            continue;
+        double value;
+        bool with_point = cli_read_number(field, CLI_MARK_POINT, &value) == CLI_READ;
+        if (with_point != (cli_read_number(field, CLI_MARK_COMMA, &value) == CLI_READ))
+            shown |= with_point ? SHOWS_POINT : SHOWS_COMMA;
+    }
+    return shown;
+}
+
+/* A column's own values show its decimal mark, or else those of the other columns do. */
+static void find_marks(const cli_sample *data, cli_layout *layout, unsigned *shown)
+{
+    const char *given = data->input->run->data.decimal;
+    size_t n_columns = data->input->header.n_columns;
+    unsigned anywhere = 0;
+    for (size_t i = 0; i < n_columns; i++) {
+        shown[i] = !given ? marks_shown(data, i) : *given == ',' ? SHOWS_COMMA : SHOWS_POINT;
+        anywhere |= shown[i];
+    }
+    for (size_t i = 0; i < n_columns; i++) {
+        unsigned marks = shown[i] ? shown[i] : anywhere;
+        layout->styles[i].mark = marks == SHOWS_POINT                ? CLI_MARK_POINT
+                                 : marks == SHOWS_COMMA              ? CLI_MARK_COMMA
+                                 : marks || layout->separator == ';' ? CLI_MARK_UNKNOWN
+                                                                     : CLI_MARK_LIKELY_POINT;
+    }
+}
+
+static bool holds_dates(const cli_sample *data, size_t column, cli_date_forms *forms)
+{
+    const cli_data_options *options = &data->input->run->data;
+    size_t n_dates = 0;
+    *forms = CLI_ANY_DATE;
+    for (size_t i = 0; i < data->count; i++) {
+        if (column >= data->records[i].reach)
+            continue;
+        cli_field field = data->records[i].fields[column];
+        double days;
+        if (cli_is_missing(field, options, true))
+            continue;
+        cli_reading reading = cli_read_date(field, options, forms, &days);
+        if (reading == CLI_UNREADABLE || (reading == CLI_READ && !(*forms & (*forms - 1))) ||
+            *forms == CLI_ANY_DATE)
+            return n_dates || reading != CLI_UNREADABLE;
+        n_dates++;
+    }
+    return n_dates;
+}
+
+static latens_status read_table_start(cli_input *input, cli_layout *layout, lt_arena *scratch,
+                                      latens_error *error)
+{
+    cli_sample sample;
+    cli_start start;
+    latens_status status =
+        cli_take_sample(input, layout->line, layout->separator, scratch, &sample, error);
+    if (!status && !sample.count)
+        return lt_fail(error, LATENS_INPUT,
+                       strchr(input->file.next, '"') ? "%s: the first row has an open quote"
+                                                     : "%s is empty",
+                       input->header.file);
+    if (status || (status = cli_find_start(&sample, scratch, &start, error)))
+        return status;
+    size_t n_columns = input->header.n_columns = count_columns(&sample, start);
+    const cli_record *first = &sample.records[start.record];
+    if (start.is_header)
+        read_names(input, first);
+    layout->separator = sample.separator;
+    layout->styles = LT_NEW(&input->run->arena, cli_style, n_columns);
+    input->is_date = LT_NEW(&input->run->arena, bool, n_columns);
+    unsigned *shown = LT_NEW(scratch, unsigned, n_columns);
+    if (!shown || input->run->arena.failed)
+        return lt_fail_memory(error);
+    if (start.record)
+        cli_note(input->run, "latens: %s: the table starts on line %zu", input->header.file,
+                 first->line);
+
+    size_t n_above = start.record + start.is_header;
+    if (n_above) {
+        cli_scanner scanner = sample.records[n_above - 1].after;
+        /* The empty lines below a title belong to it. */
+        for (cli_field field; !start.is_header && scanner.line < first->line;)
+            cli_next_field(&scanner, &field);
+        input->file.next = scanner.next;
+        layout->line = scanner.line;
+    }
+    sample.records += n_above;
+    sample.count -= n_above;
+    find_marks(&sample, layout, shown);
+    for (size_t i = 0; i < n_columns; i++)
+        input->is_date[i] = holds_dates(&sample, i, &layout->styles[i].date_forms);
+    return LATENS_OK;
+}
+
+latens_status cli_read_layout(cli_input *input, cli_layout *layout, latens_error *error)
+{
+    *layout = (cli_layout){.separator = given_separator(input->run), .line = 1};
+    lt_arena scratch = {0};
+    latens_status status = skip_preamble(input, layout, error);
+    if (!status)
+        status = read_table_start(input, layout, &scratch, error);
+    lt_arena_free(&scratch);
+    return status;
+}

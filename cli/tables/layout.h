@@ -1,0 +1,23 @@
+/* How a file of delimited text is written, from the options and its first rows. */
+#ifndef CLI_TABLES_LAYOUT_H
+#define CLI_TABLES_LAYOUT_H
+
+#include "tables/cells.h"
+#include "tables/source.h"
+
+typedef struct cli_style {
+    cli_mark mark;
+    cli_date_forms date_forms;
+} cli_style;
+
+typedef struct cli_layout {
+    char separator;
+    size_t line;       /* of the first row of data */
+    cli_style *styles; /* of each column */
+} cli_layout;
+
+/* Sets the input's header and is_date, and moves its window to the first row of data. */
+latens_status cli_read_layout(cli_input *input, cli_layout *layout,
+                              latens_error *error) LATENS_MUST_CHECK;
+
+#endif

@@ -1,0 +1,237 @@
+#include "tables/piece.h"
+
+#include "base/number.h"
+#include "data/table.h"
+
+#include <math.h>
+#include <stdio.h>
+
+enum { ROWS_AT_ONCE = 4096, LONGEST_SHOWN = 60 };
+
+static latens_status refuse(const cli_input *input, size_t column, cli_field field, const char *why,
+                            latens_error *error)
+{
+    const char *name = input->header.names ? input->header.names[column] : NULL;
+    lt_column_title title = lt_title_of(&(latens_column){.name = name});
+    if (!name && input->header.n_columns > 1)
+        snprintf(title.chars, sizeof title.chars, "column %zu", column);
+    return lt_fail(error, LATENS_INPUT, "%s is \"%.*s%s\", %s", title.chars,
+                   (int)lt_min(field.length, LONGEST_SHOWN), field.chars,
+                   field.length > LONGEST_SHOWN ? "..." : "", why);
+}
+
+static cli_field trimmed(cli_field field)
+{
+    for (; field.length && *field.chars == ' '; field.length--)
+        field.chars++;
+    while (field.length && field.chars[field.length - 1] == ' ')
+        field.length--;
+    return field;
+}
+
+static latens_status read_quantity(const cli_row_rules *rules, const cli_store *store,
+                                   cli_field field, double *value, latens_error *error)
+{
+    const cli_input *input = rules->input;
+    const cli_data_options *options = &input->run->data;
+    cli_style style = rules->layout.styles[store->column];
+    bool is_date = store->use == CLI_USE_TIMES && input->is_date[store->column];
+    field = trimmed(field);
+    cli_reading reading = is_date ? cli_read_date(field, options, &style.date_forms, value)
+                                  : cli_read_number(field, style.mark, value);
+    if ((reading != CLI_READ || options->missing.count) && cli_is_missing(field, options, true)) {
+        *value = NAN;
+        return LATENS_OK;
+    }
+    if (reading == CLI_READ)
+        return LATENS_OK;
+    const char *why =
+        "but a number is needed; if that marks a missing value, name it with --missing";
+    if (reading == CLI_AMBIGUOUS)
+        why = is_date ? "where the day or the month may come first; add --date-format %d/%m/%Y or "
+                        "the like"
+                      : "where the mark may set off decimals or thousands; add --decimal . or "
+                        "--decimal ,";
+    else if (store->use == CLI_USE_TIMES)
+        why = is_date ? "but a date like those above is needed; see --date-format"
+                      : "but a number or a date is needed; see --date-format";
+    else if (cli_read_number(field, CLI_MARK_UNKNOWN, value) != CLI_UNREADABLE)
+        why = "but the file has another decimal mark; see --decimal";
+    return refuse(input, store->column, field, why, error);
+}
+
+LT_INLINE bool read_plain_number(cli_field field, cli_mark mark, double *value)
+{
+    if (field.length - 1 < 2) {
+        unsigned first = (unsigned)field.chars[0] - '0';
+        unsigned last = (unsigned)field.chars[field.length - 1] - '0';
+        *value = last + first * 10 * (unsigned)(field.length - 1);
+        if (first < 10 && last < 10)
+            return true;
+    }
+    return (mark == CLI_MARK_POINT || mark == CLI_MARK_LIKELY_POINT) &&
+           lt_parse_number(field.chars, field.length, value);
+}
+
+static bool make_room(lt_text *text, size_t length)
+{
+    size_t needed = text->length + length + 1;
+    return needed <= text->capacity || lt_reserve(&text->chars, &text->capacity, needed, 1);
+}
+
+LT_INLINE latens_status store_label(const cli_row_rules *rules, cli_piece *piece, cli_store *store,
+                                    cli_field field)
+{
+    if (field.quoted || *field.chars == '\'') {
+        if (!make_room(&piece->scratch, field.length))
+            return lt_fail_memory(&piece->error);
+        field = (cli_field){piece->scratch.chars, cli_unquote(field, piece->scratch.chars), false};
+    }
+    if (!field.length && store->use == CLI_USE_IDS)
+        return refuse(rules->input, store->column, field, "but --by needs an id in every row",
+                      &piece->error);
+    int32_t label = cli_labels_add(&store->labels, field.chars, field.length);
+    ((int32_t *)store->values)[piece->n_rows] = label;
+    return label < 0 ? lt_fail_memory(&piece->error) : LATENS_OK;
+}
+
+LT_INLINE latens_status store_row(const cli_row_rules *rules, cli_piece *piece)
+{
+    const cli_input *input = rules->input;
+    latens_status status = LATENS_OK;
+    for (size_t i = 0; i < input->n_stores && !status; i++) {
+        cli_store *store = &piece->stores[i];
+        cli_field field = piece->fields[store->column];
+        if (store->use == CLI_USE_LABELS || store->use == CLI_USE_IDS) {
+            status = store_label(rules, piece, store, field);
+        } else if (store->use == CLI_USE_TEXT) {
+            lt_text *text = &store->chars;
+            if (!make_room(text, field.length))
+                return lt_fail_memory(&piece->error);
+            ((size_t *)store->values)[piece->n_rows] = text->length;
+            text->length += cli_unquote(field, text->chars + text->length);
+            text->chars[text->length++] = '\0';
+        } else {
+            double *value = (double *)store->values + piece->n_rows;
+            if (input->run->data.missing.count ||
+                (store->use == CLI_USE_TIMES && input->is_date[store->column]) ||
+                !read_plain_number(field, rules->layout.styles[store->column].mark, value))
+                status = read_quantity(rules, store, field, value, &piece->error);
+        }
+    }
+    return status;
+}
+
+typedef struct row_shape {
+    size_t n_fields, reach; /* as in cli_record */
+    cli_stop stop;
+} row_shape;
+
+/* `fields` has room for one more than n_columns. */
+LT_INLINE row_shape split_row(cli_scanner *scanner, cli_field *fields, size_t n_columns)
+{
+    row_shape shape = {0};
+    do {
+        cli_field *field = &fields[lt_min(shape.n_fields++, n_columns)];
+        shape.stop = cli_next_field(scanner, field);
+        shape.reach = field->length ? shape.n_fields : shape.reach;
+    } while (shape.stop == CLI_AT_SEPARATOR);
+    return shape;
+}
+
+static latens_status refuse_shape(const cli_row_rules *rules, row_shape shape, latens_error *error)
+{
+    const cli_header *header = &rules->input->header;
+    if (shape.stop == CLI_AT_ZERO)
+        return lt_fail(error, LATENS_INPUT,
+                       "there is a zero byte, so the file is damaged or not text");
+    return lt_fail(error, LATENS_INPUT,
+                   "this row has %zu field%s, but the %s has %zu; mend it, or see --separator and "
+                   "--skip",
+                   shape.n_fields, shape.n_fields == 1 ? "" : "s",
+                   header->names ? "header" : "first row", header->n_columns);
+}
+
+static cli_emptiness judge_empty(const cli_row_rules *rules, cli_piece *piece, row_shape shape)
+{
+    size_t n_columns = rules->input->header.n_columns;
+    /* "" is how pandas writes a missing value in a table of one column. */
+    cli_emptiness meaning = n_columns == 1 && shape.n_fields == 1 && piece->fields->quoted
+                                ? CLI_MISSING_ROW
+                            : shape.n_fields == 1 ? rules->empty_line
+                                                  : rules->empty_cells;
+    for (size_t i = 0; i < n_columns; i++)
+        piece->fields[i] = (cli_field){.chars = ""};
+    return meaning;
+}
+
+/* Makes room for the next row, and notes its line. */
+LT_INLINE bool start_row(cli_piece *piece, size_t n_stores, size_t line)
+{
+    for (size_t i = 0; piece->n_rows % ROWS_AT_ONCE == 0 && i < n_stores; i++) {
+        if (!cli_store_reserve(&piece->stores[i], piece->n_rows + ROWS_AT_ONCE))
+            return false;
+    }
+    size_t count = piece->n_lines;
+    if (count && line - piece->lines[count - 1].line == piece->n_rows - piece->lines[count - 1].row)
+        return true;
+    if (!lt_reserve(&piece->lines, &piece->lines_capacity, count + 1, sizeof *piece->lines))
+        return false;
+    piece->lines[piece->n_lines++] = (cli_line_mark){piece->n_rows, line};
+    return true;
+}
+
+LT_INLINE bool starts_a_total(cli_field field)
+{
+    return field.length >= 5 && (*field.chars | 0x20) >= 'g' &&
+           (cli_field_spells(field, "total") || cli_field_spells(field, "totals") ||
+            cli_field_spells(field, "total:") || cli_field_spells(field, "grand total"));
+}
+
+static latens_status parse_rows(const cli_row_rules *rules, cli_piece *piece)
+{
+    size_t n_columns = rules->input->header.n_columns;
+    for (cli_scanner scanner = piece->scanner; scanner.next < piece->stop;
+         piece->scanner.next = scanner.next, piece->scanner.line = scanner.line) {
+        size_t line = scanner.line;
+        row_shape shape = split_row(&scanner, piece->fields, n_columns);
+        if (shape.stop == CLI_IN_QUOTES) {
+            piece->in_quotes = true;
+            break;
+        }
+        if (shape.stop == CLI_AT_ZERO || shape.reach > n_columns ||
+            (shape.reach && shape.n_fields < n_columns))
+            return refuse_shape(rules, shape, &piece->error);
+        if (!shape.reach) {
+            cli_emptiness meaning = judge_empty(rules, piece, shape);
+            if (meaning == CLI_DOUBTFUL_ROW)
+                piece->doubtful_line = lt_min(piece->doubtful_line, line);
+            if (meaning != CLI_MISSING_ROW)
+                continue;
+        }
+        if (piece->doubtful_line != SIZE_MAX) {
+            piece->row_follows_doubt = true;
+            break;
+        }
+        if (!start_row(piece, rules->input->n_stores, line))
+            return lt_fail_memory(&piece->error);
+        latens_status status = store_row(rules, piece);
+        if (status)
+            return status;
+        piece->total_line = n_columns > 1 && starts_a_total(*piece->fields) ? line : SIZE_MAX;
+        piece->n_rows++;
+    }
+    return LATENS_OK;
+}
+
+void cli_parse_piece(const cli_row_rules *rules, cli_piece *piece)
+{
+    piece->n_rows = piece->n_lines = 0;
+    piece->doubtful_line = piece->total_line = SIZE_MAX;
+    piece->row_follows_doubt = piece->in_quotes = false;
+    for (size_t i = 0; i < rules->input->n_stores; i++) {
+        piece->stores[i].chars.length = 0;
+        cli_labels_free(&piece->stores[i].labels);
+    }
+    piece->status = parse_rows(rules, piece);
+}

@@ -1,0 +1,36 @@
+/* Parsing a stretch of delimited text on its own, so that threads can share a file. */
+#ifndef CLI_TABLES_PIECE_H
+#define CLI_TABLES_PIECE_H
+
+#include "tables/layout.h"
+
+/* What a row with nothing in it is. */
+typedef enum cli_emptiness { CLI_NO_ROW, CLI_MISSING_ROW, CLI_DOUBTFUL_ROW } cli_emptiness;
+
+typedef struct cli_row_rules {
+    const cli_input *input;
+    cli_layout layout;
+    cli_emptiness empty_line, empty_cells; /* without and with separators */
+} cli_row_rules;
+
+/* Rows and lines count from 0 at the piece's start, and labels are numbered within it. */
+typedef struct cli_piece {
+    const char *start, *stop; /* it takes the rows that start between these */
+    cli_scanner scanner;
+    cli_store *stores;
+    cli_field *fields;
+    lt_text scratch;
+    size_t n_rows;
+    cli_line_mark *lines;
+    size_t n_lines, lines_capacity;
+    size_t doubtful_line; /* the first CLI_DOUBTFUL_ROW, or SIZE_MAX; no row is read after it */
+    bool row_follows_doubt, in_quotes;
+    size_t total_line; /* that of the last row if it starts with "Total", or SIZE_MAX */
+    latens_status status;
+    latens_error error; /* at scanner.line, and without the place */
+} cli_piece;
+
+/* Leaves the scanner after the rows, or at the start of one that is at fault or `in_quotes`. */
+void cli_parse_piece(const cli_row_rules *rules, cli_piece *piece);
+
+#endif

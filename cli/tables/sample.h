@@ -1,0 +1,46 @@
+/* The first rows of delimited text, from which its layout is worked out. */
+#ifndef CLI_TABLES_SAMPLE_H
+#define CLI_TABLES_SAMPLE_H
+
+#include "tables/cells.h"
+#include "tables/source.h"
+
+/* A row that is not empty. */
+typedef struct cli_record {
+    const cli_field *fields;
+    size_t n_fields;
+    size_t reach; /* fields up to the last that is not empty */
+    size_t line;
+    cli_scanner after;
+    bool is_comment; /* starts with #, which its first field is without */
+} cli_record;
+
+typedef struct cli_sample {
+    const cli_input *input;
+    char separator;
+    cli_record *records;
+    size_t count;
+    size_t width;   /* the usual n_fields */
+    size_t n_usual; /* records that have it */
+} cli_sample;
+
+/* Samples the text at the input's window, which starts at `line`, with the separator that suits it
+ * unless one is given. */
+latens_status cli_take_sample(const cli_input *input, size_t line, char separator, lt_arena *arena,
+                              cli_sample *sample, latens_error *error) LATENS_MUST_CHECK;
+
+/* Whether the field is a number or a date, however written. */
+bool cli_is_quantity(const cli_sample *sample, cli_field field);
+/* Whether it is one of `names`, in any letter case. */
+bool cli_is_among(cli_field field, cli_list names);
+
+/* Where the table starts: at a header, or at its first row of data. */
+typedef struct cli_start {
+    size_t record;
+    bool is_header;
+} cli_start;
+
+latens_status cli_find_start(const cli_sample *sample, lt_arena *arena, cli_start *start,
+                             latens_error *error) LATENS_MUST_CHECK;
+
+#endif

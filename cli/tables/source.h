@@ -1,0 +1,91 @@
+/* Inside an input: the rows in hand, and the formats that add to them. */
+#ifndef CLI_TABLES_SOURCE_H
+#define CLI_TABLES_SOURCE_H
+
+#include "base/text.h"
+#include "formats/file.h"
+#include "tables/input.h"
+#include "tables/labels.h"
+
+typedef enum cli_use {
+    CLI_USE_NUMBERS = CLI_AS_NUMBERS,
+    CLI_USE_LABELS = CLI_AS_LABELS,
+    CLI_USE_TIMES = CLI_AS_TIMES,
+    CLI_USE_IDS,  /* labels, none of which is missing */
+    CLI_USE_TEXT, /* size_t positions in `chars` */
+} cli_use;
+
+/* One use of one of the file's columns, and its values in the rows in hand. */
+typedef struct cli_store {
+    size_t column;
+    cli_use use;
+    cli_list declared;
+    latens_type type;
+    void *values;
+    size_t capacity;
+    cli_labels labels;
+    lt_text chars;
+} cli_store;
+
+/* From `row` on, each row is one line. Rows count from the file's first. */
+typedef struct cli_line_mark {
+    size_t row, line;
+} cli_line_mark;
+
+typedef struct cli_sequence {
+    size_t row;  /* its first, from the file's first */
+    size_t name; /* a position in the input's `names` */
+} cli_sequence;
+
+typedef struct cli_format {
+    /* Sets the header's n_columns and names, and `state`. */
+    latens_status (*open)(cli_input *input, latens_error *error);
+    /* Adds some rows to every store, or sets `ended`, or both. */
+    latens_status (*read)(cli_input *input, latens_error *error);
+    void (*close)(cli_input *input);
+} cli_format;
+
+extern const cli_format cli_text_format, cli_npy_format, cli_fasta_format;
+
+struct cli_input {
+    cli_run *run;
+    cli_input *older;
+    cli_request request;
+    lt_input file;
+    const cli_format *format;
+    void *state;
+    cli_header header;
+    bool *is_date;
+    size_t by_column;
+
+    /* The selected columns, then from the first read on those that pass through, then the ids. */
+    cli_store *stores;
+    size_t n_stores, stores_capacity, n_selected;
+    size_t first_row, n_rows; /* in hand */
+    bool started, ended;
+    cli_line_mark *lines;
+    size_t n_lines, lines_capacity;
+    cli_sequence *sequences;
+    size_t n_sequences, sequences_capacity;
+    lt_text names;
+
+    cli_block block;
+    lt_arena block_arena;
+    size_t block_row;               /* the block's first, from the file's first */
+    size_t next_row, next_sequence; /* where the next block's new rows start */
+};
+
+/* Makes room for n_rows values. */
+bool cli_store_reserve(cli_store *store, size_t n_rows) LATENS_MUST_CHECK;
+void cli_store_free(cli_store *store);
+
+/* Starts a sequence at the next row. */
+bool cli_add_sequence(cli_input *input, const char *name, size_t length) LATENS_MUST_CHECK;
+
+/* Adds the stores of what passes through, and of the ids. */
+latens_status cli_add_unselected(cli_input *input, latens_error *error) LATENS_MUST_CHECK;
+
+/* Once all rows are in hand, makes a sequence of each id's rows. Sets block.order if any moved. */
+latens_status cli_group_rows(cli_input *input, latens_error *error) LATENS_MUST_CHECK;
+
+#endif
