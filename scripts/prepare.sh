@@ -35,7 +35,6 @@ find_missing() {
         need zlib1g-dev zlib library zlib
         need libpopt-dev popt library popt
         need libcmocka-dev cmocka library cmocka
-        need libcsv-dev libcsv header csv.h
         need librandom123-dev Random123 header Random123/philox.h
         ;;
     python)

@@ -8,15 +8,20 @@ from importlib.util import find_spec
 from types import ModuleType
 
 from latens._errors import Error, ImpossibleError, InputError, LimitError
+from latens._fasta import Fasta, read_fasta
 from latens._native import core as _core
+from latens._normalize import normalize
 from latens._settings import set_threads, simd, threads
 
 __version__ = _core.version()
 __all__ = [
     "Error",
+    "Fasta",
     "ImpossibleError",
     "InputError",
     "LimitError",
+    "normalize",
+    "read_fasta",
     "set_threads",
     "simd",
     "threads",

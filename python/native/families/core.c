@@ -42,12 +42,22 @@ static PyObject *find_column(py_call *call, PyObject *const *args)
     return PyLong_FromSize_t(position);
 }
 
+/* The weights have the shape (outer, n, inner). */
+static PyObject *normalize(py_call *call, PyObject *const *args)
+{
+    const py_array weights = py_input(call, args[0], LATENS_FLOAT64, NULL, "weights");
+    const size_t *sizes = weights.shape.sizes;
+    const bool logs = py_bool(call, args[1]);
+    const py_array out = py_output(call, LATENS_FLOAT64, &weights.shape);
+    const py_array totals = py_output(call, LATENS_FLOAT64, PY_SHAPE(sizes[0], sizes[2]));
+    PY_RUN(call, latens_normalize(weights.values, sizes[0], sizes[1], sizes[2], logs, out.values,
+                                  totals.values, &call->error));
+    return Py_BuildValue("OO", out.object, totals.object);
+}
+
 const py_function py_family_core[] = {
-    {"version", 0, version},
-    {"simd", 0, simd},
-    {"threads", 0, threads},
-    {"set_threads", 1, set_threads},
-    {"seed", 1, seed},
-    {"find_column", 2, find_column},
-    {0},
+    {"version", 0, version},     {"simd", 0, simd},
+    {"threads", 0, threads},     {"set_threads", 1, set_threads},
+    {"seed", 1, seed},           {"find_column", 2, find_column},
+    {"normalize", 2, normalize}, {0},
 };

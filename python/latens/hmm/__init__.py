@@ -1,0 +1,40 @@
+"""Hidden Markov models.
+
+Make a `Model`, `load` one or `fit` one, then call its verbs: sample, loglik, filter, smooth,
+decode, forecast, sample_paths, online. `Chain` has the same verbs for log-likelihoods that you
+compute yourself.
+"""
+
+from latens._normalize import normalize
+from latens.hmm._chain import Chain
+from latens.hmm._emissions import Categorical, Emission, MultiNormal, Normal, Poisson
+from latens.hmm._fit import Fit, fit
+from latens.hmm._model import Model, load
+from latens.hmm._observations import Draw, Forecast
+from latens.hmm._online import Online, Update
+from latens.hmm._paths import Decoded, Paths, Segment, Segments
+from latens.hmm._probs import Filtered, Smoothed
+
+__all__ = [
+    "Categorical",
+    "Chain",
+    "Decoded",
+    "Draw",
+    "Emission",
+    "Filtered",
+    "Fit",
+    "Forecast",
+    "Model",
+    "MultiNormal",
+    "Normal",
+    "Online",
+    "Paths",
+    "Poisson",
+    "Segment",
+    "Segments",
+    "Smoothed",
+    "Update",
+    "fit",
+    "load",
+    "normalize",
+]

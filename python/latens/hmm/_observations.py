@@ -1,0 +1,145 @@
+"""Results that hold observations, or their distribution."""
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from latens._arrays import Floats
+from latens._results import Result, data_frame, import_pandas, named, result
+from latens._table import Rows, split_columns
+from latens.hmm._emissions import Emission, Names
+from latens.hmm._paths import StatePath
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
+
+
+class ModelColumn(NamedTuple):
+    """One of the columns that a model reads."""
+
+    name: str
+    """Its number, where the model's columns have no names."""
+    emission: Emission
+
+
+def list_columns(emissions: Sequence[tuple[Emission, int]]) -> tuple[ModelColumn, ...]:
+    """List the columns of emissions, each given with how many it reads."""
+    columns: list[ModelColumn] = []
+    for emission, count in emissions:
+        names = emission.columns or [str(len(columns) + i) for i in range(count)]
+        columns += [ModelColumn(name, emission) for name in names]
+    return tuple(columns)
+
+
+def _is_vector(columns: Sequence[ModelColumn]) -> bool:
+    """Tell whether the observations are (T,): not (T, 1), as they are for a `mean` of (K, 1)."""
+    emission = columns[0].emission
+    first = next(iter(emission.parameters.values()))
+    return len(columns) == 1 and (emission.symbols is not None or first.ndim == 1)
+
+
+def _as_values(drawn: Floats, emission: Emission) -> NDArray[Any]:
+    """Turn positions into symbols, which are integers if they all spell one."""
+    symbols = emission.symbols
+    if symbols is None:
+        exact = emission._whole and drawn.max(initial=0) < 2**63
+        return drawn.astype(np.int64) if exact else drawn
+    positions = drawn.astype(np.int64)
+    if symbols == tuple(map(str, range(len(symbols)))):
+        return positions
+    numbers = all(map(_INTEGER.fullmatch, symbols))
+    return np.array([*map(int, symbols)] if numbers else symbols).take(positions)
+
+
+def as_observations(drawn: Floats, columns: Sequence[ModelColumn]) -> Any:
+    """Give the library's (T, D) numbers a form that the model reads back as data."""
+    first = columns[0].emission
+    if columns[-1].emission is first:
+        return _as_values(drawn[:, 0] if _is_vector(columns) else drawn, first)
+    values = {name: _as_values(drawn[:, i], emission) for i, (name, emission) in enumerate(columns)}
+    if first.columns:
+        return values
+    text = any(column.dtype.kind == "U" for column in values.values())
+    return np.stack(list(values.values()), axis=1, dtype=object if text else None)
+
+
+@result
+class Draw(StatePath):
+    """States and observations drawn together."""
+
+    _columns: Names
+    observations: Any
+    """(T,) or (T, D); a dict of columns where several named emissions are mixed."""
+    seed: int
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Return the state and the observations, after the sequence where there are several."""
+        values = [column for _, column in split_columns(self.observations)]
+        frame = data_frame(dict(zip(self._columns, values, strict=True))).infer_objects()
+        frame.insert(0, "state", named(self.states, self._states), allow_duplicates=True)
+        if (lengths := self._rows.lengths) is not None:
+            numbers = np.repeat(np.arange(len(lengths)), lengths.astype(np.intp))
+            frame.insert(0, "sequence", numbers, allow_duplicates=True)
+        return frame
+
+
+@result
+class Forecast(Result):
+    """What follows the last row. With several sequences, each array starts with an axis for them.
+
+    The observations' distribution is the mixture of the emissions with weights `probs`.
+    """
+
+    _rows: Rows
+    _table: Sequence[tuple[str, Floats]]
+    probs: Floats
+    """(steps, K)"""
+    mean: Floats | None
+    """(steps,) or (steps, D), NaN for a categorical column; None when all are categorical."""
+    sd: Floats | None
+    symbol_probs: Floats | dict[str, Floats] | None
+    """(steps, symbols) for one categorical column; a dict by column for several."""
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Return a row for each step: the states' probabilities, then the observations'."""
+        pd = import_pandas()
+        n_sequences, steps = self._table[0][1].shape
+        index = pd.RangeIndex(1, steps + 1, name="step")
+        if self._rows.lengths is not None:
+            keys = pd.Index(self._rows.keys or range(n_sequences), tupleize_cols=False)
+            index = pd.MultiIndex.from_product([keys, index], names=["sequence", "step"])
+        values = np.column_stack([column.ravel() for _, column in self._table])
+        return data_frame(values, index, [name for name, _ in self._table])
+
+
+def as_forecast(
+    arrays: Sequence[Floats], rows: Rows, states: Names, columns: Sequence[ModelColumn]
+) -> Forecast:
+    """Arrange the library's arrays, each (sequences, steps, width)."""
+    probs, mean, sd, symbol_probs = arrays
+    sequences = 0 if rows.lengths is None else slice(None)
+    table = [(state, probs[..., k]) for k, state in enumerate(states)]
+    by_column: dict[str, Floats] = {}
+    for i, (name, emission) in enumerate(columns):
+        prefix = f"{name}_" if emission.columns or len(columns) > 1 else ""
+        if symbols := emission.symbols:
+            own, symbol_probs = np.split(symbol_probs, [len(symbols)], axis=-1)
+            by_column[name] = own[sequences]
+            table += [(f"{prefix or 'symbol_'}{s}", own[..., j]) for j, s in enumerate(symbols)]
+        else:
+            table += [(f"{prefix}mean", mean[..., i]), (f"{prefix}sd", sd[..., i])]
+    numeric = len(by_column) < len(columns)
+    chosen = (sequences, slice(None), 0 if _is_vector(columns) else slice(None))
+    return Forecast(
+        rows,
+        table,
+        probs[sequences],
+        mean[chosen] if numeric else None,
+        sd[chosen] if numeric else None,
+        by_column if len(by_column) > 1 else next(iter(by_column.values()), None),
+    )

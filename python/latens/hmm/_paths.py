@@ -1,0 +1,126 @@
+"""Results that are paths of states, and their runs."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from latens._arrays import States
+from latens._columns import spell
+from latens._errors import InputError
+from latens._native import chain
+from latens._results import Result, data_frame, named, result
+from latens._table import Rows
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Groups: TypeAlias = Mapping[Any, Any] | Sequence[Any] | None
+
+
+class Segment(NamedTuple):
+    """Rows `start` to `end - 1` of one sequence, counted from its own first row."""
+
+    start: int
+    end: int
+    state: int
+    name: str
+    sequence: Any
+    """The sequence's key or record name, or else its number."""
+
+
+@result
+class Segments(Result):
+    """Runs of one state, or of one group of states: columns, and also a list of `Segment`."""
+
+    _keys: Sequence[Any] | None
+    sequence: NDArray[np.int64]
+    start: NDArray[np.int64]
+    end: NDArray[np.int64]
+    state: NDArray[np.int64]
+    """A position in `names`."""
+    names: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    def __getitem__(self, i: int) -> Segment:
+        state, sequence = int(self.state[i]), int(self.sequence[i])
+        key = sequence if self._keys is None else self._keys[sequence]
+        return Segment(int(self.start[i]), int(self.end[i]), state, self.names[state], key)
+
+    def __iter__(self) -> Iterator[Segment]:
+        return map(self.__getitem__, range(len(self)))
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Return a row for each run; the columns are in the order of a BED file."""
+        keys = self.sequence if self._keys is None else [self._keys[i] for i in self.sequence]
+        state = named(self.state, self.names)
+        return data_frame({"sequence": keys, "start": self.start, "end": self.end, "state": state})
+
+
+def _group_of_each(states: tuple[str, ...], groups: Groups) -> list[str]:
+    if not isinstance(groups, Mapping):
+        labels = [spell(group) for group in (states if groups is None else groups)]
+        if len(labels) != len(states):
+            raise InputError(f"groups has {len(labels)} names, but there are {len(states)} states")
+        return labels
+    found: dict[str, str] = {}
+    for group, members in groups.items():
+        for state in map(spell, [members] if np.ndim(members) == 0 else members):
+            if state not in states:
+                raise InputError(
+                    f'group "{group}" holds "{state}", which is not a state; '
+                    "groups maps each group's name to its states"
+                )
+            if found.setdefault(state, spell(group)) != spell(group):
+                raise InputError(f'state "{state}" is in both "{found[state]}" and "{group}"')
+    return [found.get(state, state) for state in states]
+
+
+@result
+class StatePath(Result):
+    """A state for each row."""
+
+    _rows: Rows
+    _states: tuple[str, ...]
+    states: States
+    """(T,): positions among the model's states."""
+
+    def segments(self, groups: Groups = None) -> Segments:
+        """Cut the path into runs of one state, or of one group of states.
+
+        `groups` maps a group's name to its states, as in ``{"island": ["A+", "C+"]}``, where any
+        other state stays on its own; or it lists the group of each state.
+        """
+        labels = _group_of_each(self._states, groups)
+        numbers = {label: i for i, label in enumerate(dict.fromkeys(labels))}
+        lengths = self._rows.lengths
+        sequence, start, end, state = chain.segments(
+            self._rows.arrange(self.states), lengths, [numbers[label] for label in labels]
+        )
+        first = 0 if lengths is None else (np.cumsum(lengths) - lengths).astype(np.int64)[sequence]
+        return Segments(self._rows.keys, sequence, start - first, end - first, state, (*numbers,))
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Return the states by name, with the input's index."""
+        return data_frame({"state": named(self.states, self._states)}, self._rows.labels)
+
+
+@result
+class Decoded(StatePath):
+    """The jointly most probable states."""
+
+    logprob: float
+    """The log probability of these states and the data together."""
+
+
+class Paths(NDArray[np.int32]):
+    """A (draws, T) array of states that also knows the `seed` which repeats it."""
+
+    seed: int | None = None
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        """Make what is computed from paths a plain array or number."""
+        return np.asarray(array)[()]

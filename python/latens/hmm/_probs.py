@@ -1,0 +1,45 @@
+"""Results that give each state a probability in each row."""
+
+from typing import TYPE_CHECKING
+
+from latens._arrays import Floats
+from latens._results import Result, data_frame, result
+from latens._table import Rows
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@result
+class StateProbs(Result):
+    """What filtering and smoothing share."""
+
+    _rows: Rows
+    _states: tuple[str, ...]
+    probs: Floats
+    """(T, K)"""
+    loglik: float
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Return `probs`, with a column for each state and the input's index."""
+        return data_frame(self.probs, self._rows.labels, self._states)
+
+
+@result
+class Filtered(StateProbs):
+    """Each state given the rows up to and including its own."""
+
+    predicted: Floats
+    """(T, K): the state given the rows before its own."""
+    increments: Floats
+    """(T,): the log probability of each row given those before it."""
+    lagged: Floats | None = None
+    """(T, K), from an online filter with a lag: the state `lag` rows earlier; NaN at first."""
+
+
+@result
+class Smoothed(StateProbs):
+    """Each state given all the rows of its sequence."""
+
+    transition_counts: Floats | None
+    """(K, K), if asked for: the expected steps from each state to each state."""
