@@ -1,5 +1,6 @@
 """The description of what is measured."""
 
+import ctypes
 import importlib
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -90,6 +91,8 @@ def _resident_megabytes(key):
 
 def peak_megabytes(function):
     """Call `function`; return its result, and how far it raised resident memory. Linux only."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)  # or the function could use freed pages that are still resident, unseen
     Path("/proc/self/clear_refs").write_text("5")
     before = _resident_megabytes("VmRSS")
     result = function()

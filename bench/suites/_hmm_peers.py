@@ -16,7 +16,7 @@ def _hmmlearn_model(problem):
     emission, n_states = problem.emission, len(problem.initial)
     settings = {"implementation": "scaling", "init_params": "", "n_iter": UPDATES, "tol": -np.inf}
     if emission.family == "categorical":
-        model = hmm.CategoricalHMM(n_states, n_features=len(emission.symbols), **settings)
+        model = hmm.CategoricalHMM(n_states, n_features=emission.probs.shape[1], **settings)
         model.emissionprob_ = emission.probs.copy()
     else:
         full = emission.family == "multi_normal"
