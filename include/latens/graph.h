@@ -136,7 +136,7 @@ typedef struct latens_graph_cost {
     size_t variables, factors, components; /* that are left after simplification */
     size_t width;                          /* variables in the widest contraction, less one */
     double operations, bytes;
-    double slices; /* that keep it within `memory`; 1 when it fits whole */
+    double slices; /* that keep it within `memory`, or make it quicker; 1 when it runs whole */
     bool feasible; /* within both limits */
     bool at_least; /* so far out of reach that counting stopped: the figures are lower bounds */
 } latens_graph_cost;

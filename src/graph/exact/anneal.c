@@ -121,7 +121,7 @@ static double region_time(const lt_annealing *annealing)
  * Longer runs start hotter, since they have the time to find their way back. */
 static latens_status cool(lt_annealing *annealing, size_t n_sweeps, latens_error *error)
 {
-    double hottest = 0.1 + 0.02 * log2((double)n_sweeps);
+    double hottest = 0.1 + 0.012 * log2((double)n_sweeps);
     double exponentials[LT_THRESHOLDS];
     for (size_t i = 0; i < LT_THRESHOLDS; i++)
         exponentials[i] = -log(((double)i + 0.5) / LT_THRESHOLDS);

@@ -15,7 +15,8 @@ static const double time_per_table = 1200, time_per_value = 2;
 struct lt_exact_batch {
     lt_exact_query query;
     latens_graph_list columns, targets;
-    lt_lanes lanes;
+    size_t expected_rows;
+    lt_lanes lanes[2]; /* for marginals and for decoding, each planned when first needed */
     lt_arena arena;
 };
 
@@ -44,28 +45,27 @@ latens_status lt_exact_batch_new(const lt_exact_query *query, latens_graph_list 
     batch->query.given = given;
     batch->columns = spell_out(graph, columns, &batch->arena);
     batch->targets = spell_out(graph, targets, &batch->arena);
-    latens_status status = batch->arena.failed ? lt_fail_memory(error) : LATENS_OK;
-    if (!status)
-        status = lt_lanes_plan(&batch->query, batch->columns, batch->targets, expected_rows,
-                               &batch->lanes, error);
-    if (status) {
-        lt_exact_batch_free(batch);
-        *result = NULL;
-    }
-    return status;
+    batch->expected_rows = expected_rows;
+    if (!batch->arena.failed)
+        return LATENS_OK;
+    lt_exact_batch_free(batch);
+    *result = NULL;
+    return lt_fail_memory(error);
 }
 
 void lt_exact_batch_free(lt_exact_batch *batch)
 {
     if (!batch)
         return;
-    lt_lanes_free(&batch->lanes);
+    lt_lanes_free(&batch->lanes[0]);
+    lt_lanes_free(&batch->lanes[1]);
     lt_arena_free(&batch->arena);
     lt_free(batch);
 }
 
 typedef struct call {
     const lt_exact_batch *batch;
+    lt_lanes *lanes;
     lt_evidence_rows rows;
     int32_t *given;  /* for each worker */
     bool *postponed; /* rows that need more than a worker's share of the memory */
@@ -84,10 +84,11 @@ static lt_exact_query query_for_row(const call *call, size_t row, size_t worker)
     return query;
 }
 
-static lt_goal goal_for_row(const lt_exact_batch *batch)
+static lt_goal goal_for_row(const lt_lanes *lanes)
 {
-    return (lt_goal){.question = batch->targets.count ? LT_ASK_MARGINALS : LT_ASK_LOG_Z,
-                     .targets = batch->targets};
+    lt_question question = lanes->decodes ? LT_ASK_DECODE : LT_ASK_MARGINALS;
+    return (lt_goal){.question = lanes->targets.count ? question : LT_ASK_LOG_Z,
+                     .targets = lanes->targets};
 }
 
 static latens_status run_row(void *context, size_t row, size_t worker, latens_error *error)
@@ -96,16 +97,14 @@ static latens_status run_row(void *context, size_t row, size_t worker, latens_er
     if (!call->postponed[row])
         return LATENS_OK;
     lt_exact_query query = query_for_row(call, row, worker);
-    lt_goal goal = goal_for_row(call->batch);
-    size_t n_probs = call->batch->lanes.n_probs;
+    lt_goal goal = goal_for_row(call->lanes);
     lt_exact_job job;
     latens_error failure;
     latens_status status = lt_exact_job_prepare(&query, &goal, &job, &failure);
     if (!status && job.cost.bytes <= call->max_bytes) {
         call->postponed[row] = false;
-        status = lt_exact_job_marginals(&query, &goal, &job,
-                                        n_probs ? call->rows.probs + row * n_probs : NULL,
-                                        &call->rows.log_z[row], &failure);
+        status = lt_exact_job_run(&query, &goal, &job,
+                                  lt_outputs_from(call->lanes, call->rows.outputs, row), &failure);
     }
     lt_exact_job_free(&job);
     if (!status || status == LATENS_IMPOSSIBLE)
@@ -118,7 +117,7 @@ static latens_status run_row(void *context, size_t row, size_t worker, latens_er
 static latens_status prefers_rows(const call *call, bool *prefers, latens_error *error)
 {
     const lt_exact_batch *batch = call->batch;
-    const lt_lanes *lanes = &batch->lanes;
+    const lt_lanes *lanes = call->lanes;
     const latens_graph *graph = batch->query.graph;
     size_t count = lt_min(ROWS_TO_PRICE, call->rows.count);
     double in_lanes = lanes->job.time / (double)lt_min(lanes->width, call->rows.count);
@@ -128,7 +127,7 @@ static latens_status prefers_rows(const call *call, bool *prefers, latens_error 
     latens_status status = LATENS_OK;
     for (size_t row = 0; row < count && !*prefers && !status && alone < in_lanes; row++) {
         lt_exact_query query = query_for_row(call, row, 0);
-        lt_goal goal = goal_for_row(batch);
+        lt_goal goal = goal_for_row(lanes);
         lt_exact_job job;
         status = lt_exact_job_plan(&query, &goal, &job, error);
         alone += job.cost.feasible ? 1.3 * job.time / (double)count : INFINITY;
@@ -153,26 +152,52 @@ static latens_status run_rows(call *call, size_t n_workers, latens_error *error)
     return status;
 }
 
-latens_status lt_exact_batch_run(lt_exact_batch *batch, const int32_t *rows, size_t n_rows,
-                                 double *log_z, double *probs, latens_error *error)
+static latens_status run(lt_exact_batch *batch, lt_question question, lt_evidence_rows rows,
+                         latens_error *error)
 {
-    if (!n_rows)
-        return LATENS_OK;
-    size_t n_workers = lt_workers_for(n_rows), n_probs = batch->lanes.n_probs;
+    lt_lanes *lanes = &batch->lanes[question == LT_ASK_DECODE];
+    latens_status status = LATENS_OK;
+    if (!lanes->width) {
+        lt_goal goal = {.question = question, .targets = batch->targets, .columns = batch->columns};
+        lt_lanes_free(lanes);
+        status = lt_lanes_plan(&batch->query, goal, lt_max(batch->expected_rows, rows.count), lanes,
+                               error);
+        lanes->width = status ? 0 : lanes->width;
+    }
+    if (status || !rows.count)
+        return status;
+    size_t n_workers = lt_workers_for(rows.count);
     call call = {.batch = batch,
-                 .rows = {rows, n_rows, log_z, probs},
+                 .lanes = lanes,
+                 .rows = rows,
                  .given = lt_alloc(n_workers * batch->query.graph->n_variables, sizeof(int32_t))};
     bool by_row = false;
-    if (!call.given)
-        return lt_fail_memory(error);
-    latens_status status = prefers_rows(&call, &by_row, error);
+    status = call.given ? prefers_rows(&call, &by_row, error) : lt_fail_memory(error);
     if (!status)
-        status = by_row ? run_rows(&call, n_workers, error)
-                        : lt_lanes_run(&batch->lanes, call.rows, error);
-    for (size_t row = 0; row < n_rows && !status; row++) {
-        for (size_t i = 0; log_z[row] == -INFINITY && i < n_probs; i++)
-            probs[row * n_probs + i] = NAN;
+        status = by_row ? run_rows(&call, n_workers, error) : lt_lanes_run(lanes, rows, error);
+    for (size_t row = 0; row < rows.count && !status; row++) {
+        lt_outputs outputs = lt_outputs_from(lanes, rows.outputs, row);
+        for (size_t i = 0; *outputs.log_weight == -INFINITY && i < lanes->n_outputs; i++) {
+            if (lanes->decodes)
+                outputs.states[i] = LATENS_GRAPH_FREE;
+            else
+                outputs.probs[i] = NAN;
+        }
     }
     lt_free(call.given);
     return status;
+}
+
+latens_status lt_exact_batch_run(lt_exact_batch *batch, const int32_t *rows, size_t n_rows,
+                                 double *log_z, double *probs, latens_error *error)
+{
+    lt_outputs outputs = {.log_weight = log_z, .probs = probs};
+    return run(batch, LT_ASK_ROW_MARGINALS, (lt_evidence_rows){rows, n_rows, outputs}, error);
+}
+
+latens_status lt_exact_batch_decode(lt_exact_batch *batch, const int32_t *rows, size_t n_rows,
+                                    double *log_weight, int32_t *states, latens_error *error)
+{
+    lt_outputs outputs = {.log_weight = log_weight, .states = states};
+    return run(batch, LT_ASK_DECODE, (lt_evidence_rows){rows, n_rows, outputs}, error);
 }

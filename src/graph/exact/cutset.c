@@ -1,5 +1,6 @@
 /* Fitting a part into the memory limit: first by recomputing values, then by conditioning on a
- * cutset. Each assignment of the cutset is a slice, a smaller problem with the same tree. */
+ * cutset. Each assignment of the cutset is a slice, a smaller problem with the same tree. Within
+ * the limit, both still serve wherever the memory that they save costs more time than they add. */
 #include "base/error.h"
 #include "graph/exact/anneal.h"
 #include "graph/exact/contraction.h"
@@ -11,13 +12,17 @@
 /* One weight is stored for each slice. */
 static const double most_slices = 0x1p22;
 
+/* Nanoseconds to get a fresh byte from the system and to work on it outside the cache. */
+static const double time_per_byte = 0.3;
+static const double cached_bytes = 8e6;
+
 typedef struct cutter {
     const lt_exact_query *query;
     const lt_network *network;
     lt_search search; /* over `sizes` */
     uint32_t *sizes;
     double *memory_share, *time_saved;
-    double n_slices;
+    double n_slices; /* not counting the variables that were fixed from the start */
 } cutter;
 
 static bool fits(const lt_exact_query *query, const lt_program *program)
@@ -25,18 +30,38 @@ static bool fits(const lt_exact_query *query, const lt_program *program)
     return lt_program_bytes(program) <= query->max_bytes && program->largest <= LT_LARGEST_TABLE;
 }
 
+static double memory_time(const lt_program *program)
+{
+    return time_per_byte * fmax(lt_program_bytes(program) - cached_bytes, 0);
+}
+
+/* By the cost model; infinite past a limit. */
+static double whole_time(const lt_exact_query *query, const lt_program *program)
+{
+    if (!fits(query, program) || program->n_slices * program->operations > query->max_operations)
+        return INFINITY;
+    return program->n_slices * program->time + memory_time(program);
+}
+
+static bool wants_less_memory(const lt_exact_query *query, const lt_program *program)
+{
+    return !fits(query, program) || 8 * memory_time(program) > program->n_slices * program->time;
+}
+
 static latens_status make_program(const cutter *c, const lt_tree *tree, lt_arena *arena,
                                   lt_program *program, latens_error *error)
 {
     latens_status status = lt_program_lay_out(c->network, c->search.part, c->search.sizes, tree,
                                               arena, program, error);
+    program->n_slices = c->n_slices;
     if (!status)
         status = lt_program_schedule(program, false, arena, error);
-    if (status || fits(c->query, program) || program->n_steps == program->n_upward)
+    if (status || !wants_less_memory(c->query, program) || program->n_steps == program->n_upward)
         return status;
-    double memory = program->memory;
+    lt_program keeping = *program;
     status = lt_program_schedule(program, true, arena, error);
-    if (!status && program->memory >= memory)
+    if (!status && (program->memory >= keeping.memory ||
+                    whole_time(c->query, &keeping) < whole_time(c->query, program)))
         status = lt_program_schedule(program, false, arena, error);
     return status;
 }
@@ -81,36 +106,57 @@ static size_t choose_variable(cutter *c, const lt_tree *tree)
     return best;
 }
 
-/* Cuts one variable after another until the program fits. Leaves `fitted` false if that would take
- * too many operations. */
-static latens_status cut_until_it_fits(cutter *c, lt_tree *tree, bool *fitted, latens_error *error)
+/* The tree without the variables cut so far, and its program, of which only the figures are left.
+ */
+static latens_status price_cut(const cutter *c, const lt_tree *tree, double work, lt_tree *cut,
+                               lt_program *figures, latens_error *error)
+{
+    latens_status status = lt_tree_rebuild(c->search.part, c->sizes, tree, cut, error);
+    if (!status)
+        status = lt_tree_anneal(c->search.part, c->sizes, work, figures->n_cut, cut, error);
+    lt_arena arena = {0};
+    if (!status)
+        status = make_program(c, cut, &arena, figures, error);
+    lt_arena_free(&arena);
+    return status;
+}
+
+/* Cuts one variable after another until the program fits, and then for as long as that saves time.
+ * Stops short once it would take too many operations. */
+static latens_status cut_variables(cutter *c, lt_tree *tree, lt_program *figures,
+                                   latens_error *error)
 {
     const lt_part *part = c->search.part;
     latens_status status = LATENS_OK;
-    for (uint64_t round = 1; !status && !*fitted; round++) {
+    for (size_t round = 1; !status && wants_less_memory(c->query, figures); round++) {
         size_t variable = choose_variable(c, tree);
-        if (variable == SIZE_MAX || (c->n_slices *= c->sizes[variable]) > most_slices)
+        double n_slices = figures->n_slices;
+        if (variable == SIZE_MAX || n_slices * c->sizes[variable] > most_slices ||
+            n_slices * figures->operations > c->query->max_operations)
             break;
+        c->n_slices *= c->sizes[variable];
         c->sizes[variable] = 1;
-        status = lt_tree_rebuild(part, c->sizes, tree, tree, error);
-        double budget =
-            lt_search_budget(&c->search, c->n_slices * tree->time, c->n_slices * tree->operations);
-        if (!status)
-            status = lt_tree_anneal(part, c->sizes, budget / (double)(4 + round * round), round,
-                                    tree, error);
-        lt_arena arena = {0};
-        lt_program program = {0};
-        if (!status)
-            status = make_program(c, tree, &arena, &program, error);
-        lt_arena_free(&arena);
-        if (c->n_slices * program.operations > c->query->max_operations)
+        bool must = !fits(c->query, figures);
+        double work =
+            lt_search_budget(&c->search, n_slices * tree->time, n_slices * tree->operations);
+        lt_tree cut = {0};
+        lt_program next = *figures;
+        status = price_cut(c, tree, work / ((must ? 4 : 16) + (double)(round * round)),
+                           &cut, &next, error);
+        if (status || !(must || whole_time(c->query, &next) < whole_time(c->query, figures))) {
+            c->n_slices = n_slices;
+            c->sizes[variable] = part->sizes[variable];
+            lt_tree_free(&cut);
             break;
-        *fitted = !status && fits(c->query, &program);
+        }
+        lt_tree_free(tree);
+        *tree = cut;
+        *figures = next;
     }
     return status;
 }
 
-/* Leaves the program as it is if no cutset will do. */
+/* Leaves the program as it is if no cutset does better. */
 static latens_status condition_on_cutset(cutter *c, const lt_tree *whole, lt_arena *arena,
                                          lt_program *program, latens_error *error)
 {
@@ -121,15 +167,13 @@ static latens_status condition_on_cutset(cutter *c, const lt_tree *whole, lt_are
     c->memory_share = LT_NEW(&scratch, double, part->n_variables);
     c->time_saved = LT_NEW(&scratch, double, part->n_variables);
     lt_tree tree = {0};
-    bool fitted = false;
-    latens_status status = scratch.failed ? lt_fail_memory(error) : LATENS_OK;
+    lt_program figures = *program;
+    latens_status status = scratch.failed ? lt_fail_memory(error)
+                                          : lt_tree_rebuild(part, c->sizes, whole, &tree, error);
     if (!status)
-        status = lt_tree_rebuild(part, c->sizes, whole, &tree, error);
-    if (!status)
-        status = cut_until_it_fits(c, &tree, &fitted, error);
-    if (!status && fitted)
+        status = cut_variables(c, &tree, &figures, error);
+    if (!status && whole_time(c->query, &figures) < whole_time(c->query, program))
         status = make_program(c, &tree, arena, program, error);
-    c->n_slices = fitted ? c->n_slices : 1;
     lt_tree_free(&tree);
     lt_arena_free(&scratch);
     return status;
@@ -141,17 +185,20 @@ latens_status lt_fit_part(const lt_exact_query *query, const lt_network *network
 {
     cutter c = {.query = query, .network = network, .search = *search, .n_slices = 1};
     latens_status status = lt_search_tree(search, tree, error);
-    *program = (lt_program){.operations = tree->operations, .memory = tree->operations / 2};
+    *program =
+        (lt_program){.n_slices = 1, .operations = tree->operations, .memory = tree->operations / 2};
     if (!status && tree->nodes)
         status = make_program(&c, tree, arena, program, error);
-    if (!status && tree->nodes && !fits(query, program) &&
-        program->operations <= query->max_operations && network->question != LT_ASK_ROWS)
+    /* Draws run each slice a second time, and rows have a way of their own to save memory. */
+    bool cuts = network->question == LT_ASK_SAMPLE ? !fits(query, program)
+                                                   : wants_less_memory(query, program);
+    if (!status && tree->nodes && cuts && !network->has_rows)
         status = condition_on_cutset(&c, tree, arena, program, error);
 
     cost->width = lt_max(cost->width, tree->width);
-    cost->operations += c.n_slices * program->operations;
+    cost->operations += program->n_slices * program->operations;
     cost->bytes = fmax(cost->bytes, lt_program_bytes(program));
-    cost->slices = fmax(cost->slices, c.n_slices);
+    cost->slices = fmax(cost->slices, program->n_slices);
     cost->at_least |= !tree->nodes;
     cost->feasible &=
         tree->nodes && fits(query, program) && cost->operations <= query->max_operations;

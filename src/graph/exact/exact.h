@@ -64,6 +64,11 @@ latens_status lt_exact_batch_new(const lt_exact_query *query, latens_graph_list 
 latens_status lt_exact_batch_run(lt_exact_batch *batch, const int32_t *rows, size_t n_rows,
                                  double *log_z, double *probs, latens_error *error);
 
+/* lt_exact_decode for each row: states is [n_rows][targets]. An impossible row gets -inf and
+ * LATENS_GRAPH_FREE. */
+latens_status lt_exact_batch_decode(lt_exact_batch *batch, const int32_t *rows, size_t n_rows,
+                                    double *log_weight, int32_t *states, latens_error *error);
+
 void lt_exact_batch_free(lt_exact_batch *batch);
 
 #endif

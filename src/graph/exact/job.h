@@ -24,10 +24,14 @@ latens_status lt_exact_job_plan(const lt_exact_query *query, const lt_goal *goal
 latens_status lt_exact_job_prepare(const lt_exact_query *query, const lt_goal *goal,
                                    lt_exact_job *job, latens_error *error);
 
-/* Runs a prepared job that asks for log Z or for marginals of any kind. */
-latens_status lt_exact_job_marginals(const lt_exact_query *query, const lt_goal *goal,
-                                     lt_exact_job *job, double *probs, double *log_z,
-                                     latens_error *error);
+/* As in exact.h. The question uses either `probs` or `states`. */
+typedef struct lt_outputs {
+    double *log_weight, *probs;
+    int32_t *states;
+} lt_outputs;
+
+latens_status lt_exact_job_run(const lt_exact_query *query, const lt_goal *goal, lt_exact_job *job,
+                               lt_outputs outputs, latens_error *error);
 
 void lt_exact_job_free(lt_exact_job *job);
 

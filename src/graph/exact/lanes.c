@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "graph/exact/solve.h"
 
 /* Wider groups spread the cost of each step, for as long as their tables stay in the cache. */
 enum { WIDEST = 64, NARROWEST = LT_MOST_LANES };
@@ -9,17 +10,28 @@ static const double cache_bytes = 1e6;
 
 typedef struct lt_lane_worker {
     lt_executor executor;
+    int32_t *chosen; /* [width][the network's variables], for decoding */
     bool started;
 } lt_lane_worker;
 
-latens_status lt_lanes_plan(const lt_exact_query *query, latens_graph_list columns,
-                            latens_graph_list targets, size_t expected_rows, lt_lanes *lanes,
-                            latens_error *error)
+lt_outputs lt_outputs_from(const lt_lanes *lanes, lt_outputs outputs, size_t first)
 {
-    *lanes = (lt_lanes){.columns = columns, .targets = targets, .max_bytes = query->max_bytes};
-    for (size_t i = 0; i < targets.count; i++)
-        lanes->n_probs += query->graph->n_states[targets.variables[i]];
-    lt_goal goal = {LT_ASK_ROWS, targets, columns, NARROWEST, (double)expected_rows / NARROWEST};
+    size_t skipped = first * lanes->n_outputs;
+    return (lt_outputs){outputs.log_weight + first, outputs.probs ? outputs.probs + skipped : NULL,
+                        outputs.states ? outputs.states + skipped : NULL};
+}
+
+latens_status lt_lanes_plan(const lt_exact_query *query, lt_goal goal, size_t expected_rows,
+                            lt_lanes *lanes, latens_error *error)
+{
+    *lanes = (lt_lanes){.columns = goal.columns,
+                        .targets = goal.targets,
+                        .decodes = goal.question == LT_ASK_DECODE,
+                        .max_bytes = query->max_bytes};
+    lanes->n_outputs =
+        lanes->decodes ? goal.targets.count : lt_graph_list_states(query->graph, goal.targets);
+    goal.n_lanes = NARROWEST;
+    goal.repeats = (double)expected_rows / NARROWEST;
     latens_status status = lt_exact_job_plan(query, &goal, &lanes->job, error);
     double bytes = lanes->job.cost.bytes;
     while (goal.n_lanes < lt_min(WIDEST, expected_rows / 4) &&
@@ -76,6 +88,12 @@ static latens_status start_worker(const lt_lanes *lanes, lt_lane_worker *worker,
         executor->values[lanes->leaf[v]] = (lt_tensor){.values = values, .shared = true};
         status = values ? LATENS_OK : lt_fail_memory(error);
     }
+    size_t n = lanes->job.network.n_variables;
+    if (!status && lanes->decodes &&
+        !(worker->chosen = LT_ZEROED(&executor->arena, int32_t, lanes->width * n)))
+        status = lt_fail_memory(error);
+    for (size_t row = 0; !status && lanes->decodes && row < lanes->width; row++)
+        worker->chosen[row * n + n - 1] = (int32_t)row;
     worker->started = !status;
     return status;
 }
@@ -108,7 +126,7 @@ static void write_marginals(const lt_lanes *lanes, const double *beliefs, size_t
                             double *probs)
 {
     const lt_network *network = &lanes->job.network;
-    size_t n_probs = lanes->n_probs;
+    size_t n_probs = lanes->n_outputs;
     for (size_t i = 0; i < lanes->targets.count; i++) {
         uint32_t v = lanes->targets.variables[i], n_live = network->n_live[v];
         const uint32_t *live = lt_live_states(network, v);
@@ -127,25 +145,52 @@ static void write_marginals(const lt_lanes *lanes, const double *beliefs, size_t
     }
 }
 
-static latens_status run_group(const lt_lanes *lanes, lt_executor *executor, lt_evidence_rows rows,
-                               latens_error *error)
+static latens_status find_marginals(const lt_lanes *lanes, lt_executor *executor,
+                                    lt_evidence_rows rows, latens_error *error)
 {
     const lt_program *program = lanes->prepared.program;
+    latens_status status = lt_executor_run(executor, program->n_upward, program->n_steps, error);
+    for (size_t row = 0; row < rows.count && !status; row += NARROWEST)
+        write_marginals(lanes, executor->beliefs + row, lt_min(NARROWEST, rows.count - row),
+                        rows.outputs.probs + row * lanes->n_outputs);
+    return status;
+}
+
+/* Each row is traced like a draw in which the state of the row variable is already known. */
+static latens_status find_best(const lt_lanes *lanes, lt_lane_worker *worker, lt_evidence_rows rows,
+                               latens_error *error)
+{
+    const lt_network *network = &lanes->job.network;
+    lt_choices choices = {.states = worker->chosen, .n_draws = rows.count};
+    latens_status status =
+        lt_trace(&worker->executor, choices, (lt_draws){.count = rows.count}, error);
+    for (size_t row = 0; row < rows.count && !status; row++) {
+        const int32_t *chosen = worker->chosen + row * network->n_variables;
+        for (size_t i = 0; i < lanes->targets.count; i++) {
+            uint32_t v = lanes->targets.variables[i];
+            rows.outputs.states[row * lanes->n_outputs + i] =
+                (int32_t)lt_live_states(network, v)[chosen[v]];
+        }
+    }
+    return status;
+}
+
+static latens_status run_group(const lt_lanes *lanes, lt_lane_worker *worker, lt_evidence_rows rows,
+                               latens_error *error)
+{
     bool ruled_out[WIDEST] = {0};
     double log_weights[WIDEST];
-    enter_evidence(lanes, executor, rows, ruled_out);
-    latens_status status = lt_executor_go_up(executor, log_weights, error);
-    if (!status)
-        status = lt_executor_run(executor, program->n_upward, program->n_steps, error);
+    enter_evidence(lanes, &worker->executor, rows, ruled_out);
+    latens_status status = lt_executor_go_up(&worker->executor, log_weights, error);
     if (status)
         return status;
     for (size_t row = 0; row < rows.count; row++)
-        rows.log_z[row] =
+        rows.outputs.log_weight[row] =
             ruled_out[row] ? -INFINITY : log_weights[row] + lanes->job.network.log_constant;
-    for (size_t row = 0; row < rows.count && lanes->n_probs; row += NARROWEST)
-        write_marginals(lanes, executor->beliefs + row, lt_min(NARROWEST, rows.count - row),
-                        rows.probs + row * lanes->n_probs);
-    return LATENS_OK;
+    if (!lanes->n_outputs)
+        return LATENS_OK;
+    return lanes->decodes ? find_best(lanes, worker, rows, error)
+                          : find_marginals(lanes, &worker->executor, rows, error);
 }
 
 typedef struct call {
@@ -162,16 +207,15 @@ static latens_status run_task(void *context, size_t group, size_t index, latens_
     size_t first = group * lanes->width;
     lt_evidence_rows rows = {call->rows.cells + first * lanes->columns.count,
                              lt_min(lanes->width, call->rows.count - first),
-                             call->rows.log_z + first,
-                             lanes->n_probs ? call->rows.probs + first * lanes->n_probs : NULL};
-    return status ? status : run_group(lanes, &worker->executor, rows, error);
+                             lt_outputs_from(lanes, call->rows.outputs, first)};
+    return status ? status : run_group(lanes, worker, rows, error);
 }
 
 latens_status lt_lanes_run(lt_lanes *lanes, lt_evidence_rows rows, latens_error *error)
 {
     if (lanes->job.network.log_constant == -INFINITY) {
         for (size_t row = 0; row < rows.count; row++)
-            rows.log_z[row] = -INFINITY;
+            rows.outputs.log_weight[row] = -INFINITY;
         return LATENS_OK;
     }
     latens_status status = lanes->workers ? LATENS_OK : prepare(lanes, error);

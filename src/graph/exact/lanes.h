@@ -9,13 +9,14 @@
 typedef struct lt_evidence_rows {
     const int32_t *cells;
     size_t count;
-    double *log_z, *probs;
+    lt_outputs outputs; /* of each row, end to end */
 } lt_evidence_rows;
 
 typedef struct lt_lanes {
     lt_exact_job job;
     latens_graph_list columns, targets;
-    size_t width, n_probs; /* rows at a time, and outputs for each */
+    bool decodes;
+    size_t width, n_outputs; /* rows at a time, and probabilities or states for each */
     double max_bytes;
     lt_prepared prepared;
     uint32_t *leaf; /* each variable's indicator */
@@ -24,10 +25,13 @@ typedef struct lt_lanes {
     size_t n_workers;
 } lt_lanes;
 
-/* The lists must outlive it, and be spelled out. Free it whatever the outcome; do not move it. */
-latens_status lt_lanes_plan(const lt_exact_query *query, latens_graph_list columns,
-                            latens_graph_list targets, size_t expected_rows, lt_lanes *lanes,
-                            latens_error *error);
+/* The goal's lists must outlive it, and be spelled out. Free it whatever the outcome; do not move
+ * it. */
+latens_status lt_lanes_plan(const lt_exact_query *query, lt_goal goal, size_t expected_rows,
+                            lt_lanes *lanes, latens_error *error);
+
+/* The outputs from row `first` on. */
+lt_outputs lt_outputs_from(const lt_lanes *lanes, lt_outputs outputs, size_t first);
 
 /* Only if job.cost.feasible. */
 latens_status lt_lanes_run(lt_lanes *lanes, lt_evidence_rows rows, latens_error *error);

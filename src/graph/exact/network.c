@@ -45,7 +45,7 @@ static void start_variables(lt_network *network, const int32_t *given, const lt_
         for (size_t i = 0; i < graph_list_count(graph, goal->targets); i++)
             network->flags[graph_list_at(goal->targets, i)] |= LT_TARGET;
     }
-    if (goal->question == LT_ASK_ROWS) {
+    if (network->has_rows) {
         for (size_t i = 0; i < graph_list_count(graph, goal->columns); i++)
             network->flags[graph_list_at(goal->columns, i)] |= LT_COLUMN;
     }
@@ -71,9 +71,9 @@ static void add_indicators(lt_network *network, lt_axis **axes)
 {
     uint32_t row = (uint32_t)network->graph->n_variables;
     for (uint32_t v = 0; v < row; v++) {
-        if (network->flags[v] && network->n_live[v] > 1)
-            add_table(network, NULL, (latens_graph_list){(uint32_t[]){v, row}, 2},
-                      network->flags[v] & LT_TARGET, axes);
+        bool read = network->flags[v] & LT_TARGET && network->question == LT_ASK_ROW_MARGINALS;
+        if ((read || network->flags[v] & LT_COLUMN) && network->n_live[v] > 1)
+            add_table(network, NULL, (latens_graph_list){(uint32_t[]){v, row}, 2}, read, axes);
     }
 }
 
@@ -99,11 +99,12 @@ latens_status lt_network_build(const lt_exact_query *query, const lt_goal *goal,
                                lt_network *network, latens_error *error)
 {
     const latens_graph *graph = query->graph;
-    size_t n_variables = graph->n_variables + (goal->question == LT_ASK_ROWS);
+    size_t n_variables = graph->n_variables + (goal->n_lanes > 0);
     *network = (lt_network){
         .graph = graph,
         .question = goal->question,
         .n_variables = n_variables,
+        .has_rows = goal->n_lanes > 0,
         .flags = LT_NEW(arena, uint8_t, n_variables),
         .n_live = LT_NEW(arena, uint32_t, n_variables),
         .live = LT_NEW(arena, uint32_t, graph->state_start[graph->n_variables] + goal->n_lanes),
@@ -126,7 +127,7 @@ latens_status lt_network_build(const lt_exact_query *query, const lt_goal *goal,
     latens_status status = lt_network_simplify(network, error);
     if (status || network->log_constant == -INFINITY)
         return status;
-    if (goal->question == LT_ASK_ROWS)
+    if (network->has_rows)
         add_indicators(network, &axes);
     cover_loose_variables(network, covered, &axes);
     return LATENS_OK;

@@ -14,13 +14,16 @@ typedef enum lt_question {
     LT_ASK_JOINT,
     LT_ASK_DECODE,
     LT_ASK_SAMPLE,
-    LT_ASK_ROWS, /* marginals for `n_lanes` rows of evidence at once */
+    LT_ASK_ROW_MARGINALS,
 } lt_question;
 
 typedef struct lt_goal {
     lt_question question;
     latens_graph_list targets;
-    latens_graph_list columns; /* LT_ASK_ROWS only, as n_lanes is */
+    size_t n_draws;
+    uint64_t seed;
+    /* Rows of evidence on these columns are taken n_lanes at a time; 0 for no rows. */
+    latens_graph_list columns;
     uint32_t n_lanes;
     double repeats; /* how often the plan will run, which raises the effort of the search */
 } lt_goal;
@@ -46,14 +49,15 @@ typedef struct lt_network {
     const latens_graph *graph;
     lt_question question;
 
-    /* The model's variables, then for LT_ASK_ROWS the row, which is never summed out. */
+    /* The model's variables, then with rows of evidence the row, which is never summed out. */
     size_t n_variables;
+    bool has_rows;
     uint8_t *flags;
     uint32_t *n_live; /* 1 for a variable that takes no further part */
     uint32_t *live;   /* at state_start: the states that are left, ascending */
 
-    /* The model's factors, then tables of ones: for LT_ASK_JOINT one over the targets, for
-     * LT_ASK_ROWS an indicator over (variable, row) for each flagged variable, and one for any
+    /* The model's factors, then tables of ones: for LT_ASK_JOINT one over the targets, with rows an
+     * indicator over (variable, row) for each variable that is observed or read, and one for any
      * variable that would otherwise be in no table. */
     size_t n_tables;
     lt_view *tables;

@@ -57,7 +57,7 @@ static void number_parts(splitter *s, lt_parts *parts)
             continue;
         }
         parts->n_components++;
-        bool shares = s->states[v] <= tiny_states || network->question == LT_ASK_ROWS;
+        bool shares = s->states[v] <= tiny_states || network->has_rows;
         s->part[v] = shares && shared != no_part ? shared : (uint32_t)parts->count++;
         shared = shares ? s->part[v] : shared;
     }
@@ -90,7 +90,7 @@ static void add_variables(const splitter *s, lt_part *parts)
         if (s->part[v] == no_part)
             continue;
         lt_part *part = &parts[s->part[v]];
-        bool maximised = network->question == LT_ASK_DECODE && network->flags[v];
+        bool maximised = network->question == LT_ASK_DECODE && network->flags[v] & LT_TARGET;
         bool is_row = v == network->graph->n_variables;
         part->variables[s->local[v]] = v;
         part->sizes[s->local[v]] = network->n_live[v];

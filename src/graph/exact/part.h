@@ -27,7 +27,7 @@ typedef struct lt_parts {
     size_t count, n_components;
 } lt_parts;
 
-/* For LT_ASK_ROWS there is always one part. */
+/* With rows of evidence there is always one part. */
 latens_status lt_network_split(const lt_network *network, lt_arena *arena, lt_parts *parts,
                                latens_error *error);
 

@@ -44,7 +44,6 @@ static void rank_variables(layout *l, const uint32_t *sizes, lt_program *program
             if (sizes[v] == 1 && part->roles[v] == role) {
                 l->rank[v] = --unranked;
                 l->host[v] = (uint32_t)tree->n_nodes - 1;
-                program->n_slices *= part->sizes[v];
             }
         }
     }
@@ -124,7 +123,7 @@ latens_status lt_program_lay_out(const lt_network *network, const lt_part *part,
         .part = part,
         .variables = LT_NEW(arena, uint32_t, part->n_variables),
         .sizes = LT_NEW(arena, uint32_t, part->n_variables),
-        .n_slices = 1,
+
         .tree = *tree,
         .readings = LT_NEW(arena, lt_reading, lt_max(part->n_variables, part->n_tables)),
     };

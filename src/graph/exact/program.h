@@ -51,8 +51,8 @@ typedef struct lt_program {
     double memory, n_beliefs, largest, operations, time;
 } lt_program;
 
-/* `sizes` are the part's, with 1 for the variables to cut. Leaves the steps to lt_program_schedule.
- */
+/* `sizes` are the part's, with 1 for the variables to cut. Leaves n_slices to the caller, and the
+ * steps to lt_program_schedule. */
 latens_status lt_program_lay_out(const lt_network *network, const lt_part *part,
                                  const uint32_t *sizes, const lt_tree *tree, lt_arena *arena,
                                  lt_program *program, latens_error *error);

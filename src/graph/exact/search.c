@@ -12,8 +12,12 @@ double lt_search_budget(const lt_search *search, double time, double operations)
 {
     double excess = operations / search->max_operations;
     double most = excess <= 1 ? INFINITY : excess < within_reach ? doubtful_work : hopeless_work;
-    return fmin(0.2 * search->passes * time, fmin(most, search->most_work));
+    return fmin(0.12 * search->passes * time, fmin(most, search->most_work));
 }
+
+/* Past this much work, annealing repays effort better than further trials, which then get only the
+ * geometric mean of this and the budget. */
+static const double greedy_work = 2e5;
 
 static latens_status try_orders(const lt_search *search, lt_ordering *ordering, latens_error *error)
 {
@@ -23,6 +27,7 @@ static latens_status try_orders(const lt_search *search, lt_ordering *ordering, 
     for (uint64_t trial = 0; ordering->core && !status; trial++) {
         double budget = lt_search_budget(search, time_per_cell * ordering->cells, ordering->cells);
         bool owes_sweep = trial == 1 && budget >= hopeless_work;
+        budget = fmin(budget, sqrt(budget * greedy_work));
         if (trial && !owes_sweep && ordering->work * (1 + 1 / (double)trial) > budget)
             break;
         status = lt_ordering_try(ordering, trial, error);

@@ -234,8 +234,9 @@ latens_status lt_solve(const lt_program *program, double max_bytes, lt_answers a
                 .answers = answers,
                 .n_slices = (size_t)program->n_slices,
                 .reference = -INFINITY};
-    s.n_executors = lt_workers_for(s.n_slices);
-    if ((double)s.n_executors * lt_program_bytes(program) > max_bytes)
+    /* With too few slices or too little memory for all threads, they share each contraction. */
+    s.n_executors = lt_workers_for(SIZE_MAX);
+    if (s.n_executors > s.n_slices || (double)s.n_executors * lt_program_bytes(program) > max_bytes)
         s.n_executors = 1;
     s.executors = LT_ZEROED(&s.arena, lt_executor, s.n_executors);
     s.log_weights = LT_NEW(&s.arena, double, s.n_slices);

@@ -42,6 +42,20 @@ static size_t choose_variables(lt_random *random, size_t among, size_t count, ui
     return count;
 }
 
+/* Of factor f. In a forest, the first factors join each variable to at most one before it. */
+static size_t random_scope(lt_random *random, bool directed, bool forest, size_t n, uint32_t f,
+                           uint32_t *scope)
+{
+    size_t others = lt_random_below(random, MOST_ARITY);
+    if (!directed && !(forest && f < n))
+        return choose_variables(random, n, forest ? 1 : others + 1, scope);
+    size_t arity = choose_variables(random, f, forest ? others > 0 : others, scope);
+    bool child_first = !directed && arity && lt_random_below(random, 2);
+    scope[arity] = child_first ? scope[0] : f;
+    scope[0] = child_first ? f : scope[0];
+    return arity + 1;
+}
+
 latens_graph *random_model(lt_random *random, potentials kind, size_t most_assignments)
 {
     static double values[MOST_FACTORS * LARGEST];
@@ -54,14 +68,11 @@ latens_graph *random_model(lt_random *random, potentials kind, size_t most_assig
         if ((count *= n_states[n]) > most_assignments)
             break;
     }
+    bool forest = lt_random_below(random, 3) == 0;
     size_t n_factors = kind == BAYES_NET ? n : lt_random_below(random, 3 * n + 1);
     for (uint32_t f = 0; f < n_factors; f++) {
         uint32_t *scope = scopes + scope_start[f];
-        size_t others = lt_random_below(random, MOST_ARITY), size = 1;
-        size_t arity = kind == BAYES_NET ? choose_variables(random, f, others, scope)
-                                         : choose_variables(random, n, others + 1, scope);
-        if (kind == BAYES_NET)
-            scope[arity++] = f;
+        size_t arity = random_scope(random, kind == BAYES_NET, forest, n, f, scope), size = 1;
         scope_start[f + 1] = scope_start[f] + arity;
         for (size_t i = 0; i < arity; i++)
             size *= n_states[scope[i]];

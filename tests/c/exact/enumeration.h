@@ -16,7 +16,8 @@ typedef enum potentials {
     N_POTENTIALS
 } potentials;
 
-/* At most `most_assignments` joint states. Variables may have one state or lie in no factor. */
+/* At most `most_assignments` joint states. Variables may have one state or lie in no factor. A
+ * third of the models are forests. */
 latens_graph *random_model(lt_random *random, potentials kind, size_t most_assignments);
 
 /* Observes each variable with the given probability. */

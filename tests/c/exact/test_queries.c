@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { N_MODELS = 150, MOST_ASSIGNMENTS = 2500, MOST_OUTPUTS = 1 << 17 };
+enum { N_MODELS = 250, MOST_ASSIGNMENTS = 2500, MOST_OUTPUTS = 1 << 17 };
 
 static const double tolerance = 1e-10;
 static const latens_graph_list everything = {0};
@@ -40,7 +40,7 @@ static void for_random_models(uint64_t seed, check check)
         free(all.probs);
         latens_graph_destroy(graph);
     }
-    assert_true(n_sliced > N_MODELS / 5);
+    assert_true(n_sliced > N_MODELS / 8);
 }
 
 /* Returns the joint's size. */
@@ -95,6 +95,18 @@ static void check_joints(lt_random *random, const lt_exact_query *query, const e
     assert_joint(all, targets, outputs);
 }
 
+static void assert_best(const enumeration *all, latens_graph_list targets, double log_weight,
+                        const int32_t *states)
+{
+    size_t size;
+    double *joint = enumerated_joint(all, targets, &size), best = 0;
+    for (size_t i = 0; i < size; i++)
+        best = fmax(best, joint[i]);
+    assert_close(log_weight, all->log_z + log(best), tolerance);
+    assert_close(joint[joint_index(all->graph, targets, states)], best, tolerance);
+    free(joint);
+}
+
 static void check_decoding(lt_random *random, const lt_exact_query *query, const enumeration *all)
 {
     double log_weight, best = 0;
@@ -110,14 +122,7 @@ static void check_decoding(lt_random *random, const lt_exact_query *query, const
     uint32_t variables[MOST_VARIABLES];
     latens_graph_list targets = random_list(random, query->graph, 8, variables);
     assert_ok(lt_exact_decode(query, targets, states, &log_weight, &test_error));
-    size_t size;
-    double *joint = enumerated_joint(all, targets, &size);
-    best = 0;
-    for (size_t i = 0; i < size; i++)
-        best = fmax(best, joint[i]);
-    assert_close(log_weight, all->log_z + log(best), tolerance);
-    assert_close(joint[joint_index(query->graph, targets, states)], best, tolerance);
-    free(joint);
+    assert_best(all, targets, log_weight, states);
 }
 
 /* No draw is impossible, and the counts over a few variables are within 5 standard errors. */
@@ -213,6 +218,20 @@ static void check_row(const lt_exact_query *query, latens_graph_list targets, do
     free(all.probs);
 }
 
+static void check_decoded_row(const lt_exact_query *query, latens_graph_list targets,
+                              double log_weight, const int32_t *states)
+{
+    enumeration all = enumerate(query->graph, query->given);
+    if (all.log_z > -INFINITY) {
+        assert_best(&all, targets, log_weight, states);
+    } else {
+        assert_true(log_weight == -INFINITY);
+        for (size_t i = 0; i < targets.count; i++)
+            assert_int_equal(states[i], LATENS_GRAPH_FREE);
+    }
+    free(all.probs);
+}
+
 /* Rows take the lanes, or with too little memory for that are conditioned one by one. */
 static void check_batch(lt_random *random, const latens_graph *graph, double max_bytes)
 {
@@ -244,10 +263,14 @@ static void check_batch(lt_random *random, const latens_graph *graph, double max
     assert_ok(lt_exact_batch_run(batch, rows, 2, log_z, outputs, &test_error));
     assert_ok(lt_exact_batch_run(batch, rows + 2 * columns.count, N_ROWS - 2, log_z + 2,
                                  outputs + 2 * n_probs, &test_error));
+    double log_weights[N_ROWS];
+    int32_t states[N_ROWS * MOST_VARIABLES];
+    assert_ok(lt_exact_batch_decode(batch, rows, N_ROWS, log_weights, states, &test_error));
     lt_exact_batch_free(batch);
     for (size_t row = 0; row < N_ROWS; row++) {
         query.given = given[row];
         check_row(&query, targets, log_z[row], outputs + row * n_probs);
+        check_decoded_row(&query, targets, log_weights[row], states + row * targets.count);
     }
 }
 

@@ -1,0 +1,398 @@
+#include "graph/exact/forest.h"
+
+#include "base/error.h"
+#include "base/monitor.h"
+#include "base/parallel.h"
+#include "graph/exact/blocking.h"
+#include "graph/exact/solve.h"
+
+#include <string.h>
+
+/* With more states than this, the vector kernels repay the compiling. */
+enum { MOST_STATES = 16, BLOCK = 1024 };
+
+/* Plain numbers serve while the model's non-zero values lie within this factor of 1, and those of
+ * beliefs within its square below: no product of two beliefs and a value then leaves the range. */
+static const double reach = 0x1p180;
+
+/* ---- The shape ---- */
+
+static bool may_be_forest(const lt_exact_query *query)
+{
+    const latens_graph *graph = query->graph;
+    size_t n_edges = 0;
+    double operations = 0;
+    for (size_t f = 0; f < graph->n_factors; f++) {
+        n_edges += graph_arity(graph, f) == 2;
+        if (graph_arity(graph, f) > 2 || n_edges == graph->n_variables)
+            return false;
+        operations += 3 * (double)graph_table_size(graph, f);
+    }
+    for (size_t v = 0; v < graph->n_variables; v++) {
+        if (graph->n_states[v] > MOST_STATES)
+            return false;
+    }
+    return operations <= query->max_operations &&
+           sizeof(double) * (double)graph->state_start[graph->n_variables] <= query->max_bytes;
+}
+
+/* Takes off one leaf after another. A variable keeps the exclusive or of its edges' factors and
+ * other ends, which name its last edge once the others have gone. */
+static bool peel_leaves(lt_forest *forest, uint32_t *degree)
+{
+    const latens_graph *graph = forest->graph;
+    uint32_t n = (uint32_t)graph->n_variables, count = 0;
+    for (uint32_t f = 0; f < graph->n_factors; f++) {
+        const uint32_t *scope = graph_scope(graph, f);
+        for (size_t end = 0; end < 2 && graph_arity(graph, f) == 2; end++) {
+            degree[scope[end]]++;
+            forest->factor[scope[end]] ^= f;
+            forest->parent[scope[end]] ^= scope[!end];
+        }
+    }
+    for (uint32_t next = n; next--;) {
+        for (uint32_t v = next; v >= next && v < n && degree[v] <= 1; v = forest->parent[v]) {
+            if (degree[v]) {
+                degree[forest->parent[v]]--;
+                forest->factor[forest->parent[v]] ^= forest->factor[v];
+                forest->parent[forest->parent[v]] ^= v;
+            } else {
+                forest->factor[v] = (uint32_t)graph->n_factors;
+                forest->parent[v] = n;
+            }
+            degree[v] = UINT32_MAX;
+            forest->order[count++] = v;
+        }
+    }
+    return count == n;
+}
+
+/* A variable and its parent. The table's entry for states x and p is at x * step + p * parent_step.
+ */
+typedef struct edge {
+    const double *table;
+    double *belief, *parent_belief;
+    size_t n, n_parent, step, parent_step;
+} edge;
+
+LT_INLINE edge edge_above(const lt_forest *forest, uint32_t v)
+{
+    static const double ones[] = {[LT_SUM_PRODUCT] = 1, [LT_MAX_PLUS] = 0, [LT_LOG_SUM] = 0};
+    const latens_graph *graph = forest->graph;
+    uint32_t f = forest->factor[v], parent = forest->parent[v];
+    edge e = {.table = &ones[forest->algebra],
+              .belief = forest->beliefs + graph->state_start[v],
+              .parent_belief = forest->beliefs + graph->state_start[parent],
+              .n = graph->n_states[v],
+              .n_parent = 1};
+    if (f < graph->n_factors) {
+        bool first = graph_scope(graph, f)[0] == v;
+        e.table = forest->values + graph->table_start[f];
+        e.n_parent = graph->n_states[parent];
+        e.step = first ? e.n_parent : 1;
+        e.parent_step = first ? 1 : e.n;
+    }
+    return e;
+}
+
+/* Sets weights[x] to the weight of state x given parent state p, and returns their total. In logs,
+ * they are relative to the largest, whose log goes to `shift`; maximising leaves them as logs. */
+LT_INLINE double weigh(lt_algebra algebra, const edge *e, size_t p, double *weights, double *shift)
+{
+    const double *column = e->table + p * e->parent_step;
+    double total = 0, largest = -INFINITY;
+    if (algebra == LT_SUM_PRODUCT) {
+        for (size_t x = 0; x < e->n; x++)
+            total += weights[x] = e->belief[x] * column[x * e->step];
+        return total;
+    }
+    for (size_t x = 0; x < e->n; x++) {
+        weights[x] = e->belief[x] + column[x * e->step];
+        largest = weights[x] > largest ? weights[x] : largest;
+    }
+    for (size_t x = 0; x < e->n && algebra == LT_LOG_SUM; x++)
+        total += weights[x] = weights[x] < largest ? exp(weights[x] - largest) : 1;
+    *shift = largest;
+    return total;
+}
+
+/* ---- Upward ---- */
+
+/* Multiplies a belief by `weights`. Returns false if plain numbers can no longer hold it. */
+LT_INLINE bool absorb(lt_algebra algebra, double *belief, const double *weights, size_t n,
+                      lt_scale *scale)
+{
+    double most = -INFINITY, least = 1;
+    for (size_t x = 0; x < n; x++) {
+        belief[x] = algebra == LT_SUM_PRODUCT ? belief[x] * weights[x] : belief[x] + weights[x];
+        most = belief[x] > most ? belief[x] : most;
+        least = belief[x] < least && belief[x] > 0 ? belief[x] : least;
+    }
+    if (algebra != LT_SUM_PRODUCT) {
+        for (size_t x = 0; x < n && most > -INFINITY; x++)
+            belief[x] -= most;
+        scale->log += most;
+        return true;
+    }
+    if (most < reach && least > 1 / reach)
+        return true;
+    int twos = ilogb(most);
+    double factor = ldexp(1, -twos);
+    bool safe = true;
+    for (size_t x = 0; x < n; x++) {
+        safe &= belief[x] == 0 || belief[x] * factor > 1 / (reach * reach);
+        belief[x] *= factor;
+    }
+    scale->twos += twos;
+    return safe;
+}
+
+LT_INLINE bool start_beliefs(lt_algebra algebra, lt_forest *forest, const int32_t *given)
+{
+    const latens_graph *graph = forest->graph;
+    double one = algebra == LT_SUM_PRODUCT;
+    for (size_t i = 0; i <= graph->state_start[graph->n_variables]; i++)
+        forest->beliefs[i] = one;
+    for (size_t v = 0; given && v < graph->n_variables; v++) {
+        for (size_t x = 0; given[v] != LATENS_GRAPH_FREE && x < graph->n_states[v]; x++)
+            forest->beliefs[graph->state_start[v] + x] =
+                x == (size_t)given[v] ? one : lt_empty_sum(algebra);
+    }
+    forest->scale = (lt_scale){.log = graph->log_constant};
+    for (size_t f = 0; f < graph->n_factors; f++) {
+        uint32_t v = graph_scope(graph, f)[0];
+        if (graph_arity(graph, f) == 1 &&
+            !absorb(algebra, forest->beliefs + graph->state_start[v],
+                    forest->values + graph->table_start[f], graph->n_states[v], &forest->scale))
+            return false;
+    }
+    return true;
+}
+
+/* message[p] = sum_x belief[x] * table[x, p]. Sets `found` unless plain numbers gave out. */
+LT_INLINE latens_status pass_up(lt_algebra algebra, lt_forest *forest, const int32_t *given,
+                                latens_error *error)
+{
+    const latens_graph *graph = forest->graph;
+    forest->algebra = algebra;
+    if (!start_beliefs(algebra, forest, given))
+        return LATENS_OK;
+    for (size_t i = 0; i < graph->n_variables; i++) {
+        edge e = edge_above(forest, forest->order[i]);
+        double message[MOST_STATES], weights[MOST_STATES], shift = 0;
+        for (size_t p = 0; p < e.n_parent; p++) {
+            double total = weigh(algebra, &e, p, weights, &shift);
+            message[p] = algebra == LT_SUM_PRODUCT ? total
+                         : algebra == LT_LOG_SUM   ? shift + log(total)
+                                                   : shift;
+        }
+        if (!absorb(algebra, e.parent_belief, message, e.n_parent, &forest->scale))
+            return LATENS_OK;
+        if (i % BLOCK == 0 && lt_check_cancel(error))
+            return LATENS_CANCELLED;
+    }
+    double top = forest->beliefs[graph->state_start[graph->n_variables]];
+    forest->log_weight = lt_scale_log(forest->scale) + (algebra == LT_SUM_PRODUCT ? log(top) : top);
+    forest->found = true;
+    return LATENS_OK;
+}
+
+static bool is_within_reach(const latens_graph *graph)
+{
+    double least, most, limit = graph->logs ? log(reach) : reach;
+    LT_KERNELS(lt_tensor_kernels)
+        ->measure(graph->values, graph->n_values, graph->logs ? -INFINITY : 0, &least, &most);
+    return most < limit && least > (graph->logs ? -limit : 1 / limit);
+}
+
+static bool use_values(lt_forest *forest, bool logs)
+{
+    const latens_graph *graph = forest->graph;
+    forest->values = graph->values;
+    if (logs == graph->logs)
+        return true;
+    double *values = lt_arena_copy(&forest->arena, graph->values, graph->n_values, sizeof(double));
+    if (values && logs)
+        LT_KERNELS(lt_tensor_kernels)->log(values, graph->n_values, values);
+    else if (values)
+        LT_KERNELS(lt_tensor_kernels)->exp(values, graph->n_values);
+    return (forest->values = values);
+}
+
+latens_status lt_forest_go_up(const lt_exact_query *query, lt_role role, lt_forest *forest,
+                              latens_error *error)
+{
+    const latens_graph *graph = query->graph;
+    *forest = (lt_forest){.graph = graph};
+    if (!may_be_forest(query))
+        return LATENS_OK;
+    lt_arena *arena = &forest->arena;
+    uint32_t *degree = LT_ZEROED(arena, uint32_t, graph->n_variables);
+    forest->order = LT_NEW(arena, uint32_t, graph->n_variables);
+    forest->factor = LT_ZEROED(arena, uint32_t, graph->n_variables);
+    forest->parent = LT_ZEROED(arena, uint32_t, graph->n_variables);
+    forest->beliefs = LT_NEW(arena, double, graph->state_start[graph->n_variables] + 1);
+    if (arena->failed)
+        return lt_fail_memory(error);
+    if (!peel_leaves(forest, degree))
+        return LATENS_OK;
+    latens_status status = LATENS_OK;
+    if (role == LT_SUMMED && is_within_reach(graph) && use_values(forest, false))
+        status = pass_up(LT_SUM_PRODUCT, forest, query->given, error);
+    if (status || forest->found)
+        return status;
+    if (!use_values(forest, true))
+        return lt_fail_memory(error);
+    return role == LT_SUMMED ? pass_up(LT_LOG_SUM, forest, query->given, error)
+                             : pass_up(LT_MAX_PLUS, forest, query->given, error);
+}
+
+/* ---- Downward ---- */
+
+/* P(x, p) = P(p) * weights[x] / total. Beliefs become marginals, and pairs go to `pair` if given.
+ */
+LT_INLINE void find_marginal(lt_algebra algebra, const edge *e, double *pair)
+{
+    double marginal[MOST_STATES], weights[MOST_STATES], shift;
+    for (size_t p = 0; p < e->n_parent; p++) {
+        double total = weigh(algebra, e, p, weights, &shift);
+        double inverse = total > 0 ? 1 / total : 0;
+        for (size_t x = 0; x < e->n; x++) {
+            double both = weights[x] * inverse * e->parent_belief[p];
+            marginal[x] = p ? marginal[x] + both : both;
+            if (pair)
+                pair[x * e->step + p * e->parent_step] = both;
+        }
+    }
+    /* Dividing by the sum keeps rounding from building up along a chain. */
+    double sum = 0;
+    for (size_t x = 0; x < e->n; x++)
+        sum += marginal[x];
+    for (size_t x = 0; x < e->n; x++)
+        e->belief[x] = marginal[x] / sum;
+}
+
+/* `start` is where each factor's marginal goes in `pairs`, or NULL. */
+static latens_status pass_down(lt_forest *forest, double *pairs, const size_t *start,
+                               latens_error *error)
+{
+    const latens_graph *graph = forest->graph;
+    forest->beliefs[graph->state_start[graph->n_variables]] = 1;
+    for (size_t i = graph->n_variables; i--;) {
+        uint32_t v = forest->order[i], f = forest->factor[v];
+        edge e = edge_above(forest, v);
+        double *pair = start && f < graph->n_factors ? pairs + start[f] : NULL;
+        if (forest->algebra == LT_SUM_PRODUCT)
+            find_marginal(LT_SUM_PRODUCT, &e, pair);
+        else
+            find_marginal(LT_LOG_SUM, &e, pair);
+        if (i % BLOCK == 0 && lt_check_cancel(error))
+            return LATENS_CANCELLED;
+    }
+    return LATENS_OK;
+}
+
+static double *copy_marginal(const lt_forest *forest, uint32_t v, double *probs)
+{
+    const latens_graph *graph = forest->graph;
+    memcpy(probs, forest->beliefs + graph->state_start[v], graph->n_states[v] * sizeof *probs);
+    return probs + graph->n_states[v];
+}
+
+latens_status lt_forest_marginals(lt_forest *forest, latens_graph_list targets, double *probs,
+                                  latens_error *error)
+{
+    latens_status status = pass_down(forest, NULL, NULL, error);
+    for (size_t i = 0; !status && i < graph_list_count(forest->graph, targets); i++)
+        probs = copy_marginal(forest, graph_list_at(targets, i), probs);
+    return status;
+}
+
+latens_status lt_forest_factor_marginals(lt_forest *forest, double *probs, latens_error *error)
+{
+    const latens_graph *graph = forest->graph;
+    size_t *start = LT_NEW(&forest->arena, size_t, graph->n_factors);
+    if (!start)
+        return lt_fail_memory(error);
+    for (size_t f = 0; f < graph->n_factors; f++)
+        start[f] = f ? start[f - 1] + graph_table_size(graph, f - 1) : 0;
+    latens_status status = pass_down(forest, probs, start, error);
+    for (size_t f = 0; !status && f < graph->n_factors; f++) {
+        if (graph_arity(graph, f) == 1)
+            copy_marginal(forest, graph_scope(graph, f)[0], probs + start[f]);
+    }
+    return status;
+}
+
+LT_INLINE size_t choose_state(lt_algebra algebra, const edge *e, size_t p, double uniform)
+{
+    double weights[MOST_STATES], largest;
+    weigh(algebra, e, p, weights, &largest);
+    size_t best = 0;
+    for (size_t x = 1; x < e->n; x++) {
+        if (algebra == LT_MAX_PLUS)
+            best = weights[x] > weights[best] ? x : best;
+        else
+            weights[x] += weights[x - 1];
+    }
+    return algebra == LT_MAX_PLUS ? best : lt_pick_term(weights, e->n, uniform);
+}
+
+typedef struct walk {
+    const lt_forest *forest;
+    lt_choices choices;
+    size_t per_task; /* draws */
+} walk;
+
+/* The draws of one task go down the forest together. */
+static latens_status walk_down(void *context, size_t task, size_t worker, latens_error *error)
+{
+    (void)worker;
+    const walk *w = context;
+    const lt_forest *forest = w->forest;
+    size_t n = forest->graph->n_variables, first = task * w->per_task;
+    size_t count = lt_min(w->per_task, w->choices.n_draws - first);
+    double uniforms[BLOCK];
+    for (size_t i = n, used = 0; i--;) {
+        uint32_t v = forest->order[i], parent = forest->parent[v];
+        edge e = edge_above(forest, v);
+        for (size_t draw = first; draw < first + count; draw++, used++) {
+            if (used % BLOCK == 0) {
+                lt_random_uniforms(lt_substream(w->choices.stream, task), used,
+                                   lt_min(BLOCK, n * count - used), uniforms);
+                if (lt_check_cancel(error))
+                    return LATENS_CANCELLED;
+            }
+            int32_t *states = w->choices.states + draw * n;
+            size_t p = parent < n ? (size_t)states[parent] : 0;
+            states[v] = (int32_t)choose_state(forest->algebra, &e, p, uniforms[used % BLOCK]);
+        }
+    }
+    return LATENS_OK;
+}
+
+static latens_status choose_states(const lt_forest *forest, lt_choices choices, latens_error *error)
+{
+    walk w = {forest, choices, lt_min(choices.n_draws / 16 + 1, 32)};
+    size_t n_tasks = lt_ceil_div(choices.n_draws, w.per_task);
+    return lt_parallel_for(n_tasks, lt_workers_for(n_tasks), walk_down, &w, error);
+}
+
+latens_status lt_forest_decode(lt_forest *forest, latens_graph_list targets, int32_t *states,
+                               latens_error *error)
+{
+    int32_t *chosen = LT_NEW(&forest->arena, int32_t, forest->graph->n_variables);
+    if (!chosen)
+        return lt_fail_memory(error);
+    latens_status status =
+        choose_states(forest, (lt_choices){.states = chosen, .n_draws = 1}, error);
+    for (size_t i = 0; !status && i < forest->graph->n_variables; i++)
+        states[i] = chosen[graph_list_at(targets, i)];
+    return status;
+}
+
+latens_status lt_forest_sample(const lt_forest *forest, size_t n_draws, uint64_t seed,
+                               int32_t *states, latens_error *error)
+{
+    return choose_states(forest, (lt_choices){states, n_draws, lt_stream_from_seed(seed)}, error);
+}
