@@ -8,6 +8,7 @@
 #include <latens/table.h>
 
 #include <latens/chain.h>
+#include <latens/files.h>
 #include <latens/hmm.h>
 #include <latens/ssm.h>
 

@@ -1,0 +1,165 @@
+#include "hmm/job.h"
+
+typedef struct outlook {
+    size_t steps, width, n_symbols;
+    const char **names;    /* of the model's columns */
+    latens_forecast block; /* for the sequences that end in it */
+} outlook;
+
+static bool make_room(hmm_job *job, outlook *outlook, size_t n_sequences)
+{
+    lt_arena *arena = &job->block_arena;
+    size_t n_rows = lt_times(n_sequences, outlook->steps);
+    outlook->block =
+        (latens_forecast){outlook->steps, LT_NEW(arena, double, lt_times(n_rows, job->n_states)),
+                          LT_NEW(arena, double, lt_times(n_rows, outlook->width)),
+                          LT_NEW(arena, double, lt_times(n_rows, outlook->width)),
+                          LT_NEW(arena, double, lt_times(n_rows, outlook->n_symbols))};
+    return !arena->failed;
+}
+
+static latens_status forecast_part(hmm_job *job, const hmm_part *part, void *context,
+                                   latens_error *error)
+{
+    const outlook *outlook = context;
+    latens_forecast result = outlook->block;
+    size_t row = part->first_sequence * outlook->steps;
+    result.probs += row * job->n_states;
+    result.mean += row * outlook->width;
+    result.sd += row * outlook->width;
+    result.symbol_probs += row * outlook->n_symbols;
+    if (!part->is_online)
+        return latens_hmm_forecast(job->model, &part->table, &result, error);
+    latens_status status =
+        latens_hmm_online_update(job->online, &part->table, &(latens_filtered){0}, NULL, error);
+    return status || !part->ends ? status : latens_hmm_online_forecast(job->online, &result, error);
+}
+
+static latens_status write_json(hmm_job *job, const outlook *outlook, size_t count,
+                                latens_error *error)
+{
+    lt_json_writer *json;
+    latens_status status = cli_write_json(job->run, &json, error);
+    if (status)
+        return status;
+    bool has_ids = job->block && job->block->ids;
+    if (has_ids)
+        lt_json_strings(json, "sequences", job->block->ids, count);
+    lt_json_strings(json, "state_names", job->spec->states, job->n_states);
+    const struct {
+        const char *key;
+        const double *values;
+        size_t width;
+    } members[] = {{"probs", outlook->block.probs, job->n_states},
+                   {"mean", outlook->block.mean, outlook->width},
+                   {"sd", outlook->block.sd, outlook->width},
+                   {"symbol_probs", outlook->block.symbol_probs, outlook->n_symbols}};
+    for (size_t i = 0; i < LT_COUNT(members); i++) {
+        size_t shape[] = {count, outlook->steps, members[i].width};
+        if (members[i].width)
+            lt_json_numbers(json, members[i].key, members[i].values, has_ids ? 3 : 2,
+                            shape + !has_ids);
+    }
+    return LATENS_OK;
+}
+
+static latens_column number_column(const char *name, const double *values, size_t width)
+{
+    return (latens_column){name, values, .stride = (ptrdiff_t)(width * sizeof *values)};
+}
+
+/* Returns the end of the columns that it adds. */
+static latens_column *add_observations(hmm_job *job, const outlook *outlook, latens_column *next)
+{
+    lt_arena *arena = &job->block_arena;
+    const double *symbol_probs = outlook->block.symbol_probs;
+    for (size_t i = 0, at = 0; i < job->spec->n_emissions; i++) {
+        const latens_emission *emission = &job->spec->emissions[i];
+        for (size_t j = 0; j < emission->n_symbols; j++)
+            *next++ = number_column(
+                lt_arena_printf(arena, "%s=%s", outlook->names[at], emission->symbols[j]),
+                symbol_probs++, outlook->n_symbols);
+        for (size_t j = at; !emission->n_symbols && j < at + emission->n_columns; j++) {
+            *next++ = number_column(lt_arena_printf(arena, "%s_mean", outlook->names[j]),
+                                    outlook->block.mean + j, outlook->width);
+            *next++ = number_column(lt_arena_printf(arena, "%s_sd", outlook->names[j]),
+                                    outlook->block.sd + j, outlook->width);
+        }
+        at += emission->n_columns;
+    }
+    return next;
+}
+
+static latens_status write_forecast(hmm_job *job, const outlook *outlook, size_t count,
+                                    latens_error *error)
+{
+    if (job->run->json)
+        return write_json(job, outlook, count, error);
+    lt_arena *arena = &job->block_arena;
+    size_t n_rows = count * outlook->steps;
+    uint64_t *sequences = LT_NEW(arena, uint64_t, n_rows), *steps = LT_NEW(arena, uint64_t, n_rows);
+    latens_column *columns =
+        LT_NEW(arena, latens_column, 2 + job->n_states + 2 * outlook->width + outlook->n_symbols);
+    if (arena->failed)
+        return lt_fail_memory(error);
+    for (size_t row = 0; row < n_rows; row++) {
+        sequences[row] = row / outlook->steps;
+        steps[row] = row % outlook->steps + 1;
+    }
+    latens_column *next = columns;
+    if (job->block && job->block->ids)
+        *next++ = hmm_id_column(job->block, sequences, LATENS_UINT64);
+    *next++ = (latens_column){"step", steps, .type = LATENS_UINT64};
+    cli_rows rows = {n_rows, columns, .n_keys = (size_t)(next - columns), .is_matrix = true};
+    cli_matrix_columns(job->run, outlook->block.probs, job->n_states, "p_", job->spec->states,
+                       next);
+    rows.n_columns = (size_t)(add_observations(job, outlook, next + job->n_states) - columns);
+    return arena->failed ? lt_fail_memory(error) : cli_write_rows(job->run, &rows, error);
+}
+
+static latens_status forecast_block(hmm_job *job, void *context, latens_error *error)
+{
+    size_t count = job->block->table.n_sequences - job->block->unfinished;
+    if (!make_room(job, context, count))
+        return lt_fail_memory(error);
+    latens_status status = hmm_each_part(job, 0, forecast_part, context, error);
+    return status || (!count && !job->block->last) ? status
+                                                   : write_forecast(job, context, count, error);
+}
+
+static latens_status forecast(hmm_job *job, outlook *outlook, latens_error *error)
+{
+    outlook->width = latens_hmm_n_columns(job->model);
+    for (size_t i = 0; i < job->spec->n_emissions; i++)
+        outlook->n_symbols += job->spec->emissions[i].n_symbols;
+    outlook->names = hmm_column_names(job);
+    if (!outlook->names || !make_room(job, outlook, 1))
+        return lt_fail_memory(error);
+    if (job->input)
+        return hmm_each_block(job, (cli_extent){.rows = hmm_block_rows(job, 1)}, forecast_block,
+                              outlook, error);
+    latens_status status = latens_hmm_online_create(job->model, 0, &job->online, error);
+    if (!status)
+        status = latens_hmm_online_forecast(job->online, &outlook->block, error);
+    return status ? status : write_forecast(job, outlook, 1, error);
+}
+
+static latens_status run_forecast(cli_run *run, latens_error *error)
+{
+    hmm_job job = {.run = run};
+    outlook outlook = {.steps = 1};
+    cli_parse(run, (const cli_option[]){hmm_column_option(&job),
+                                        {"steps", CLI_COUNT, &outlook.steps, "N", "how far ahead"},
+                                        {0}});
+    latens_status status = hmm_open(&job, error);
+    return hmm_close(&job, status ? status : forecast(&job, &outlook, error));
+}
+
+const cli_command hmm_forecast = {
+    .name = "forecast",
+    .arguments = "MODEL [DATA]",
+    .summary = "The states and observations after the last row",
+    .details = "Without data, the first step is the model's initial distribution.",
+    .example = "latens hmm forecast examples/casino.json rolls.csv --steps 5",
+    .takes = CLI_TAKES_DATA | CLI_TAKES_BY,
+    .run = run_forecast};

@@ -1,0 +1,222 @@
+#include "hmm/job.h"
+
+#include "base/text.h"
+#include "common/console.h"
+#include "tables/values.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { BLOCK_CELLS = 1 << 19, FEWEST_ROWS = 1 << 13 };
+
+cli_option hmm_column_option(hmm_job *job)
+{
+    return (cli_option){"column", CLI_LIST, &job->columns, "NAME",
+                        "the data's column, if not the one that the model names; repeat it for "
+                        "each of the model's columns"};
+}
+
+latens_status hmm_load(hmm_job *job, const char *path, latens_error *error)
+{
+    latens_status status = latens_hmm_load(path, &job->model, error);
+    if (!status) {
+        job->spec = latens_hmm_describe(job->model);
+        job->n_states = job->spec->n_states;
+    }
+    return status;
+}
+
+const char **hmm_column_names(const hmm_job *job)
+{
+    lt_arena *arena = &job->run->arena;
+    size_t width = latens_hmm_n_columns(job->model), at = 0;
+    const char **names = LT_NEW(arena, const char *, width);
+    for (size_t i = 0; names && i < job->spec->n_emissions; i++) {
+        const latens_emission *emission = &job->spec->emissions[i];
+        for (size_t j = 0; j < emission->n_columns; j++, at++)
+            names[at] = emission->columns ? emission->columns[j]
+                        : width == 1      ? "y"
+                                          : lt_arena_printf(arena, "y%zu", at);
+    }
+    return arena->failed ? NULL : names;
+}
+
+static cli_list all_symbols(const hmm_job *job)
+{
+    const latens_emission *emissions = job->spec->emissions;
+    size_t count = 0;
+    for (size_t i = 0; i < job->spec->n_emissions; i++)
+        count += emissions[i].n_symbols;
+    cli_list symbols = {LT_NEW(&job->run->arena, const char *, count), 0};
+    for (size_t i = 0; symbols.items && i < job->spec->n_emissions; i++) {
+        for (size_t j = 0; j < emissions[i].n_symbols; j++)
+            symbols.items[symbols.count++] = emissions[i].symbols[j];
+    }
+    return symbols;
+}
+
+/* Makes the model one that reads the columns of --column. */
+static latens_status rename_columns(hmm_job *job, latens_error *error)
+{
+    size_t width = latens_hmm_n_columns(job->model);
+    if (job->columns.count != width)
+        return lt_fail(error, LATENS_INPUT, "the model reads %zu column%s, but --column names %zu",
+                       width, width == 1 ? "" : "s", job->columns.count);
+    latens_hmm_spec spec = *job->spec;
+    latens_emission *emissions =
+        lt_arena_copy(&job->run->arena, spec.emissions, spec.n_emissions, sizeof *emissions);
+    if (!emissions)
+        return lt_fail_memory(error);
+    for (size_t i = 0, at = 0; i < spec.n_emissions; at += emissions[i++].n_columns)
+        emissions[i].columns = job->columns.items + at;
+    spec.emissions = emissions;
+    latens_hmm *renamed;
+    latens_status status = latens_hmm_create(&spec, &renamed, error);
+    if (!status) {
+        latens_hmm_destroy(job->model);
+        job->model = renamed;
+        job->spec = latens_hmm_describe(renamed);
+    }
+    return status;
+}
+
+/* By name; or, where either side has none, all the columns or all but the ids and dates. */
+static latens_status find_columns(const hmm_job *job, cli_list names, size_t *positions,
+                                  latens_error *error)
+{
+    const cli_header *header = cli_input_header(job->input);
+    latens_status status = LATENS_OK;
+    for (size_t i = 0; i < names.count && !status; i++)
+        status = cli_input_find(job->input, names.items[i], &positions[i], error);
+    if (!status || job->columns.count || (header->names && job->spec->emissions->columns))
+        return status;
+    bool takes_all = header->n_columns == names.count && !job->run->by;
+    size_t count = 0;
+    for (size_t i = 0; i < header->n_columns; i++) {
+        if ((takes_all || !header->is_key[i]) && count++ < names.count)
+            positions[count - 1] = i;
+    }
+    if (count == names.count)
+        return LATENS_OK;
+    return lt_fail(error, LATENS_INPUT,
+                   "%s has %zu column%s, but the model reads %zu; choose with --column%s%s",
+                   header->file, header->n_columns, header->n_columns == 1 ? "" : "s", names.count,
+                   header->names ? " from " : " 0 or the like",
+                   lt_list_names(header->names, header->names ? header->n_columns : 0).chars);
+}
+
+latens_status hmm_open_data(hmm_job *job, const char *path, latens_error *error)
+{
+    cli_run *run = job->run;
+    latens_status status = job->columns.count ? rename_columns(job, error) : LATENS_OK;
+    if (status)
+        return status;
+    cli_request request = {.path = path,
+                           .by = run->by,
+                           .passes_through = run->command->takes & CLI_TAKES_KEEP,
+                           .columns = {hmm_column_names(job), latens_hmm_n_columns(job->model)},
+                           .symbols = all_symbols(job)};
+    size_t *positions = LT_NEW(&run->arena, size_t, request.columns.count);
+    if (run->arena.failed)
+        return lt_fail_memory(error);
+    status = cli_input_open(run, request, &job->input, error);
+    if (!status)
+        status = find_columns(job, request.columns, positions, error);
+    for (size_t i = 0; i < job->spec->n_emissions && !status; i++) {
+        const latens_emission *emission = &job->spec->emissions[i];
+        cli_list symbols = {(const char **)emission->symbols, emission->n_symbols};
+        for (size_t j = 0; j < emission->n_columns && !status; j++)
+            status =
+                cli_input_select(job->input, *positions++,
+                                 symbols.count ? CLI_AS_LABELS : CLI_AS_NUMBERS, symbols, error);
+    }
+    return status;
+}
+
+latens_status hmm_open(hmm_job *job, latens_error *error)
+{
+    cli_list arguments = job->run->arguments;
+    latens_status status = hmm_load(job, arguments.items[0], error);
+    if (!status && arguments.count > 1)
+        status = hmm_open_data(job, arguments.items[1], error);
+    return status ? status : cli_output_open(job->run, error);
+}
+
+latens_status hmm_close(hmm_job *job, latens_status status)
+{
+    latens_hmm_online_destroy(job->online);
+    latens_hmm_destroy(job->model);
+    lt_arena_free(&job->block_arena);
+    return status;
+}
+
+size_t hmm_block_rows(const hmm_job *job, size_t width)
+{
+    size_t cells = width + latens_hmm_n_columns(job->model);
+    return job->run->json ? 0 : lt_max(BLOCK_CELLS / cells, FEWEST_ROWS);
+}
+
+latens_status hmm_each_block(hmm_job *job, cli_extent extent, hmm_block_step step, void *context,
+                             latens_error *error)
+{
+    for (size_t n_rows = 0;;) {
+        latens_status status = cli_input_read(job->input, extent, &job->block, error);
+        lt_arena_free(&job->block_arena);
+        if (!status)
+            status = step(job, context, error);
+        if (status || job->block->last)
+            return status;
+        job->continues = job->block->unfinished;
+        n_rows += job->block->table.n_rows - job->block->n_repeated;
+        cli_progress(job->run, (latens_progress){"rows", n_rows, 0, NAN});
+    }
+}
+
+/* The new rows of sequences `first` to `end` - 1. */
+static void slice(const cli_block *block, size_t first, size_t end, latens_column *columns,
+                  hmm_part *part)
+{
+    part->first_sequence = first;
+    part->first_row = first ? block->starts[first] : block->n_repeated;
+    part->ends = end < block->table.n_sequences || !block->unfinished;
+    part->table = block->table;
+    part->table.n_rows = block->starts[end] - part->first_row;
+    part->table.lengths = part->is_online ? NULL : block->table.lengths + first;
+    part->table.n_sequences = end - first;
+    part->table.columns = columns;
+    for (size_t i = 0; i < block->table.n_columns; i++) {
+        columns[i] = block->table.columns[i];
+        columns[i].values =
+            (const char *)columns[i].values + part->first_row * cli_type_size(columns[i].type);
+    }
+}
+
+latens_status hmm_each_part(hmm_job *job, size_t lag, hmm_part_step step, void *context,
+                            latens_error *error)
+{
+    const cli_block *block = job->block;
+    latens_column *columns = LT_NEW(&job->block_arena, latens_column, block->table.n_columns);
+    if (job->block_arena.failed)
+        return lt_fail_memory(error);
+    latens_status status =
+        job->online ? LATENS_OK : latens_hmm_online_create(job->model, lag, &job->online, error);
+    size_t count = block->table.n_sequences, n_whole = count - block->unfinished;
+    for (size_t first = 0, end; first < count && !status; first = end) {
+        bool continues = !first && job->continues;
+        hmm_part part = {.is_online = lag || continues || first == n_whole};
+        end = part.is_online ? first + 1 : n_whole;
+        slice(block, first, end, columns, &part);
+        if (!continues)
+            latens_hmm_online_reset(job->online);
+        status = step(job, &part, context, error);
+        if (status && error->row != LATENS_NO_ROW)
+            error->row += part.first_row;
+        status = cli_locate(block, status, error);
+    }
+    return status;
+}
+
+latens_column hmm_id_column(const cli_block *block, const void *values, latens_type type)
+{
+    return (latens_column){block->id_name, values, type, 0, block->ids, block->table.n_sequences};
+}

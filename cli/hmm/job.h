@@ -1,0 +1,68 @@
+/* What the commands on hidden Markov models share: a model, and the data that it reads. */
+#ifndef CLI_HMM_JOB_H
+#define CLI_HMM_JOB_H
+
+#include "tables/output.h"
+
+#include <latens/files.h>
+
+extern const cli_command hmm_sample, hmm_loglik, hmm_filter, hmm_smooth, hmm_decode, hmm_forecast,
+    hmm_sample_paths, hmm_fit, hmm_summary;
+
+/* Start from {run}. */
+typedef struct hmm_job {
+    cli_run *run;
+    cli_list columns; /* --column */
+    latens_hmm *model;
+    const latens_hmm_spec *spec;
+    size_t n_states;
+    cli_input *input;
+    const cli_block *block;
+    latens_hmm_online *online; /* for a sequence that spans blocks */
+    bool continues;            /* the block's first sequence began in an earlier one */
+    lt_arena block_arena;      /* emptied before each block */
+} hmm_job;
+
+cli_option hmm_column_option(hmm_job *job);
+
+latens_status hmm_load(hmm_job *job, const char *path, latens_error *error) LATENS_MUST_CHECK;
+/* Opens the data, and selects the columns that the model reads. */
+latens_status hmm_open_data(hmm_job *job, const char *path, latens_error *error) LATENS_MUST_CHECK;
+/* Both, for the arguments MODEL [DATA], and opens the output. */
+latens_status hmm_open(hmm_job *job, latens_error *error) LATENS_MUST_CHECK;
+/* Returns `status`. */
+latens_status hmm_close(hmm_job *job, latens_status status);
+
+/* The name of each of the model's columns: "y", or "y0", "y1", ... where they have none. NULL for
+ * lack of memory. */
+const char **hmm_column_names(const hmm_job *job);
+
+/* Rows in a block whose answers have `width` numbers a row; everything under --json. */
+size_t hmm_block_rows(const hmm_job *job, size_t width);
+
+typedef latens_status (*hmm_block_step)(hmm_job *job, void *context, latens_error *error);
+
+/* Calls `step` with each block in job->block. */
+latens_status hmm_each_block(hmm_job *job, cli_extent extent, hmm_block_step step, void *context,
+                             latens_error *error) LATENS_MUST_CHECK;
+
+/* Rows of a block: whole sequences, or a part of one that job->online follows. */
+typedef struct hmm_part {
+    latens_table table;
+    size_t first_row, first_sequence;
+    bool is_online;
+    bool ends; /* whether its last sequence does */
+} hmm_part;
+
+typedef latens_status (*hmm_part_step)(hmm_job *job, const hmm_part *part, void *context,
+                                       latens_error *error);
+
+/* Calls `step`, whose errors name rows of the part, on each part of the block's new rows. With a
+ * `lag`, every sequence is a part for job->online. */
+latens_status hmm_each_part(hmm_job *job, size_t lag, hmm_part_step step, void *context,
+                            latens_error *error) LATENS_MUST_CHECK;
+
+/* The ids of the block's sequences, as a column over positions among them. */
+latens_column hmm_id_column(const cli_block *block, const void *values, latens_type type);
+
+#endif
