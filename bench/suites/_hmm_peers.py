@@ -67,13 +67,10 @@ def dynamax_job(verb, make_problem):
         "decode": (hmm_posterior_mode, lambda r: path_logprob(problem, r)),
     }[verb]
     shape = len(problem.y), len(problem.initial)
-
-    def one(initial, transition, log_probs, y):
-        return infer(initial, transition, log_probs[y])
-
-    several = problem.lengths is not None
-    compiled = jax.jit(jax.vmap(one, (None, None, None, 0)) if several else one)
-    y = problem.y.reshape(len(problem.lengths), -1) if several else problem.y
-    log_probs = np.log(problem.emission.probs).T
-    arguments = jax.device_put((problem.initial, problem.transition, log_probs, y))
+    log_likelihoods = np.log(problem.emission.probs).T[problem.y]
+    if problem.lengths is not None:
+        log_likelihoods = log_likelihoods.reshape(len(problem.lengths), -1, shape[1])
+        infer = jax.vmap(infer, (None, None, 0))
+    compiled = jax.jit(infer)
+    arguments = jax.device_put((problem.initial, problem.transition, log_likelihoods))
     return Job(lambda: jax.block_until_ready(compiled(*arguments)), answer)

@@ -95,9 +95,9 @@ def tables():
         [c for size in sizes for c in categorical_cells(*size)]
         + [gaussian_cell(*size) for size in normal],
         note="Sequences x rows, with 8 symbols unless the columns are normal. hmmlearn uses\n"
-        '`implementation="scaling"`; dynamax runs under `jit` and `vmap` with x64, on data\n'
-        f"in JAX's arrays. EM is a fit of {UPDATES} updates, per update; latens also scores the\n"
-        "fitted model within that time.",
+        '`implementation="scaling"`. dynamax runs under `jit` and `vmap` with x64, and is handed\n'
+        "each row's log-likelihoods, which the others must look up in their time. EM is a fit of\n"
+        f"{UPDATES} updates, per update; latens also scores the fitted model within that time.",
         target=15,
     )
     odd = [(3, 1, 500_000), (7, 1, 200_000), (25, 1, 50_000), (100, 1, 10_000)]
