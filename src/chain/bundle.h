@@ -30,6 +30,7 @@ typedef struct lt_stretch {
     size_t first, n_rows;
     double *entry;       /* (K) logs of p at the first row; NULL where the sequence starts */
     double *exit;        /* receives logs of p after the last row, unless NULL */
+    bool exit_is_final;  /* the sequence ends here, though there is an exit */
     double *from_next;   /* a message; NULL where the sequence ends */
     double *to_previous; /* receives a message, unless NULL */
     double loglik;
@@ -69,7 +70,9 @@ typedef struct lt_bundle {
     double *pair_sums;      /* (stride, stride): the sum of a[t] r[t + 1], still to be times A */
     double *by_state;       /* (stride, LT_TILE) */
     double *shifts;         /* (n_slots, LT_TILE): logs taken out of each row's likelihoods */
-    double *matrices[LT_N_FORMS]; /* a tile's, when transitions vary */
+    /* When transitions vary. */
+    double *matrices[LT_N_FORMS]; /* (n_slots, LT_TILE, K + 1, pitch) */
+    double *by_entry;             /* (K * K + stride, LT_TILE) */
     double *source_scratch;
 } lt_bundle;
 

@@ -26,7 +26,7 @@ static size_t most_tasks(const struct plan *plan)
     const lt_chain_job *job = plan->job;
     if (!plan->pass.counts)
         return LT_MOST_TASKS;
-    const size_t matrix_size = job->markov->n_states * job->markov->stride;
+    const size_t matrix_size = lt_markov_counts_size(job->markov);
     const size_t size = matrix_size + lt_statistics_size(job);
     size_t cheap = lt_times(job->n_rows, matrix_size + 32) / size / 256;
     return lt_min(lt_max(lt_min(cheap, COUNTS_BYTES / sizeof(double) / size), 2), LT_MOST_TASKS);
@@ -56,7 +56,7 @@ static latens_status prepare(struct plan *plan, latens_error *error)
     for (size_t i = 0; tasks->counts && i < tasks->count; i++) {
         tasks->counts[i] =
             (lt_counts){.initial = LT_NEW(arena, double, markov->stride),
-                        .transitions = LT_NEW(arena, double, markov->n_states * markov->stride),
+                        .transitions = LT_NEW(arena, double, lt_markov_counts_size(markov)),
                         .statistics = LT_NEW(arena, double, lt_statistics_size(job))};
     }
     plan->runner = (lt_runner){.job = job, .arena = arena};
@@ -147,10 +147,13 @@ static void gather_counts(const struct plan *plan)
     const lt_chain_job *job = plan->job;
     const lt_row_source *source = job->source;
     const size_t n = job->markov->n_states, stride = job->markov->stride;
+    if (job->transition_counts)
+        memset(job->transition_counts, 0, job->markov->edges.n_places * sizeof(double));
     for (size_t i = 0; i < lt_max(plan->tasks.count, 1); i++) {
         const lt_counts counts = plan->tasks.count ? plan->tasks.counts[i] : (lt_counts){0};
         add_rows(job->initial_counts, counts.initial, 1, n, stride, !i);
-        add_rows(job->transition_counts, counts.transitions, n, n, stride, !i);
+        if (job->transition_counts && counts.transitions)
+            lt_markov_add_counts(job->markov, counts.transitions, job->transition_counts);
         if (source->table)
             add_rows(job->statistics, counts.statistics, source->table->n_codes, n, stride, !i);
         else

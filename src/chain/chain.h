@@ -36,6 +36,11 @@ typedef struct lt_row_source {
     latens_status (*collect)(const lt_tile_request *tile, const double *by_state,
                              double *statistics, latens_error *error);
     size_t n_statistics;
+
+    /* Where transitions vary, and there is no table. `by_entry` is (K * K, LT_TILE): first the
+     * probabilities of the steps from each of the rows to the next, then their expected counts. */
+    void (*fill_steps)(const lt_tile_request *tile, double *by_entry);
+    void (*collect_steps)(const lt_tile_request *tile, const double *by_entry, double *statistics);
 } lt_row_source;
 
 typedef enum lt_chain_verb {
@@ -58,8 +63,8 @@ typedef struct lt_chain_job {
 
     double loglik;        /* when decoding, the log probability of the path */
     double *per_sequence; /* (S) */
-    double *exits;        /* (S, K): logs of p after the last row; not for varying transitions */
-    double *probs;        /* (T, K), filtered or smoothed */
+    double *exits;        /* (S, K): logs of p after the last row; where transitions vary, at it */
+    double *probs;        /* (T, groups), filtered or smoothed */
 
     double *predicted, *increments; /* filter */
 

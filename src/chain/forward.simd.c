@@ -132,8 +132,9 @@ static void rescale(const lt_tile *tile, size_t slot, bool in_logs)
     }
     if (log_total == -INFINITY)
         mark_impossible(tile, slot, in_logs ? -INFINITY : 0);
-    bundle->stretches[slot]->loglik +=
-        log_total + row_sum(bundle->shifts + slot * LT_TILE, lt_round_up(n_rows, VEC_LANES));
+    if (in_logs || always_shifts(bundle))
+        log_total += row_sum(bundle->shifts + slot * LT_TILE, lt_round_up(n_rows, VEC_LANES));
+    bundle->stretches[slot]->loglik += log_total;
 }
 
 /* With totals c[t] of a[t]: filtered = a[t] / c[t], predicted = p[t] / c[t - 1], and the row's
@@ -161,11 +162,9 @@ static void write_filtered(const lt_tile *tile, size_t slot, bool in_logs)
         previous_scale = scale;
     }
     if (job->probs)
-        LT_KERNEL(lt_tile_copy_out)
-    (tile, row_at(tile, tile->rows, slot, 0), n_rows, job->probs + first * tile->n_states);
+        LT_KERNEL(lt_tile_copy_out)(tile, slot, tile->rows, job->probs);
     if (job->predicted)
-        LT_KERNEL(lt_tile_copy_out)
-    (tile, row_at(tile, bundle->probs, slot, 0), n_rows, job->predicted + first * tile->n_states);
+        LT_KERNEL(lt_tile_copy_out)(tile, slot, bundle->probs, job->predicted);
     for (size_t t = 0; job->increments && t < n_rows; t += VEC_LANES) {
         vec increment = vec_log(vec_load_first(growth + t, n_rows - t, 1));
         vec_store_first(job->increments + first + t, n_rows - t,
@@ -189,6 +188,8 @@ static latens_status finish_slot(const lt_tile *tile, size_t slot, bool stands, 
     rescale(tile, slot, in_logs);
     if (bundle->pass.outputs && bundle->job->verb == LT_CHAIN_FILTER)
         write_filtered(tile, slot, in_logs);
+    if (!stands)
+        memset(bundle->shifts + slot * LT_TILE, 0, LT_TILE * sizeof(double));
     if (bundle->stretches[slot]->exit && is_last_tile_of(tile, slot))
         leave(tile, slot);
     return LATENS_OK;
@@ -222,7 +223,8 @@ latens_status LT_KERNEL(lt_bundle_forward)(lt_bundle *bundle, latens_error *erro
 {
     latens_status status = LATENS_OK;
     for (size_t index = 0; index < count_tiles(bundle) && !status; index++) {
-        const lt_tile tile = LT_KERNEL(lt_tile_at)(bundle, index);
+        lt_tile tile;
+        LT_KERNEL(lt_tile_at)(bundle, index, &tile);
         for (size_t slot = 0; slot < tile.n_active && !index; slot++)
             enter(&tile, slot);
         status = forward_tile(&tile, error);

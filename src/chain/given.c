@@ -35,6 +35,20 @@ static latens_status fill(const lt_tile_request *tile, double *by_state, latens_
     return LATENS_OK;
 }
 
+static void fill_steps(const lt_tile_request *tile, double *by_entry)
+{
+    const latens_chain *chain = tile->context;
+    const size_t n = chain->n_states;
+    for (size_t t = 0; t < tile->count; t++) {
+        for (size_t i = 0; i < n; i++) {
+            const double *row = chain->transition + ((tile->first + t) * n + i) * n;
+            const double scale = 1 / lt_probability_divisor(row, n);
+            for (size_t j = 0; j < n; j++)
+                by_entry[(i * n + j) * LT_TILE + t] = row[j] * scale;
+        }
+    }
+}
+
 static latens_status check_matrix(const double *transition, size_t n_states, double *smallest,
                                   latens_error *error)
 {
@@ -71,7 +85,7 @@ static latens_status check_transitions(const latens_chain *chain, struct given *
 
 static latens_status open_given(const latens_chain *chain, struct given *given, latens_error *error)
 {
-    *given = (struct given){.source = {.context = chain, .fill = fill},
+    *given = (struct given){.source = {.context = chain, .fill = fill, .fill_steps = fill_steps},
                             .job = {.markov = &given->markov,
                                     .source = &given->source,
                                     .n_rows = chain->n_rows,
@@ -86,10 +100,10 @@ static latens_status open_given(const latens_chain *chain, struct given *given, 
         lt_error_within(error, "initial");
         return LATENS_INPUT;
     }
-    /* One row has no matrices, and then needs no address for them. */
-    const double *varying = chain->n_rows > 1 ? chain->transition : chain->initial;
-    lt_markov_init(&given->markov, chain->n_states, chain->time_varying ? varying : NULL,
-                   &given->arena);
+    const lt_edges edges = chain->time_varying
+                               ? (lt_edges){0}
+                               : lt_edges_of(chain->transition, chain->n_states, &given->arena);
+    lt_markov_init(&given->markov, chain->n_states, edges, chain->time_varying, &given->arena);
     if (given->arena.failed)
         return lt_fail_memory(error);
     status = check_transitions(chain, given, error);

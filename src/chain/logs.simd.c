@@ -1,29 +1,52 @@
 /* The recursions in logs, for the tiles that scaled arithmetic cannot vouch for. Each row is
  * shifted so that its largest a is 1, which keeps an extreme outlier from blurring later rows. */
+#include "chain/sparse.h"
 #include "chain/tile.h"
 
-/* exp of this is below rounding, even when there are LATENS_MAX_STATES such terms. */
-static const double negligible = -48;
-
-/* to[j] = log sum_i exp(from[i] + matrix[i][j]), or with `best`, the largest term's log. */
-static void log_product(const lt_tile *tile, const double *from, const double *matrix, bool best,
-                        double *to)
+static vec dense_log_sum(const lt_tile *tile, const double *from, const double *column, bool best)
 {
     const size_t n = tile->n_states, pitch = tile->bundle->markov->pitch;
-    const vec impossible = vec_splat(-INFINITY);
-    for (size_t j = 0; j < n; j += VEC_LANES) {
-        vec top = impossible, sum = vec_zero();
-        for (size_t i = 0; i < n; i++)
-            top = vec_max(top, from[i] + vec_load(matrix + i * pitch + j));
-        for (size_t i = 0; i < n && !best; i++) {
-            vec term = from[i] + vec_load(matrix + i * pitch + j) - top;
-            vec_mask matters = vec_lt(vec_splat(negligible), term);
-            if (mask_any(matters))
-                sum +=
-                    vec_select(matters, vec_exp(vec_max(term, vec_splat(negligible))), vec_zero());
-        }
-        vec_store(to + j,
-                  vec_select(mask_first(n - j), best ? top : top + vec_log(sum), impossible));
+    vec top = vec_splat(-INFINITY), sum = vec_zero();
+    for (size_t i = 0; i < n; i++)
+        top = vec_max(top, from[i] + vec_load(column + i * pitch));
+    for (size_t i = 0; i < n && !best; i++)
+        sum = add_exp(sum, from[i] + vec_load(column + i * pitch) - top);
+    return best ? top : top + vec_log(sum);
+}
+
+static vec sparse_log_sum(const lt_terms *terms, size_t j, const double *from, bool best)
+{
+    const vec top = fold_block(terms, j, from, FOLD_BEST, vec_zero());
+    if (best || !mask_any(vec_lt(vec_splat(-INFINITY), top)))
+        return top;
+    return top + vec_log(fold_block(terms, j, from, FOLD_EXP, top));
+}
+
+/* One slot's matrices, in logs. */
+struct steps {
+    const lt_terms *terms; /* NULL unless sparse */
+    const double *first;
+    size_t step;
+};
+
+static struct steps steps_of(const lt_tile *tile, size_t slot, int form)
+{
+    const lt_markov *markov = tile->bundle->markov;
+    if (markov->layout == LT_SPARSE)
+        return (struct steps){.terms = &markov->terms[form]};
+    const lt_matrices matrices = LT_KERNEL(lt_tile_matrices)(tile, form | LT_IN_LOGS, slot, 1);
+    return (struct steps){NULL, matrices.first + slot * matrices.slot_step, matrices.step};
+}
+
+/* to[j] = log sum_i exp(from[i] + matrix[i][j]), or with `best`, the largest term's log. */
+static void log_product(const lt_tile *tile, const double *from, struct steps steps, size_t t,
+                        bool best, double *to)
+{
+    for (size_t j = 0; j < tile->n_states; j += VEC_LANES) {
+        const vec sum = steps.terms
+                            ? sparse_log_sum(steps.terms, j, from, best)
+                            : dense_log_sum(tile, from, steps.first + t * steps.step + j, best);
+        vec_store(to + j, vec_select(mask_first(tile->n_states - j), sum, vec_splat(-INFINITY)));
     }
 }
 
@@ -36,7 +59,7 @@ latens_status LT_KERNEL(lt_forward_in_logs)(const lt_tile *tile, size_t slot, la
     latens_status status = LT_KERNEL(lt_tile_load)(tile, slot, true, &least, error);
     if (status)
         return status;
-    const lt_matrices matrices = LT_KERNEL(lt_tile_matrices)(tile, LT_BY_SOURCE | LT_IN_LOGS);
+    const struct steps steps = steps_of(tile, slot, LT_BY_SOURCE);
     row_copy(row_at(tile, tile->rows, slot, 0), bundle->carried + slot * stride, stride);
     for (size_t t = 0; t < tile->n_rows[slot]; t++) {
         double *row = row_at(tile, tile->rows, slot, t), *emit = own_emissions_at(tile, slot, t);
@@ -54,25 +77,10 @@ latens_status LT_KERNEL(lt_forward_in_logs)(const lt_tile *tile, size_t slot, la
             bundle->shifts[slot * LT_TILE + t] += shift;
         }
         row_add(row, emit, stride);
-        log_product(tile, row, matrices.first + t * matrices.step,
-                    bundle->job->verb == LT_CHAIN_DECODE, row + tile->row_step);
+        log_product(tile, row, steps, t, bundle->job->verb == LT_CHAIN_DECODE,
+                    row + tile->row_step);
     }
     return LATENS_OK;
-}
-
-/* counts[i][j] += exp(row[i] + matrix[i][j] + ratios[j]) */
-static void add_pairs(const lt_tile *tile, const double *row, const double *matrix,
-                      const double *ratios)
-{
-    const size_t pitch = tile->bundle->markov->pitch;
-    for (size_t i = 0; i < tile->n_states; i++) {
-        double *counts = tile->bundle->counts.transitions + i * tile->stride;
-        for (size_t j = 0; j < tile->stride; j += VEC_LANES) {
-            vec term = row[i] + vec_load(matrix + i * pitch + j) + vec_load(ratios + j);
-            if (mask_any(vec_lt(vec_splat(-746), term)))
-                vec_store(counts + j, vec_load(counts + j) + vec_exp(term));
-        }
-    }
 }
 
 void LT_KERNEL(lt_backward_in_logs)(const lt_tile *tile, size_t slot)
@@ -80,8 +88,7 @@ void LT_KERNEL(lt_backward_in_logs)(const lt_tile *tile, size_t slot)
     const lt_bundle *bundle = tile->bundle;
     const size_t stride = tile->stride, n_rows = tile->n_rows[slot];
     const bool ends = is_last_tile_of(tile, slot) && !bundle->stretches[slot]->from_next;
-    const lt_matrices by_target = LT_KERNEL(lt_tile_matrices)(tile, LT_BY_TARGET | LT_IN_LOGS);
-    const lt_matrices by_source = LT_KERNEL(lt_tile_matrices)(tile, LT_BY_SOURCE | LT_IN_LOGS);
+    const struct steps steps = steps_of(tile, slot, LT_BY_TARGET);
 
     double *ratios = row_at(tile, bundle->ratios, slot, n_rows);
     const double *predicted = row_at(tile, tile->rows, slot, n_rows);
@@ -93,13 +100,10 @@ void LT_KERNEL(lt_backward_in_logs)(const lt_tile *tile, size_t slot)
     for (size_t t = n_rows; t--; ratios -= tile->row_step) {
         const double *row = row_at(tile, tile->rows, slot, t);
         double *earlier = ratios - tile->row_step, *probs = row_at(tile, bundle->probs, slot, t);
-        if (ends && t + 1 == n_rows) {
+        if (ends && t + 1 == n_rows)
             row_fill(earlier, 0, tile->n_states, -INFINITY);
-        } else {
-            log_product(tile, ratios, by_target.first + t * by_target.step, false, earlier);
-            if (bundle->pass.counts)
-                add_pairs(tile, row, by_source.first + t * by_source.step, ratios);
-        }
+        else
+            log_product(tile, ratios, steps, t, false, earlier);
         for (size_t j = 0; j < stride; j += VEC_LANES)
             vec_store(probs + j, vec_exp(vec_load(row + j) + vec_load(earlier + j)));
         double total = row_sum(probs, stride);

@@ -8,40 +8,72 @@
 
 #include <math.h>
 
-void lt_markov_init(lt_markov *markov, size_t n_states, const double *varying, lt_arena *arena)
+enum { FEWEST_SPARSE_STATES = 12 };
+
+static size_t lanes_of(const lt_markov *markov)
+{
+    return (size_t)2 << markov->set;
+}
+
+static void choose_layout(lt_markov *markov, lt_arena *arena)
+{
+    const size_t n = markov->n_states;
+    if (!markov->edges.all || n < FEWEST_SPARSE_STATES)
+        return;
+    for (int form = LT_BY_SOURCE; form <= LT_BY_TARGET; form++)
+        lt_terms_init(&markov->terms[form], markov->edges, form == LT_BY_TARGET, markov->stride,
+                      lanes_of(markov), arena);
+    /* A dense product falls short of its peak for one stretch alone, and far short in logs. */
+    const size_t cost = (markov->terms[0].cost + markov->terms[1].cost) / 2;
+    if (cost < 3 * markov->cost / 2) {
+        markov->layout = LT_SPARSE;
+        markov->cost = cost;
+    }
+}
+
+void lt_markov_init(lt_markov *markov, size_t n_states, lt_edges edges, bool varying,
+                    lt_arena *arena)
 {
     lt_kernel_set set = lt_active_set;
     if (set == LT_SET_AVX512 && n_states <= 4)
         set = LT_SET_AVX2;
-    size_t stride = lt_round_up(n_states, (size_t)2 << set);
+    const size_t lanes = (size_t)2 << set, stride = lt_round_up(n_states, lanes);
     *markov = (lt_markov){.n_states = n_states,
+                          .layout = varying ? LT_VARYING : LT_DENSE,
                           .set = set,
                           .stride = stride,
                           .pitch = stride % 32 ? stride : stride + LT_MOST_LANES,
-                          .varying = varying};
+                          .cost = n_states * stride / lanes * (varying ? 16 : 1) / 2,
+                          .edges = edges.all ? edges : (lt_edges){.n_places = n_states * n_states},
+                          .n_groups = n_states};
     markov->initial = LT_ZEROED(arena, double, stride);
     markov->log_initial = LT_NEW(arena, double, stride);
-    for (int form = 0; form < LT_N_FORMS && !varying; form++)
-        markov->forms[form] = LT_NEW(arena, double, (n_states + 1) * markov->pitch);
+    if (!varying)
+        choose_layout(markov, arena);
+    for (int form = 0; form < LT_N_FORMS && markov->layout == LT_DENSE; form++) {
+        const size_t size = (n_states + 1) * markov->pitch;
+        double *packed = markov->forms[form] = LT_ZEROED(arena, double, size);
+        for (size_t i = 0; packed && form == LT_BY_SOURCE && i < n_states; i++) {
+            for (size_t j = n_states; j < stride; j++)
+                packed[i * markov->pitch + j] = 1;
+        }
+        for (size_t j = 0; packed && j < n_states; j++)
+            packed[n_states * markov->pitch + j] = 1;
+    }
 }
 
-void lt_markov_pack(const lt_markov *markov, const double *transition, int form, double *packed)
+lt_edges lt_edges_of(const double *transition, size_t n_states, lt_arena *arena)
 {
-    const size_t n = markov->n_states, pitch = markov->pitch;
-    const bool by_target = form & LT_BY_TARGET;
-    for (size_t i = 0; i < n; i++) {
-        const double *row = transition + i * n;
-        double scale = 1 / lt_probability_divisor(row, n);
-        for (size_t j = 0; j < n; j++)
-            packed[by_target ? j * pitch + i : i * pitch + j] = row[j] * scale;
-        packed[n * pitch + i] = 1;
+    const size_t size = n_states * n_states;
+    size_t count = 0;
+    for (size_t i = 0; i < size && n_states >= FEWEST_SPARSE_STATES; i++)
+        count += transition[i] != 0;
+    lt_edge *all = count && count <= size / 4 ? LT_NEW(arena, lt_edge, count) : NULL;
+    for (size_t i = 0, e = 0; all && i < size; i++) {
+        if (transition[i] != 0)
+            all[e++] = (lt_edge){(int32_t)(i / n_states), (int32_t)(i % n_states), i};
     }
-    for (size_t i = 0; i <= n; i++) {
-        for (size_t j = n; j < pitch; j++)
-            packed[i * pitch + j] = form == LT_BY_SOURCE ? packed[i * pitch] : 0;
-    }
-    if (form & LT_IN_LOGS)
-        LT_KERNELS(lt_emission_kernels)->take_logs(packed, (n + 1) * pitch, packed);
+    return (lt_edges){all, count, size};
 }
 
 double lt_least_positive(const double *values, size_t count, double least)
@@ -51,19 +83,87 @@ double lt_least_positive(const double *values, size_t count, double least)
     return least;
 }
 
+static double divisor_of_sum(double sum)
+{
+    return fabs(sum - 1) <= 1e-12 ? 1 : sum;
+}
+
+static void set_from_matrix(lt_markov *markov, const double *transition)
+{
+    const size_t n = markov->n_states, pitch = markov->pitch;
+    for (size_t i = 0; i < n; i++) {
+        const double *row = transition + i * n, scale = 1 / lt_probability_divisor(row, n);
+        for (size_t j = 0; j < n; j++)
+            markov->forms[LT_BY_SOURCE][i * pitch + j] =
+                markov->forms[LT_BY_TARGET][j * pitch + i] = row[j] * scale;
+    }
+}
+
+static void set_from_edges(lt_markov *markov, const double *transition)
+{
+    const lt_edge *edges = markov->edges.all;
+    for (size_t first = 0, end = 0; first < markov->edges.count; first = end) {
+        double sum = 0;
+        for (; end < markov->edges.count && edges[end].from == edges[first].from; end++)
+            sum += transition[edges[end].place];
+        const double scale = 1 / divisor_of_sum(sum);
+        for (size_t e = first; e < end; e++) {
+            const size_t from = (size_t)edges[e].from, to = (size_t)edges[e].to;
+            const double value = transition[edges[e].place] * scale;
+            if (markov->layout == LT_DENSE)
+                markov->forms[LT_BY_SOURCE][from * markov->pitch + to] =
+                    markov->forms[LT_BY_TARGET][to * markov->pitch + from] = value;
+            for (size_t form = 0; form < 2 && markov->layout == LT_SPARSE; form++)
+                markov->terms[form].weights[markov->terms[form].positions[e]] = value;
+        }
+    }
+}
+
 void lt_markov_set(lt_markov *markov, const double *initial, const double *transition)
 {
+    const struct lt_emission_kernels *kernels = LT_KERNELS(lt_emission_kernels);
     const size_t n = markov->n_states;
-    double divisor = lt_probability_divisor(initial, n);
+    const double divisor = lt_probability_divisor(initial, n);
     for (size_t i = 0; i < n; i++)
         markov->initial[i] = initial[i] / divisor;
-    LT_KERNELS(lt_emission_kernels)
-        ->take_logs(markov->initial, markov->stride, markov->log_initial);
-    if (markov->varying)
+    kernels->take_logs(markov->initial, markov->stride, markov->log_initial);
+    if (markov->layout == LT_VARYING)
         return;
-    for (int form = 0; form < LT_N_FORMS; form++)
-        lt_markov_pack(markov, transition, form, markov->forms[form]);
-    markov->smallest = lt_least_positive(transition, n * n, 1);
+    if (markov->edges.all)
+        set_from_edges(markov, transition);
+    else
+        set_from_matrix(markov, transition);
+    for (int form = LT_BY_SOURCE; form <= LT_BY_TARGET; form++) {
+        const lt_terms *terms = &markov->terms[form];
+        if (markov->layout == LT_SPARSE)
+            kernels->take_logs(terms->weights, terms->count * lanes_of(markov), terms->logs);
+        else
+            kernels->take_logs(markov->forms[form], (n + 1) * markov->pitch,
+                               markov->forms[form | LT_IN_LOGS]);
+    }
+    markov->smallest = lt_least_positive(transition, markov->edges.n_places, 1);
+}
+
+size_t lt_markov_counts_size(const lt_markov *markov)
+{
+    return markov->layout == LT_SPARSE ? markov->terms[LT_BY_SOURCE].count * lanes_of(markov)
+                                       : markov->n_states * markov->stride;
+}
+
+void lt_markov_add_counts(const lt_markov *markov, const double *counts, double *total)
+{
+    const size_t n = markov->n_states;
+    const lt_edge *edges = markov->edges.all;
+    for (size_t e = 0; e < markov->edges.count; e++)
+        total[edges[e].place] +=
+            counts[markov->layout == LT_SPARSE
+                       ? markov->terms[LT_BY_SOURCE].positions[e]
+                       : (size_t)edges[e].from * markov->stride + (size_t)edges[e].to];
+    for (size_t i = 0; i < n && !edges; i++) {
+#pragma omp simd
+        for (size_t j = 0; j < n; j++)
+            total[i * n + j] += counts[i * markov->stride + j];
+    }
 }
 
 latens_status lt_check_n_states(size_t n_states, latens_error *error)
@@ -101,8 +201,7 @@ latens_status lt_check_probabilities(const double *probs, size_t count, latens_e
 
 double lt_probability_divisor(const double *probs, size_t count)
 {
-    double sum = sum_of(probs, count);
-    return fabs(sum - 1) <= 1e-12 ? 1 : sum;
+    return divisor_of_sum(sum_of(probs, count));
 }
 
 void lt_code_table_init(lt_code_table *table, const lt_markov *markov, size_t n_symbols,

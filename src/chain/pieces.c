@@ -150,7 +150,8 @@ latens_status lt_cut_pieces(const lt_chain_job *job, lt_pieces *pieces, lt_arena
             *piece = (lt_stretch){.first = first, .n_rows = size};
             if (k)
                 open_seam(piece - 1, job, &seams);
-            if (k + 1 == count && job->exits)
+            piece->exit_is_final = k + 1 == count && job->exits;
+            if (piece->exit_is_final)
                 piece->exit = job->exits + i * job->markov->n_states;
             pieces->longest = lt_max(pieces->longest, size);
             first += size;

@@ -50,13 +50,17 @@ static void allocate_bundle(const lt_runner *runner, size_t n_tiles, lt_bundle *
     bundle->messages = LT_NEW(arena, double, lt_times(n_slots, lt_message_size(job)));
     bundle->probs = smooths || job->predicted ? LT_NEW(arena, double, tile_size) : NULL;
     bundle->ratios = smooths ? LT_NEW(arena, double, tile_size) : NULL;
-    bundle->pair_sums = smooths ? LT_NEW(arena, double, stride *stride) : NULL;
+    bundle->pair_sums =
+        smooths && markov->layout == LT_DENSE ? LT_NEW(arena, double, stride *stride) : NULL;
     bundle->by_state = LT_NEW(arena, double, stride *LT_TILE);
-    bundle->shifts = LT_NEW(arena, double, n_slots *LT_TILE);
+    bundle->shifts = LT_ZEROED(arena, double, n_slots *LT_TILE);
     bundle->source_scratch = LT_NEW(arena, double, job->source->scratch_size);
-    for (int form = 0; form < LT_N_FORMS && markov->varying; form++) {
-        size_t matrix_size = (markov->n_states + 1) * markov->pitch;
-        bundle->matrices[form] = LT_NEW(arena, double, lt_min(LT_TILE, job->n_rows) * matrix_size);
+    if (markov->layout == LT_VARYING) {
+        const size_t n = markov->n_states;
+        bundle->by_entry = LT_NEW(arena, double, (n * n + stride) * LT_TILE);
+        for (int form = 0; form < LT_N_FORMS; form++)
+            bundle->matrices[form] =
+                LT_NEW(arena, double, n_slots *LT_TILE *(n + 1) * markov->pitch);
     }
     for (size_t slot = 0; slot < n_slots && !job->source->table && !arena->failed; slot++) {
         for (size_t t = 0; t < LT_TILE_HEIGHT; t++)
@@ -64,12 +68,21 @@ static void allocate_bundle(const lt_runner *runner, size_t n_tiles, lt_bundle *
     }
 }
 
+/* Long rows hide their own latency, so where slots share no loads they would only fill the cache.
+ */
+static size_t most_slots(const lt_markov *markov)
+{
+    if (markov->layout == LT_DENSE)
+        return LT_BUNDLE;
+    return markov->stride > (markov->layout == LT_SPARSE ? 64 : 8) ? 1 : LT_BUNDLE / 2;
+}
+
 latens_status lt_runner_init(lt_runner *runner, size_t n_stretches, size_t longest,
                              size_t n_workers, latens_error *error)
 {
     const lt_chain_job *job = runner->job;
     size_t n_tiles = job->verb == LT_CHAIN_FILTER ? 1 : lt_ceil_div(lt_max(longest, 1), LT_TILE);
-    size_t n_slots = job->markov->varying ? 1 : lt_min(n_stretches, LT_BUNDLE);
+    size_t n_slots = lt_min(n_stretches, most_slots(job->markov));
     runner->n_slots = lt_max(lt_min(n_slots, lt_storable_rows(job) / lt_max(longest, 1)), 1);
     runner->n_workers = n_workers;
     runner->bundles = LT_NEW(runner->arena, lt_bundle, n_workers);
@@ -85,7 +98,7 @@ void lt_split_tasks(const lt_chain_job *job, lt_stretch *const *stretches, size_
     for (size_t i = 0; i < count; i++)
         n_rows += stretches[i]->n_rows;
     const size_t n_states = job->markov->n_states;
-    size_t row_cycles = 4 + n_states * n_states / 16 + (job->source->table ? 0 : 2 * n_states);
+    size_t row_cycles = 4 + job->markov->cost + (job->source->table ? 0 : 2 * n_states);
     row_cycles *= job->verb == LT_CHAIN_DRAW ? 1 + job->n_draws : 1;
     const size_t worthwhile = lt_min(lt_times(n_rows, row_cycles) / LEAST_TASK_CYCLES, most_tasks);
     size_t wanted = 1;
@@ -93,7 +106,7 @@ void lt_split_tasks(const lt_chain_job *job, lt_stretch *const *stretches, size_
         wanted *= 2;
 
     /* Whole bundles, unless that would leave a second thread with nothing. */
-    const size_t unit = job->markov->varying ? 1 : lt_min(LT_BUNDLE, lt_ceil_div(count, 2));
+    const size_t unit = lt_min(most_slots(job->markov), lt_ceil_div(count, 2));
     tasks->count = tasks->starts[0] = 0;
     tasks->counts = NULL;
     tasks->wanted = NULL;
@@ -131,15 +144,16 @@ static void start_counts(lt_bundle *bundle, lt_counts counts)
     const size_t stride = bundle->markov->stride;
     bundle->counts = counts;
     memset(counts.initial, 0, stride * sizeof(double));
-    memset(counts.transitions, 0, bundle->markov->n_states * stride * sizeof(double));
+    memset(counts.transitions, 0, lt_markov_counts_size(bundle->markov) * sizeof(double));
     memset(counts.statistics, 0, lt_statistics_size(bundle->job) * sizeof(double));
-    memset(bundle->pair_sums, 0, stride * stride * sizeof(double));
+    if (bundle->pair_sums)
+        memset(bundle->pair_sums, 0, stride * stride * sizeof(double));
 }
 
 static void finish_counts(const lt_bundle *bundle)
 {
     const lt_markov *markov = bundle->markov;
-    for (size_t i = 0; i < markov->n_states && !markov->varying; i++) {
+    for (size_t i = 0; i < markov->n_states && bundle->pair_sums; i++) {
         const double *transition = markov->forms[LT_BY_SOURCE] + i * markov->pitch;
         const double *sums = bundle->pair_sums + i * markov->stride;
         double *counts = bundle->counts.transitions + i * markov->stride;

@@ -25,29 +25,16 @@ static void start_ratios(const lt_tile *tile, size_t slot)
     }
 }
 
-/* The expected steps from i to j at row t are a[t][i] A[i][j] r[t + 1][j]. */
-static void add_transitions(const lt_tile *tile, size_t slot)
+static void count_codes(const lt_tile *tile, size_t slot)
 {
-    const lt_bundle *bundle = tile->bundle;
-    const size_t stride = tile->stride, n_rows = tile->n_rows[slot];
-    if (ends_sequence(tile, slot))
-        row_fill(row_at(tile, bundle->ratios, slot, n_rows), 0, tile->n_states, 0);
-    if (!bundle->markov->varying) {
-        LT_KERNEL(lt_add_pair_sums)(tile, slot);
-        return;
-    }
-    const lt_matrices matrices = LT_KERNEL(lt_tile_matrices)(tile, LT_BY_SOURCE);
-    for (size_t t = 0; t < n_rows; t++) {
-        const double *row = row_at(tile, tile->rows, slot, t);
-        const double *ratios = row_at(tile, bundle->ratios, slot, t + 1);
-        for (size_t i = 0; i < tile->n_states; i++) {
-            const double *from = matrices.first + t * matrices.step + i * bundle->markov->pitch;
-            double *counts = bundle->counts.transitions + i * stride;
-            for (size_t j = 0; j < stride; j += VEC_LANES)
-                vec_store(counts + j, vec_fma(row[i] * vec_load(from + j), vec_load(ratios + j),
-                                              vec_load(counts + j)));
-        }
-    }
+    const double *probs = row_at(tile, tile->bundle->probs, slot, 0);
+    const int32_t *codes = tile->codes + slot * LT_CODE_PITCH;
+    const size_t stride = tile->stride, row_step = tile->row_step, n_rows = tile->n_rows[slot];
+    double *counts = tile->bundle->counts.statistics;
+    for (size_t t = 0; t < n_rows && stride == VEC_LANES; t++)
+        row_add(counts + (size_t)codes[t] * VEC_LANES, probs + t * row_step, VEC_LANES);
+    for (size_t t = 0; t < n_rows && stride > VEC_LANES; t++)
+        row_add(counts + (size_t)codes[t] * stride, probs + t * row_step, stride);
 }
 
 static latens_status add_statistics(const lt_tile *tile, size_t slot, latens_error *error)
@@ -55,19 +42,14 @@ static latens_status add_statistics(const lt_tile *tile, size_t slot, latens_err
     const lt_bundle *bundle = tile->bundle;
     const lt_row_source *source = bundle->job->source;
     const double *probs = row_at(tile, bundle->probs, slot, 0);
-    const size_t stride = tile->stride, row_step = tile->row_step, n_rows = tile->n_rows[slot];
+    const size_t n_rows = tile->n_rows[slot];
     double *statistics = bundle->counts.statistics;
     if (source->table) {
-        const int32_t *codes = tile->codes + slot * LT_CODE_PITCH;
-        for (size_t j = 0; j < stride; j += VEC_LANES) {
-            for (size_t t = 0; t < n_rows; t++)
-                row_add(statistics + (size_t)codes[t] * stride + j, probs + t * row_step + j,
-                        VEC_LANES);
-        }
+        count_codes(tile, slot);
         return LATENS_OK;
     }
     const lt_tile_request request = request_for(tile, slot);
-    LT_KERNEL(lt_tile_by_state)(tile, probs, n_rows);
+    LT_KERNEL(lt_tile_by_state)(tile, probs, n_rows, bundle->by_state);
     return source->collect(&request, bundle->by_state, statistics, error);
 }
 
@@ -79,8 +61,8 @@ static latens_status finish_slot(const lt_tile *tile, size_t slot, latens_error 
     const size_t stride = tile->stride;
     if (*tile->in_logs >> slot & 1)
         LT_KERNEL(lt_backward_in_logs)(tile, slot);
-    else if (bundle->pass.counts)
-        add_transitions(tile, slot);
+    if (bundle->pass.counts)
+        LT_KERNEL(lt_add_pairs)(tile, slot, ends_sequence(tile, slot));
 
     const double *probs = row_at(tile, bundle->probs, slot, 0), total = row_sum(probs, stride);
     double *carried = bundle->carried + slot * stride;
@@ -91,7 +73,7 @@ static latens_status finish_slot(const lt_tile *tile, size_t slot, latens_error 
         row_add(bundle->counts.initial, carried, stride);
     if (bundle->pass.outputs && job->probs)
         LT_KERNEL(lt_tile_copy_out)
-    (tile, probs, tile->n_rows[slot], job->probs + first_row_of(tile, slot) * tile->n_states);
+    (tile, slot, bundle->probs, job->probs);
     return bundle->pass.counts && job->statistics ? add_statistics(tile, slot, error) : LATENS_OK;
 }
 
@@ -105,7 +87,8 @@ latens_status LT_KERNEL(lt_bundle_smooth)(lt_bundle *bundle, latens_error *error
     }
     latens_status status = LATENS_OK;
     for (size_t index = count_tiles(bundle); index-- && !status;) {
-        const lt_tile tile = LT_KERNEL(lt_tile_at)(bundle, index);
+        lt_tile tile;
+        LT_KERNEL(lt_tile_at)(bundle, index, &tile);
         /* Slots in logs sweep along with the rest, and are then overwritten. */
         if (*tile.in_logs != (1U << tile.n_active) - 1) {
             for (size_t slot = 0; slot < tile.n_active; slot++)

@@ -1,4 +1,5 @@
 /* The inner loops: each step multiplies a few rows by a matrix, a panel of registers at a time. */
+#include "chain/sparse.h"
 #include "chain/tile.h"
 
 enum {
@@ -43,25 +44,26 @@ LT_INLINE void multiply(struct factors f, bool best, size_t height, size_t width
 struct sweep {
     size_t n_states, stride, pitch, row_step, begin, end;
     lt_matrices matrices;
+    const lt_terms *terms; /* NULL unless sparse */
     const double *emissions;
     const int32_t *codes;
     double *rows, *ratios, *probs;
 };
 
-LT_INLINE void step_panel(const struct sweep *s, lt_sweep_kind kind, size_t t, size_t j,
-                          size_t height, size_t width, vec *least)
+/* The row that a step multiplies by the matrix. */
+LT_INLINE const double *moving_row(const struct sweep *s, lt_sweep_kind kind, size_t t)
+{
+    return kind == LT_SWEEP_BACKWARD ? s->ratios + (t + 1) * s->row_step
+                                     : s->rows + t * s->row_step;
+}
+
+/* Takes a step's products on to the next row, through its likelihoods. */
+LT_INLINE void store_panel(const struct sweep *s, lt_sweep_kind kind, size_t t, size_t j,
+                           size_t height, size_t width, const vec *panel, vec *least)
 {
     const bool backward = kind == LT_SWEEP_BACKWARD;
     double *moving = backward ? s->ratios : s->rows;
-    const size_t from = backward ? t + 1 : t, to = backward ? t : t + 1;
-    vec panel[ACCUMULATORS];
-    multiply((struct factors){.left = moving + from * s->row_step,
-                              .right = s->matrices.first + t * s->matrices.step + j,
-                              .left_row = s->stride,
-                              .left_step = 1,
-                              .right_step = s->pitch,
-                              .depth = s->n_states},
-             kind == LT_SWEEP_BEST, height, width, panel);
+    const size_t to = backward ? t : t + 1;
     vec lowest = panel[0];
     LT_UNROLL
     for (size_t r = 0; r < height; r++) {
@@ -82,6 +84,20 @@ LT_INLINE void step_panel(const struct sweep *s, lt_sweep_kind kind, size_t t, s
     }
     if (kind == LT_SWEEP_FORWARD)
         *least = vec_min(*least, lowest);
+}
+
+LT_INLINE void step_panel(const struct sweep *s, lt_sweep_kind kind, size_t t, size_t j,
+                          size_t height, size_t width, vec *least)
+{
+    vec panel[ACCUMULATORS];
+    multiply((struct factors){.left = moving_row(s, kind, t),
+                              .right = s->matrices.first + t * s->matrices.step + j,
+                              .left_row = s->stride,
+                              .left_step = 1,
+                              .right_step = s->pitch,
+                              .depth = s->n_states},
+             kind == LT_SWEEP_BEST, height, width, panel);
+    store_panel(s, kind, t, j, height, width, panel, least);
 }
 
 /* Takes as much of a row as panels of this width fit into, if the registers can hold them. */
@@ -124,8 +140,18 @@ LT_INLINE vec sweep_height(const struct sweep *s, lt_sweep_kind kind, size_t hei
     return height == 2 ? sweep_sized(*s, kind, 2, least) : sweep_sized(*s, kind, 1, least);
 }
 
+LT_INLINE void skip_slots(struct sweep *s, size_t count)
+{
+    s->codes += count * LT_CODE_PITCH;
+    s->rows += count * s->stride;
+    s->ratios = s->ratios ? s->ratios + count * s->stride : NULL;
+    s->probs = s->probs ? s->probs + count * s->stride : NULL;
+    if (s->matrices.slot_step)
+        s->matrices.first += count * s->matrices.slot_step;
+}
+
 /* Takes the slots in groups of 8, 4, 2 and 1. */
-static vec sweep_steps(struct sweep s, lt_sweep_kind kind, size_t n_slots, vec least)
+static vec sweep_together(struct sweep s, lt_sweep_kind kind, size_t n_slots, vec least)
 {
     for (size_t height = s.stride == VEC_LANES ? LT_BUNDLE : TALLEST; n_slots; n_slots -= height) {
         while (height > n_slots)
@@ -136,12 +162,41 @@ static vec sweep_steps(struct sweep s, lt_sweep_kind kind, size_t n_slots, vec l
             least = sweep_height(&s, LT_SWEEP_BACKWARD, height, least);
         else
             least = sweep_height(&s, LT_SWEEP_BEST, height, least);
-        s.codes += height * LT_CODE_PITCH;
-        s.rows += height * s.stride;
-        s.ratios = s.ratios ? s.ratios + height * s.stride : NULL;
-        s.probs = s.probs ? s.probs + height * s.stride : NULL;
+        skip_slots(&s, height);
     }
     return least;
+}
+
+/* For sparse or varying matrices, whose loads the slots do not share. They still take each step in
+ * turn, to hide each other's latency. */
+LT_INLINE vec sweep_in_turn(const struct sweep *first, lt_sweep_kind kind, size_t n_slots,
+                            vec least)
+{
+    for (size_t done = 0; done < first->end - first->begin; done++) {
+        const size_t t = kind == LT_SWEEP_BACKWARD ? first->end - 1 - done : first->begin + done;
+        struct sweep s = *first;
+        for (size_t slot = 0; slot < n_slots; slot++, skip_slots(&s, 1)) {
+            if (!s.terms)
+                step_panels(&s, kind, t, 0, 1, 1, &least);
+            for (size_t j = 0; s.terms && j < s.stride; j += VEC_LANES) {
+                vec product = fold_block(s.terms, j, moving_row(&s, kind, t),
+                                         kind == LT_SWEEP_BEST ? FOLD_BEST : FOLD_SUM, vec_zero());
+                if (j + VEC_LANES > s.n_states)
+                    product = vec_select(mask_first(s.n_states - j), product, vec_splat(1));
+                store_panel(&s, kind, t, j, 1, 1, &product, &least);
+            }
+        }
+    }
+    return least;
+}
+
+static vec sweep_apart(const struct sweep *s, lt_sweep_kind kind, size_t n_slots, vec least)
+{
+    if (kind == LT_SWEEP_FORWARD)
+        return sweep_in_turn(s, LT_SWEEP_FORWARD, n_slots, least);
+    if (kind == LT_SWEEP_BACKWARD)
+        return sweep_in_turn(s, LT_SWEEP_BACKWARD, n_slots, least);
+    return sweep_in_turn(s, LT_SWEEP_BEST, n_slots, least);
 }
 
 double LT_KERNEL(lt_sweep)(const lt_tile *tile, lt_sweep_kind kind, size_t slot, size_t n_slots)
@@ -154,14 +209,15 @@ double LT_KERNEL(lt_sweep)(const lt_tile *tile, lt_sweep_kind kind, size_t slot,
         .stride = tile->stride,
         .pitch = bundle->markov->pitch,
         .row_step = tile->row_step,
-        .matrices = LT_KERNEL(lt_tile_matrices)(tile, forms[kind]),
+        .matrices = LT_KERNEL(lt_tile_matrices)(tile, forms[kind], slot, n_slots),
+        .terms = bundle->markov->layout == LT_SPARSE ? &bundle->markov->terms[backward] : NULL,
         .emissions = tile->emissions,
-        .codes = tile->codes + slot * LT_CODE_PITCH,
-        .rows = row_at(tile, tile->rows, slot, 0),
-        .ratios = backward ? row_at(tile, bundle->ratios, slot, 0) : NULL,
-        .probs =
-            backward || keeps_predictions(bundle) ? row_at(tile, bundle->probs, slot, 0) : NULL,
+        .codes = tile->codes,
+        .rows = tile->rows,
+        .ratios = backward ? bundle->ratios : NULL,
+        .probs = backward || keeps_predictions(bundle) ? bundle->probs : NULL,
     };
+    skip_slots(&s, slot);
     /* The first `count` slots alone have the steps between their shortest and the next slot's. */
     vec least = vec_splat(INFINITY);
     const size_t *n_rows = tile->n_rows + slot;
@@ -170,7 +226,8 @@ double LT_KERNEL(lt_sweep)(const lt_tile *tile, lt_sweep_kind kind, size_t slot,
         s.begin = count < n_slots ? n_rows[count] : 0;
         s.end = n_rows[count - 1];
         if (s.begin < s.end)
-            least = sweep_steps(s, kind, count, least);
+            least = bundle->markov->layout == LT_DENSE ? sweep_together(s, kind, count, least)
+                                                       : sweep_apart(&s, kind, count, least);
     }
     return vec_min_across(least)[0];
 }
@@ -192,7 +249,7 @@ LT_INLINE void add_panel(struct factors f, size_t i, size_t j, size_t height, si
     }
 }
 
-void LT_KERNEL(lt_add_pair_sums)(const lt_tile *tile, size_t slot)
+void LT_KERNEL(lt_add_pair_sums)(const lt_tile *tile, size_t slot, size_t n_rows)
 {
     const size_t stride = tile->stride, height = lt_min(VEC_LANES, TALLEST);
     const struct factors f = {.left = row_at(tile, tile->rows, slot, 0),
@@ -200,7 +257,7 @@ void LT_KERNEL(lt_add_pair_sums)(const lt_tile *tile, size_t slot)
                               .left_row = 1,
                               .left_step = tile->row_step,
                               .right_step = tile->row_step,
-                              .depth = tile->n_rows[slot]};
+                              .depth = n_rows};
     for (size_t j = 0; j < stride; j += (size_t)2 * VEC_LANES) {
         for (size_t i = 0; i < tile->n_states; i += height) {
             if (j + VEC_LANES < stride)

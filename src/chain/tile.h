@@ -17,29 +17,35 @@ typedef struct lt_tile {
     uint8_t *in_logs;
 } lt_tile;
 
-/* A tile's matrices in one form: that which leaves row t is at first + t * step. */
+/* A tile's matrices in one form: that which leaves row t of slot s is at
+ * first + s * slot_step + t * step. */
 typedef struct lt_matrices {
     const double *first;
-    size_t step;
+    size_t step, slot_step;
 } lt_matrices;
 
 /* tile.simd.c */
-lt_tile LT_KERNEL(lt_tile_at)(lt_bundle *bundle, size_t index);
-lt_matrices LT_KERNEL(lt_tile_matrices)(const lt_tile *tile, int form);
+void LT_KERNEL(lt_tile_at)(lt_bundle *bundle, size_t index, lt_tile *tile);
+/* Good for n_slots slots from `slot`. */
+lt_matrices LT_KERNEL(lt_tile_matrices)(const lt_tile *tile, int form, size_t slot, size_t n_slots);
 /* Fetches a slot's likelihoods, in logs or not, and their shifts. `least` is a lower bound on those
  * that are not truly zero. */
 latens_status LT_KERNEL(lt_tile_load)(const lt_tile *tile, size_t slot, bool in_logs, double *least,
                                       latens_error *error);
-/* Rows of one slot, to the caller's (n_rows, K) or to the bundle's by_state. */
-void LT_KERNEL(lt_tile_copy_out)(const lt_tile *tile, const double *rows, size_t n_rows,
-                                 double *target);
-void LT_KERNEL(lt_tile_by_state)(const lt_tile *tile, const double *rows, size_t n_rows);
+/* Rows of one slot, from the tile of rows `rows`, to their place in the caller's (T, groups). */
+void LT_KERNEL(lt_tile_copy_out)(const lt_tile *tile, size_t slot, double *rows, double *all);
+/* Rows of one slot to a (stride, LT_TILE) array. */
+void LT_KERNEL(lt_tile_by_state)(const lt_tile *tile, const double *rows, size_t n_rows,
+                                 double *by_state);
 
 /* sweep.simd.c: the recursions on n_slots slots from `slot`, out of logs but for LT_SWEEP_BEST.
  * Forward returns the least entry of any p. */
 typedef enum lt_sweep_kind { LT_SWEEP_FORWARD, LT_SWEEP_BACKWARD, LT_SWEEP_BEST } lt_sweep_kind;
 double LT_KERNEL(lt_sweep)(const lt_tile *tile, lt_sweep_kind kind, size_t slot, size_t n_slots);
-void LT_KERNEL(lt_add_pair_sums)(const lt_tile *tile, size_t slot);
+void LT_KERNEL(lt_add_pair_sums)(const lt_tile *tile, size_t slot, size_t n_rows);
+
+/* pairs.simd.c: adds a slot's expected steps to the counts, after its backward pass. */
+void LT_KERNEL(lt_add_pairs)(const lt_tile *tile, size_t slot, bool ends_sequence);
 
 /* logs.simd.c: the same for one slot, in logs. */
 latens_status LT_KERNEL(lt_forward_in_logs)(const lt_tile *tile, size_t slot, latens_error *error);
@@ -82,6 +88,12 @@ LT_INLINE lt_tile_request request_for(const lt_tile *tile, size_t slot)
                              .first = first_row_of(tile, slot),
                              .count = tile->n_rows[slot],
                              .scratch = tile->bundle->source_scratch};
+}
+
+/* With a table of likelihoods that needed none, the shifts stay 0 but for tiles in logs. */
+LT_INLINE bool always_shifts(const lt_bundle *bundle)
+{
+    return !bundle->job->source->table || bundle->job->source->table->shifted;
 }
 
 LT_INLINE bool keeps_predictions(const lt_bundle *bundle)

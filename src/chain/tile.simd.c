@@ -6,92 +6,109 @@
 const struct lt_bundle_kernels LT_KERNEL(lt_bundle_kernels) = {
     LT_KERNEL(lt_bundle_forward), LT_KERNEL(lt_bundle_smooth), LT_KERNEL(lt_bundle_trace)};
 
-lt_tile LT_KERNEL(lt_tile_at)(lt_bundle *bundle, size_t index)
+void LT_KERNEL(lt_tile_at)(lt_bundle *bundle, size_t index, lt_tile *tile)
 {
     const lt_chain_job *job = bundle->job;
     const lt_code_table *table = job->source->table;
-    const size_t stride = bundle->markov->stride;
+    const size_t stride = bundle->markov->stride, offset = index * LT_TILE;
     /* Only smoothing reads the emissions again on its way back. */
     const size_t kept = bundle->pass.backward ? index : 0;
     const size_t kept_emissions = job->verb == LT_CHAIN_SMOOTH ? kept : 0;
-    lt_tile tile = {
-        .bundle = bundle,
-        .n_states = bundle->markov->n_states,
-        .stride = stride,
-        .row_step = bundle->row_step,
-        .offset = index * LT_TILE,
-        .rows = bundle->rows + kept * LT_TILE_HEIGHT * bundle->row_step,
-        .own_emissions =
-            bundle->emissions + kept_emissions * bundle->n_slots * LT_TILE_HEIGHT * stride,
-        .codes = bundle->codes + (table ? kept_emissions : 0) * bundle->n_slots * LT_CODE_PITCH,
-        .in_logs = bundle->in_logs + kept,
-    };
-    tile.emissions = tile.own_emissions;
+    tile->bundle = bundle;
+    tile->n_states = bundle->markov->n_states;
+    tile->stride = stride;
+    tile->row_step = bundle->row_step;
+    tile->offset = offset;
+    tile->rows = bundle->rows + kept * LT_TILE_HEIGHT * bundle->row_step;
+    tile->in_logs = bundle->in_logs + kept;
+    tile->own_emissions =
+        bundle->emissions + kept_emissions * bundle->n_slots * LT_TILE_HEIGHT * stride;
+    tile->codes = bundle->codes + (table ? kept_emissions : 0) * bundle->n_slots * LT_CODE_PITCH;
+    tile->emissions = tile->own_emissions;
     if (table)
-        tile.emissions = job->verb == LT_CHAIN_DECODE ? table->logs : table->scaled;
-    for (size_t slot = 0; slot < bundle->n_stretches; slot++) {
-        size_t n_rows = bundle->stretches[slot]->n_rows;
-        if (n_rows > tile.offset)
-            tile.n_rows[tile.n_active++] = lt_min(n_rows - tile.offset, LT_TILE);
-    }
-    return tile;
+        tile->emissions = job->verb == LT_CHAIN_DECODE ? table->logs : table->scaled;
+    size_t slot = 0;
+    for (; slot < bundle->n_stretches && bundle->stretches[slot]->n_rows > offset; slot++)
+        tile->n_rows[slot] = lt_min(bundle->stretches[slot]->n_rows - offset, LT_TILE);
+    tile->n_active = slot;
 }
 
-/* Transitions that vary run one stretch to a bundle. */
-lt_matrices LT_KERNEL(lt_tile_matrices)(const lt_tile *tile, int form)
+/* target[t * target_step + k] = source[k * source_step + t], for whole vectors of rows. */
+LT_INLINE void rows_from_states(const lt_tile *tile, const double *source, size_t source_step,
+                                size_t n_rows, double padding, double *target, size_t target_step)
 {
-    const lt_bundle *bundle = tile->bundle;
-    const lt_markov *markov = bundle->markov;
-    if (!markov->varying)
-        return (lt_matrices){markov->forms[form], 0};
-    const size_t n = tile->n_states, step = (n + 1) * markov->pitch;
-    /* Nothing leaves the last row of a sequence, so any valid matrix will do there. */
-    bool ends = is_last_tile_of(tile, 0) && !bundle->stretches[0]->exit;
-    for (size_t t = 0; t < tile->n_rows[0]; t++) {
-        double *packed = bundle->matrices[form] + t * step;
-        if (ends && t + 1 == tile->n_rows[0]) {
-            for (size_t i = 0; i < step; i++)
-                packed[i] = form & LT_IN_LOGS ? 0 : 1 / (double)n;
-        } else {
-            lt_markov_pack(markov, markov->varying + (first_row_of(tile, 0) + t) * n * n, form,
-                           packed);
-        }
-    }
-    return (lt_matrices){bundle->matrices[form], step};
-}
-
-static void rows_from_states(const lt_tile *tile, size_t slot, double padding)
-{
-    const double *by_state = tile->bundle->by_state;
-    for (size_t k = 0; k < tile->n_states; k += VEC_LANES) {
-        for (size_t t = 0; t < tile->n_rows[slot]; t += VEC_LANES) {
-            vec block[VEC_LANES];
-            LT_UNROLL
-            for (size_t i = 0; i < VEC_LANES; i++) {
-                block[i] = k + i < tile->n_states ? vec_load(by_state + (k + i) * LT_TILE + t)
-                                                  : vec_splat(padding);
-            }
-            vec_transpose(block);
-            LT_UNROLL
-            for (size_t i = 0; i < VEC_LANES; i++)
-                vec_store(own_emissions_at(tile, slot, t + i) + k, block[i]);
-        }
-    }
-}
-
-void LT_KERNEL(lt_tile_by_state)(const lt_tile *tile, const double *rows, size_t n_rows)
-{
-    for (size_t k = 0; k < tile->n_states; k += VEC_LANES) {
+    const size_t n = tile->n_states;
+    for (size_t k = 0; k < n; k += VEC_LANES) {
         for (size_t t = 0; t < n_rows; t += VEC_LANES) {
             vec block[VEC_LANES];
             LT_UNROLL
             for (size_t i = 0; i < VEC_LANES; i++)
                 block[i] =
-                    t + i < n_rows ? vec_load(rows + (t + i) * tile->row_step + k) : vec_zero();
+                    k + i < n ? vec_load(source + (k + i) * source_step + t) : vec_splat(padding);
             vec_transpose(block);
             LT_UNROLL
             for (size_t i = 0; i < VEC_LANES; i++)
-                vec_store(tile->bundle->by_state + (k + i) * LT_TILE + t, block[i]);
+                vec_store(target + (t + i) * target_step + k, block[i]);
+        }
+    }
+}
+
+/* Nothing leaves the last row of a sequence, so any valid matrix will do there; the identity lets
+ * an exit have the filtered row. */
+static void fetch_steps(const lt_tile *tile, size_t slot, bool in_logs)
+{
+    const lt_bundle *bundle = tile->bundle;
+    const lt_stretch *stretch = bundle->stretches[slot];
+    const size_t n = tile->n_states;
+    const bool ends = is_last_tile_of(tile, slot) && (!stretch->exit || stretch->exit_is_final);
+    lt_tile_request request = request_for(tile, slot);
+    request.count -= ends;
+    if (request.count)
+        bundle->job->source->fill_steps(&request, bundle->by_entry);
+    for (size_t entry = 0; entry < n * n && (ends || in_logs); entry++) {
+        double *values = bundle->by_entry + entry * LT_TILE;
+        if (ends)
+            values[request.count] = stretch->exit ? entry % (n + 1) == 0 : 1 / (double)n;
+        if (in_logs)
+            LT_KERNELS(lt_emission_kernels)->take_logs(values, tile->n_rows[slot], values);
+    }
+}
+
+lt_matrices LT_KERNEL(lt_tile_matrices)(const lt_tile *tile, int form, size_t slot, size_t n_slots)
+{
+    const lt_bundle *bundle = tile->bundle;
+    const lt_markov *markov = bundle->markov;
+    if (markov->layout != LT_VARYING)
+        return (lt_matrices){markov->forms[form], 0, 0};
+    const size_t n = tile->n_states, step = (n + 1) * markov->pitch;
+    const bool in_logs = form & LT_IN_LOGS, by_target = form & LT_BY_TARGET;
+    const double zero = in_logs ? -INFINITY : 0, one = in_logs ? 0 : 1;
+    for (size_t s = slot; s < slot + n_slots; s++) {
+        double *packed = bundle->matrices[form] + s * LT_TILE * step;
+        fetch_steps(tile, s, in_logs);
+        for (size_t i = 0; i < n; i++)
+            rows_from_states(tile, bundle->by_entry + i * (by_target ? 1 : n) * LT_TILE,
+                             (by_target ? n : 1) * LT_TILE, tile->n_rows[s], by_target ? zero : one,
+                             packed + i * markov->pitch, step);
+        row_fill(packed + tile->n_rows[s] * step - markov->pitch, one, n, zero);
+    }
+    return (lt_matrices){bundle->matrices[form], step, LT_TILE * step};
+}
+
+void LT_KERNEL(lt_tile_by_state)(const lt_tile *tile, const double *rows, size_t n_rows,
+                                 double *by_state)
+{
+    const size_t row_step = tile->row_step;
+    for (size_t k = 0; k < tile->n_states; k += VEC_LANES) {
+        for (size_t t = 0; t < n_rows; t += VEC_LANES) {
+            vec block[VEC_LANES];
+            LT_UNROLL
+            for (size_t i = 0; i < VEC_LANES; i++)
+                block[i] = t + i < n_rows ? vec_load(rows + (t + i) * row_step + k) : vec_zero();
+            vec_transpose(block);
+            LT_UNROLL
+            for (size_t i = 0; i < VEC_LANES; i++)
+                vec_store(by_state + (k + i) * LT_TILE + t, block[i]);
         }
     }
 }
@@ -108,10 +125,8 @@ static latens_status load_codes(const lt_tile *tile, size_t slot, double *least,
         return status;
     codes[request.count] = (int32_t)table->n_codes - 1;
     double *shifts = tile->bundle->shifts + slot * LT_TILE;
-    for (size_t t = 0; t < LT_TILE; t += VEC_LANES)
-        vec_store(shifts + t, vec_zero());
-    for (size_t t = 0; table->shifted && t < request.count; t++)
-        shifts[t] = table->shifts[codes[t]];
+    for (size_t t = 0; table->shifted && t < LT_TILE; t++)
+        shifts[t] = t < request.count ? table->shifts[codes[t]] : 0;
     *least = table->smallest;
     return LATENS_OK;
 }
@@ -132,20 +147,43 @@ latens_status LT_KERNEL(lt_tile_load)(const lt_tile *tile, size_t slot, bool in_
                                    bundle->shifts + slot * LT_TILE);
     *least = least_log > -700 ? exp(least_log) : 0;
     const double zero = in_logs ? -INFINITY : 0, one = in_logs ? 0 : 1;
-    rows_from_states(tile, slot, zero);
+    rows_from_states(tile, bundle->by_state, LT_TILE, request.count, zero,
+                     own_emissions_at(tile, slot, 0), tile->stride);
     row_fill(own_emissions_at(tile, slot, request.count), one, tile->n_states, zero);
     return LATENS_OK;
 }
 
-void LT_KERNEL(lt_tile_copy_out)(const lt_tile *tile, const double *rows, size_t n_rows,
-                                 double *target)
+static void add_up_groups(const lt_tile *tile, const double *rows, size_t n_rows, double *target)
+{
+    const lt_markov *markov = tile->bundle->markov;
+    for (size_t t = 0; t < n_rows; t++, rows += tile->row_step) {
+        for (const size_t *start = markov->group_starts;
+             start < markov->group_starts + markov->n_groups; start++) {
+            vec sum = vec_zero();
+            for (size_t j = start[0]; j < start[1]; j += VEC_LANES)
+                sum += vec_load_first(rows + j, start[1] - j, 0);
+            *target++ = vec_sum_across(sum)[0];
+        }
+    }
+}
+
+void LT_KERNEL(lt_tile_copy_out)(const lt_tile *tile, size_t slot, double *rows, double *all)
 {
     const size_t n = tile->n_states, stride = tile->stride, row_step = tile->row_step;
+    const size_t n_rows = tile->n_rows[slot];
+    double *target = all + first_row_of(tile, slot) * tile->bundle->markov->n_groups;
+    rows = row_at(tile, rows, slot, 0);
+    if (tile->bundle->markov->group_starts) {
+        add_up_groups(tile, rows, n_rows, target);
+        return;
+    }
     /* A row's padding may spill into the next, which then overwrites it. */
-    size_t t = 0;
-    for (; t * n + stride <= n_rows * n; t++)
+    const size_t n_whole = n_rows - lt_min(n_rows, (stride - 1) / n);
+    for (size_t t = 0; t < n_whole && stride == VEC_LANES; t++)
+        row_copy(target + t * n, rows + t * row_step, VEC_LANES);
+    for (size_t t = 0; t < n_whole && stride > VEC_LANES; t++)
         row_copy(target + t * n, rows + t * row_step, stride);
-    for (; t < n_rows; t++) {
+    for (size_t t = n_whole; t < n_rows; t++) {
         for (size_t j = 0; j < n; j += VEC_LANES)
             vec_store_first(target + t * n + j, n - j, vec_load(rows + t * row_step + j));
     }

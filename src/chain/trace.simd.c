@@ -7,7 +7,7 @@
 /* One path in one slot. A few walk in step, to hide each other's latency. */
 struct walker {
     const double *rows;
-    size_t n_rows;
+    size_t n_rows, slot;
     bool in_logs;
     size_t next; /* the state of the row after, or K at the end of a sequence */
     int32_t states[LT_TILE];
@@ -87,7 +87,8 @@ LT_INLINE void walk(const lt_tile *tile, const lt_matrices matrices[2], struct w
         for (struct walker *w = walkers; w < walkers + n_started; w++) {
             const lt_matrices form = best || w->in_logs ? logs : plain;
             const double *row = w->rows + t * row_step;
-            const double *into = form.first + t * form.step + w->next * pitch;
+            const double *into =
+                form.first + w->slot * form.slot_step + t * form.step + w->next * pitch;
             w->next = best ? best_state(row, into, stride)
                            : draw_state(row, into, stride, w->in_logs, w->uniforms[t],
                                         tile->bundle->by_state);
@@ -96,11 +97,66 @@ LT_INLINE void walk(const lt_tile *tile, const lt_matrices matrices[2], struct w
     }
 }
 
+/* The states that can lead to `next`, with a[t] times their transitions (or the logs of that), in
+ * the order of the terms. Past the end of a sequence they are all the states. Returns how many. */
+static size_t list_ways_in(const lt_tile *tile, const struct walker *w, size_t t, int32_t *states,
+                           double *weights)
+{
+    const lt_terms *terms = &tile->bundle->markov->terms[LT_BY_SOURCE];
+    const double *row = w->rows + t * tile->row_step;
+    size_t count = 0;
+    if (w->next == tile->n_states) {
+        for (; count < tile->n_states; count++) {
+            states[count] = (int32_t)count;
+            weights[count] = row[count];
+        }
+        return count;
+    }
+    const size_t *starts = terms->starts + w->next / VEC_LANES * LT_N_TERM_KINDS;
+    for (size_t term = starts[0]; term < starts[LT_N_TERM_KINDS]; term++) {
+        const size_t at = term * VEC_LANES + w->next % VEC_LANES;
+        const double a = row[terms->inputs[at]];
+        states[count] = terms->inputs[at];
+        weights[count] = w->in_logs ? a + terms->logs[at] : a * terms->weights[at];
+        count += terms->weights[at] > 0;
+    }
+    return count;
+}
+
+static void walk_sparse(const lt_tile *tile, struct walker *w)
+{
+    double *weights = tile->bundle->by_state;
+    int32_t *states = (int32_t *)(void *)(weights + tile->stride + 1);
+    for (size_t t = w->n_rows; t--;) {
+        const size_t count = list_ways_in(tile, w, t, states, weights);
+        size_t best = 0;
+        for (size_t i = 1; i < count; i++)
+            best = weights[i] > weights[best] ||
+                           (weights[i] == weights[best] && states[i] < states[best])
+                       ? i
+                       : best;
+        if (tile->bundle->job->verb == LT_CHAIN_DRAW && count) {
+            const double top = weights[best];
+            double total = 0;
+            for (size_t i = 0; i < count; i++)
+                total += weights[i] = w->in_logs ? exp(weights[i] - top) : weights[i];
+            total *= w->uniforms[t];
+            best = locate(weights, count, 1, &total);
+        }
+        /* Only a wrong guess at a seam can leave no way in. */
+        w->states[t] = count ? states[best] : 0;
+        w->next = (size_t)w->states[t];
+    }
+}
+
 static void walk_any(const lt_tile *tile, const lt_matrices matrices[2], struct walker *walkers,
                      size_t n_walkers)
 {
     const bool best = tile->bundle->job->verb == LT_CHAIN_DECODE;
-    if (best && tile->stride == VEC_LANES)
+    if (tile->bundle->markov->layout == LT_SPARSE)
+        for (size_t i = 0; i < n_walkers; i++)
+            walk_sparse(tile, &walkers[i]);
+    else if (best && tile->stride == VEC_LANES)
         walk(tile, matrices, walkers, n_walkers, true, VEC_LANES);
     else if (best)
         walk(tile, matrices, walkers, n_walkers, true, tile->stride);
@@ -121,6 +177,7 @@ static void trace_paths(const lt_tile *tile, const lt_matrices matrices[2], size
         struct walker *w = &walkers[i];
         w->rows = row_at(tile, tile->rows, slot, 0);
         w->n_rows = tile->n_rows[slot];
+        w->slot = slot;
         w->in_logs = *tile->in_logs >> slot & 1;
         w->next = (size_t)bundle->messages[first + i];
         if (job->verb == LT_CHAIN_DRAW)
@@ -131,6 +188,8 @@ static void trace_paths(const lt_tile *tile, const lt_matrices matrices[2], size
     for (size_t i = 0; i < count; i++) {
         const size_t slot = (first + i) / n_paths, path = (first + i) % n_paths;
         bundle->messages[first + i] = (double)walkers[i].next;
+        for (size_t t = 0; bundle->markov->group_of && t < walkers[i].n_rows; t++)
+            walkers[i].states[t] = bundle->markov->group_of[walkers[i].states[t]];
         if (bundle->pass.outputs)
             memcpy(job->paths + path * job->n_rows + first_row_of(tile, slot), walkers[i].states,
                    walkers[i].n_rows * sizeof(int32_t));
@@ -145,13 +204,15 @@ latens_status LT_KERNEL(lt_bundle_trace)(lt_bundle *bundle, latens_error *error)
         bundle->messages[i] = message ? message[i % n_paths] : (double)bundle->markov->n_states;
     }
     for (size_t index = count_tiles(bundle); index--;) {
-        const lt_tile tile = LT_KERNEL(lt_tile_at)(bundle, index);
+        lt_tile tile;
+        LT_KERNEL(lt_tile_at)(bundle, index, &tile);
         const size_t n_walkers = tile.n_active * n_paths;
         lt_matrices matrices[2] = {{0}};
         if (*tile.in_logs != (1U << tile.n_active) - 1)
-            matrices[0] = LT_KERNEL(lt_tile_matrices)(&tile, LT_BY_TARGET);
+            matrices[0] = LT_KERNEL(lt_tile_matrices)(&tile, LT_BY_TARGET, 0, tile.n_active);
         if (*tile.in_logs)
-            matrices[1] = LT_KERNEL(lt_tile_matrices)(&tile, LT_BY_TARGET | LT_IN_LOGS);
+            matrices[1] =
+                LT_KERNEL(lt_tile_matrices)(&tile, LT_BY_TARGET | LT_IN_LOGS, 0, tile.n_active);
         for (size_t first = 0; first < n_walkers; first += LT_BUNDLE) {
             trace_paths(&tile, matrices, first, lt_min(n_walkers - first, LT_BUNDLE));
             latens_status status = lt_check_cancel(error);

@@ -130,7 +130,7 @@ static latens_status lay_out(latens_hmm *model, const char *const *states,
     model->spec = (latens_hmm_spec){
         n,          lt_names_copy(states, n, arena), model->initial, model->transition, emissions,
         n_emissions};
-    lt_markov_init(&model->markov, n, NULL, arena);
+    lt_markov_init(&model->markov, n, (lt_edges){0}, false, arena);
     if (arena->failed)
         return lt_fail_memory(error);
     lt_hmm_part next = {0}, *parts = model->parts;

@@ -143,6 +143,10 @@ static double random_weight(chain_kind kind, size_t from, size_t to, size_t n, l
         return to == from ? 1 : 1e-7 * u;
     case TINY:
         return to == from ? 1 : pow(10, -300 * u);
+    case BANDED:
+        return to + 2 >= from && to <= from + 2 ? u : 0;
+    case HUB:
+        return to == (from + 1) % n || to % 20 == 0 ? u : 0;
     case CYCLE:
         return to == (from + 1) % n;
     default:

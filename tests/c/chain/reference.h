@@ -14,7 +14,17 @@ typedef struct reference {
 reference reference_run(const latens_chain *chain, lt_arena *arena);
 double reference_path_logprob(const latens_chain *chain, const int32_t *states);
 
-typedef enum chain_kind { DENSE, SPARSE, LEFT_TO_RIGHT, STICKY, TINY, CYCLE, N_KINDS } chain_kind;
+typedef enum chain_kind {
+    DENSE,
+    SPARSE,
+    LEFT_TO_RIGHT,
+    STICKY,
+    TINY,
+    CYCLE,
+    N_KINDS,
+    BANDED,
+    HUB
+} chain_kind;
 
 typedef struct chain_recipe {
     chain_kind kind;

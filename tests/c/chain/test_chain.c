@@ -126,6 +126,18 @@ TEST(many_states_match_the_reference)
     }
 }
 
+TEST(sparse_transitions_match_the_reference)
+{
+    static const chain_kind kinds[] = {SPARSE, LEFT_TO_RIGHT, CYCLE, BANDED, HUB};
+    for (uint64_t seed = 0; seed < 20; seed++) {
+        chain_recipe recipe =
+            varied_recipe(seed, 33 + seed * 5, 150 + seed % 3 * 100, 1 + seed % 4);
+        recipe.kind = kinds[seed / 4];
+        recipe.time_varying = false;
+        check_against_reference(recipe);
+    }
+}
+
 /* Too long to store whole, and never forgetting: the state is fixed, so the answer is a sum. */
 TEST(a_chain_that_never_forgets_is_exact_across_cuts)
 {
@@ -157,9 +169,9 @@ TEST(drawn_paths_follow_the_posterior)
     enum { DRAWS = 3000, T = 12 };
     for (uint64_t seed = 0; seed < 12; seed++) {
         lt_arena arena = {0};
-        const size_t n = seed % 2 ? 3 : 10;
-        chain_recipe recipe = {seed / 2 % N_KINDS, n, T, 2, 1, .time_varying = seed % 5 == 0,
-                               .seed = seed};
+        const size_t n = seed % 2 ? 3 : seed % 8 ? 10 : 40;
+        chain_recipe recipe = {n > 10 ? BANDED : seed / 2 % N_KINDS, n,           T, 2, 1,
+                               .time_varying = seed % 5 == 1,        .seed = seed};
         const latens_chain chain = random_chain(recipe, &arena);
         const reference expected = reference_run(&chain, &arena);
         int32_t *paths = LT_NEW(&arena, int32_t, (size_t)DRAWS * T);
@@ -264,6 +276,7 @@ int main(void)
         cmocka_unit_test(short_and_ragged_sequences_match_the_reference),
         cmocka_unit_test(long_sequences_that_are_cut_match_the_reference),
         cmocka_unit_test(many_states_match_the_reference),
+        cmocka_unit_test(sparse_transitions_match_the_reference),
         cmocka_unit_test(a_chain_that_never_forgets_is_exact_across_cuts),
         cmocka_unit_test(drawn_paths_follow_the_posterior),
         cmocka_unit_test(the_thread_count_changes_no_bit),
