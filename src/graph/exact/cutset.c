@@ -141,8 +141,8 @@ static latens_status cut_variables(cutter *c, lt_tree *tree, lt_program *figures
             lt_search_budget(&c->search, n_slices * tree->time, n_slices * tree->operations);
         lt_tree cut = {0};
         lt_program next = *figures;
-        status = price_cut(c, tree, work / ((must ? 4 : 16) + (double)(round * round)),
-                           &cut, &next, error);
+        status = price_cut(c, tree, work / ((must ? 4 : 16) + (double)(round * round)), &cut, &next,
+                           error);
         if (status || !(must || whole_time(c->query, &next) < whole_time(c->query, figures))) {
             c->n_slices = n_slices;
             c->sizes[variable] = part->sizes[variable];

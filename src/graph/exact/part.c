@@ -182,3 +182,40 @@ void lt_part_count(const lt_part *part, const uint32_t *sizes, size_t n_factors,
         cost->components += sizes[v] > 1 && leader[v] == v;
     }
 }
+
+bool lt_part_neighbourhood(const lt_part *part, const uint32_t *sizes, size_t count, uint32_t *near)
+{
+    lt_arena arena = {0};
+    size_t *start = LT_ZEROED(&arena, size_t, part->n_variables + 1);
+    uint32_t *leaves = LT_NEW(&arena, uint32_t, part->scope_start[part->n_leaves]);
+    uint32_t *queue = LT_NEW(&arena, uint32_t, count);
+    if (arena.failed) {
+        lt_arena_free(&arena);
+        return false;
+    }
+    for (size_t i = 0; i < part->scope_start[part->n_leaves]; i++)
+        start[part->scopes[i]]++;
+    for (size_t v = 0; v < part->n_variables; v++) {
+        start[v + 1] += start[v];
+        near[v] = 1;
+    }
+    for (uint32_t leaf = 0; leaf < part->n_leaves; leaf++) {
+        for (size_t i = part->scope_start[leaf]; i < part->scope_start[leaf + 1]; i++)
+            leaves[--start[part->scopes[i]]] = leaf;
+    }
+    queue[0] = (uint32_t)(part->n_variables / 2);
+    for (size_t head = 0, tail = 1; head < tail; head++) {
+        for (size_t k = start[queue[head]]; k < start[queue[head] + 1]; k++) {
+            for (size_t i = part->scope_start[leaves[k]]; i < part->scope_start[leaves[k] + 1];
+                 i++) {
+                uint32_t v = part->scopes[i];
+                if (tail < count && near[v] != sizes[v]) {
+                    near[v] = sizes[v];
+                    queue[tail++] = v;
+                }
+            }
+        }
+    }
+    lt_arena_free(&arena);
+    return true;
+}

@@ -36,6 +36,11 @@ latens_status lt_network_split(const lt_network *network, lt_arena *arena, lt_pa
 void lt_part_count(const lt_part *part, const uint32_t *sizes, size_t n_factors, uint32_t *leader,
                    latens_graph_cost *cost);
 
+/* Sets `near` to `sizes` for the first `count` variables that a breadth-first search reaches from
+ * the middle one, and to 1 for the rest. Returns false if memory ran out. */
+bool lt_part_neighbourhood(const lt_part *part, const uint32_t *sizes, size_t count,
+                           uint32_t *near);
+
 /* Insertion sort, since scopes are short and often in order already. */
 static inline void lt_sort_scope(uint32_t *scope, size_t arity)
 {

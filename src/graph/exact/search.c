@@ -1,5 +1,6 @@
 #include "graph/exact/search.h"
 
+#include "base/error.h"
 #include "graph/exact/anneal.h"
 
 #include <math.h>
@@ -70,12 +71,39 @@ static latens_status keep_better(const lt_search *search, const lt_ordering *ord
     return status;
 }
 
+static latens_status find_order(const lt_search *search, const uint32_t *sizes,
+                                lt_ordering *ordering, latens_error *error)
+{
+    latens_status status = lt_ordering_start(ordering, search->part, sizes, error);
+    return status ? status : try_orders(search, ordering, error);
+}
+
+/* A model costs no less than any piece of it, so a huge one is tried on a piece first. If even that
+ * is far out of reach, its ordering stands in as an incomplete one. */
+static latens_status order_piece_then_whole(const lt_search *search, lt_ordering *ordering,
+                                            latens_error *error)
+{
+    enum { PIECE = 8000 };
+    const lt_part *part = search->part;
+    *ordering = (lt_ordering){0};
+    if (part->n_variables < 4 * (size_t)PIECE || part->n_leaves <= part->n_variables)
+        return find_order(search, search->sizes, ordering, error);
+    uint32_t *near = lt_alloc(part->n_variables, sizeof *near);
+    latens_status status = near && lt_part_neighbourhood(part, search->sizes, PIECE, near)
+                               ? find_order(search, near, ordering, error)
+                               : lt_fail_memory(error);
+    lt_free(near);
+    ordering->complete = false;
+    if (status || ordering->cells > 100 * search->max_operations)
+        return status;
+    lt_ordering_free(ordering);
+    return find_order(search, search->sizes, ordering, error);
+}
+
 latens_status lt_search_tree(const lt_search *search, lt_tree *tree, latens_error *error)
 {
     lt_ordering ordering;
-    latens_status status = lt_ordering_start(&ordering, search->part, search->sizes, error);
-    if (!status)
-        status = try_orders(search, &ordering, error);
+    latens_status status = order_piece_then_whole(search, &ordering, error);
     if (!status && ordering.complete)
         status = keep_better(search, &ordering, tree, error);
     /* The order of a forest cannot be bettered, unless rows of evidence ride on it. */

@@ -1,4 +1,5 @@
-/* UAI 2014 instances, whole and cut into slices, against the competition's answers and the optima that toulbar2 proved. */
+/* UAI 2014 instances, whole and cut into slices, against the competition's answers and the optima
+ * that toulbar2 proved. */
 #include "exact/enumeration.h"
 #include "support/testing.h"
 
@@ -6,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-
 
 static const latens_graph_list everything = {0};
 
@@ -90,7 +89,9 @@ static void check_instance(const char *name, double max_bytes)
 
 TEST(instances_with_large_tables)
 {
-    check_instance("DBN_11", 1e9);check_instance("ObjectDetection_32", 1e9);check_instance("linkage_21", 1e9);
+    check_instance("DBN_11", 1e9);
+    check_instance("ObjectDetection_32", 1e9);
+    check_instance("linkage_21", 1e9);
 }
 
 TEST(instances_in_a_tenth_of_their_memory)

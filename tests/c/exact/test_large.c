@@ -90,17 +90,24 @@ static latens_graph *random_grid(size_t side, double spread)
     return graph;
 }
 
-TEST(a_wide_grid_is_refused_with_its_cost)
+static void check_refusal(size_t side, bool at_least)
 {
-    latens_graph *graph = random_grid(60, 1);
+    latens_graph *graph = random_grid(side, 1);
     lt_exact_query query = {graph, NULL, 8e9, 1e13};
     latens_graph_cost cost;
     double log_z;
     assert_ok(lt_exact_plan(&query, &cost, &test_error));
     assert_true(!cost.feasible && cost.width >= 50 && cost.operations > 1e15);
-    assert_fails(lt_exact_log_z(&query, &log_z, &test_error), LATENS_LIMIT, "operations");
+    assert_int_equal(cost.at_least, at_least);
+
     assert_fails(lt_exact_log_z(&query, &log_z, &test_error), LATENS_LIMIT, "approximate");
     latens_graph_destroy(graph);
+}
+
+TEST(a_wide_grid_is_refused_with_its_cost)
+{
+    check_refusal(60, false);
+    check_refusal(200, true);
 }
 
 /* Four hubs are joined to every variable of a chain. */
