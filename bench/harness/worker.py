@@ -88,6 +88,8 @@ def serve(suite, descriptor):
             connection.send(getattr(session, request)(*arguments))
         except MissingDataError as error:
             connection.send(error)
+        except MemoryError:
+            connection.send(TimeoutError("out of memory"))
         except Exception:
             connection.send(JobError(traceback.format_exc()))
 
