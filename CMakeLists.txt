@@ -20,7 +20,11 @@ add_compile_options(-Wall -Wextra -Wconversion -ffp-contract=off -fno-math-errno
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LATENS_NEEDS REQUIRED IMPORTED_TARGET sleef jansson expat zlib)
+pkg_check_modules(LATENS_NEEDS IMPORTED_TARGET sleef jansson expat zlib)
+if(NOT LATENS_NEEDS_FOUND)
+  message(FATAL_ERROR "latens needs SLEEF, Jansson, Expat, zlib and popt, with their headers. "
+    "On Debian: apt-get install libsleef-dev libjansson-dev libexpat1-dev zlib1g-dev libpopt-dev")
+endif()
 
 include(cmake/library.cmake)
 if(NOT SKBUILD)

@@ -25,14 +25,15 @@ sanitize: tools
 	cmake --build --preset sanitize --parallel $(JOBS)
 	ctest --preset sanitize --parallel $(JOBS)
 
+# Every linter runs, whatever the others find.
 lint: python
 	scripts/prepare.sh lint
 	cmake --preset release --log-level=WARNING
-	@clang-format --dry-run --Werror $(C_FILES)
-	$(VENV)/bin/ruff format --check
-	$(VENV)/bin/ruff check
-	$(VENV)/bin/mypy
-	$(VENV)/bin/python scripts/tidy.py
+	@status=0; \
+	clang-format --dry-run --Werror $(C_FILES) || status=1; \
+	for check in "ruff format --check" "ruff check" mypy "python scripts/tidy.py"; do \
+	    $(VENV)/bin/$$check || status=1; \
+	done; exit $$status
 
 format: python
 	scripts/prepare.sh lint

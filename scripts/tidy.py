@@ -1,40 +1,52 @@
-"""Run clang-tidy on the given C files, or on all of them, each once.
+"""Run clang-tidy on the given C files or folders, or on all of them.
 
-A kernel file is compiled once per kernel set, and clang-tidy would check each of those. Only its
-widest build is checked.
+A kernel file is compiled once per kernel set. It is checked only in the widest, unless it has an
+#if or is EVERY_SET, which brings in the branches of src/simd.
 """
 
 import json
 import os
+import re
+import shlex
 import subprocess
 import sys
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-BUILD = Path(__file__).resolve().parents[1] / "build" / "release"
+ROOT = Path(__file__).resolve().parents[1]
+EVERY_SET = ROOT / "tests" / "c" / "numeric" / "functions.simd.c"
+
+
+def choose_commands(wanted):
+    commands = json.loads((ROOT / "build" / "release" / "compile_commands.json").read_text())
+    chosen = {}
+    for entry in sorted(commands, key=lambda entry: entry["command"].count(" -m")):
+        path = Path(entry["directory"], entry["file"]).resolve()
+        if any(map(path.is_relative_to, wanted)):
+            varies = path == EVERY_SET or re.search(r"^#\s*if", path.read_text(), re.MULTILINE)
+            chosen[path, entry["command"] if varies else None] = entry
+    # The longest first, so that no thread is left with a long one at the end.
+    return [chosen[key] for key in sorted(chosen, key=lambda key: -key[0].stat().st_size)]
+
+
+def has_findings(entry):
+    words = shlex.split(entry["command"])
+    command = ["clang-tidy", "--quiet", entry["file"], "--", *words[1 : words.index("-o")]]
+    done = subprocess.run(
+        command, cwd=entry["directory"], capture_output=True, text=True, check=False
+    )
+    if done.returncode:
+        print(done.stdout or done.stderr, flush=True)
+    return done.returncode != 0
 
 
 def main(paths):
-    commands = json.loads((BUILD / "compile_commands.json").read_text())
-    commands.sort(key=lambda entry: entry["command"].count(" -m"))
-    by_file = {entry["file"]: entry for entry in commands}
-    wanted = [Path(path).resolve() for path in paths] or [BUILD.parents[1]]
-    files = [file for file in by_file if any(map(Path(file).is_relative_to, wanted))]
-    if not files:
+    commands = choose_commands([Path(path).resolve() for path in paths] or [ROOT])
+    if not commands:
         sys.exit("no such files in the release build")
-    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
-        (Path(folder) / "compile_commands.json").write_text(json.dumps(list(by_file.values())))
-
-        def check(file):
-            command = ["clang-tidy", "--quiet", "-p", folder, file]
-            done = subprocess.run(command, capture_output=True, text=True, check=False)
-            if done.returncode:
-                print(done.stdout or done.stderr, flush=True)
-            return done.returncode != 0
-
-        failures = sum(pool.map(check, files))
-    print(f"clang-tidy: {len(files)} files, {failures} with findings")
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        failures = sum(pool.map(has_findings, commands))
+    print(f"clang-tidy: {len(commands)} files, {failures} with findings")
     return failures != 0
 
 
