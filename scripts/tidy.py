@@ -29,15 +29,13 @@ def choose_commands(wanted):
     return [chosen[key] for key in sorted(chosen, key=lambda key: -key[0].stat().st_size)]
 
 
-def has_findings(entry):
+def findings(entry):
     words = shlex.split(entry["command"])
     command = ["clang-tidy", "--quiet", entry["file"], "--", *words[1 : words.index("-o")]]
     done = subprocess.run(
         command, cwd=entry["directory"], capture_output=True, text=True, check=False
     )
-    if done.returncode:
-        print(done.stdout or done.stderr, flush=True)
-    return done.returncode != 0
+    return (done.stdout or done.stderr or f"{entry['file']}: failed") if done.returncode else None
 
 
 def main(paths):
@@ -45,9 +43,11 @@ def main(paths):
     if not commands:
         sys.exit("no such files in the release build")
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        failures = sum(pool.map(has_findings, commands))
-    print(f"clang-tidy: {len(commands)} files, {failures} with findings")
-    return failures != 0
+        found = list(filter(None, pool.map(findings, commands)))
+    # A header's findings come back from every file that includes it.
+    print(*dict.fromkeys(found), sep="", end="")
+    print(f"clang-tidy: {len(commands)} files, {len(found)} with findings")
+    return bool(found)
 
 
 if __name__ == "__main__":

@@ -2,14 +2,12 @@
 #ifndef LATENS_LATENS_H
 #define LATENS_LATENS_H
 
+#include <latens/chain.h>
 #include <latens/core.h>
 #include <latens/files.h>
 #include <latens/graph.h>
-#include <latens/table.h>
-
-#include <latens/chain.h>
-#include <latens/files.h>
 #include <latens/hmm.h>
 #include <latens/ssm.h>
+#include <latens/table.h>
 
 #endif
