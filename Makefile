@@ -4,7 +4,7 @@ ARGS ?=
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
 C_FILES = $(shell find $(wildcard include src cli python tests bench examples) -name '*.[ch]')
 
-.PHONY: build demo test sanitize lint format bench clean tools python
+.PHONY: build demo test sanitize lint format bench wheel clean tools python
 
 build: tools
 	cmake --preset release --log-level=WARNING
@@ -42,6 +42,10 @@ format: python
 
 bench: python build
 	$(VENV)/bin/python bench/run.py $(ARGS)
+
+wheel:
+	scripts/prepare.sh build python
+	scripts/wheel.sh
 
 clean:
 	rm -rf build
