@@ -1,14 +1,14 @@
 #include "ssm/resample.h"
 
 #include "base/parallel.h"
+#include "ssm/children.h"
 
 #include <math.h>
-#include <string.h>
 
 enum {
-    BLOCKS_A_TASK = 8,
+    LEAST_FOR_THREADS = 8, /* blocks */
+    MOST_IN_TASK = 128,
     LOOK_AHEAD = 4, /* points compared at a time */
-    BURST = 8,      /* children written at a time */
 };
 
 /* Where a block starts. One more marks the end. */
@@ -24,7 +24,7 @@ struct job {
     const lt_weights *weights;
     double uniform;
     lt_stream stream;
-    size_t n_points;
+    size_t n_points, n_tasks;
     double point_scale;
     void (*each_block)(const struct job *job, size_t block);
 };
@@ -43,8 +43,8 @@ static latens_status run_blocks(void *context, size_t task, size_t worker, laten
     (void)worker;
     (void)error;
     const struct job *job = context;
-    size_t end = lt_min((task + 1) * BLOCKS_A_TASK, job->weights->n_blocks);
-    for (size_t block = task * BLOCKS_A_TASK; block < end; block++)
+    size_t n = job->weights->n_blocks, end = (task + 1) * n / job->n_tasks;
+    for (size_t block = task * n / job->n_tasks; block < end; block++)
         job->each_block(job, block);
     return LATENS_OK;
 }
@@ -52,9 +52,10 @@ static latens_status run_blocks(void *context, size_t task, size_t worker, laten
 static latens_status for_each_block(struct job *job, void (*each)(const struct job *, size_t),
                                     latens_error *error)
 {
-    size_t n_tasks = lt_ceil_div(job->weights->n_blocks, BLOCKS_A_TASK);
+    size_t n = job->weights->n_blocks, n_workers = n < LEAST_FOR_THREADS ? 1 : lt_workers_for(n);
+    job->n_tasks = lt_round_up(lt_ceil_div(n, MOST_IN_TASK), n_workers);
     job->each_block = each;
-    return lt_parallel_for(n_tasks, lt_workers_for(n_tasks), run_blocks, job, error);
+    return lt_parallel_for(job->n_tasks, n_workers, run_blocks, job, error);
 }
 
 static size_t block_share(size_t block, size_t n)
@@ -67,34 +68,27 @@ static double block_scale(const lt_weights *weights, size_t block)
     return weights->scales[block] * ((double)weights->n / weights->total);
 }
 
-/* The lengths of a block's stretches, and under the residual scheme the running count of its
- * certain children. */
-static size_t measure(const struct job *job, size_t block, double *lengths, int32_t *certain)
+/* The lengths of a block's n stretches, and under the residual scheme the running count of its
+ * certain children. Returns the lengths' sum. */
+static double measure(const struct job *job, size_t block, size_t n, double *lengths,
+                      int32_t *certain)
 {
     const lt_weights *weights = job->weights;
-    size_t n = block_share(block, weights->n);
+    double scale = block_scale(weights, block);
     LT_KERNELS(lt_weight_kernels)
-        ->expand(weights->log_weights + block * LT_BLOCK, n, block_scale(weights, block), lengths);
-    if (job->resampler->scheme != LT_RESIDUAL)
-        return n;
-    int32_t so_far = 0;
-    for (size_t i = 0; i < n; i++) {
-        int32_t whole = (int32_t)lengths[i];
-        lengths[i] -= whole;
-        certain[i] = so_far += whole;
-    }
-    return n;
+        ->expand(weights->log_weights + block * LT_BLOCK, n, scale, lengths);
+    if (job->resampler->scheme == LT_RESIDUAL)
+        return LT_KERNELS(lt_children_kernels)->split(lengths, n, certain);
+    return weights->blocks[block].sum * scale;
 }
 
 /* Leaves the block's totals with the next block, to be summed up. */
 static void total_residuals(const struct job *job, size_t block)
 {
-    double lengths[LT_BLOCK], sum = 0;
+    _Alignas(LT_ALIGNMENT) double lengths[LT_BLOCK];
     int32_t certain[LT_BLOCK];
-    size_t n = measure(job, block, lengths, certain);
-    for (size_t i = 0; i < n; i++)
-        sum += lengths[i];
-    job->resampler->stretches[block + 1].position = sum;
+    size_t n = block_share(block, job->weights->n);
+    job->resampler->stretches[block + 1].position = measure(job, block, n, lengths, certain);
     job->resampler->stretches[block + 1].certain = (size_t)certain[n - 1];
 }
 
@@ -130,12 +124,10 @@ static void throw_stratified(const struct job *job, size_t block)
 static void sum_spacings(const struct job *job, size_t block)
 {
     size_t first = block * LT_BLOCK, n = block_share(block, job->n_points);
-    double *points = job->resampler->points + first, sum = 0;
+    double *points = job->resampler->points + first;
     lt_random_uniforms(job->stream, first, n, points);
-    LT_KERNELS(lt_weight_kernels)->logs(points, n);
-    for (size_t i = 0; i < n; i++)
-        points[i] = sum -= points[i];
-    job->resampler->stretches[block + 1].point_offset = sum;
+    job->resampler->stretches[block + 1].point_offset =
+        LT_KERNELS(lt_children_kernels)->sum_spacings(points, n);
 }
 
 static void scale_spacings(const struct job *job, size_t block)
@@ -197,15 +189,19 @@ static void share_points(const struct job *job)
     }
 }
 
-/* counts[i] = the points before positions[i], kept within those of the block. */
+/* counts[i] = the points before ends[i], kept within those of the block. */
 static void count_points(const struct job *job, const struct lt_stretch *stretch,
-                         const double *positions, size_t n, int32_t *counts)
+                         const double *ends, size_t n, int32_t *counts)
 {
+    const struct lt_children_kernels *kernels = LT_KERNELS(lt_children_kernels);
     const double *points = job->resampler->points;
     size_t most = stretch[1].first_point, count = stretch->first_point;
-    if (!points) {
-        LT_KERNELS(lt_weight_kernels)
-            ->count_below(positions, n, job->uniform, (int32_t)most, counts);
+    if (job->resampler->scheme == LT_SYSTEMATIC) {
+        kernels->count_even(ends, n, job->uniform, (int32_t)most, counts);
+        return;
+    }
+    if (job->resampler->scheme == LT_STRATIFIED) {
+        kernels->count_strata(ends, n, points, (int32_t)most, counts);
         return;
     }
     for (size_t i = 0; i < n; i++) {
@@ -214,55 +210,37 @@ static void count_points(const struct job *job, const struct lt_stretch *stretch
             passed = 0;
             LT_UNROLL
             for (size_t k = 0; k < LOOK_AHEAD; k++)
-                passed += points[count + k] < positions[i];
+                passed += points[count + k] < ends[i];
             count += passed;
         } while (passed == LOOK_AHEAD);
         counts[i] = (int32_t)lt_min(count, most);
     }
 }
 
-/* Particle first + i is the parent from ends[i - 1] up to ends[i]. Most families are small, so each
- * gets a whole burst, without a branch, and the next ones write over what is too much. */
-static void write_parents(int32_t first, const int32_t *ends, size_t n, int32_t start,
-                          int32_t *parents)
-{
-    typedef int32_t burst __attribute__((vector_size(BURST * sizeof(int32_t))));
-    int32_t last_burst = ends[n - 1] - BURST;
-    burst parent = (burst){0} + first;
-    for (size_t i = 0; i < n; start = ends[i++], parent += 1) {
-        if (ends[i] > last_burst) {
-            for (; start < ends[i]; start++)
-                parents[start] = first + (int32_t)i;
-            continue;
-        }
-        do
-            memcpy(parents + start, &parent, sizeof parent);
-        while ((start += BURST) < ends[i]);
-    }
-}
-
 static void choose_parents(const struct job *job, size_t block)
 {
+    const struct lt_children_kernels *kernels = LT_KERNELS(lt_children_kernels);
     const struct lt_stretch *stretch = &job->resampler->stretches[block];
     size_t start = stretch->first_point + stretch->certain;
     if (start == stretch[1].first_point + stretch[1].certain)
         return;
-    double positions[LT_BLOCK], position = stretch->position;
-    int32_t certain[LT_BLOCK], ends[LT_BLOCK];
-    size_t n = measure(job, block, positions, certain), last = n - 1;
-    while (last && positions[last] == 0)
+    _Alignas(LT_ALIGNMENT) double lengths[LT_BLOCK];
+    _Alignas(LT_ALIGNMENT) int32_t certain[LT_BLOCK], counts[LT_BLOCK];
+    size_t n = block_share(block, job->weights->n), last = n - 1;
+    double total = measure(job, block, n, lengths, certain);
+    while (last && lengths[last] == 0)
         last--;
-    for (size_t i = 0; i < last; i++)
-        positions[i] = position += positions[i];
-    count_points(job, stretch, positions, last, ends);
+    kernels->lay_out(lengths, n, stretch->position, total);
+    count_points(job, stretch, lengths, last, counts);
     /* As among blocks, the last particle with weight takes what rounding has left. */
     for (size_t i = last; i < n; i++)
-        ends[i] = (int32_t)stretch[1].first_point;
+        counts[i] = (int32_t)stretch[1].first_point;
     if (job->resampler->scheme == LT_RESIDUAL) {
         for (size_t i = 0; i < n; i++)
-            ends[i] += (int32_t)stretch->certain + certain[i];
+            counts[i] += (int32_t)stretch->certain + certain[i];
     }
-    write_parents((int32_t)(block * LT_BLOCK), ends, n, (int32_t)start, job->resampler->parents);
+    kernels->write_parents((int32_t)(block * LT_BLOCK), counts, n, (int32_t)start,
+                           job->resampler->parents);
 }
 
 latens_status lt_resample(lt_resampler *resampler, const lt_weights *weights, double uniform,

@@ -44,11 +44,6 @@ struct lt_weight_kernels {
     bool (*range)(const double *values, const double *weights, size_t n, double range[2]);
     /* out[i] = source[parents[i]] */
     void (*gather)(const double *source, const int32_t *parents, size_t n, double *out);
-    /* In place. */
-    void (*logs)(double *values, size_t n);
-    /* counts[i] = ceil(positions[i] - shift), and at most `most`; up to a whole vector */
-    void (*count_below)(const double *positions, size_t n, double shift, int32_t most,
-                        int32_t *counts);
 };
 LT_DECLARE_KERNELS(struct lt_weight_kernels, lt_weight_kernels);
 

@@ -121,27 +121,10 @@ static void gather(const double *source, const int32_t *parents, size_t n, doubl
         out[i] = source[parents[i]];
 }
 
-static void logs(double *values, size_t n)
-{
-    for (size_t i = 0; i < n; i += VEC_LANES)
-        vec_store_first(values + i, n - i, vec_log(load_within(values, i, n)));
-}
-
-static void count_below(const double *positions, size_t n, double shift, int32_t most,
-                        int32_t *counts)
-{
-    for (size_t i = 0; i < n; i += VEC_LANES) {
-        vec count = -vec_floor(shift - load_within(positions, i, n));
-        index_store(counts + i, vec_to_index(vec_min(count, vec_splat(most))));
-    }
-}
-
 const struct lt_weight_kernels LT_KERNEL(lt_weight_kernels) = {.weigh = weigh,
                                                                .expand = expand,
                                                                .heaviest = heaviest,
                                                                .moments = moments,
                                                                .comoment = comoment,
                                                                .range = range,
-                                                               .gather = gather,
-                                                               .logs = logs,
-                                                               .count_below = count_below};
+                                                               .gather = gather};
