@@ -74,6 +74,8 @@ typedef struct latens_ssm_options {
     size_t n_params;
     /* The model's inputs and its time column; NULL when the inputs are columns of the data. */
     const latens_table *inputs;
+    /* Times that are numbers count days from 1970-01-01, so messages give them as dates. */
+    bool dated;
 } latens_ssm_options;
 
 /* Seed 0, one replicate, systematic resampling below one half. */

@@ -44,6 +44,7 @@ latens_status lt_filter_init(lt_filter *filter, const lt_ssm_job *job, size_t re
     lt_weights_level(&filter->weights);
     lt_walk_setup setup = {.model = job->model,
                            .params = job->params,
+                           .dated = job->dated,
                            .stream = lt_ssm_job_stream(job, LT_FOR_MOVES, replicate),
                            .n = job->particles,
                            .log_weights = filter->weights.log_weights,

@@ -103,7 +103,8 @@ latens_status lt_ssm_job_init(lt_ssm_job *job, const latens_ssm *model,
     *job = (lt_ssm_job){.model = model,
                         .replicates = options->replicates,
                         .ess_threshold = options->ess_threshold,
-                        .seed = options->seed};
+                        .seed = options->seed,
+                        .dated = options->dated};
     size_t method, resampling = 0;
     latens_status status = latens_ssm_particles(options, &job->particles, error);
     if (!status)

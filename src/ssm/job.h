@@ -21,6 +21,7 @@ typedef struct lt_ssm_job {
     lt_resampling resampling;
     double ess_threshold;
     uint64_t seed;
+    bool dated;
     lt_rows *inputs; /* or NULL */
 } lt_ssm_job;
 

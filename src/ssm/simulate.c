@@ -27,6 +27,7 @@ static latens_status start(struct simulation *simulation, size_t n, latens_error
                        "draws is %zu, but it must be from 1 to %d", n, INT32_MAX);
     lt_walk_setup setup = {.model = job->model,
                            .params = job->params,
+                           .dated = job->dated,
                            .stream = lt_ssm_job_stream(job, LT_FOR_SIMULATION, 0),
                            .n = n,
                            .reports = true};

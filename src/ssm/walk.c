@@ -68,6 +68,7 @@ latens_status lt_walk_init(lt_walk *walk, const lt_walk_setup *setup, lt_arena *
                       .arena = arena,
                       .span = model->serial ? lt_round_up(setup->n, LT_BLOCK) : LT_BLOCK,
                       .most_stages = lt_max(3, lt_min(most_stages, MOST_STAGES))};
+    walk->course.clock.dated = setup->dated;
     walk->stages = LT_NEW(arena, struct lt_stage, walk->most_stages);
     char *shared = lt_arena_alloc(arena, walk->most_stages, shared_size);
     if (arena->failed)

@@ -19,6 +19,7 @@ typedef struct lt_walk_setup {
     lt_stream stream;
     size_t n;
     double *log_weights; /* NULL for a simulation */
+    bool dated;          /* as in the options */
     bool reports;        /* whether the values are wanted; always so in a simulation */
     lt_arrival arrive;   /* may be NULL */
     void *context;

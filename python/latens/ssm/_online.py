@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from latens._arrays import Floats
-from latens._columns import is_pandas
 from latens._errors import InputError
 from latens._native import ssm as native
 from latens._results import Result, result
@@ -98,7 +97,7 @@ class Online:
         """
         if hasattr(row, "_asdict"):
             row = row._asdict()
-        if not hasattr(row, "items") and not is_pandas(row, "Series"):
+        if not hasattr(row, "items"):
             values = list(row) if np.ndim(row) else [row]
             names = self._model.columns or ("y",)
             if len(values) != len(names):

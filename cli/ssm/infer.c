@@ -1,0 +1,188 @@
+/* loglik, filter and smooth. */
+#include "report.h"
+
+static ssm_report report_on_data(const ssm_request *request, const latens_ssm_summary *summary)
+{
+    return (ssm_report){.request = request,
+                        .n_rows = request->data->table.n_rows,
+                        .width = request->about->n_values,
+                        .summary = summary,
+                        .about = request->data,
+                        .dated = request->options.dated};
+}
+
+static latens_status answer_loglik(ssm_request *request, latens_error *error)
+{
+    latens_ssm_estimate estimate = ssm_new_estimate(request);
+    if (request->run->arena.failed)
+        return lt_fail_memory(error);
+    latens_status status = latens_ssm_loglik(request->model, &request->data->table,
+                                             &request->options, &estimate, error);
+    if (status)
+        return cli_locate(request->data, status, error);
+    ssm_note_estimate(request, &estimate);
+    if (!request->run->json)
+        return cli_write_number(request->run, "loglik", estimate.loglik, error);
+    lt_json_writer *json;
+    if (!(status = cli_write_json(request->run, &json, error)))
+        ssm_json_estimate(json, request, &estimate);
+    return status;
+}
+
+static latens_status run_loglik(cli_run *run, latens_error *error)
+{
+    return ssm_serve(run, &(ssm_verb){.filters = true, .answer = answer_loglik}, error);
+}
+
+const cli_command ssm_loglik = {
+    .name = "loglik",
+    .arguments = "MODEL DATA",
+    .summary = "estimate the log-likelihood of the data",
+    .example = "latens ssm loglik examples/fibonacci.ssm examples/fibonacci.csv --replicates 10",
+    .takes = CLI_TAKES_DATA | CLI_TAKES_SEED,
+    .run = run_loglik};
+
+static latens_status write_filtered(const ssm_report *report, const latens_ssm_filtered *result,
+                                    const ssm_draws *particles, latens_error *error)
+{
+    cli_run *run = report->request->run;
+    const latens_column more[] = {{"increment", .values = result->increments},
+                                  {"ess", .values = result->ess}};
+    if (!run->json)
+        return result->particles ? ssm_write_draws(report, particles, error)
+                                 : ssm_write_summary(report, more, LT_COUNT(more), error);
+    lt_json_writer *json;
+    latens_status status = cli_write_json(run, &json, error);
+    if (status)
+        return status;
+    const size_t shape[] = {report->n_rows, particles->count};
+    ssm_json_estimate(json, report->request, &result->estimate);
+    ssm_json_summary(json, report);
+    lt_json_numbers(json, "increments", result->increments, 1, shape);
+    lt_json_numbers(json, "ess", result->ess, 1, shape);
+    lt_json_begin_array(json, "resampled");
+    for (size_t row = 0; row < report->n_rows; row++)
+        lt_json_bool(json, NULL, result->resampled[row]);
+    lt_json_end_array(json);
+    if (result->particles) {
+        ssm_json_draws(json, "particles", report, particles, 0, report->width);
+        lt_json_numbers(json, "weights", result->weights, 2, shape);
+        lt_json_integers(json, "parents", result->parents, 2, shape);
+    }
+    return LATENS_OK;
+}
+
+static latens_status answer_filter(ssm_request *request, latens_error *error)
+{
+    lt_arena *arena = &request->run->arena;
+    latens_ssm_filtered result = {.estimate = ssm_new_estimate(request)};
+    ssm_report report = report_on_data(request, &result.summary);
+    size_t n_rows = report.n_rows, n = request->particles * request->options.replicates;
+    result.summary = ssm_new_summary(&report);
+    result.increments = ssm_new_numbers(request, n_rows, 1);
+    result.ess = ssm_new_numbers(request, n_rows, 1);
+    result.resampled = LT_NEW(arena, bool, n_rows);
+    if (cli_given(request->run, "keep-particles")) {
+        result.particles = ssm_new_numbers(request, n_rows, lt_times(report.width, n));
+        result.weights = ssm_new_numbers(request, n_rows, n);
+        result.parents = LT_NEW(arena, int32_t, lt_times(n_rows, n));
+    }
+    if (arena->failed)
+        return lt_fail_memory(error);
+    latens_status status =
+        latens_ssm_filter(request->model, &request->data->table, &request->options, &result, error);
+    if (status)
+        return cli_locate(request->data, status, error);
+    ssm_note_estimate(request, &result.estimate);
+    ssm_draws particles = {"particle", n, result.particles, result.weights, result.parents};
+    return write_filtered(&report, &result, &particles, error);
+}
+
+static latens_status run_filter(cli_run *run, latens_error *error)
+{
+    bool keep = false;
+    const cli_option options[] = {{"keep-particles", CLI_FLAG, &keep, NULL,
+                                   "give every particle, with its weight and parent"},
+                                  {0}};
+    return ssm_serve(
+        run, &(ssm_verb){options, .filters = true, .summarises = true, .answer = answer_filter},
+        error);
+}
+
+const cli_command ssm_filter = {
+    .name = "filter",
+    .arguments = "MODEL DATA",
+    .summary = "estimate each row's states, given the data up to it",
+    .example =
+        "latens ssm filter examples/fibonacci.ssm examples/fibonacci.csv --quantiles 0.05,0.95",
+    .takes = CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_KEEP,
+    .run = run_filter};
+
+static latens_status write_smoothed(const ssm_report *report, const latens_ssm_smoothed *result,
+                                    latens_error *error)
+{
+    cli_run *run = report->request->run;
+    const ssm_draws paths = {"draw", result->draws, .values = result->paths};
+    const latens_column more[] = {{"ancestors", .values = result->ancestors},
+                                  {"ess", .values = result->ess}};
+    if (!run->json)
+        return result->paths ? ssm_write_draws(report, &paths, error)
+                             : ssm_write_summary(report, more, LT_COUNT(more), error);
+    lt_json_writer *json;
+    latens_status status = cli_write_json(run, &json, error);
+    if (status)
+        return status;
+    ssm_json_estimate(json, report->request, &result->estimate);
+    ssm_json_summary(json, report);
+    ssm_json_draws(json, "paths", report, &paths, 0, report->width);
+    lt_json_numbers(json, "ancestors", result->ancestors, 1, &report->n_rows);
+    lt_json_numbers(json, "ess", result->ess, 1, &report->n_rows);
+    return LATENS_OK;
+}
+
+static latens_status answer_smooth(ssm_request *request, latens_error *error)
+{
+    cli_run *run = request->run;
+    latens_ssm_smoothed result = {.estimate = ssm_new_estimate(request),
+                                  .draws = *(size_t *)request->own};
+    ssm_report report = report_on_data(request, &result.summary);
+    result.summary = ssm_new_summary(&report);
+    result.ancestors = ssm_new_numbers(request, report.n_rows, 1);
+    result.ess = ssm_new_numbers(request, report.n_rows, 1);
+    if (run->json || cli_given(run, "draws"))
+        result.paths =
+            ssm_new_numbers(request, report.n_rows, lt_times(report.width, result.draws));
+    if (run->arena.failed)
+        return lt_fail_memory(error);
+    latens_status status =
+        latens_ssm_smooth(request->model, &request->data->table, &request->options, &result, error);
+    if (status)
+        return cli_locate(request->data, status, error);
+    ssm_note_estimate(request, &result.estimate);
+    if (report.n_rows)
+        cli_note(run, "the first row rests on %.0f distinct ancestors, worth a sample of %.1f",
+                 result.ancestors[0], result.ess[0]);
+    return write_smoothed(&report, &result, error);
+}
+
+static latens_status run_smooth(cli_run *run, latens_error *error)
+{
+    size_t draws = LATENS_SSM_DRAWS;
+    const cli_option options[] = {
+        {"draws", CLI_COUNT, &draws, "N", "whole trajectories: when given, the table holds these"},
+        {0}};
+    return ssm_serve(
+        run,
+        &(ssm_verb){options, &draws, .filters = true, .summarises = true, .answer = answer_smooth},
+        error);
+}
+
+const cli_command ssm_smooth = {
+    .name = "smooth",
+    .arguments = "MODEL DATA",
+    .summary = "estimate each row's states, given all the data",
+    .details = "Follows the last row's particles back through their ancestors. A row's summary\n"
+               "is only as good as a sample of the size in its column \"ess\".",
+    .example = "latens ssm smooth examples/fibonacci.ssm examples/fibonacci.csv --particles 100000",
+    .takes = CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_KEEP,
+    .run = run_smooth};

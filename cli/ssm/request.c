@@ -1,0 +1,184 @@
+#include "request.h"
+
+#include "base/number.h"
+#include "tables/output.h"
+
+#include <string.h>
+
+enum { MOST_OPTIONS = 16 };
+
+/* Options that are still text. */
+struct words {
+    cli_pairs params;
+    const char *inputs, *quantiles;
+};
+
+static size_t append(cli_option *all, size_t count, const cli_option *more)
+{
+    while (more && more->name)
+        all[count++] = *more++;
+    return count;
+}
+
+static void parse(ssm_request *request, const ssm_verb *verb, struct words *words)
+{
+    latens_ssm_options *options = &request->options;
+    size_t particles = request->particles;
+    const cli_option filtering[] = {
+        {"particles", CLI_COUNT, &particles, "N", "of each replicate"},
+        {"replicates", CLI_COUNT, &options->replicates, "N",
+         "independent filters; two or more give a standard error"},
+        {"method", CLI_TEXT, &options->method, "NAME", "auto or particle"},
+        {"resampling", CLI_TEXT, &options->resampling, "NAME",
+         "systematic, stratified, multinomial or residual"},
+        {"ess-threshold", CLI_NUMBER, &options->ess_threshold, "SHARE",
+         "resample when the effective sample size is below this share of the particles"},
+        {0}};
+    const cli_option summarising[] = {
+        {"quantiles", CLI_TEXT, &words->quantiles, "P,P,...", "add these, such as 0.05,0.5,0.95"},
+        {0}};
+    const cli_option common[] = {
+        {"param", CLI_PAIRS, &words->params, "NAME=VALUE",
+         "replace a parameter's value, with commas between a vector's; may be repeated"},
+        {"inputs", CLI_TEXT, &words->inputs, "FILE", "a table of the model's inputs and its time"},
+        {0}};
+    cli_option all[MOST_OPTIONS] = {0};
+    size_t count = append(all, 0, verb->options);
+    count = append(all, count, verb->filters ? filtering : NULL);
+    count = append(all, count, verb->summarises ? summarising : NULL);
+    append(all, count, common);
+    cli_parse(request->run, all);
+    if (cli_given(request->run, "particles"))
+        options->particles = particles;
+}
+
+static const double *numbers_of(cli_run *run, const char *option, const char *text, size_t *count)
+{
+    cli_list items = cli_split(run, text);
+    double *numbers = LT_NEW(&run->arena, double, items.count);
+    *count = items.count;
+    for (size_t i = 0; numbers && i < items.count; i++) {
+        if (!lt_parse_number(items.items[i], strlen(items.items[i]), &numbers[i]))
+            cli_wrong_usage(run, "--%s is given \"%s\", but it takes numbers", option,
+                            items.items[i]);
+    }
+    return numbers;
+}
+
+static latens_status read_numbers(ssm_request *request, const struct words *words,
+                                  latens_error *error)
+{
+    cli_run *run = request->run;
+    size_t n_params = words->params.keys.count;
+    latens_ssm_param *params = LT_NEW(&run->arena, latens_ssm_param, n_params);
+    for (size_t i = 0; params && i < n_params; i++) {
+        params[i].name = words->params.keys.items[i];
+        params[i].values =
+            numbers_of(run, "param", words->params.values.items[i], &params[i].n_values);
+    }
+    request->options.params = params;
+    request->options.n_params = n_params;
+    if (words->quantiles)
+        request->probs = numbers_of(run, "quantiles", words->quantiles, &request->n_probs);
+    if (run->arena.failed)
+        return lt_fail_memory(error);
+    return latens_ssm_particles(&request->options, &request->particles, error);
+}
+
+/* The time, then the data columns if they are `observed`, then the inputs. */
+static cli_list names_to_read(const ssm_request *request, bool observed)
+{
+    const latens_ssm_description *about = request->about;
+    cli_list names = {
+        LT_NEW(&request->run->arena, const char *, 1 + about->n_columns + about->n_inputs), 0};
+    if (names.items && about->time_column)
+        names.items[names.count++] = about->time_column;
+    for (size_t c = 0; names.items && observed && c < about->n_columns; c++)
+        names.items[names.count++] = about->columns[c];
+    for (size_t j = 0; names.items && j < about->n_inputs; j++)
+        names.items[names.count++] = about->inputs[j];
+    return names;
+}
+
+/* Without a header, the library checks the number of columns. */
+static latens_status select_columns(ssm_request *request, cli_input *input, cli_list names,
+                                    size_t n_needed, latens_error *error)
+{
+    const cli_header *header = cli_input_header(input);
+    latens_status status = LATENS_OK;
+    for (size_t i = 0; i < (header->names ? names.count : header->n_columns) && !status; i++) {
+        size_t column = i;
+        if (header->names && (status = cli_input_find(input, names.items[i], &column, error))) {
+            status = i < n_needed ? status : LATENS_OK;
+            continue;
+        }
+        bool is_time = i == 0 && request->about->time_column;
+        request->options.dated |= is_time && header->is_date[column];
+        status = cli_input_select(input, column, is_time ? CLI_AS_TIMES : CLI_AS_NUMBERS,
+                                  (cli_list){0}, error);
+    }
+    return status;
+}
+
+static latens_status read_table(ssm_request *request, cli_request wanted, size_t n_optional,
+                                const cli_block **block, latens_error *error)
+{
+    if (!wanted.columns.items)
+        return lt_fail_memory(error);
+    wanted.width = wanted.columns.count;
+    cli_input *input;
+    latens_status status = cli_input_open(request->run, wanted, &input, error);
+    if (!status)
+        status = select_columns(request, input, wanted.columns, wanted.width - n_optional, error);
+    return status ? status : cli_input_read(input, (cli_extent){0}, block, error);
+}
+
+static latens_status read_tables(ssm_request *request, const ssm_verb *verb,
+                                 const char *inputs_path, latens_error *error)
+{
+    const cli_run *run = request->run;
+    size_t n_inputs = request->about->n_inputs;
+    if (inputs_path) {
+        const cli_block *inputs = NULL;
+        cli_request wanted = {.path = inputs_path, .columns = names_to_read(request, false)};
+        latens_status status = read_table(request, wanted, n_inputs, &inputs, error);
+        if (status)
+            return status;
+        request->options.inputs = &inputs->table;
+    }
+    if (run->arguments.count < 2)
+        return LATENS_OK;
+    cli_request wanted = {.path = run->arguments.items[1],
+                          .passes_through = run->command->takes & CLI_TAKES_KEEP,
+                          .columns = names_to_read(request, verb->filters)};
+    return read_table(request, wanted, inputs_path ? n_inputs : 0, &request->data, error);
+}
+
+latens_status ssm_serve(cli_run *run, const ssm_verb *verb, latens_error *error)
+{
+    ssm_request request = {.run = run, .options = latens_ssm_defaults(), .own = verb->own};
+    struct words words = {0};
+    /* The help shows the library's default. */
+    latens_status status = latens_ssm_particles(&request.options, &request.particles, error);
+    parse(&request, verb, &words);
+    if (!status)
+        status = read_numbers(&request, &words, error);
+    if (!status)
+        status = latens_ssm_load(run->arguments.items[0], &request.model, error);
+    if (status)
+        return status;
+    request.about = latens_ssm_describe(request.model);
+    status = read_tables(&request, verb, words.inputs, error);
+    if (!status)
+        status = cli_output_open(run, error);
+    if (!status) {
+        request.options.seed = cli_seed(run);
+        status = verb->answer(&request, error);
+    }
+    latens_ssm_destroy(request.model);
+    return status;
+}
+
+static const cli_command *const commands[] = {&ssm_sample, &ssm_loglik,   &ssm_filter,
+                                              &ssm_smooth, &ssm_forecast, NULL};
+const cli_family cli_ssm_family = {"ssm", "state-space models and particle filters", commands};
