@@ -32,10 +32,25 @@ typedef struct lt_graph_request {
 typedef latens_status lt_graph_solver(const lt_graph_request *request,
                                       latens_graph_outcome *outcome, latens_error *error);
 
+/* A block of a batch. An impossible row gets -inf, and NaN or LATENS_GRAPH_FREE. */
+typedef struct lt_graph_rows {
+    lt_graph_verb verb;        /* log Z, marginals or decode */
+    latens_graph_list columns; /* none of them is fixed by the request's own evidence */
+    const int32_t *cells;      /* (count, columns), with LATENS_GRAPH_FREE for a missing one */
+    size_t count, expected;    /* rows in this block, and in all of them */
+    double *log_values, *probs;
+    int32_t *states;
+} lt_graph_rows;
+
 typedef struct lt_graph_method {
     const char *name;
     bool exact;
     lt_graph_solver *solvers[LT_GRAPH_N_VERBS]; /* NULL for a verb that it cannot answer */
+    /* *compiled starts as NULL, lasts from block to block, and if it is set, goes to free_compiled
+     * in the end. An error's row counts from the start of the block. */
+    latens_status (*answer_rows)(const lt_graph_request *request, const lt_graph_rows *rows,
+                                 void **compiled, latens_error *error);
+    void (*free_compiled)(void *compiled);
 } lt_graph_method;
 
 extern const lt_graph_method lt_graph_exact_method;

@@ -266,7 +266,7 @@ class Cost(Result):
     """Multiply-adds."""
     bytes: float
     slices: float
-    """The parts that keep the job within `memory`."""
+    """The parts that the job is done in, to fit `memory` or to save time."""
     feasible: bool
     at_least: bool
     """The job is so far out of reach that the figures are only lower bounds."""
