@@ -71,6 +71,24 @@ static void take_model(graph_job *job, latens_graph *graph)
     job->names = latens_graph_variables(graph);
 }
 
+/* Reads NAME=VALUE. It was split at the first =, but that may be part of a variable's name. */
+static latens_status split_pair(graph_job *job, cli_pairs pairs, size_t i, uint32_t *variable,
+                                const char **value, latens_error *error)
+{
+    *value = pairs.values.items[i];
+    latens_status status =
+        latens_graph_find_variable(job->graph, pairs.keys.items[i], variable, error);
+    for (const char *at = strchr(*value, '='); status && at; at = strchr(at + 1, '=')) {
+        const char *name = lt_arena_printf(&job->run->arena, "%s=%.*s", pairs.keys.items[i],
+                                           (int)(at - *value), *value);
+        if (name && !latens_graph_find_variable(job->graph, name, variable, NULL)) {
+            *value = at + 1;
+            return LATENS_OK;
+        }
+    }
+    return status;
+}
+
 /* Fills in `given`, over `known` if that is not NULL. */
 static latens_status fix_states(graph_job *job, cli_pairs pairs, const int32_t *known,
                                 const int32_t **given, latens_error *error)
@@ -85,11 +103,11 @@ static latens_status fix_states(graph_job *job, cli_pairs pairs, const int32_t *
     for (size_t i = 0; i < pairs.keys.count; i++) {
         uint32_t v;
         int32_t state;
-        latens_status status =
-            latens_graph_find_variable(job->graph, pairs.keys.items[i], &v, error);
+        const char *text;
+        latens_status status = split_pair(job, pairs, i, &v, &text, error);
         if (!status)
-            status = latens_graph_find_state(job->graph, v, pairs.values.items[i],
-                                             job->run->data.codes, &state, error);
+            status =
+                latens_graph_find_state(job->graph, v, text, job->run->data.codes, &state, error);
         if (status)
             return status;
         if (states[v] != LATENS_GRAPH_FREE && states[v] != state)
@@ -112,12 +130,14 @@ static latens_status intervene(graph_job *job, cli_pairs set, latens_error *erro
     return status;
 }
 
-static latens_status weigh(graph_job *job, const char *name, const char *text, latens_error *error)
+static latens_status weigh(graph_job *job, cli_pairs soft, size_t i, latens_error *error)
 {
     uint32_t v;
-    latens_status status = latens_graph_find_variable(job->graph, name, &v, error);
+    const char *text;
+    latens_status status = split_pair(job, soft, i, &v, &text, error);
     if (status)
         return status;
+    const char *name = job->names[v];
     cli_list words = cli_split(job->run, text);
     if (words.count != job->spec.n_states[v])
         return lt_fail(error, LATENS_INPUT, "--soft gives \"%s\" %zu weights, but it has %u states",
@@ -173,6 +193,8 @@ static latens_status read_evidence(graph_job *job, unsigned takes, const setting
         job->table = path;
     if (status)
         return status;
+    if (!job->table && (job->ignore.count || job->run->keep.count))
+        cli_wrong_usage(job->run, "--keep and --ignore need a table as --evidence");
     if ((job->table || job->n_samples > 1) && (job->uai || !(takes & GRAPH_TAKES_ROWS)))
         return lt_fail(error, LATENS_INPUT,
                        "%s: this answer is for one set of evidence; use --given, or a UAI evidence "
@@ -192,7 +214,7 @@ static latens_status prepare(graph_job *job, unsigned takes, const settings *cho
     if (!status && chosen->set.keys.count)
         status = intervene(job, chosen->set, error);
     for (size_t i = 0; i < chosen->soft.keys.count && !status; i++)
-        status = weigh(job, chosen->soft.keys.items[i], chosen->soft.values.items[i], error);
+        status = weigh(job, chosen->soft, i, error);
     if (!status)
         status = find_targets(job, chosen->targets, error);
     return status ? status : read_evidence(job, takes, chosen, error);

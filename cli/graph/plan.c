@@ -129,7 +129,7 @@ const cli_command graph_plan_command = {
     .arguments = "MODEL",
     .summary = "what exact inference would cost, before and after conditioning",
     .details = "The cost is that of all marginals: operations are multiply-adds, and slices are\n"
-               "the parts that keep it within --memory. Where at_least is true, the job is so far\n"
-               "out of reach that the figures are lower bounds.",
+               "the parts that it is done in, to fit --memory or to save time. Where at_least is\n"
+               "true, the job is so far out of reach that the figures are lower bounds.",
     .example = "latens graph plan examples/greenhouse.bif --given soil=dry --suggest 2",
     .run = run_plan};

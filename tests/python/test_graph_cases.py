@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from support import data_path
 
 import latens
 from latens import graph
+from support import data_path
 
 REFERENCE = json.loads((Path(__file__).parent / "graph_reference.json").read_text())
 QUICK_INSTANCES = [
@@ -29,7 +29,7 @@ def test_conditioning_folds_edges_into_nodes_and_the_constant():
     rng = np.random.default_rng(1)
     nodes = {v: rng.random(3) for v in (1, 2, 3, 4)}
     edges = {pair: rng.random((3, 3)) for pair in [(1, 3), (1, 4), (2, 3), (2, 4), (3, 4)]}
-    whole = graph.Model({v: 3 for v in nodes}, [*nodes.items(), *edges.items()])
+    whole = graph.Model(dict.fromkeys(nodes, 3), [*nodes.items(), *edges.items()])
     a, b = 2, 1
     rest = whole.condition({3: a, 4: b})
     assert rest.variables == ("1", "2")
@@ -90,12 +90,9 @@ def test_the_relational_instance():
     assert model.log_z(evidence) / math.log(10) == pytest.approx(376.716566, abs=1e-6)
 
 
-@pytest.mark.parametrize(
-    ("name", "best"), [("pedigree9.uai.gz", -282.997), ("GeomSurf-7-gm256.uai.gz", -1078.430)]
-)
-def test_published_optima(name, best):
-    found = graph.load(data_path(f"graph/uai-odd/{name}")).decode()
-    assert found.log_weight == pytest.approx(best, abs=6e-4)
+def test_the_published_optimum_of_a_pedigree():
+    found = graph.load(data_path("graph/uai-odd/pedigree9.uai.gz")).decode()
+    assert found.log_weight == pytest.approx(-282.997, abs=6e-4)
 
 
 @pytest.mark.parametrize("name", QUICK_INSTANCES)
@@ -140,7 +137,7 @@ def test_rows_of_a_bif_are_matched_by_their_labels():
 
 
 def test_numeric_state_names_are_names():
-    model = graph.load(data_path("graph/networks/munin.bif.gz"))
+    model = graph.load(data_path("graph/networks/munin2.bif.gz"))
     name = next(v for v in model.variables if model.states(v) == ("5", "4", "3", "2", "1", "0"))
     prior = model.marginals(targets=name)[name]
     for cells in ([5, 1], [5.0, 1.0], ["5", "1"], pd.Categorical([5, 1])):

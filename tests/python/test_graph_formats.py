@@ -6,10 +6,10 @@ import math
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from support import data_path
 
 import latens
 from latens import graph
+from support import data_path
 
 ODD_NAMES = [
     "(0,5]",
@@ -213,7 +213,7 @@ def test_a_failed_save_leaves_the_old_file(read, tmp_path):
 
 def test_drawings(read):
     assert read(BIF).to_text("dot").split() == (
-        'digraph { v0 [label="A"]; v1 [label="B"]; v0 -> v1; }'.split()
+        ["digraph", "{", "v0", '[label="A"];', "v1", '[label="B"];', "v0", "->", "v1;", "}"]
     )
     factors = [(['a"', "b"], np.ones((2, 2))), (['a"', "b", "c"], np.ones((2, 2, 2)))]
     drawing = graph.Model({'a"': 2, "b": 2, "c": 2}, factors).to_text("dot")

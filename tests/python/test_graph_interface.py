@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from support import assert_stops_on_ctrl_c, threads
 
 import latens
 from latens import graph
+from support import assert_stops_on_ctrl_c, threads
 
 STATES = {"rain": ["TRUE", "FALSE"], "grass": ["dry", "wet", "None"], "score": [5, 4, 3]}
 PARENTS = {"grass": ["rain"], "score": ["grass"]}

@@ -5,10 +5,10 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from support import threads
 
 import latens
 from latens import graph
+from support import threads
 
 KINDS = ["mild", "zeros", "extreme", "logs", "net"]
 MODELS_OF_A_KIND = 25
