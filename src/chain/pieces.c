@@ -5,34 +5,50 @@
 #include <math.h>
 
 enum {
-    N_PROBES = LT_BUNDLE / 2,
+    MOST_PAIRS = LT_BUNDLE / 2,
+    HEAVY_CYCLES = 200,
     LONGEST_PROBE = 1 << 15,
     CACHE_BYTES = 512 << 10, /* of stored rows, for a bundle to stay in the level 2 cache */
     PLENTY = 128,            /* pieces, enough to keep 16 threads busy */
     ENOUGH = 2 * LT_BUNDLE,  /* pieces, enough for two */
 };
 
-bool lt_seam_agrees(const double *a, const double *b, size_t count)
+/* Sums forget geometrically, so a probe stops at this distance and scales up the rows it took. */
+static const double probe_tolerance = 1e-5, probe_scale = 2.4;
+
+static bool agree_within(double tolerance, const double *a, const double *b, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        if (a[i] != b[i] && !(fabs(a[i] - b[i]) < 1e-12 + 4e-15 * fabs(a[i])))
+        if (a[i] != b[i] && !(fabs(a[i] - b[i]) < tolerance + 4e-15 * fabs(a[i])))
             return false;
     }
     return true;
 }
 
-/* Pairs of runs from opposite beliefs, at a few places in a sequence. */
-static void start_probes(size_t n_states, size_t first, size_t length, lt_stretch *runs,
-                         lt_arena *arena)
+bool lt_seam_agrees(const double *a, const double *b, size_t count)
 {
-    for (size_t i = 0; i < (size_t)2 * N_PROBES; i++) {
+    return agree_within(1e-12, a, b, count);
+}
+
+/* Whether a few stretches already keep the arithmetic busy, so that a full bundle costs twice what
+ * half of one does. */
+static bool is_heavy(const lt_chain_job *job)
+{
+    return job->markov->cost >= HEAVY_CYCLES;
+}
+
+/* Pairs of runs from opposite beliefs, at a few places in a sequence. */
+static void start_probes(size_t n_states, size_t first, size_t length, size_t n_pairs,
+                         lt_stretch *runs, lt_arena *arena)
+{
+    for (size_t i = 0; i < 2 * n_pairs; i++) {
         double *belief = LT_NEW(arena, double, n_states);
         for (size_t k = 0; belief && k < n_states; k++) {
             bool favoured = (k >> (i / 2 % 2 && n_states > 2) & 1) == i % 2;
             belief[k] = favoured ? -log((double)n_states) : -20;
         }
         runs[i] = (lt_stretch){
-            .first = first + length / N_PROBES * (i / 2), .entry = belief, .exit = belief};
+            .first = first + length / n_pairs * (i / 2), .entry = belief, .exit = belief};
     }
 }
 
@@ -41,28 +57,31 @@ static void start_probes(size_t n_states, size_t first, size_t length, lt_stretc
 static latens_status measure_forgetting(const lt_chain_job *job, size_t first, size_t length,
                                         size_t *n_rows, latens_error *error)
 {
-    const size_t n_states = job->markov->n_states, limit = lt_min(length / 16, LONGEST_PROBE);
+    const size_t n_states = job->markov->n_states, n_pairs = is_heavy(job) ? 2 : MOST_PAIRS;
+    /* Apart, the runs would cost more than they could save, should the chain not forget. */
+    const size_t share = job->markov->layout == LT_DENSE ? 24 : 96;
+    const size_t limit = lt_min(length / share, LONGEST_PROBE);
     lt_arena arena = {0};
     lt_runner runner = {.job = job, .arena = &arena};
-    lt_stretch runs[2 * N_PROBES], *list[2 * N_PROBES];
-    start_probes(n_states, first, length, runs, &arena);
-    latens_status status = lt_runner_init(&runner, LT_COUNT(runs), 1, 1, error);
+    lt_stretch runs[2 * MOST_PAIRS], *list[2 * MOST_PAIRS];
+    start_probes(n_states, first, length, n_pairs, runs, &arena);
+    latens_status status = lt_runner_init(&runner, 2 * n_pairs, 1, 1, error);
     size_t done = 0, n_agreed = 0;
-    while (!status && n_agreed < N_PROBES - 1 && done < limit) {
-        size_t step = lt_max(done / 2, n_states < 16 ? 16 : 6);
-        for (size_t i = 0; i < LT_COUNT(runs); i++) {
+    while (!status && n_agreed < n_pairs - 1 && done < limit) {
+        size_t step = lt_max(done / (is_heavy(job) ? 8 : 3), n_states < 16 ? 8 : 4);
+        for (size_t i = 0; i < 2 * n_pairs; i++) {
             list[i] = &runs[i];
             runs[i].first += runs[i].n_rows;
             runs[i].n_rows = step;
         }
-        const lt_tasks one = {.count = 1, .starts = {0, LT_COUNT(runs)}};
+        const lt_tasks one = {.count = 1, .starts = {0, 2 * n_pairs}};
         status = lt_run_tasks(&runner, list, &one, (lt_pass){0}, error);
         done += step;
         n_agreed = 0;
-        for (size_t i = 0; i < LT_COUNT(runs); i += 2)
-            n_agreed += lt_seam_agrees(runs[i].exit, runs[i + 1].exit, n_states);
+        for (size_t i = 0; i < 2 * n_pairs; i += 2)
+            n_agreed += agree_within(probe_tolerance, runs[i].exit, runs[i + 1].exit, n_states);
     }
-    *n_rows = n_agreed < N_PROBES - 1 ? 0 : done;
+    *n_rows = n_agreed < n_pairs - 1 ? 0 : done;
     lt_arena_free(&arena);
     return status;
 }
@@ -92,8 +111,13 @@ static latens_status choose_piece_length(const lt_chain_job *job, lt_pieces *pie
     if (status || !forgetting)
         return status;
     /* When best paths join is a matter of luck; sums converge more steadily. */
-    size_t warm_up = forgetting * (job->verb >= LT_CHAIN_DECODE ? 3 : 2);
-    size_t wanted = lt_max(lt_min(16 * warm_up, total / ENOUGH), lt_min(in_cache, total / PLENTY));
+    const double margin =
+        job->verb == LT_CHAIN_DECODE ? 3.5 : probe_scale * (is_heavy(job) ? 1.25 : 1.6);
+    const size_t warm_up = (size_t)(margin * (double)forgetting);
+    const size_t enough = is_heavy(job) ? LT_BUNDLE : ENOUGH;
+    size_t wanted =
+        lt_max(lt_min((job->verb == LT_CHAIN_SMOOTH ? 12 : 16) * warm_up, total / enough),
+               lt_min(in_cache, total / PLENTY));
     *length = lt_min(lt_max(lt_min(wanted, *length / LT_BUNDLE), warm_up), *length);
     pieces->warm_up = lt_max(warm_up, lt_min(*length / 32, 4 * warm_up));
     return LATENS_OK;

@@ -29,6 +29,31 @@ size_t lt_statistics_size(const lt_chain_job *job)
     return source->table ? source->table->n_codes * job->markov->stride : source->n_statistics;
 }
 
+/* Rows a power of two apart would all fall in the same few sets of the cache. */
+static size_t row_step_of(const lt_runner *runner)
+{
+    const size_t stride = runner->job->markov->stride;
+    return runner->n_slots * stride + (stride >= 16 ? LT_MOST_LANES : 0);
+}
+
+/* The kept tiles of all workers are one allocation, which malloc then holds on to between calls. As
+ * several, they would go back to the system each time, and cost more in page faults than they do to
+ * fill. A table's emissions are touched only by tiles in logs, and so stay apart. */
+static void allocate_tiles(const lt_runner *runner, size_t n_tiles)
+{
+    const size_t tile_size = lt_round_up(LT_TILE_HEIGHT * row_step_of(runner), LT_MOST_LANES);
+    const size_t rows = n_tiles * tile_size;
+    const size_t emissions = runner->job->verb == LT_CHAIN_SMOOTH ? rows : tile_size;
+    const bool apart = runner->job->source->table;
+    const size_t each = rows + (apart ? 0 : emissions);
+    double *memory = LT_NEW(runner->arena, double, runner->n_workers *each);
+    for (size_t worker = 0; memory && worker < runner->n_workers; worker++, memory += each) {
+        runner->bundles[worker].rows = memory;
+        runner->bundles[worker].emissions =
+            apart ? LT_NEW(runner->arena, double, emissions) : memory + rows;
+    }
+}
+
 static void allocate_bundle(const lt_runner *runner, size_t n_tiles, lt_bundle *bundle)
 {
     const lt_chain_job *job = runner->job;
@@ -36,14 +61,10 @@ static void allocate_bundle(const lt_runner *runner, size_t n_tiles, lt_bundle *
     lt_arena *arena = runner->arena;
     const size_t stride = markov->stride, n_slots = runner->n_slots;
     const bool smooths = job->verb == LT_CHAIN_SMOOTH;
-    /* Rows a power of two apart would all fall in the same few sets of the cache. */
-    const size_t row_step = n_slots * stride + (stride >= 16 ? LT_MOST_LANES : 0);
-    const size_t tile_size = LT_TILE_HEIGHT * row_step, n_emission_tiles = smooths ? n_tiles : 1;
-    const size_t n_code_tiles = job->source->table ? n_emission_tiles : 1;
+    const size_t row_step = row_step_of(runner), tile_size = LT_TILE_HEIGHT * row_step;
+    const size_t n_code_tiles = job->source->table && smooths ? n_tiles : 1;
 
     *bundle = (lt_bundle){.job = job, .markov = markov, .n_slots = n_slots, .row_step = row_step};
-    bundle->rows = LT_NEW(arena, double, n_tiles *tile_size);
-    bundle->emissions = LT_NEW(arena, double, n_emission_tiles *tile_size);
     bundle->codes = LT_NEW(arena, int32_t, n_code_tiles * n_slots * LT_CODE_PITCH);
     bundle->in_logs = LT_NEW(arena, uint8_t, n_tiles);
     bundle->carried = LT_NEW(arena, double, n_slots *stride);
@@ -88,6 +109,8 @@ latens_status lt_runner_init(lt_runner *runner, size_t n_stretches, size_t longe
     runner->bundles = LT_NEW(runner->arena, lt_bundle, n_workers);
     for (size_t worker = 0; worker < n_workers && !runner->arena->failed; worker++)
         allocate_bundle(runner, n_tiles, &runner->bundles[worker]);
+    if (!runner->arena->failed)
+        allocate_tiles(runner, n_tiles);
     return runner->arena->failed ? lt_fail_memory(error) : LATENS_OK;
 }
 

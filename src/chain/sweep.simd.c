@@ -122,13 +122,38 @@ LT_INLINE vec sweep_group(struct sweep s, lt_sweep_kind kind, size_t height, vec
     return least;
 }
 
+/* One slot alone is bound by latency, so its row stays in a register from step to step. */
+LT_INLINE vec sweep_alone(struct sweep s, lt_sweep_kind kind, vec least)
+{
+    const bool backward = kind == LT_SWEEP_BACKWARD, best = kind == LT_SWEEP_BEST;
+    vec row = vec_load(moving_row(&s, kind, backward ? s.end - 1 : s.begin));
+    for (size_t done = 0; done < s.end - s.begin; done++) {
+        const size_t t = backward ? s.end - 1 - done : s.begin + done;
+        vec product = vec_zero();
+        LT_UNROLL
+        for (size_t i = 0; i < VEC_LANES; i++) {
+            if (i && i >= s.n_states)
+                continue;
+            const vec left = vec_splat(row[i]), right = vec_load(s.matrices.first + i * VEC_LANES);
+            if (best)
+                product = i ? vec_max(product, left + right) : left + right;
+            else
+                product = i ? vec_fma(left, right, product) : left * right;
+        }
+        const vec likelihood = vec_load(s.emissions + (size_t)s.codes[t + !backward] * VEC_LANES);
+        row = best ? product + likelihood : product * likelihood;
+        store_panel(&s, kind, t, 0, 1, 1, &product, &least);
+    }
+    return least;
+}
+
 /* Rows of one vector get code of their own, with constant addresses. */
 LT_INLINE vec sweep_sized(struct sweep s, lt_sweep_kind kind, size_t height, vec least)
 {
     if (s.stride > VEC_LANES)
         return height <= TALLEST ? sweep_group(s, kind, height, least) : least;
     s.stride = s.pitch = VEC_LANES;
-    return sweep_group(s, kind, height, least);
+    return height == 1 ? sweep_alone(s, kind, least) : sweep_group(s, kind, height, least);
 }
 
 LT_INLINE vec sweep_height(const struct sweep *s, lt_sweep_kind kind, size_t height, vec least)
