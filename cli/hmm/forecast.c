@@ -46,19 +46,23 @@ static latens_status write_json(hmm_job *job, const outlook *outlook, size_t cou
     if (has_ids)
         lt_json_strings(json, "sequences", job->block->ids, count);
     lt_json_strings(json, "state_names", job->spec->states, job->n_states);
+    size_t n_numbers = 0;
+    for (size_t i = 0; i < job->spec->n_emissions; i++)
+        n_numbers = job->spec->emissions[i].n_symbols ? n_numbers : outlook->width;
     const struct {
         const char *key;
         const double *values;
         size_t width;
-    } members[] = {{"probs", outlook->block.probs, job->n_states},
-                   {"mean", outlook->block.mean, outlook->width},
-                   {"sd", outlook->block.sd, outlook->width},
-                   {"symbol_probs", outlook->block.symbol_probs, outlook->n_symbols}};
+        bool has_axis;
+    } members[] = {{"probs", outlook->block.probs, job->n_states, true},
+                   {"mean", outlook->block.mean, n_numbers, n_numbers > 1},
+                   {"sd", outlook->block.sd, n_numbers, n_numbers > 1},
+                   {"symbol_probs", outlook->block.symbol_probs, outlook->n_symbols, true}};
     for (size_t i = 0; i < LT_COUNT(members); i++) {
         size_t shape[] = {count, outlook->steps, members[i].width};
         if (members[i].width)
-            lt_json_numbers(json, members[i].key, members[i].values, has_ids ? 3 : 2,
-                            shape + !has_ids);
+            lt_json_numbers(json, members[i].key, members[i].values,
+                            1U + has_ids + members[i].has_axis, shape + !has_ids);
     }
     return LATENS_OK;
 }

@@ -64,17 +64,19 @@ static latens_status write_json(hmm_job *job, const hmm_groups *groups,
     latens_status status = cli_write_json(job->run, &json, error);
     if (status)
         return status;
-    lt_json_begin_array(json, "segments");
-    for (const latens_segment *segment = segments; segment < segments + count; segment++) {
-        lt_json_begin_object(json, NULL);
-        if (job->block->ids)
-            lt_json_string(json, "sequence", job->block->ids[segment->sequence]);
-        lt_json_count(json, "start", segment->start);
-        lt_json_count(json, "end", segment->end);
-        lt_json_string(json, "state", groups->names.items[segment->state]);
-        lt_json_end_object(json);
+    lt_json_begin_object(json, "segments");
+    lt_json_strings(json, "names", groups->names.items, groups->names.count);
+    if (job->block->ids)
+        lt_json_strings(json, "sequences", job->block->ids, job->block->table.n_sequences);
+    const char *const keys[] = {"sequence", "start", "end", "state"};
+    for (size_t key = 0; key < LT_COUNT(keys); key++) {
+        lt_json_begin_array(json, keys[key]);
+        for (const latens_segment *run = segments; run < segments + count; run++)
+            lt_json_count(json, NULL,
+                          (size_t[]){run->sequence, run->start, run->end, (size_t)run->state}[key]);
+        lt_json_end_array(json);
     }
-    lt_json_end_array(json);
+    lt_json_end_object(json);
     return LATENS_OK;
 }
 

@@ -34,26 +34,33 @@ static size_t count_quantities(const cli_sample *sample, const cli_record *recor
     return count;
 }
 
+static bool is_known_name(const cli_sample *sample, cli_field field, size_t column)
+{
+    const cli_request *request = &sample->input->request;
+    cli_list names = request->columns;
+    if (!field.length || cli_is_quantity(sample, field) || cli_is_among(field, request->symbols))
+        return false;
+    return (column < names.count && cli_field_spells(field, names.items[column])) ||
+           cli_is_among(field, names) || (request->by && cli_field_spells(field, request->by));
+}
+
 static size_t find_known_names(const cli_sample *sample)
 {
     size_t best = SIZE_MAX, best_score = 0;
     for (size_t i = 0; i < lt_min(sample->count, MOST_TITLES); i++) {
         const cli_record *record = &sample->records[i];
-        size_t hits = 0, n_filled = count_filled(record);
-        for (size_t j = 0; j < record->reach; j++) {
-            cli_field field = record->fields[j];
-            hits += cli_is_among(field, sample->input->request.columns) &&
-                    !cli_is_among(field, sample->input->request.symbols) &&
-                    !cli_is_quantity(sample, field);
-        }
-        bool is_full = record->n_fields == sample->width && n_filled >= lt_min(sample->width, 2);
+        size_t hits = 0;
+        for (size_t j = 0; j < record->reach; j++)
+            hits += is_known_name(sample, record->fields[j], j);
+        bool is_full =
+            record->n_fields == sample->width && count_filled(record) >= lt_min(sample->reach, 2);
         size_t score = 2 * hits + is_full;
         if (hits && score > best_score) {
             best = i;
             best_score = score;
         }
         /* Names further down are values, or the header of another table. */
-        if (is_full && (hits || (sample->width > 1 && i > 0 && best < i)))
+        if (is_full && (hits || best < i))
             break;
     }
     return best;
@@ -88,6 +95,17 @@ static bool is_data(const cli_sample *sample, const cli_record *record, const bo
     return !record->is_comment && !n_texts && (fits || n_numbers == count_filled(record));
 }
 
+/* Whether the row reads as a title: words with spaces between, or set apart from the next row. */
+static bool is_prose(const cli_record *record)
+{
+    bool has_space = false;
+    for (size_t i = 0; i < record->reach; i++)
+        has_space |= memchr(record->fields[i].chars, ' ', record->fields[i].length) != NULL;
+    return has_space || record->is_comment || record[1].line > record->after.line;
+}
+
+/* Of two rows with as many names, the second is the header only if the first is a title. Otherwise
+ * it is data with a fault, which must be refused and not passed over. */
 static cli_start start_above_numbers(const cli_sample *sample, const bool *holds)
 {
     size_t data = 0;
@@ -96,17 +114,20 @@ static cli_start start_above_numbers(const cli_sample *sample, const bool *holds
     if (data == sample->count)
         return (cli_start){0, true};
     cli_start start = {data, false};
-    size_t most = lt_min(sample->width, 2);
+    size_t most = lt_min(sample->reach, 2);
     for (size_t i = 0; i < data; i++) {
         const cli_record *record = &sample->records[i];
-        bool fits = record->n_fields == sample->width;
-        size_t n_names = count_filled(record) + (fits && !record->fields[0].length);
-        /* A row of the wrong width right above the data is better refused than passed over. */
-        bool is_ragged = i + 1 == data && !start.is_header && !record->is_comment;
-        if (n_names >= most && (fits || is_ragged) && (!record->is_comment || i + 1 == data)) {
-            bool has_numbers =
-                start.is_header && sample->width > 1 && count_quantities(sample, record);
-            start = has_numbers ? start : (cli_start){i, true};
+        bool fits = record->n_fields == sample->width, is_last = i + 1 == data;
+        size_t n_names =
+            count_filled(record) + (fits && !record->fields[0].length && sample->reach > 1);
+        bool is_ragged = is_last && !start.is_header && !record->is_comment;
+        if (n_names < most || !(fits || is_ragged) ||
+            (record->is_comment &&
+             (!is_last || (start.is_header && !sample->records[start.record].is_comment))))
+            continue;
+        if (!start.is_header || n_names > most ||
+            (is_prose(&sample->records[start.record]) && !count_quantities(sample, record))) {
+            start = (cli_start){i, true};
             most = n_names;
         }
     }
@@ -136,11 +157,10 @@ static bool is_title(const cli_sample *sample, size_t index)
     const cli_record *record = &sample->records[index], *next = record + 1;
     if (record->is_comment)
         return next->is_comment || record->n_fields != sample->width || !recurs(sample, index + 1);
-    if (sample->width > 1)
+    if (sample->reach > 1)
         return count_filled(record) == 1 && record->reach == 1 && !recurs(sample, index);
-    bool stands_apart = next->line > record->after.line ||
-                        (memchr(record->fields->chars, ' ', record->fields->length) &&
-                         sample->count > MOST_TITLES / 4);
+    bool stands_apart =
+        next->line > record->after.line || (is_prose(record) && sample->count > MOST_TITLES / 4);
     return stands_apart && !recurs(sample, index) && !recurs(sample, index + 1);
 }
 

@@ -152,6 +152,15 @@ static latens_status refuse_shape(const cli_row_rules *rules, row_shape shape, l
                    header->names ? "header" : "first row", header->n_columns);
 }
 
+static bool is_all_missing(const cli_input *input, const cli_field *fields)
+{
+    for (size_t i = 0; i < input->header.n_columns; i++) {
+        if (!cli_is_missing(fields[i], &input->run->data, true))
+            return false;
+    }
+    return true;
+}
+
 static cli_emptiness judge_empty(const cli_row_rules *rules, cli_piece *piece, row_shape shape)
 {
     size_t n_columns = rules->input->header.n_columns;
@@ -202,7 +211,8 @@ static latens_status parse_rows(const cli_row_rules *rules, cli_piece *piece)
         if (shape.stop == CLI_AT_ZERO || shape.reach > n_columns ||
             (shape.reach && shape.n_fields < n_columns))
             return refuse_shape(rules, shape, &piece->error);
-        if (!shape.reach) {
+        if (!shape.reach || (rules->key != SIZE_MAX && !piece->fields[rules->key].length &&
+                             is_all_missing(rules->input, piece->fields))) {
             cli_emptiness meaning = judge_empty(rules, piece, shape);
             if (meaning == CLI_DOUBTFUL_ROW)
                 piece->doubtful_line = lt_min(piece->doubtful_line, line);

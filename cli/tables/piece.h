@@ -11,6 +11,7 @@ typedef struct cli_row_rules {
     const cli_input *input;
     cli_layout layout;
     cli_emptiness empty_line, empty_cells; /* without and with separators */
+    size_t key;                            /* a column of ids or dates, or SIZE_MAX */
 } cli_row_rules;
 
 /* Rows and lines count from 0 at the piece's start, and labels are numbered within it. */

@@ -69,6 +69,10 @@ static void find_width(cli_sample *sample)
             sample->width = width;
         }
     }
+    for (size_t i = 0; i < sample->count; i++) {
+        if (sample->records[i].n_fields == sample->width)
+            sample->reach = lt_max(sample->reach, sample->records[i].reach);
+    }
 }
 
 static cli_sample sample_with(const cli_input *input, size_t line, char separator, lt_arena *arena)

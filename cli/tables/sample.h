@@ -22,6 +22,7 @@ typedef struct cli_sample {
     size_t count;
     size_t width;   /* the usual n_fields */
     size_t n_usual; /* records that have it */
+    size_t reach;   /* the largest of theirs */
 } cli_sample;
 
 /* Samples the text at the input's window, which starts at `line`, with the separator that suits it

@@ -30,9 +30,11 @@ static latens_status open_text(cli_input *input, latens_error *error)
 static void settle_empty_rows(const cli_input *input, cli_row_rules *rules)
 {
     int choice = input->run->data.empty_lines;
-    bool has_keys = false, is_narrow = input->header.n_columns == 1;
-    for (size_t i = 0; i < input->header.n_columns && !is_narrow; i++)
-        has_keys |= input->header.is_key[i];
+    bool is_narrow = input->header.n_columns == 1;
+    rules->key = SIZE_MAX;
+    for (size_t i = input->header.n_columns; i-- && !is_narrow;)
+        rules->key = input->header.is_key[i] ? i : rules->key;
+    bool has_keys = rules->key != SIZE_MAX;
     rules->empty_cells = choice == CLI_EMPTY_MISSING            ? CLI_MISSING_ROW
                          : choice == CLI_EMPTY_SKIP || has_keys ? CLI_NO_ROW
                                                                 : CLI_DOUBTFUL_ROW;

@@ -1,0 +1,234 @@
+"""A table as people really save it reads like a clean one, or is refused by its cause."""
+
+import csv
+import gzip
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+YEARS = [1900, 1901, 1902, 1903, 1904, 1905]
+VALUES = [13, 14.5, -8, 1200.25, 16, 0.125]
+CLEAN = "year,y\n" + "".join(f"{a},{b}\n" for a, b in zip(YEARS, VALUES, strict=True))
+BODY = CLEAN.partition("\n")[2]
+ALONE = "".join(f"{value}\n" for value in VALUES)
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+@pytest.fixture
+def model(command):
+    emission = {"column": "y", "family": "normal", "mean": [-1e4], "sd": [1]}
+    model = {"format": "latens-hmm", "version": 1, "initial": [1], "transition": [[1]]}
+    Path("m.json").write_text(json.dumps(model | {"emissions": [emission]}))
+
+
+@pytest.fixture
+def read(command, model):
+    """The numbers that the command saw, worked back from each row's log density."""
+
+    def read(data, *words):
+        logs = np.array(
+            command.json("hmm", "filter", "m.json", "-", *words, stdin=data)["increments"]
+        )
+        values = np.sqrt(np.abs(-2 * logs - np.log(2 * np.pi))) - 1e4
+        return [
+            None if abs(log) < 1e-9 else round(v, 6) for log, v in zip(logs, values, strict=True)
+        ]
+
+    return read
+
+
+@pytest.fixture
+def refusal(command, model):
+    return lambda data, *words: command.error("hmm", "loglik", "m.json", "-", *words, stdin=data)
+
+
+ORDINARY = {
+    "clean": CLEAN,
+    "no last line end": CLEAN[:-1],
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "aligned": "  " + CLEAN.replace(",", "    ").replace("\n", " \n "),
+    "decimal commas": GERMAN,
+    "tabs and decimal commas": GERMAN.replace(";", "\t"),
+    "thousands": CLEAN.replace("1200.25", '"1,200.25"'),
+    "German thousands": GERMAN.replace("1200,25", "1.200,25"),
+    "French thousands": GERMAN.replace("1200,25", "1\u202f200,25"),
+    "minus sign": CLEAN.replace("-", "\u2212"),
+    "sep line": "sep=;\n" + GERMAN,
+    "byte-order mark": "\ufeff" + "y\n" + ALONE,
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "CR CR LF": ("y\n" + ALONE).replace("\n", "\r\r\n"),
+    "quotes": '"' + CLEAN.replace(",", '","').replace("\n", '"\n"')[:-1],
+    "spaces": CLEAN.replace(",", " , "),
+    "blank rows": "\n" + CLEAN.replace("\n", "\n\n") + " \n",
+    "empty cells": CLEAN.replace("\n", "\n,\n"),
+    "units": "year,y\n,-\n" + BODY,
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "trailing separators below the header": "year,y\n" + BODY.replace("\n", ",\n"),
+    "title": "Quakes, by year\nSource: here\n\n" + CLEAN,
+    "padded title": "Quakes,\n,\n" + CLEAN,
+    "comments": "# made today\n# year y\n" + BODY.replace(",", " "),
+    "letter case": CLEAN.replace("year,y", "YEAR,Y"),
+    "exponents": CLEAN.replace("13", "1.3E+01").replace("16", "+16.0"),
+    "one column": "y\n" + ALONE + "\n\n",
+    "one column with a title": "The quakes\ny\n" + ALONE,
+    "one column with decimal commas": "y\n" + ALONE.replace(".", ","),
+    "one column with separators": ("y\n" + ALONE).replace("\n", ",\n"),
+    "no header": ALONE,
+    "an index from pandas": ",y\n" + BODY,
+    "Latin-1": CLEAN.replace("year", "année").encode("latin-1"),
+    "gzip": gzip.compress(CLEAN.encode()),
+}
+
+
+@pytest.mark.parametrize("name", ORDINARY)
+def test_ordinary_tables(command, read, name):
+    data = ORDINARY[name]
+    assert read(data, "--keep", "") == VALUES
+    # With no name to go by, the layout must be found from the file alone.
+    if name != "Latin-1":
+        fit = command.json("hmm", "fit", "-", "--states", 1, "--emission", "normal", stdin=data)
+        assert fit["model"]["emissions"][0]["mean"] == pytest.approx([np.mean(VALUES)])
+
+
+def test_missing_values(read):
+    marks = ["", "NA", "N/A", "n/a", "NaN", "null", "None", "#N/A", "<NA>", ".", "-", "?", '""']
+    text = "t,y\n" + "".join(f"{t},{mark}\n" for t, mark in enumerate([1, *marks, 2]))
+    assert read(text) == [1, *[None] * len(marks), 2]
+    assert read('y\n1\n""\nNA\n2\n') == [1, None, None, 2]
+    assert read("NA\n1\n2\n") == [None, 1, 2]
+    assert read("y\n1\n-999\n", "--missing=-999") == [1, None]
+    assert read("y\nTRUE\nfalse\n") == [1, 0]
+
+
+AMBIGUOUS = [
+    ("y\n1\n\n2\n", ":3:", "--empty-lines", {"missing": [1, None, 2], "skip": [1, 2]}),
+    ("x,y\n1,1\n,\n2,2\n", ":3:", "--empty-lines", {"missing": [1, None, 2], "skip": [1, 2]}),
+    ("t;y\n1;1,234\n2;5\n", ":2:", "--decimal", {",": [1.234, 5], ".": [1234, 5]}),
+    ("t;y\n1;1.234\n2;5\n", ":2:", "--decimal", {",": [1234, 5], ".": [1.234, 5]}),
+    ("1,5\n2,25\n", ":1:", "--decimal", {",": [1.5, 2.25]}),
+]
+
+
+@pytest.mark.parametrize(("text", "place", "option", "readings"), AMBIGUOUS)
+def test_ambiguity_names_the_option_that_settles_it(read, refusal, text, place, option, readings):
+    message = refusal(text)
+    assert place in message and option in message
+    for value, expected in readings.items():
+        assert read(text, option, value) == expected
+
+
+def test_numbered_columns(read, refusal):
+    assert read("0,1,2,3\n5,6,7,8\n", "--column", 1) == [6]
+    assert "--header" in refusal("0,1,2\n5,6,7\n", "--column", 1)
+    assert read("0,1,2\n5,6,7\n", "--column", 1, "--header", "no") == [1, 6]
+    assert read("9\n9\ny\n1\n", "--skip", 2) == [1]
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (CLEAN + "1906\n", ":8: this row has 1 field,"),
+        (CLEAN + "1906,1,5\n", ":8: this row has 3 fields"),
+        ("year,y\n1900,1,5\n1901,2,5\n1902,3,5\n", ":2: this row has 3 fields"),
+        (CLEAN.replace("13", "many"), ':2: column "y" is "many"'),
+        (CLEAN.replace("16", "1 6"), ':6: column "y" is "1 6"'),
+        (CLEAN + '1906,"1\n1907,2\n', ":8: a quote is opened"),
+        (CLEAN + "Total,1236\n", ":8: the last row is a total"),
+        (CLEAN + CLEAN, ':8: column "y" is "y"'),
+        ('note,y\n"a\nb",1\n\nc,inf\n', ':5: column "y" is inf'),
+        ("y,Y,y\n1,2,3\n", '2 columns are called "y"'),
+        (CLEAN.encode("utf-16"), "UTF-8"),
+        (gzip.compress(CLEAN.encode())[:-12], "cut short"),
+        ("", "is empty"),
+    ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "bytes",
+)
+def test_faults_name_their_place(refusal, data, cause):
+    assert cause in refusal(data)
+
+
+@pytest.mark.parametrize(
+    "text", ["count\n#DIV/0!\n1\n2\n", "a,b\nx,y\n1,2\n3,4\n", "a,b\n1,?!\n1,2\n3,4\n"]
+)
+def test_a_faulty_first_row_is_not_taken_for_the_header(command, text):
+    words = ["hmm", "fit", "-", "--states", 1, "--emission", "normal"]
+    assert "input:2:" in command.error(*words, stdin=text)
+
+
+@pytest.mark.parametrize("top", ["", "sky\n", "Weather log\n\nsky\n", "# notes\nsky\n"])
+def test_columns_of_text(command, top):
+    text = top + "light rain\nNone\nNA\nlight rain\nsun\nNone\n"
+    fit = command.json("hmm", "fit", "-", "--states", 1, "--emission", "categorical", stdin=text)
+    emission = fit["model"]["emissions"][0]
+    assert emission.get("column") == ("sky" if top else None)
+    shares = dict(zip(emission["symbols"], emission["probs"][0], strict=True))
+    assert shares == pytest.approx({"light rain": 0.4, "None": 0.4, "sun": 0.2})
+
+
+@pytest.mark.parametrize("dates", ["2020-01-31 12:00", "31/01/2020", "1/2/2020", '"Jan 5, 2020"'])
+def test_dates_pass_through_as_written(command, model, dates):
+    output = command("hmm", "decode", "m.json", "-", stdin=f"when,x,y\n{dates},1,2\n")
+    assert output == f"when,state\n{dates},0\n"
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_awkward_text_across_pieces(command, model, threads):
+    """Python's csv module is the oracle, on a file of many windows whose cuts fall inside quotes."""
+    rng = np.random.default_rng(threads)
+    parts = np.array(["a", "é", ",", ";", '"', "\n", "\r\n", "\n\n", "1,2\n", " x ", "\t", "007"])
+    notes = ["n" + "".join(row) for row in parts[rng.integers(0, len(parts), (60_000, 8))]]
+    notes[30_000] = "long\n" * 300_000
+    csv.field_size_limit(2**22)
+    file = io.StringIO()
+    csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(
+        [("id", "y"), *((n, 1) for n in notes)]
+    )
+    words = ["hmm", "decode", "m.json", "-", "--threads", threads]
+    assert [row["id"] for row in command.rows(*words, stdin=file.getvalue())] == notes
+    line = file.getvalue().count("\n") + 1
+    for value in ["x", "inf"]:
+        message = command.error("hmm", "loglik", *words[2:], stdin=file.getvalue() + f"a,{value}\n")
+        assert f"input:{line}:" in message
+
+
+def test_formulas_stay_text(command, model):
+    output = command("hmm", "decode", "m.json", "-", stdin="id,y\n=1+1,0\n-5,0\n@x,0\n")
+    assert output == "id,state\n'=1+1,0\n-5,0\n'@x,0\n"
+    again = command.json("hmm", "decode", "m.json", "-", "--column", "state", stdin=output)
+    assert again["index"]["id"] == ["=1+1", "-5", "@x"]
+
+
+def as_npy(array):
+    file = io.BytesIO()
+    np.save(file, array)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("dtype", ["f8", ">f8", "f4", "i8", ">i2", "i1", "u4", "u1"])
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_npy(read, dtype, order):
+    array = np.array([[1, 2], [3, 4], [1, 6]], dtype, order=order)
+    assert read(as_npy(array), "--column", 1) == [2, 4, 6]
+    assert read(as_npy(array), "--by", 0) == [2, 4, 6]
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (as_npy(np.zeros(9))[:-1], "cut short"),
+        (as_npy(np.zeros(9))[:40], "cut short"),
+        (as_npy(np.zeros(9)) * 2, "goes on"),
+        (as_npy(np.zeros((2, 2, 2))), "3 dimensions"),
+        (as_npy(np.array(["a"])), "type"),
+        (as_npy(np.array([0, np.inf])), "row 1:"),
+        (">a\nACGT\nAC!T\n", ':3: "!"'),
+    ],
+    ids=range(7),
+)
+def test_faults_in_other_formats(refusal, data, cause):
+    assert cause in refusal(data)
