@@ -1,0 +1,309 @@
+"""Conditional random fields on chains, for labelling sequences from named features.
+
+A row is a dict of features, or a list of their names. A sequence is a list of rows. Every call
+takes one sequence, a list of them, or a `Data`.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from itertools import accumulate, chain, pairwise, repeat, zip_longest
+from os import PathLike
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from latens._errors import InputError
+from latens._native import crf as _crf
+from latens._results import Result, brief, data_frame, named, result
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+__all__ = ["Data", "Decoded", "Fit", "Marginals", "Model", "Scores", "fit", "load", "read"]
+
+_ABSENT: Any = object()
+
+
+def _look_ahead(items: Iterable[Any]) -> tuple[Iterator[Any], bool]:
+    """Return the items, and whether they are the rows of one sequence."""
+    rest, seen = iter(items), []
+    for item in rest:
+        seen.append(item)
+        if isinstance(item, list | tuple | set | frozenset) and not item:
+            continue
+        is_row = isinstance(item, Mapping | set | frozenset) or (
+            isinstance(item, list | tuple) and isinstance(item[0], str | bytes)
+        )
+        return chain(seen, rest), is_row
+    return iter(seen), False
+
+
+def _label_name(label: Any) -> Any:
+    """Spell a number as a name: 3 and 3.0 are "3". None and NaN are missing."""
+    if isinstance(label, float | np.floating):
+        return None if np.isnan(label) else repr(float(label)).removesuffix(".0")
+    return str(label) if isinstance(label, int | np.integer | np.bool_) else label
+
+
+def _labelled(
+    sequences: Iterable[Any], labels: Iterable[Any]
+) -> Iterator[tuple[Any, tuple[Any, ...]]]:
+    for i, (rows, names) in enumerate(zip_longest(sequences, labels, fillvalue=_ABSENT)):
+        if rows is _ABSENT or names is _ABSENT:
+            few, many = ("features", "labels") if rows is _ABSENT else ("labels", "features")
+            raise InputError(f"the {few} end after {i} sequences, but the {many} go on")
+        if isinstance(names, str | bytes) or not isinstance(names, Iterable):
+            raise InputError(f"the labels of sequence {i} are {names!r}, but must be a list")
+        yield rows, tuple([name if type(name) is str else _label_name(name) for name in names])
+
+
+class Data:
+    """Sequences in the library's own form, for use in more than one call."""
+
+    def __init__(self, sequences: Iterable[Any], labels: Iterable[Any] | None = None) -> None:
+        if isinstance(sequences, str | bytes | Mapping) or not isinstance(sequences, Iterable):
+            raise InputError(
+                f"the data is {brief(sequences)}, but must be a list of rows or of sequences; "
+                "crf.read() reads a file"
+            )
+        items, self._is_single = _look_ahead(sequences)
+        if self._is_single:
+            items, labels = iter([items]), None if labels is None else [labels]
+        self._handle = _crf.data(
+            zip(items, repeat(None)) if labels is None else _labelled(items, labels)
+        )
+
+    @cached_property
+    def lengths(self) -> NDArray[np.int64]:
+        """The rows of each sequence."""
+        lengths = _crf.lengths(self._handle)
+        lengths.flags.writeable = False
+        return lengths
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __repr__(self) -> str:
+        return f"Data({len(self)} sequences, {self.lengths.sum()} rows)"
+
+
+def read(path: str | PathLike[str]) -> Data:
+    """Read a file in CRFsuite's text format, gzipped or not."""
+    data = Data.__new__(Data)
+    data._handle, data._is_single = _crf.read_data(path), False
+    return data
+
+
+def _as_data(data: Data | Iterable[Any], labels: Iterable[Any] | None = None) -> Data:
+    if not isinstance(data, Data):
+        return Data(data, labels)
+    if labels is not None:
+        raise InputError("a Data has its own labels; give them to Data(sequences, labels)")
+    return data
+
+
+def _places(lengths: NDArray[np.int64]) -> dict[str, Any]:
+    firsts = np.repeat(np.cumsum(lengths) - lengths, lengths)
+    return {
+        "sequence": np.repeat(np.arange(len(lengths)), lengths),
+        "row": np.arange(len(firsts)) - firsts,
+    }
+
+
+@result
+class Decoded(Result):
+    """The jointly most probable labels."""
+
+    states: NDArray[np.int32]
+    """(T,) positions in the model's labels, with the sequences end to end."""
+    logprob: float
+    """log p(labels | features), over all the sequences."""
+    lengths: NDArray[np.int64]
+    _names: tuple[str, ...]
+    _is_single: bool
+
+    @cached_property
+    def labels(self) -> list[Any]:
+        """The labels by name: a list for each sequence, or one list if one was given."""
+        names = self._names
+        flat = [names[state] for state in self.states.tolist()]
+        if self._is_single:
+            return flat
+        return [flat[a:b] for a, b in pairwise(accumulate(self.lengths.tolist(), initial=0))]
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Return the columns sequence, row and label."""
+        return data_frame(_places(self.lengths) | {"label": named(self.states, self._names)})
+
+
+@result
+class Marginals(Result):
+    """The probability of each label in each row, given the whole sequence."""
+
+    probs: NDArray[np.float64]
+    """(T, K), with the sequences end to end."""
+    log_z: float
+    labels: tuple[str, ...]
+    lengths: NDArray[np.int64]
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Return a column for each label, indexed by sequence and row."""
+        index = data_frame(_places(self.lengths)).set_index(["sequence", "row"]).index
+        return data_frame(self.probs, index, self.labels)
+
+
+@result
+class Scores(Result):
+    """How decoded labels compare with the true ones. The arrays have an entry for each label."""
+
+    accuracy: float
+    sequence_accuracy: float
+    precision: NDArray[np.float64]
+    recall: NDArray[np.float64]
+    f1: NDArray[np.float64]
+    support: NDArray[np.uint64]
+    labels: tuple[str, ...]
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Return a row for each label."""
+        columns = {name: getattr(self, name) for name in ("precision", "recall", "f1", "support")}
+        return data_frame(columns, list(self.labels))
+
+
+class Model:
+    """A chain CRF. It is immutable.
+
+    `transition` holds (K, K) log potentials, from by to; -inf forbids a step. `weights` maps each
+    feature to a dict from label to weight. A weight that is not given is 0.
+    """
+
+    def __init__(
+        self,
+        labels: Iterable[str],
+        transition: ArrayLike,
+        weights: Mapping[str, Mapping[str, float]],
+    ) -> None:
+        names = [_label_name(label) for label in labels]
+        position = {name: k for k, name in enumerate(names)}
+        try:
+            positions = [position[_label_name(key)] for row in weights.values() for key in row]
+        except KeyError as error:
+            raise InputError(f"a weight is for {error}, but the labels are {brief(names)}") from None
+        starts = list(accumulate(map(len, weights.values()), initial=0))
+        values = [value for row in weights.values() for value in row.values()]
+        self._adopt(_crf.create(names, transition, list(weights), starts, positions, values))
+
+    def _adopt(self, handle: object) -> Self:
+        self._handle = handle
+        self._labels, self._transition, self._n_features = _crf.chain(handle)
+        self._transition.flags.writeable = False
+        return self
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The labels, in the order of the results' columns."""
+        return self._labels
+
+    @property
+    def transition(self) -> NDArray[np.float64]:
+        """The (K, K) log potentials of one label followed by another."""
+        return self._transition
+
+    @cached_property
+    def weights(self) -> Mapping[str, Mapping[str, float]]:
+        """Each feature's weights, by label."""
+        features, starts, positions, values = _crf.weights(self._handle)
+        pairs = list(zip([self._labels[k] for k in positions], values.tolist(), strict=True))
+        spans = zip(features, pairwise(starts.tolist()), strict=True)
+        return MappingProxyType({f: MappingProxyType(dict(pairs[a:b])) for f, (a, b) in spans})
+
+    def decode(self, data: Data | Iterable[Any]) -> Decoded:
+        """Find the jointly most probable labels."""
+        data = _as_data(data)
+        states, logprob = _crf.decode(self._handle, data._handle)
+        return Decoded(states, logprob, data.lengths, self._labels, data._is_single)
+
+    def marginals(self, data: Data | Iterable[Any]) -> Marginals:
+        """Find the probability of each label in each row."""
+        data = _as_data(data)
+        return Marginals(*_crf.marginals(self._handle, data._handle), self._labels, data.lengths)
+
+    def loglik(self, data: Data | Iterable[Any], labels: Iterable[Any] | None = None) -> float:
+        """Return log p(labels | features), over all the sequences."""
+        return _crf.loglik(self._handle, _as_data(data, labels)._handle)[0]
+
+    def logliks(
+        self, data: Data | Iterable[Any], labels: Iterable[Any] | None = None
+    ) -> NDArray[np.float64]:
+        """Return log p(labels | features) for each sequence."""
+        return _crf.loglik(self._handle, _as_data(data, labels)._handle)[1]
+
+    def evaluate(self, data: Data | Iterable[Any], labels: Iterable[Any] | None = None) -> Scores:
+        """Decode, and compare with the true labels row by row."""
+        return Scores(*_crf.evaluate(self._handle, _as_data(data, labels)._handle), self._labels)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model file, gzipped if its name ends in .gz."""
+        _crf.save(self._handle, path)
+
+    def __getstate__(self) -> bytes:
+        return _crf.to_text(self._handle)
+
+    def __setstate__(self, text: bytes) -> None:
+        self._adopt(_crf.from_text(text))
+
+    def __repr__(self) -> str:
+        return f"Model(labels={brief(self._labels)}, {self._n_features} features)"
+
+
+def load(path: str | PathLike[str]) -> Model:
+    """Read a model file."""
+    return Model.__new__(Model)._adopt(_crf.load(path))
+
+
+@result
+class Fit(Result):
+    """A fitted model, and how the search for it ended."""
+
+    model: Model
+    objective: float
+    """-loglik plus the penalties."""
+    loglik: float
+    n_parameters: int
+    iterations: int
+    converged: bool
+    reason: str
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Return the columns feature, label and weight."""
+        features, starts, positions, values = _crf.weights(self.model._handle)
+        names = np.repeat(np.array(features, dtype=object), np.diff(starts))
+        return data_frame(
+            {"feature": names, "label": named(positions, self.model.labels), "weight": values}
+        )
+
+
+def fit(
+    data: Data | Iterable[Any],
+    labels: Iterable[Any] | None = None,
+    *,
+    l1: float | None = None,
+    l2: float | None = None,
+    max_iter: int | None = None,
+    tol: float | None = None,
+    min_count: int | None = None,
+    all_labels: bool = False,
+    all_transitions: bool = False,
+) -> Fit:
+    """Minimise -loglik + l1 sum |w| + l2 sum w^2 by L-BFGS.
+
+    A feature gets a weight for each label that it is seen with at least `min_count` times, or with
+    `all_labels` for every label. Steps that the labels never take stay at 0 unless
+    `all_transitions`. The search ends when 10 iterations gain no more than `tol` of the objective.
+    None leaves an option at the library's default.
+    """
+    rows = _as_data(data, labels)._handle
+    fitted = _crf.fit(rows, l1, l2, max_iter, tol, min_count, all_labels, all_transitions)
+    return Fit(Model.__new__(Model)._adopt(fitted[0]), *fitted[1:])

@@ -1,0 +1,228 @@
+/* Bindings of crf.h. */
+#include "feature_rows.h"
+
+static void destroy_model(void *model)
+{
+    latens_crf_destroy(model);
+}
+
+static void destroy_data(void *data)
+{
+    latens_crf_data_destroy(data);
+}
+
+static const py_kind model_kind = {"latens.crf.Model", destroy_model};
+static const py_kind data_kind = {"latens.crf.Data", destroy_data};
+
+/* ---- Data ---- */
+
+static PyObject *data(py_call *call, PyObject *const *args)
+{
+    latens_crf_data *made = NULL;
+    if (latens_crf_data_create(&made, &call->error))
+        py_fail(call, call->error.status, "%s", call->error.message);
+    PyObject *handle = py_wrap(call, &data_kind, made, NULL);
+    py_add_sequences(call, made, args[0]);
+    return Py_XNewRef(handle);
+}
+
+static PyObject *read_data(py_call *call, PyObject *const *args)
+{
+    const char *path = py_path(call, args[0]);
+    latens_crf_data *made = NULL;
+    PY_RUN(call, latens_crf_data_read(path, &made, &call->error));
+    return Py_XNewRef(py_wrap(call, &data_kind, made, NULL));
+}
+
+static latens_crf_data_view view_of(const latens_crf_data *rows)
+{
+    return rows ? latens_crf_data_describe(rows) : (latens_crf_data_view){0};
+}
+
+static PyObject *lengths(py_call *call, PyObject *const *args)
+{
+    const latens_crf_data_view view = view_of(py_unwrap(call, &data_kind, args[0]));
+    py_array array = py_output(call, LATENS_INT64, PY_SHAPE(view.n_sequences));
+    for (size_t i = 0; i < view.n_sequences && !call->failed; i++)
+        ((int64_t *)array.values)[i] = (int64_t)view.lengths[i];
+    return Py_XNewRef(array.object);
+}
+
+/* ---- Models ---- */
+
+static latens_crf_parts parts_of(const latens_crf *model)
+{
+    return model ? latens_crf_describe(model) : (latens_crf_parts){0};
+}
+
+static PyObject *create(py_call *call, PyObject *const *args)
+{
+    latens_crf_parts parts = {0};
+    parts.labels = py_texts(call, args[0], "a label", &parts.n_labels);
+    parts.transition = py_input(call, args[1], LATENS_FLOAT64,
+                                PY_SHAPE(parts.n_labels, parts.n_labels), "transition")
+                           .values;
+    parts.features = py_texts(call, args[2], "a feature", &parts.n_features);
+    parts.starts =
+        py_input(call, args[3], LATENS_UINT32, PY_SHAPE(parts.n_features + 1), "starts").values;
+    const size_t n_weights = parts.starts ? parts.starts[parts.n_features] : 0;
+    parts.weight_labels =
+        py_input(call, args[4], LATENS_INT32, PY_SHAPE(n_weights), "labels").values;
+    parts.weights = py_input(call, args[5], LATENS_FLOAT64, PY_SHAPE(n_weights), "weights").values;
+    latens_crf *model = NULL;
+    PY_RUN(call, latens_crf_create(&parts, &model, &call->error));
+    return Py_XNewRef(py_wrap(call, &model_kind, model, NULL));
+}
+
+static PyObject *chain(py_call *call, PyObject *const *args)
+{
+    const latens_crf_parts parts = parts_of(py_unwrap(call, &model_kind, args[0]));
+    PyObject *labels = py_strings(call, parts.labels, parts.n_labels);
+    PyObject *transition =
+        py_copy(call, parts.transition, LATENS_FLOAT64, PY_SHAPE(parts.n_labels, parts.n_labels));
+    return call->failed ? NULL : Py_BuildValue("OOn", labels, transition, parts.n_features);
+}
+
+static PyObject *weights(py_call *call, PyObject *const *args)
+{
+    const latens_crf_parts parts = parts_of(py_unwrap(call, &model_kind, args[0]));
+    const size_t n_weights = parts.starts ? parts.starts[parts.n_features] : 0;
+    PyObject *features = py_strings(call, parts.features, parts.n_features);
+    PyObject *starts = py_copy(call, parts.starts, LATENS_UINT32, PY_SHAPE(parts.n_features + 1));
+    PyObject *labels = py_copy(call, parts.weight_labels, LATENS_INT32, PY_SHAPE(n_weights));
+    PyObject *values = py_copy(call, parts.weights, LATENS_FLOAT64, PY_SHAPE(n_weights));
+    return call->failed ? NULL : Py_BuildValue("OOOO", features, starts, labels, values);
+}
+
+static PyObject *load(py_call *call, PyObject *const *args)
+{
+    const char *path = py_path(call, args[0]);
+    latens_crf *model = NULL;
+    PY_RUN(call, latens_crf_load(path, &model, &call->error));
+    return Py_XNewRef(py_wrap(call, &model_kind, model, NULL));
+}
+
+static PyObject *save(py_call *call, PyObject *const *args)
+{
+    const latens_crf *model = py_unwrap(call, &model_kind, args[0]);
+    const char *path = py_path(call, args[1]);
+    PY_RUN(call, latens_crf_save(model, path, &call->error));
+    return NULL;
+}
+
+static PyObject *from_text(py_call *call, PyObject *const *args)
+{
+    const Py_buffer *text = py_view(call, args[0]);
+    latens_crf *model = NULL;
+    PY_RUN(call, latens_crf_from_text(text->buf, (size_t)text->len, &model, &call->error));
+    return Py_XNewRef(py_wrap(call, &model_kind, model, NULL));
+}
+
+static PyObject *to_text(py_call *call, PyObject *const *args)
+{
+    const latens_crf *model = py_unwrap(call, &model_kind, args[0]);
+    char *text = NULL;
+    const bool made = PY_RUN(call, latens_crf_to_text(model, &text, &call->error));
+    py_defer(call, latens_free, text);
+    return made && !call->failed ? PyBytes_FromString(text) : NULL;
+}
+
+/* ---- Verbs: each takes a model and data ---- */
+
+typedef struct operands {
+    const latens_crf *model;
+    const latens_crf_data *data;
+    size_t n_labels, n_rows, n_sequences;
+} operands;
+
+static operands operands_of(py_call *call, PyObject *const *args)
+{
+    const latens_crf *model = py_unwrap(call, &model_kind, args[0]);
+    const latens_crf_data *rows = py_unwrap(call, &data_kind, args[1]);
+    const latens_crf_data_view view = view_of(rows);
+    return (operands){model, rows, parts_of(model).n_labels, view.n_rows, view.n_sequences};
+}
+
+static PyObject *decode(py_call *call, PyObject *const *args)
+{
+    const operands on = operands_of(call, args);
+    py_array states = py_output(call, LATENS_INT32, PY_SHAPE(on.n_rows));
+    latens_decoded result = {.states = states.values};
+    if (!PY_RUN(call, latens_crf_decode(on.model, on.data, &result, &call->error)))
+        return NULL;
+    return Py_BuildValue("Od", states.object, result.logprob);
+}
+
+static PyObject *marginals(py_call *call, PyObject *const *args)
+{
+    const operands on = operands_of(call, args);
+    py_array probs = py_output(call, LATENS_FLOAT64, PY_SHAPE(on.n_rows, on.n_labels));
+    double log_z = 0;
+    if (!PY_RUN(call, latens_crf_marginals(on.model, on.data, probs.values, &log_z, &call->error)))
+        return NULL;
+    return Py_BuildValue("Od", probs.object, log_z);
+}
+
+static PyObject *loglik(py_call *call, PyObject *const *args)
+{
+    const operands on = operands_of(call, args);
+    py_array each = py_output(call, LATENS_FLOAT64, PY_SHAPE(on.n_sequences));
+    double total = 0;
+    if (!PY_RUN(call, latens_crf_loglik(on.model, on.data, &total, each.values, &call->error)))
+        return NULL;
+    return Py_BuildValue("dO", total, each.object);
+}
+
+static PyObject *evaluate(py_call *call, PyObject *const *args)
+{
+    const operands on = operands_of(call, args);
+    py_array precision = py_output(call, LATENS_FLOAT64, PY_SHAPE(on.n_labels));
+    py_array recall = py_output(call, LATENS_FLOAT64, PY_SHAPE(on.n_labels));
+    py_array f1 = py_output(call, LATENS_FLOAT64, PY_SHAPE(on.n_labels));
+    py_array support = py_output(call, PY_SIZE_TYPE, PY_SHAPE(on.n_labels));
+    latens_crf_scores scores = {precision.values, recall.values, f1.values, support.values, 0, 0};
+    if (!PY_RUN(call, latens_crf_evaluate(on.model, on.data, &scores, &call->error)))
+        return NULL;
+    return Py_BuildValue("ddOOOO", scores.accuracy, scores.sequence_accuracy, precision.object,
+                         recall.object, f1.object, support.object);
+}
+
+static PyObject *fit(py_call *call, PyObject *const *args)
+{
+    const latens_crf_data *rows = py_unwrap(call, &data_kind, args[0]);
+    latens_crf_fit_options options = latens_crf_fit_defaults();
+    options.l1 = args[1] == Py_None ? options.l1 : py_double(call, args[1], "l1");
+    options.l2 = args[2] == Py_None ? options.l2 : py_double(call, args[2], "l2");
+    options.max_iter = args[3] == Py_None ? options.max_iter : py_size(call, args[3], "max_iter");
+    options.tol = args[4] == Py_None ? options.tol : py_double(call, args[4], "tol");
+    options.min_count =
+        args[5] == Py_None ? options.min_count : py_size(call, args[5], "min_count");
+    options.all_labels = py_bool(call, args[6]);
+    options.all_transitions = py_bool(call, args[7]);
+    latens_crf_fitted fitted = {0};
+    PY_RUN(call, latens_crf_fit(rows, &options, &fitted, &call->error));
+    PyObject *model = py_wrap(call, &model_kind, fitted.model, NULL);
+    return model ? Py_BuildValue("OddnnOs", model, fitted.objective, fitted.loglik,
+                                 fitted.n_parameters, fitted.iterations,
+                                 fitted.converged ? Py_True : Py_False, fitted.reason)
+                 : NULL;
+}
+
+const py_function py_family_crf[] = {
+    {"data", 1, data},
+    {"read_data", 1, read_data},
+    {"lengths", 1, lengths},
+    {"create", 6, create},
+    {"chain", 1, chain},
+    {"weights", 1, weights},
+    {"load", 1, load},
+    {"save", 2, save},
+    {"from_text", 1, from_text},
+    {"to_text", 1, to_text},
+    {"decode", 2, decode},
+    {"marginals", 2, marginals},
+    {"loglik", 2, loglik},
+    {"evaluate", 2, evaluate},
+    {"fit", 8, fit},
+    {0},
+};
