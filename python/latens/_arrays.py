@@ -67,6 +67,8 @@ def _numbers(value: object, name: str) -> NDArray[Any]:
 
 
 def _check_whole(array: NDArray[Any], dtype: np.dtype[Any], name: str) -> None:
+    if dtype == np.uint64 and array.dtype.kind == "i" and array.min(initial=0) == 0:
+        return
     limits = np.iinfo(dtype)
     valid = (array >= limits.min) & (array < float(limits.max + 1))
     if array.dtype.kind == "f":

@@ -16,6 +16,7 @@ from latens.hmm._paths import StatePath
 if TYPE_CHECKING:
     import pandas as pd
 
+_BLOCK = 8192
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
 
 
@@ -43,17 +44,23 @@ def _is_vector(columns: Sequence[ModelColumn]) -> bool:
     return len(columns) == 1 and (emission.symbols is not None or first.ndim == 1)
 
 
+def _to_integers(drawn: Floats, table: NDArray[np.int64] | None = None) -> NDArray[np.int64]:
+    """Convert in place, since fresh memory would cost as much as the draw itself."""
+    integers = drawn.view(np.int64)
+    for start in range(0, len(drawn), _BLOCK):
+        block = drawn[start : start + _BLOCK].astype(np.int64)
+        integers[start : start + _BLOCK] = block if table is None else table.take(block)
+    return integers
+
+
 def _as_values(drawn: Floats, emission: Emission) -> NDArray[Any]:
-    """Turn positions into symbols, which are integers if they all spell one."""
+    """Turn positions into symbols, which are integers if they all spell one. Uses up `drawn`."""
     symbols = emission.symbols
     if symbols is None:
-        exact = emission._whole and drawn.max(initial=0) < 2**63
-        return drawn.astype(np.int64) if exact else drawn
-    positions = drawn.astype(np.int64)
-    if symbols == tuple(map(str, range(len(symbols)))):
-        return positions
-    numbers = all(map(_INTEGER.fullmatch, symbols))
-    return np.array([*map(int, symbols)] if numbers else symbols).take(positions)
+        return _to_integers(drawn) if emission._whole and drawn.max(initial=0) < 2**63 else drawn
+    if all(map(_INTEGER.fullmatch, symbols)):
+        return _to_integers(drawn, np.array([*map(int, symbols)], np.int64))
+    return np.array(symbols).take(_to_integers(drawn))
 
 
 def as_observations(drawn: Floats, columns: Sequence[ModelColumn]) -> Any:
