@@ -36,26 +36,17 @@ def log_normal(x, mean, sd):
 
 
 def log_between(low, high):
-    return log(
-        mp.ncdf(-low) - mp.ncdf(-high) if low > 0 else mp.ncdf(high) - mp.ncdf(low)
-    )
+    return log(mp.ncdf(-low) - mp.ncdf(-high) if low > 0 else mp.ncdf(high) - mp.ncdf(low))
 
 
 def log_student_t(x, df, location, scale):
     z = (x - location) / scale
-    return (
-        -log_beta(df / 2, 0.5)
-        - log(df) / 2
-        - log(scale)
-        - (df + 1) / 2 * log(1 + z * z / df)
-    )
+    return -log_beta(df / 2, 0.5) - log(df) / 2 - log(scale) - (df + 1) / 2 * log(1 + z * z / df)
 
 
 def log_neg_binomial(k, mean, size):
     total = mean + size
-    return (
-        log_choose(k + size - 1, k) + size * log(size / total) + k * log(mean / total)
-    )
+    return log_choose(k + size - 1, k) + size * log(size / total) + k * log(mean / total)
 
 
 class RoundedNormal:
@@ -71,9 +62,7 @@ class RoundedNormal:
         return self.normal.cdf(k + 0.5)
 
     def logpmf(self, k):
-        return np.log(
-            self.normal.sf(k - 0.5) - self.normal.sf(k + 0.5) if k else self.cdf(k)
-        )
+        return np.log(self.normal.sf(k - 0.5) - self.normal.sf(k + 0.5) if k else self.cdf(k))
 
 
 # name: SciPy's distribution, the log density, and the arguments to try.
@@ -107,10 +96,7 @@ FAMILIES = {
     "gamma": (
         lambda a, rate: stats.gamma(a, scale=1 / rate),
         lambda x, a, rate: a * log(rate) + (a - 1) * log(x) - rate * x - loggamma(a),
-        [
-            (a, 2.5)
-            for a in (1e-3, 0.02, 0.355, 0.999, 1, 1.79, 6, 15.9, 16, 400, 1e6, 1e9)
-        ],
+        [(a, 2.5) for a in (1e-3, 0.02, 0.355, 0.999, 1, 1.79, 6, 15.9, 16, 400, 1e6, 1e9)],
     ),
     "inverse_gamma": (
         lambda a, scale: stats.invgamma(a, scale=scale),
@@ -133,9 +119,7 @@ FAMILIES = {
     ),
     "weibull": (
         lambda k, scale: stats.weibull_min(k, scale=scale),
-        lambda x, k, scale: (
-            log(k / scale) + (k - 1) * log(x / scale) - (x / scale) ** k
-        ),
+        lambda x, k, scale: log(k / scale) + (k - 1) * log(x / scale) - (x / scale) ** k,
         [(0.05, 1), (1, 2), (3.5, 1e4), (1e4, 7)],
     ),
     "von_mises": (
@@ -145,18 +129,10 @@ FAMILIES = {
     ),
     "truncated_normal": (
         lambda m, s, low, high: stats.truncnorm((low - m) / s, (high - m) / s, m, s),
-        lambda x, m, s, low, high: (
-            log_normal(x, m, s) - log_between((low - m) / s, (high - m) / s)
-        ),
+        lambda x, m, s, low, high: log_normal(x, m, s) - log_between((low - m) / s, (high - m) / s),
         [
-            *(
-                (0, 1, *ends)
-                for ends in [(-INF, INF), (0, INF), (-0.69, INF), (-0.71, 0.72)]
-            ),
-            *(
-                (0, 1, *ends)
-                for ends in [(-0.6, 0.65), (-0.01, 0.03), (-9, -8), (40, INF)]
-            ),
+            *((0, 1, *ends) for ends in [(-INF, INF), (0, INF), (-0.69, INF), (-0.71, 0.72)]),
+            *((0, 1, *ends) for ends in [(-0.6, 0.65), (-0.01, 0.03), (-9, -8), (40, INF)]),
             (3, 2, -INF, -4),
             (0, 1, 5, 5.001),
             (1, 0.01, 11, 12),
@@ -207,16 +183,12 @@ FAMILIES = {
     ),
     "beta_binomial": (
         stats.betabinom,
-        lambda k, n, a, b: (
-            log_choose(n, k) + log_beta(k + a, n - k + b) - log_beta(a, b)
-        ),
+        lambda k, n, a, b: log_choose(n, k) + log_beta(k + a, n - k + b) - log_beta(a, b),
         [(1, 2, 3), (10, 1e-3, 1e-3), (40, 0.5, 2), (500, 30, 12), (60, 1e6, 2e6)],
     ),
     "rounded_normal": (
         RoundedNormal,
-        lambda k, m, s: log_between(
-            (k - 0.5 - m) / s if k else -mp.inf, (k + 0.5 - m) / s
-        ),
+        lambda k, m, s: log_between((k - 0.5 - m) / s if k else -mp.inf, (k + 0.5 - m) / s),
         [(-1, 2), (0.4, 0.3), (12.3, 4), (500, 60), (1e6, 1e4)],
     ),
 }
@@ -253,9 +225,7 @@ def main():
         for args in cases:
             peer = make_peer(*args)
             edges = bin_edges(name, peer)
-            points = sorted(
-                {*edges[::3], edges[-1] + 1} if is_count(peer) else {*edges[::3]}
-            )
+            points = sorted({*edges[::3], edges[-1] + 1} if is_count(peer) else {*edges[::3]})
             print(name, *(repr(float(a)) for a in args))
             print(len(edges), *(f"{x:.13g} {peer.cdf(x):.11g}" for x in edges))
             logs = [checked_log_density(peer, formula, x, args) for x in points]

@@ -49,9 +49,7 @@ FITS = [
 
 
 def main():
-    print(
-        "/* Written by scripts/fit_polynomials.py. Coefficients run from the constant up. */"
-    )
+    print("/* Written by scripts/fit_polynomials.py. Coefficients run from the constant up. */")
     print("#ifndef LT_SIMD_POLYNOMIALS_H\n#define LT_SIMD_POLYNOMIALS_H\n")
     for name, formula, function, low, high, terms in FITS:
         fit, error = mp.chebyfit(function, [low, high], terms, error=True, asc=True)
