@@ -17,6 +17,7 @@ def _import():
     import pyagrum
 
     resource.setrlimit(resource.RLIMIT_AS, (MOST_BYTES, MOST_BYTES))
+    pyagrum.setNumberOfThreads(1)  # its quickest setting: more threads slow it down
     return pyagrum
 
 

@@ -132,7 +132,7 @@ def tables():
         ],
         note="Every marginal of a Bayes net, with a random fifth of each row observed. latens does "
         f"{N_ROWS:,} rows, and its compiling counts. pyAgrum's LazyPropagation does the first "
-        f"{N_PEER_ROWS}.",
+        f"{N_PEER_ROWS}. Here and below it has one thread, with which it is quickest.",
         target=100,
     )
     yield Table(
@@ -144,9 +144,9 @@ def tables():
             )
             for name in _uai.names()
         ],
-        note="Every marginal of the UAI 2014 instances, with the search for an order counted. Those "
-        "of latens, and its log Z, are checked against the published answers. pyAgrum's "
-        "ShaferShenoyMRFInference gets a minute and 8 GiB.",
+        note="Every marginal of the UAI 2014 instances, with the search for an order counted, and "
+        "checked, like log Z, against the published answers. pyAgrum's ShaferShenoyMRFInference "
+        "gets a minute and 8 GiB.",
         target=30,
     )
     yield Table(
@@ -162,8 +162,8 @@ def tables():
             beside(name, our_optimum, "toulbar2", toulbar2_optimum, agree=close(0, 1e-3), limit=10)
             for name in _uai.names()
         ],
-        note="The most probable assignment. toulbar2 proves it by search and bounds, and gets 10 s; "
-        "its reading of the file does not count.",
+        note="The most probable assignment. toulbar2 proves it by search and bounds. It gets 10 s, "
+        "and its reading of the file does not count.",
     )
     yield Table(
         "Forests",
