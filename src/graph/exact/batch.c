@@ -12,6 +12,9 @@ enum { ROWS_TO_PRICE = 8 };
 /* Nanoseconds to simplify, search and lay out, for each table and each of the model's values. */
 static const double time_per_table = 1200, time_per_value = 2;
 
+/* What a full search may gain over the first plan. */
+static const double search_gain = 2;
+
 struct lt_exact_batch {
     lt_exact_query query;
     latens_graph_list columns, targets;
@@ -113,27 +116,43 @@ static latens_status run_row(void *context, size_t row, size_t worker, latens_er
                           failure.message);
 }
 
-/* Whether conditioning each row would be quicker than the lanes. */
+static double time_in_lanes(const call *call)
+{
+    const lt_lanes *lanes = call->lanes;
+    return lanes->job.cost.feasible
+               ? lanes->job.time / (double)lt_min(lanes->width, call->rows.count)
+               : INFINITY;
+}
+
+/* The time of a row that is conditioned on its own. Counting stops once that cannot win. */
+static latens_status price_rows(const call *call, double *alone, latens_error *error)
+{
+    const latens_graph *graph = call->batch->query.graph;
+    size_t count = lt_min(ROWS_TO_PRICE, call->rows.count);
+    double in_lanes = time_in_lanes(call);
+    *alone = time_per_table * (double)graph->n_factors + time_per_value * (double)graph->n_values;
+    latens_status status = LATENS_OK;
+    for (size_t row = 0; row < count && !status && *alone < in_lanes && in_lanes < INFINITY;
+         row++) {
+        lt_exact_query query = query_for_row(call, row, 0);
+        lt_goal goal = goal_for_row(call->lanes);
+        lt_exact_job job;
+        status = lt_exact_job_plan(&query, &goal, &job, error);
+        *alone += job.cost.feasible ? 1.3 * job.time / (double)count : INFINITY;
+        lt_exact_job_free(&job);
+    }
+    return status;
+}
+
+/* The lanes get a full search only if they have a chance. So they never run before it. */
 static latens_status prefers_rows(const call *call, bool *prefers, latens_error *error)
 {
     const lt_exact_batch *batch = call->batch;
-    const lt_lanes *lanes = call->lanes;
-    const latens_graph *graph = batch->query.graph;
-    size_t count = lt_min(ROWS_TO_PRICE, call->rows.count);
-    double in_lanes = lanes->job.time / (double)lt_min(lanes->width, call->rows.count);
-    double alone =
-        time_per_table * (double)graph->n_factors + time_per_value * (double)graph->n_values;
-    *prefers = !lanes->job.cost.feasible;
-    latens_status status = LATENS_OK;
-    for (size_t row = 0; row < count && !*prefers && !status && alone < in_lanes; row++) {
-        lt_exact_query query = query_for_row(call, row, 0);
-        lt_goal goal = goal_for_row(lanes);
-        lt_exact_job job;
-        status = lt_exact_job_plan(&query, &goal, &job, error);
-        alone += job.cost.feasible ? 1.3 * job.time / (double)count : INFINITY;
-        lt_exact_job_free(&job);
-    }
-    *prefers |= alone < in_lanes;
+    double alone;
+    latens_status status = price_rows(call, &alone, error);
+    if (!status && !call->lanes->refined && time_in_lanes(call) < search_gain * alone)
+        status = lt_lanes_refine(&batch->query, batch->expected_rows, call->lanes, error);
+    *prefers = alone < time_in_lanes(call);
     return status;
 }
 
@@ -157,12 +176,11 @@ static latens_status run(lt_exact_batch *batch, lt_question question, lt_evidenc
 {
     lt_lanes *lanes = &batch->lanes[question == LT_ASK_DECODE];
     latens_status status = LATENS_OK;
+    batch->expected_rows = lt_max(batch->expected_rows, rows.count);
     if (!lanes->width) {
         lt_goal goal = {.question = question, .targets = batch->targets, .columns = batch->columns};
         lt_lanes_free(lanes);
-        status = lt_lanes_plan(&batch->query, goal, lt_max(batch->expected_rows, rows.count), lanes,
-                               error);
-        lanes->width = status ? 0 : lanes->width;
+        status = lt_lanes_plan(&batch->query, goal, batch->expected_rows, lanes, error);
     }
     if (status || !rows.count)
         return status;

@@ -165,6 +165,28 @@ static __attribute__((noinline)) void run_log_sum(const lt_blocking *blocking, l
     }
 }
 
+/* Packs a vector's worth of vectors that lie next to each other in the table. */
+LT_INLINE void pack_square(const lt_offset *moves, const int32_t *lanes, const double *table,
+                           double *pack)
+{
+    vec square[VEC_LANES];
+    LT_UNROLL
+    for (size_t i = 0; i < VEC_LANES; i++)
+        square[i] = vec_load(table + moves[0][0] + lanes[i]);
+    vec_transpose(square);
+    LT_UNROLL
+    for (size_t i = 0; i < VEC_LANES; i++)
+        vec_store(pack + moves[i][1], square[i]);
+}
+
+LT_INLINE bool are_in_a_row(lt_offsets moves, size_t first)
+{
+    bool in_a_row = first + VEC_LANES <= moves.count;
+    for (size_t i = VEC_LANES; in_a_row && --i;)
+        in_a_row = moves.at[first + i][0] == moves.at[first][0] + (int32_t)i;
+    return in_a_row;
+}
+
 LT_INLINE void pack_vectors(lt_spread spread, lt_offsets moves, const int32_t *relative,
                             const double *table, double *pack)
 {
@@ -172,6 +194,11 @@ LT_INLINE void pack_vectors(lt_spread spread, lt_offsets moves, const int32_t *r
     memcpy(lanes, relative, sizeof lanes);
     ivec window = __builtin_convertvector(index_load(lanes), ivec);
     for (size_t i = 0; i < moves.count; i++) {
+        if (spread == LT_FAR_APART && are_in_a_row(moves, i)) {
+            pack_square(moves.at + i, lanes, table, pack);
+            i += VEC_LANES - 1;
+            continue;
+        }
         const double *source = table + moves.at[i][0];
         double *target = pack + moves.at[i][1];
         if (spread == LT_IN_ONE_PLACE)

@@ -126,7 +126,8 @@ static latens_status draw_states(const lt_exact_query *query, const lt_goal *goa
         for (uint32_t v = 0; v < network->n_variables; v++, states++)
             *states = (int32_t)lt_live_states(network, v)[network->n_live[v] > 1 ? *states : 0];
     }
-    return status;
+    answers.choices.stream = lt_substream(answers.choices.stream, job->parts.count);
+    return status ? status : lt_draw_barren(network, answers.choices, error);
 }
 
 latens_status lt_exact_job_run(const lt_exact_query *query, const lt_goal *goal, lt_exact_job *job,

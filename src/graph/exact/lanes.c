@@ -31,20 +31,30 @@ latens_status lt_lanes_plan(const lt_exact_query *query, lt_goal goal, size_t ex
     lanes->n_outputs =
         lanes->decodes ? goal.targets.count : lt_graph_list_states(query->graph, goal.targets);
     goal.n_lanes = NARROWEST;
-    goal.repeats = (double)expected_rows / NARROWEST;
+    goal.repeats = sqrt((double)expected_rows / NARROWEST) / 2;
     latens_status status = lt_exact_job_plan(query, &goal, &lanes->job, error);
-    double bytes = lanes->job.cost.bytes;
+    lanes->width = status ? 0 : NARROWEST;
+    lanes->refined = expected_rows <= 8 * (size_t)NARROWEST;
+    return status;
+}
+
+latens_status lt_lanes_refine(const lt_exact_query *query, size_t expected_rows, lt_lanes *lanes,
+                              latens_error *error)
+{
+    lt_goal goal = {.question = lanes->job.network.question,
+                    .targets = lanes->targets,
+                    .columns = lanes->columns,
+                    .n_lanes = NARROWEST};
+    double room = fmin(cache_bytes, query->max_bytes / 4) / lanes->job.cost.bytes;
     while (goal.n_lanes < lt_min(WIDEST, expected_rows / 4) &&
-           2 * bytes <= fmin(cache_bytes, query->max_bytes / 4)) {
+           2.0 * goal.n_lanes <= room * NARROWEST)
         goal.n_lanes *= 2;
-        goal.repeats /= 2;
-        bytes *= 2;
-    }
-    lanes->width = goal.n_lanes;
-    if (status || !lanes->job.cost.feasible || goal.n_lanes == NARROWEST)
-        return status;
+    goal.repeats = (double)expected_rows / goal.n_lanes;
     lt_exact_job_free(&lanes->job);
-    return lt_exact_job_plan(query, &goal, &lanes->job, error);
+    latens_status status = lt_exact_job_plan(query, &goal, &lanes->job, error);
+    lanes->width = status ? 0 : goal.n_lanes;
+    lanes->refined = true;
+    return status;
 }
 
 static latens_status prepare(lt_lanes *lanes, latens_error *error)

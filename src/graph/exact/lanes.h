@@ -15,7 +15,7 @@ typedef struct lt_evidence_rows {
 typedef struct lt_lanes {
     lt_exact_job job;
     latens_graph_list columns, targets;
-    bool decodes;
+    bool decodes, refined;
     size_t width, n_outputs; /* rows at a time, and probabilities or states for each */
     double max_bytes;
     lt_prepared prepared;
@@ -25,10 +25,14 @@ typedef struct lt_lanes {
     size_t n_workers;
 } lt_lanes;
 
-/* The goal's lists must outlive it, and be spelled out. Free it whatever the outcome; do not move
- * it. */
+/* A quick first plan. The goal's lists must outlive it, and be spelled out. Free it whatever the
+ * outcome; do not move it. */
 latens_status lt_lanes_plan(const lt_exact_query *query, lt_goal goal, size_t expected_rows,
                             lt_lanes *lanes, latens_error *error);
+
+/* Plans again, as wide as suits and with the effort that the rows deserve. */
+latens_status lt_lanes_refine(const lt_exact_query *query, size_t expected_rows, lt_lanes *lanes,
+                              latens_error *error);
 
 /* The outputs from row `first` on. */
 lt_outputs lt_outputs_from(const lt_lanes *lanes, lt_outputs outputs, size_t first);

@@ -41,7 +41,7 @@ static void start_variables(lt_network *network, const int32_t *given, const lt_
             live[i] = observed ? (uint32_t)given[v] : i;
         network->flags[v] = is_row ? LT_TARGET : 0;
     }
-    if (goal->question != LT_ASK_LOG_Z) {
+    if (goal->question != LT_ASK_LOG_Z && goal->question != LT_ASK_SAMPLE) {
         for (size_t i = 0; i < graph_list_count(graph, goal->targets); i++)
             network->flags[graph_list_at(goal->targets, i)] |= LT_TARGET;
     }
@@ -86,7 +86,7 @@ static void cover_loose_variables(lt_network *network, bool *covered, lt_axis **
     for (uint32_t v = 0; v < network->n_variables; v++) {
         if (covered[v] || network->n_live[v] == 1)
             continue;
-        if (network->flags[v]) {
+        if (network->flags[v] || network->question == LT_ASK_SAMPLE) {
             add_table(network, NULL, (latens_graph_list){&v, 1}, false, axes);
         } else {
             network->log_constant += log(network->n_live[v]);
@@ -111,6 +111,8 @@ latens_status lt_network_build(const lt_exact_query *query, const lt_goal *goal,
         .tables = LT_NEW(arena, lt_view, graph->n_factors + n_variables + 1),
         .log_constant = graph->log_constant,
     };
+    if (goal->question == LT_ASK_SAMPLE)
+        network->barren = LT_NEW(arena, lt_barren, n_variables);
     lt_axis *axes = LT_NEW(arena, lt_axis, graph->scope_start[graph->n_factors] + 2 * n_variables);
     bool *covered = LT_ZEROED(arena, bool, n_variables);
     if (arena->failed)

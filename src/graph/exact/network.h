@@ -45,6 +45,13 @@ typedef struct lt_view {
     bool read; /* its marginal is asked for */
 } lt_view;
 
+/* A barren table as it was when dropped, and the variable that went with it. */
+typedef struct lt_barren {
+    lt_view table;
+    lt_axis axis;
+    uint32_t n_live;
+} lt_barren;
+
 typedef struct lt_network {
     const latens_graph *graph;
     lt_question question;
@@ -61,6 +68,9 @@ typedef struct lt_network {
      * variable that would otherwise be in no table. */
     size_t n_tables;
     lt_view *tables;
+
+    lt_barren *barren; /* in the order of dropping; kept only for LT_ASK_SAMPLE */
+    size_t n_barren;
 
     double log_constant; /* -inf if simplification alone shows the evidence to be impossible */
 } lt_network;

@@ -144,14 +144,17 @@ static double common_sum(slab slab, bool logs)
 
 /* A table is barren if it alone holds a variable that nobody asks for, and summing that variable
  * out leaves a constant. */
-static bool drop_if_barren(simplifier *s, lt_view *table, slab slab, uint32_t variable)
+static bool drop_if_barren(simplifier *s, lt_view *table, slab slab, lt_axis axis)
 {
     lt_network *network = s->network;
+    uint32_t variable = axis.variable;
     if (s->degree[variable] > 1 || network->flags[variable])
         return false;
     double sum = common_sum(slab, network->graph->logs);
     if (!sum)
         return false;
+    if (network->barren)
+        network->barren[network->n_barren++] = (lt_barren){*table, axis, network->n_live[variable]};
     network->log_constant += log(sum);
     network->n_live[variable] = 1;
     table->values = NULL;
@@ -176,7 +179,7 @@ static void revise(simplifier *s, uint32_t index)
             return;
         if (table->read)
             continue;
-        if (drop_if_barren(s, table, slab, variable))
+        if (drop_if_barren(s, table, slab, table->axes[axis]))
             return;
         if (!depends_on_axis(slab)) {
             remove_axis(s, table, axis);

@@ -39,6 +39,9 @@ typedef struct lt_draws {
 latens_status lt_trace(lt_executor *executor, lt_choices choices, lt_draws draws,
                        latens_error *error);
 
+/* Completes draws that hold the model's own states for all but the barren variables. */
+latens_status lt_draw_barren(const lt_network *network, lt_choices choices, latens_error *error);
+
 /* The first of the ascending `totals` that passes the share `uniform` of the last. */
 static inline size_t lt_pick_term(const double *totals, size_t count, double uniform)
 {

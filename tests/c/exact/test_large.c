@@ -144,6 +144,48 @@ TEST(the_suggested_variables_are_the_hubs)
     latens_graph_destroy(graph);
 }
 
+/* Each variable of a 60 x 60 grid is the parity of those above it and to its left, or with
+ * probability 0.1 the opposite. Far too wide to eliminate, but draws need only go forwards. */
+TEST(a_wide_bayes_net_is_sampled)
+{
+    enum { WIDTH = 60, N = WIDTH * WIDTH, COUNT = 50 };
+    static uint32_t n_states[N], scopes[3 * N];
+    static size_t scope_start[N + 1], table_start[N];
+    static int32_t given[N], states[COUNT][N];
+    for (uint32_t v = 0, end = 0; v < N; v++) {
+        if (v >= WIDTH)
+            scopes[end++] = v - WIDTH;
+        if (v % WIDTH)
+            scopes[end++] = v - 1;
+        scopes[end++] = v;
+        scope_start[v + 1] = end;
+        n_states[v] = 2;
+        given[v] = v == 1 ? 1 : LATENS_GRAPH_FREE;
+    }
+    latens_graph_spec spec = {.n_variables = N,
+                              .n_states = n_states,
+                              .n_factors = N,
+                              .scope_start = scope_start,
+                              .scopes = scopes,
+                              .table_start = table_start,
+                              .values = (double[]){0.9, 0.1, 0.1, 0.9, 0.1, 0.9, 0.9, 0.1},
+                              .n_values = 8,
+                              .directed = true};
+    latens_graph *graph;
+    assert_ok(latens_graph_create(&spec, &graph, &test_error));
+    assert_ok(lt_exact_sample(&(lt_exact_query){graph, given, 1e9, 1e9}, COUNT, 1, states[0],
+                              &test_error));
+    double n_flipped = 0, n_free = COUNT * (N - 2);
+    for (size_t draw = 0; draw < COUNT; draw++) {
+        const int32_t *x = states[draw];
+        assert_int_equal(x[1], 1);
+        for (size_t v = 2; v < N; v++)
+            n_flipped += x[v] ^ (v >= WIDTH ? x[v - WIDTH] : 0) ^ (v % WIDTH ? x[v - 1] : 0);
+    }
+    assert_close(n_flipped, 0.1 * n_free, 5 * sqrt(0.09 * n_free));
+    latens_graph_destroy(graph);
+}
+
 static bool stop(void *user, const latens_progress *progress)
 {
     (void)progress;
@@ -213,6 +255,7 @@ int main(void)
         cmocka_unit_test(trees_of_many_states),
         cmocka_unit_test(a_wide_grid_is_refused_with_its_cost),
         cmocka_unit_test(the_suggested_variables_are_the_hubs),
+        cmocka_unit_test(a_wide_bayes_net_is_sampled),
         cmocka_unit_test(a_long_job_can_be_cancelled),
         cmocka_unit_test(threads_change_no_bit_and_slices_no_answer),
     };
