@@ -1,8 +1,11 @@
 """The Fibonacci model in TensorFlow Probability, which traces only the likelihood's increments."""
 
 import os
+import sys
 
 import numpy as np
+
+os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
 
 
 def increments(tfp, counts, n, seed):
@@ -29,7 +32,6 @@ def increments(tfp, counts, n, seed):
 
 
 def in_graph_mode(counts, n):
-    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
     import tensorflow as tf
     import tensorflow_probability as tfp
 
@@ -39,6 +41,7 @@ def in_graph_mode(counts, n):
 
 
 def on_jax(counts, n):
+    sys.modules["tensorflow"] = None  # it would be imported for nothing, which is slow
     import jax
     from tensorflow_probability.substrates import jax as tfp
 

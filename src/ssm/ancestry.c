@@ -2,23 +2,27 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "ssm/weights.h"
 
 #include <string.h>
 
 /* Generations that may gather between prunings even while the tree is small. */
 enum { SLACK = 4 };
+/* Fewer nodes than this are copied by one thread. */
+enum { LEAST_FOR_THREADS = 8192 };
 
 static size_t node_size(const lt_ancestry *tree)
 {
     return tree->n_values * sizeof(double) + sizeof(int32_t);
 }
 
-static bool allocate(const lt_ancestry *tree, size_t n, lt_generation *generation)
+static bool allocate(const lt_ancestry *tree, size_t n, bool has_parents, lt_generation *generation)
 {
-    double *values = lt_alloc(n, node_size(tree));
+    double *values = lt_alloc(n, node_size(tree) - (has_parents ? 0 : sizeof(int32_t)));
     if (values)
-        *generation = (lt_generation){n, values, (int32_t *)(values + n * tree->n_values)};
+        *generation = (lt_generation){
+            n, values, has_parents ? (int32_t *)(values + n * tree->n_values) : NULL};
     return values;
 }
 
@@ -40,27 +44,58 @@ static size_t find_parents(lt_generation *children, size_t n, int32_t *places, i
     return (size_t)n_kept;
 }
 
+/* Generations with no resampling between them, which all keep the same places. */
+struct stretch {
+    const lt_ancestry *tree;
+    lt_generation *generations;
+    const int32_t *kept;
+    size_t n_kept;
+};
+
+static latens_status shrink(void *context, size_t task, size_t worker, latens_error *error)
+{
+    (void)worker;
+    const struct stretch *stretch = context;
+    lt_generation *old = &stretch->generations[task], smaller;
+    size_t n = stretch->n_kept;
+    if (!allocate(stretch->tree, n, old->parents, &smaller))
+        return lt_fail_memory(error);
+    for (size_t v = 0; v < stretch->tree->n_values; v++)
+        LT_KERNELS(lt_weight_kernels)
+            ->gather(old->values + v * old->n, stretch->kept, n, smaller.values + v * n);
+    for (size_t i = 0; smaller.parents && i < n; i++)
+        smaller.parents[i] = old->parents[stretch->kept[i]];
+    lt_free(old->values);
+    *old = smaller;
+    return LATENS_OK;
+}
+
+/* The first generation of the stretch that ends just before `end`. */
+static size_t start_of_stretch(const lt_ancestry *tree, size_t end)
+{
+    size_t start = end - (end > 0);
+    while (start && !tree->generations[start].parents)
+        start--;
+    return start;
+}
+
 latens_status lt_ancestry_prune(lt_ancestry *tree, latens_error *error)
 {
-    for (size_t g = tree->n_generations; g-- > 1;) {
-        lt_generation *old = &tree->generations[g - 1], smaller;
-        int32_t *kept = tree->places + old->n;
-        size_t n = find_parents(&tree->generations[g], old->n, tree->places, kept);
-        if (n == old->n && g <= tree->pruned_generations)
+    for (size_t end = start_of_stretch(tree, tree->n_generations), start; end; end = start) {
+        start = start_of_stretch(tree, end);
+        size_t n = tree->generations[start].n, count = end - start;
+        int32_t *kept = tree->places + n;
+        struct stretch stretch = {tree, tree->generations + start, kept,
+                                  find_parents(&tree->generations[end], n, tree->places, kept)};
+        if (stretch.n_kept == n && end <= tree->pruned_generations)
             break;
-        if (n == old->n)
+        if (stretch.n_kept == n)
             continue;
-        if (!allocate(tree, n, &smaller))
-            return lt_fail_memory(error);
-        for (size_t v = 0; v < tree->n_values; v++) {
-            LT_KERNELS(lt_weight_kernels)
-                ->gather(old->values + v * old->n, kept, n, smaller.values + v * n);
-        }
-        for (size_t i = 0; i < n; i++)
-            smaller.parents[i] = old->parents[kept[i]];
-        tree->n_nodes -= old->n - n;
-        lt_free(old->values);
-        *old = smaller;
+        size_t n_workers = n * count < LEAST_FOR_THREADS ? 1 : lt_workers_for(count);
+        latens_status status = lt_parallel_for(count, n_workers, shrink, &stretch, error);
+        if (status)
+            return status;
+        tree->n_nodes -= count * (n - stretch.n_kept);
     }
     tree->pruned_nodes = tree->n_nodes;
     tree->pruned_generations = tree->n_generations;
@@ -75,14 +110,12 @@ latens_status lt_ancestry_add(lt_ancestry *tree, const double *const *values, si
     lt_generation added;
     if (!tree->places ||
         !lt_reserve(&tree->generations, &tree->capacity, tree->n_generations + 1, sizeof added) ||
-        !allocate(tree, n, &added))
+        !allocate(tree, n, parents, &added))
         return lt_fail_memory(error);
     for (size_t v = 0; v < tree->n_values; v++)
         memcpy(added.values + v * n, values[v], n * sizeof(double));
     if (parents)
         memcpy(added.parents, parents, n * sizeof *parents);
-    for (size_t i = 0; !parents && i < n; i++)
-        added.parents[i] = (int32_t)i;
     tree->generations[tree->n_generations++] = added;
     tree->n_nodes += n;
     bool due = parents && tree->n_nodes > 2 * tree->pruned_nodes + SLACK * n;

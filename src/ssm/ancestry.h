@@ -7,8 +7,9 @@
 
 typedef struct lt_generation {
     size_t n;
-    double *values;   /* (n_values, n) */
-    int32_t *parents; /* places in the generation before; unset in the first */
+    double *values; /* (n_values, n) */
+    /* Places in the generation before; NULL when each node descends from that in its own place. */
+    int32_t *parents;
 } lt_generation;
 
 /* Start from {.n_values = ...}. */
@@ -21,12 +22,13 @@ typedef struct lt_ancestry {
     int32_t *places;                         /* scratch memory */
 } lt_ancestry;
 
-/* Adds a generation, always of the same n, and prunes whenever the tree has doubled. `parents` is
- * NULL when each particle descends from the one in its own place. */
+/* Adds a generation, always of the same n, and prunes whenever the tree has doubled. `parents` may
+ * be NULL, and is in the first. */
 latens_status lt_ancestry_add(lt_ancestry *tree, const double *const *values, size_t n,
                               const int32_t *parents, latens_error *error) LATENS_MUST_CHECK;
 
-/* Drops every node that has no descendant in the last generation. */
+/* Drops every node that has no descendant in the last generation. After a failure the tree can only
+ * be freed. */
 latens_status lt_ancestry_prune(lt_ancestry *tree, latens_error *error) LATENS_MUST_CHECK;
 
 size_t lt_ancestry_bytes(const lt_ancestry *tree);

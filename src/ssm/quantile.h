@@ -16,7 +16,8 @@ size_t lt_quantile_scratch(size_t n, size_t n_probs);
 
 /* The least value that has at least the given share of the weight at or below it. Values of weight
  * zero are passed over; a NaN among the others makes every quantile NaN. */
-void lt_quantiles(const double *values, const double *weights, size_t n,
-                  const lt_quantile_request *request, double *scratch);
+latens_status lt_quantiles(const double *values, const double *weights, size_t n,
+                           const lt_quantile_request *request, double *scratch,
+                           latens_error *error) LATENS_MUST_CHECK;
 
 #endif

@@ -97,6 +97,8 @@ static void step_back(struct smoother *smoother, size_t row)
 {
     const lt_generation *nodes = &smoother->tree.generations[row];
     double *weights = smoother->parent_weights;
+    if (!nodes->parents)
+        return;
     memset(weights, 0, nodes[-1].n * sizeof *weights);
     for (size_t i = 0; i < nodes->n; i++)
         weights[nodes->parents[i]] += smoother->weights[i];

@@ -60,7 +60,6 @@ struct job {
 static latens_status summarise_value(void *context, size_t value, size_t worker,
                                      latens_error *error)
 {
-    (void)error;
     const struct job *job = context;
     const latens_ssm_summary *summary = &job->summariser->summary;
     const lt_sample *sample = job->sample;
@@ -74,8 +73,8 @@ static latens_status summarise_value(void *context, size_t value, size_t worker,
                                        .out = summary->quantiles +
                                               job->row * summary->n_probs * n_values + value,
                                        .stride = n_values};
-        lt_quantiles(sample->values[value], sample->weights, sample->n, &request,
-                     job->summariser->scratch + worker * each);
+        return lt_quantiles(sample->values[value], sample->weights, sample->n, &request,
+                            job->summariser->scratch + worker * each, error);
     }
     return LATENS_OK;
 }
@@ -84,7 +83,10 @@ latens_status lt_summarise(const lt_summariser *summariser, const lt_sample *sam
                            latens_error *error)
 {
     struct job job = {summariser, sample, row};
-    size_t n_workers = sample->n < LEAST_FOR_THREADS ? 1 : summariser->n_workers;
+    /* Too few values to go round leave the threads to each value's quantiles in turn. */
+    bool shared = sample->n >= LEAST_FOR_THREADS &&
+                  (sample->n_values >= latens_threads() || !summariser->summary.quantiles);
+    size_t n_workers = shared ? summariser->n_workers : 1;
     return lt_parallel_for(sample->n_values, n_workers, summarise_value, &job, error);
 }
 

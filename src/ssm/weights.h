@@ -42,6 +42,9 @@ struct lt_weight_kernels {
                        const double *weights, size_t n);
     /* The least and the greatest value of positive weight; false if one of them is NaN. */
     bool (*range)(const double *values, const double *weights, size_t n, double range[2]);
+    /* bins[i] = floor((values[i] - low) * scale), each value first brought within `range`, and a
+     * NaN to its low end; up to a whole vector */
+    void (*bin)(const double *values, size_t n, const double range[2], double scale, int32_t *bins);
     /* out[i] = source[parents[i]] */
     void (*gather)(const double *source, const int32_t *parents, size_t n, double *out);
 };

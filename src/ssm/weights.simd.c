@@ -112,6 +112,15 @@ static bool range(const double *values, const double *weights, size_t n, double 
     return !mask_any(undefined);
 }
 
+static void bin(const double *values, size_t n, const double ends[2], double scale, int32_t *bins)
+{
+    vec low = vec_splat(ends[0]), high = vec_splat(ends[1]);
+    for (size_t i = 0; i < n; i += VEC_LANES) {
+        vec value = vec_min(vec_max(load_within(values, i, n), low), high);
+        index_store(bins + i, vec_to_index((value - low) * scale));
+    }
+}
+
 static void gather(const double *source, const int32_t *parents, size_t n, double *out)
 {
     size_t i = 0;
@@ -127,4 +136,5 @@ const struct lt_weight_kernels LT_KERNEL(lt_weight_kernels) = {.weigh = weigh,
                                                                .moments = moments,
                                                                .comoment = comoment,
                                                                .range = range,
+                                                               .bin = bin,
                                                                .gather = gather};

@@ -11,7 +11,7 @@ static void assert_path(const lt_ancestry *tree, int32_t place, const double *pa
 {
     for (size_t g = tree->n_generations; g-- > 0;) {
         assert_close(tree->generations[g].values[place], path[g], 0);
-        place = tree->generations[g].parents[place];
+        place = tree->generations[g].parents ? tree->generations[g].parents[place] : place;
     }
 }
 

@@ -3,7 +3,7 @@
 #include "ssm/quantile.h"
 #include "support/testing.h"
 
-enum { MOST = 3000 };
+enum { MOST = 20000 };
 
 /* Smooth, tied, heavy-tailed, across every exponent, nearly equal, and infinite values. */
 static double awkward_value(lt_random *random, size_t kind)
@@ -48,7 +48,8 @@ TEST(quantiles_meet_their_definition)
         }
         double found[N_PROBS], *scratch = lt_alloc(lt_quantile_scratch(n, N_PROBS), sizeof(double));
         assert_non_null(scratch);
-        lt_quantiles(values, weights, n, &(lt_quantile_request){probs, N_PROBS, found, 1}, scratch);
+        assert_ok(lt_quantiles(values, weights, n, &(lt_quantile_request){probs, N_PROBS, found, 1},
+                               scratch, &test_error));
         for (size_t j = 0; j < N_PROBS; j++)
             assert_quantile(values, weights, n, probs[j], found[j]);
         lt_free(scratch);
