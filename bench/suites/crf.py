@@ -5,6 +5,7 @@ import tempfile
 from functools import partial
 
 import numpy as np
+
 from harness import Cell, Job, Table, data_path
 
 TITLE = "Conditional random fields"
@@ -121,7 +122,7 @@ def tables():
         "Training",
         "s",
         cells(fits, latens_fit, crfsuite_fit, agree=same_objective, target=3),
-        note=f"From lists of dicts to a model: {TRAIN_ROWS:,} rows of up to 14 features, and 13 labels. "
+        note=f"From dicts to a model: {TRAIN_ROWS:,} rows of up to 14 features, and 13 labels. "
         "Both use L-BFGS to their default tolerances, and latens must reach the peer's objective. "
         "CRFsuite has one thread.",
     )

@@ -15,7 +15,7 @@ static latens_status report_fit(cli_run *run, const latens_crf_fitted *fitted, l
 {
     const latens_crf_parts parts = latens_crf_describe(fitted->model);
     cli_note(run, "%s after %zu iterations: %s", fitted->converged ? "converged" : "NOT converged",
-             fitted->iterations, fitted->reason);
+             fitted->iterations, fitted->stop_reason);
     cli_note(run, "objective %.10g, loglik %.10g; %zu labels, %zu features, %zu parameters",
              fitted->objective, fitted->loglik, parts.n_labels, parts.n_features,
              fitted->n_parameters);
@@ -28,7 +28,7 @@ static latens_status report_fit(cli_run *run, const latens_crf_fitted *fitted, l
     lt_json_count(json, "n_parameters", fitted->n_parameters);
     lt_json_count(json, "iterations", fitted->iterations);
     lt_json_bool(json, "converged", fitted->converged);
-    lt_json_string(json, "reason", fitted->reason);
+    lt_json_string(json, "stop_reason", fitted->stop_reason);
     return LATENS_OK;
 }
 

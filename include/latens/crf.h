@@ -106,7 +106,7 @@ typedef struct latens_crf_fitted {
     double objective, loglik;
     size_t n_parameters, iterations;
     bool converged;
-    const char *reason; /* static text: why the search stopped */
+    const char *stop_reason; /* static text: why the search stopped */
 } latens_crf_fitted;
 
 /* Labels are numbered as they first appear. `options` may be NULL. */

@@ -3,8 +3,8 @@
 #define LATENS_LATENS_H
 
 #include <latens/chain.h>
-#include <latens/crf.h>
 #include <latens/core.h>
+#include <latens/crf.h>
 #include <latens/files.h>
 #include <latens/graph.h>
 #include <latens/hmm.h>

@@ -26,8 +26,15 @@ __all__ = ["Data", "Decoded", "Fit", "Marginals", "Model", "Scores", "fit", "loa
 _ABSENT: Any = object()
 
 
-def _look_ahead(items: Iterable[Any]) -> tuple[Iterator[Any], bool]:
+def _look_ahead(items: Iterable[Any]) -> tuple[Iterable[Any], bool]:
     """Return the items, and whether they are the rows of one sequence."""
+    if type(items) is list and items and type(items[0]) is dict:
+        return items, True
+    if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
+        raise InputError(
+            f"the data is {brief(items)}, but must be a list of rows or of sequences; "
+            "crf.read() reads a file"
+        )
     rest, seen = iter(items), []
     for item in rest:
         seen.append(item)
@@ -37,7 +44,7 @@ def _look_ahead(items: Iterable[Any]) -> tuple[Iterator[Any], bool]:
             isinstance(item, list | tuple) and isinstance(item[0], str | bytes)
         )
         return chain(seen, rest), is_row
-    return iter(seen), False
+    return seen, False
 
 
 def _label_name(label: Any) -> Any:
@@ -63,36 +70,30 @@ class Data:
     """Sequences in the library's own form, for use in more than one call."""
 
     def __init__(self, sequences: Iterable[Any], labels: Iterable[Any] | None = None) -> None:
-        if isinstance(sequences, str | bytes | Mapping) or not isinstance(sequences, Iterable):
-            raise InputError(
-                f"the data is {brief(sequences)}, but must be a list of rows or of sequences; "
-                "crf.read() reads a file"
-            )
         items, self._is_single = _look_ahead(sequences)
         if self._is_single:
-            items, labels = iter([items]), None if labels is None else [labels]
-        self._handle = _crf.data(
+            items, labels = [items], None if labels is None else [labels]
+        self._handle, self._lengths = _crf.data(
             zip(items, repeat(None)) if labels is None else _labelled(items, labels)
         )
 
-    @cached_property
+    @property
     def lengths(self) -> NDArray[np.int64]:
         """The rows of each sequence."""
-        lengths = _crf.lengths(self._handle)
-        lengths.flags.writeable = False
-        return lengths
+        return np.array(self._lengths, dtype=np.int64)
 
     def __len__(self) -> int:
-        return len(self.lengths)
+        return len(self._lengths)
 
     def __repr__(self) -> str:
-        return f"Data({len(self)} sequences, {self.lengths.sum()} rows)"
+        return f"Data({len(self)} sequences, {sum(self._lengths)} rows)"
 
 
 def read(path: str | PathLike[str]) -> Data:
     """Read a file in CRFsuite's text format, gzipped or not."""
     data = Data.__new__(Data)
-    data._handle, data._is_single = _crf.read_data(path), False
+    data._handle, data._lengths = _crf.read_data(path)
+    data._is_single = False
     return data
 
 
@@ -116,22 +117,14 @@ def _places(lengths: NDArray[np.int64]) -> dict[str, Any]:
 class Decoded(Result):
     """The jointly most probable labels."""
 
+    labels: list[Any]
+    """By name: a list for each sequence, or one list if one sequence was given."""
     states: NDArray[np.int32]
     """(T,) positions in the model's labels, with the sequences end to end."""
     logprob: float
     """log p(labels | features), over all the sequences."""
     lengths: NDArray[np.int64]
     _names: tuple[str, ...]
-    _is_single: bool
-
-    @cached_property
-    def labels(self) -> list[Any]:
-        """The labels by name: a list for each sequence, or one list if one was given."""
-        names = self._names
-        flat = [names[state] for state in self.states.tolist()]
-        if self._is_single:
-            return flat
-        return [flat[a:b] for a, b in pairwise(accumulate(self.lengths.tolist(), initial=0))]
 
     def to_pandas(self) -> "pd.DataFrame":
         """Return the columns sequence, row and label."""
@@ -190,7 +183,9 @@ class Model:
         try:
             positions = [position[_label_name(key)] for row in weights.values() for key in row]
         except KeyError as error:
-            raise InputError(f"a weight is for {error}, but the labels are {brief(names)}") from None
+            raise InputError(
+                f"a weight is for {error}, but the labels are {brief(names)}"
+            ) from None
         starts = list(accumulate(map(len, weights.values()), initial=0))
         values = [value for row in weights.values() for value in row.values()]
         self._adopt(_crf.create(names, transition, list(weights), starts, positions, values))
@@ -222,8 +217,9 @@ class Model:
     def decode(self, data: Data | Iterable[Any]) -> Decoded:
         """Find the jointly most probable labels."""
         data = _as_data(data)
-        states, logprob = _crf.decode(self._handle, data._handle)
-        return Decoded(states, logprob, data.lengths, self._labels, data._is_single)
+        labels, states, logprob = _crf.decode(self._handle, data._handle, self._labels)
+        labels = labels[0] if data._is_single else labels
+        return Decoded(labels, states, logprob, data.lengths, self._labels)
 
     def marginals(self, data: Data | Iterable[Any]) -> Marginals:
         """Find the probability of each label in each row."""
@@ -274,7 +270,7 @@ class Fit(Result):
     n_parameters: int
     iterations: int
     converged: bool
-    reason: str
+    stop_reason: str
 
     def to_pandas(self) -> "pd.DataFrame":
         """Return the columns feature, label and weight."""

@@ -84,7 +84,7 @@ static latens_status fit_design(lt_crf_design *design, const latens_crf_data *da
                                   .loglik = objective.loglik,
                                   .iterations = search.iterations,
                                   .converged = lt_lbfgs_converged(search.stop),
-                                  .reason = lt_lbfgs_stop_text(search.stop)};
+                                  .stop_reason = lt_lbfgs_stop_text(search.stop)};
     for (size_t i = 0; i < design->n_parameters; i++)
         fitted->n_parameters += objective.scales[i] > 0;
     return make_model(design, data, &fitted->model, error);

@@ -16,6 +16,20 @@ static const py_kind data_kind = {"latens.crf.Data", destroy_data};
 
 /* ---- Data ---- */
 
+static latens_crf_data_view view_of(const latens_crf_data *rows)
+{
+    return rows ? latens_crf_data_describe(rows) : (latens_crf_data_view){0};
+}
+
+static PyObject *with_lengths(py_call *call, PyObject *handle, const latens_crf_data *rows)
+{
+    const latens_crf_data_view view = view_of(call->failed ? NULL : rows);
+    PyObject *lengths = py_list(call);
+    for (size_t i = 0; i < view.n_sequences && !call->failed; i++)
+        py_append(call, lengths, PyLong_FromSize_t(view.lengths[i]));
+    return call->failed ? NULL : PyTuple_Pack(2, handle, lengths);
+}
+
 static PyObject *data(py_call *call, PyObject *const *args)
 {
     latens_crf_data *made = NULL;
@@ -23,7 +37,7 @@ static PyObject *data(py_call *call, PyObject *const *args)
         py_fail(call, call->error.status, "%s", call->error.message);
     PyObject *handle = py_wrap(call, &data_kind, made, NULL);
     py_add_sequences(call, made, args[0]);
-    return Py_XNewRef(handle);
+    return with_lengths(call, handle, made);
 }
 
 static PyObject *read_data(py_call *call, PyObject *const *args)
@@ -31,21 +45,7 @@ static PyObject *read_data(py_call *call, PyObject *const *args)
     const char *path = py_path(call, args[0]);
     latens_crf_data *made = NULL;
     PY_RUN(call, latens_crf_data_read(path, &made, &call->error));
-    return Py_XNewRef(py_wrap(call, &data_kind, made, NULL));
-}
-
-static latens_crf_data_view view_of(const latens_crf_data *rows)
-{
-    return rows ? latens_crf_data_describe(rows) : (latens_crf_data_view){0};
-}
-
-static PyObject *lengths(py_call *call, PyObject *const *args)
-{
-    const latens_crf_data_view view = view_of(py_unwrap(call, &data_kind, args[0]));
-    py_array array = py_output(call, LATENS_INT64, PY_SHAPE(view.n_sequences));
-    for (size_t i = 0; i < view.n_sequences && !call->failed; i++)
-        ((int64_t *)array.values)[i] = (int64_t)view.lengths[i];
-    return Py_XNewRef(array.object);
+    return with_lengths(call, py_wrap(call, &data_kind, made, NULL), made);
 }
 
 /* ---- Models ---- */
@@ -143,6 +143,27 @@ static operands operands_of(py_call *call, PyObject *const *args)
     return (operands){model, rows, parts_of(model).n_labels, view.n_rows, view.n_sequences};
 }
 
+/* A list for each sequence, of the items of the tuple `names`. */
+static PyObject *name_states(py_call *call, const latens_crf_data *rows, const int32_t *states,
+                             PyObject *names)
+{
+    const latens_crf_data_view view = view_of(rows);
+    PyObject *sequences = py_list(call);
+    for (size_t i = 0; i < view.n_sequences && !call->failed; i++) {
+        const Py_ssize_t length = (Py_ssize_t)view.lengths[i];
+        PyObject *labels = PyList_New(length);
+        for (Py_ssize_t t = 0; labels && t < length; t++) {
+            PyObject *name = PyTuple_GetItem(names, *states++);
+            if (name)
+                PyList_SetItem(labels, t, Py_NewRef(name));
+            else
+                Py_CLEAR(labels);
+        }
+        py_append(call, sequences, labels);
+    }
+    return sequences;
+}
+
 static PyObject *decode(py_call *call, PyObject *const *args)
 {
     const operands on = operands_of(call, args);
@@ -150,7 +171,8 @@ static PyObject *decode(py_call *call, PyObject *const *args)
     latens_decoded result = {.states = states.values};
     if (!PY_RUN(call, latens_crf_decode(on.model, on.data, &result, &call->error)))
         return NULL;
-    return Py_BuildValue("Od", states.object, result.logprob);
+    PyObject *labels = name_states(call, on.data, result.states, args[2]);
+    return call->failed ? NULL : Py_BuildValue("OOd", labels, states.object, result.logprob);
 }
 
 static PyObject *marginals(py_call *call, PyObject *const *args)
@@ -204,14 +226,13 @@ static PyObject *fit(py_call *call, PyObject *const *args)
     PyObject *model = py_wrap(call, &model_kind, fitted.model, NULL);
     return model ? Py_BuildValue("OddnnOs", model, fitted.objective, fitted.loglik,
                                  fitted.n_parameters, fitted.iterations,
-                                 fitted.converged ? Py_True : Py_False, fitted.reason)
+                                 fitted.converged ? Py_True : Py_False, fitted.stop_reason)
                  : NULL;
 }
 
 const py_function py_family_crf[] = {
     {"data", 1, data},
     {"read_data", 1, read_data},
-    {"lengths", 1, lengths},
     {"create", 6, create},
     {"chain", 1, chain},
     {"weights", 1, weights},
@@ -219,7 +240,7 @@ const py_function py_family_crf[] = {
     {"save", 2, save},
     {"from_text", 1, from_text},
     {"to_text", 1, to_text},
-    {"decode", 2, decode},
+    {"decode", 3, decode},
     {"marginals", 2, marginals},
     {"loglik", 2, loglik},
     {"evaluate", 2, evaluate},

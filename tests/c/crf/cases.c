@@ -71,7 +71,8 @@ void add_sequence(const crf_case *given, latens_crf_data *data)
             if (given->values[t][f] == 0)
                 continue;
             snprintf(name, sizeof name, "f%zu", f);
-            assert_ok(latens_crf_data_add(data, name, strlen(name), given->values[t][f], &test_error));
+            assert_ok(
+                latens_crf_data_add(data, name, strlen(name), given->values[t][f], &test_error));
         }
         snprintf(name, sizeof name, "y%d", given->labels[t]);
         assert_ok(latens_crf_data_end_row(data, name, strlen(name), &test_error));
@@ -104,7 +105,8 @@ static bool next_path(const crf_case *given, int32_t *path)
 
 crf_answer enumerate(const crf_case *given)
 {
-    crf_answer answer = {.best_score = -INFINITY, .label_score = score_of_path(given, given->labels)};
+    crf_answer answer = {.best_score = -INFINITY,
+                         .label_score = score_of_path(given, given->labels)};
     int32_t path[MOST_ROWS] = {0};
     double total = 0;
     do

@@ -155,9 +155,10 @@ TEST(a_fit_has_the_same_bits_on_any_threads)
     latens_crf_data_destroy(data);
 }
 
-static const char first_version[] = "latens-crf\t1\nlabels\t2\nO\t0.1\t-inf\nB\\tx\t-800\t1e-300\n"
-                                    "features\t2\nw=a\\\\b\\n\t1\t0.30000000000000004\t0\t-2\n\t0\t5\n"
-                                    "end\n";
+static const char first_version[] =
+    "latens-crf\t1\nlabels\t2\nO\t0.1\t-inf\nB\\tx\t-800\t1e-300\n"
+    "features\t2\nw=a\\\\b\\n\t1\t0.30000000000000004\t0\t-2\n\t0\t5\n"
+    "end\n";
 
 TEST(version_1_reads_back_and_no_part_of_it_passes_for_the_whole)
 {
@@ -186,7 +187,8 @@ TEST(data_that_was_left_open_is_refused)
     assert_ok(latens_crf_data_add(data, "a", 1, 1, &test_error));
     assert_fails(latens_crf_data_end_sequence(data, &test_error), LATENS_INPUT, "row is open");
     assert_ok(latens_crf_data_end_row(data, "y", 1, &test_error));
-    assert_fails(latens_crf_fit(data, NULL, &fitted, &test_error), LATENS_INPUT, "sequence is open");
+    assert_fails(latens_crf_fit(data, NULL, &fitted, &test_error), LATENS_INPUT,
+                 "sequence is open");
     latens_crf_data_destroy(data);
 }
 
