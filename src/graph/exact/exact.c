@@ -143,9 +143,11 @@ latens_status lt_exact_job_run(const lt_exact_query *query, const lt_goal *goal,
 static latens_status answer_from_forest(const lt_exact_query *query, const lt_goal *goal,
                                         lt_forest *forest, lt_outputs outputs, latens_error *error)
 {
+    lt_role role = goal->question == LT_ASK_DECODE ? LT_MAXIMISED : LT_SUMMED;
+    latens_status status = lt_forest_go_up(forest, query->given, role, error);
     *outputs.log_weight = forest->log_weight;
-    if (goal->question == LT_ASK_LOG_Z)
-        return LATENS_OK;
+    if (status || goal->question == LT_ASK_LOG_Z)
+        return status;
     if (check_possible(query, forest->log_weight, error))
         return LATENS_IMPOSSIBLE;
     if (goal->question == LT_ASK_MARGINALS)
@@ -166,9 +168,7 @@ static latens_status answer(const lt_exact_query *query, lt_goal goal, lt_output
         goal.question == LT_ASK_JOINT ||
         (decodes && graph_list_count(query->graph, goal.targets) < query->graph->n_variables);
     lt_forest forest = {0};
-    latens_status status =
-        ties ? LATENS_OK
-             : lt_forest_go_up(query, decodes ? LT_MAXIMISED : LT_SUMMED, &forest, error);
+    latens_status status = ties ? LATENS_OK : lt_forest_find(query, &forest, error);
     if (forest.found)
         status = answer_from_forest(query, &goal, &forest, outputs, error);
     lt_arena_free(&forest.arena);

@@ -67,6 +67,48 @@ static bool peel_leaves(lt_forest *forest, uint32_t *degree)
     return count == n;
 }
 
+latens_status lt_forest_find(const lt_exact_query *query, lt_forest *forest, latens_error *error)
+{
+    const latens_graph *graph = query->graph;
+    *forest = (lt_forest){.graph = graph, .log_weight = NAN};
+    if (!may_be_forest(query))
+        return LATENS_OK;
+    lt_arena *arena = &forest->arena;
+    uint32_t *degree = LT_ZEROED(arena, uint32_t, graph->n_variables);
+    forest->order = LT_NEW(arena, uint32_t, graph->n_variables);
+    forest->factor = LT_ZEROED(arena, uint32_t, graph->n_variables);
+    forest->parent = LT_ZEROED(arena, uint32_t, graph->n_variables);
+    if (arena->failed)
+        return lt_fail_memory(error);
+    forest->found = peel_leaves(forest, degree);
+    return LATENS_OK;
+}
+
+static uint32_t states_left(const lt_exact_query *query, size_t v)
+{
+    return query->given && query->given[v] != LATENS_GRAPH_FREE ? 1 : query->graph->n_states[v];
+}
+
+latens_graph_cost lt_forest_cost(const lt_exact_query *query)
+{
+    const latens_graph *graph = query->graph;
+    latens_graph_cost cost = {.slices = 1, .feasible = true};
+    cost.bytes = sizeof(double) * (double)graph->state_start[graph->n_variables];
+    for (size_t v = 0; v < graph->n_variables; v++)
+        cost.variables += states_left(query, v) > 1;
+    cost.components = cost.variables;
+    for (size_t f = 0; f < graph->n_factors; f++) {
+        size_t first = states_left(query, graph_scope(graph, f)[0]);
+        size_t second =
+            graph_arity(graph, f) == 2 ? states_left(query, graph_scope(graph, f)[1]) : 1;
+        cost.factors += first * second > 1;
+        cost.components -= first > 1 && second > 1;
+        cost.operations += first * second > 1 ? 3 * (double)(first * second) : 0;
+    }
+    cost.width = cost.components < cost.variables;
+    return cost;
+}
+
 /* A variable and its parent. The table's entry for states x and p is at x * step + p * parent_step.
  */
 typedef struct edge {
@@ -169,7 +211,7 @@ LT_INLINE bool start_beliefs(lt_algebra algebra, lt_forest *forest, const int32_
     return true;
 }
 
-/* message[p] = sum_x belief[x] * table[x, p]. Sets `found` unless plain numbers gave out. */
+/* message[p] = sum_x belief[x] * table[x, p]. Sets log_weight unless plain numbers gave out. */
 LT_INLINE latens_status pass_up(lt_algebra algebra, lt_forest *forest, const int32_t *given,
                                 latens_error *error)
 {
@@ -193,7 +235,7 @@ LT_INLINE latens_status pass_up(lt_algebra algebra, lt_forest *forest, const int
     }
     double top = forest->beliefs[graph->state_start[graph->n_variables]];
     forest->log_weight = lt_scale_log(forest->scale) + (algebra == LT_SUM_PRODUCT ? log(top) : top);
-    forest->found = true;
+
     return LATENS_OK;
 }
 
@@ -219,32 +261,22 @@ static bool use_values(lt_forest *forest, bool logs)
     return (forest->values = values);
 }
 
-latens_status lt_forest_go_up(const lt_exact_query *query, lt_role role, lt_forest *forest,
+latens_status lt_forest_go_up(lt_forest *forest, const int32_t *given, lt_role role,
                               latens_error *error)
 {
-    const latens_graph *graph = query->graph;
-    *forest = (lt_forest){.graph = graph};
-    if (!may_be_forest(query))
-        return LATENS_OK;
-    lt_arena *arena = &forest->arena;
-    uint32_t *degree = LT_ZEROED(arena, uint32_t, graph->n_variables);
-    forest->order = LT_NEW(arena, uint32_t, graph->n_variables);
-    forest->factor = LT_ZEROED(arena, uint32_t, graph->n_variables);
-    forest->parent = LT_ZEROED(arena, uint32_t, graph->n_variables);
-    forest->beliefs = LT_NEW(arena, double, graph->state_start[graph->n_variables] + 1);
-    if (arena->failed)
+    const latens_graph *graph = forest->graph;
+    forest->beliefs = LT_NEW(&forest->arena, double, graph->state_start[graph->n_variables] + 1);
+    if (!forest->beliefs)
         return lt_fail_memory(error);
-    if (!peel_leaves(forest, degree))
-        return LATENS_OK;
     latens_status status = LATENS_OK;
     if (role == LT_SUMMED && is_within_reach(graph) && use_values(forest, false))
-        status = pass_up(LT_SUM_PRODUCT, forest, query->given, error);
-    if (status || forest->found)
+        status = pass_up(LT_SUM_PRODUCT, forest, given, error);
+    if (status || !isnan(forest->log_weight))
         return status;
     if (!use_values(forest, true))
         return lt_fail_memory(error);
-    return role == LT_SUMMED ? pass_up(LT_LOG_SUM, forest, query->given, error)
-                             : pass_up(LT_MAX_PLUS, forest, query->given, error);
+    return role == LT_SUMMED ? pass_up(LT_LOG_SUM, forest, given, error)
+                             : pass_up(LT_MAX_PLUS, forest, given, error);
 }
 
 /* ---- Downward ---- */

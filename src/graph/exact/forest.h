@@ -11,7 +11,7 @@
 typedef struct lt_forest {
     const latens_graph *graph;
     bool found;        /* if not, the model is for the general engine, and nothing below is set */
-    double log_weight; /* log Z, or that of the best assignment */
+    double log_weight; /* log Z, or that of the best assignment; NaN until the upward pass */
 
     uint32_t *order;  /* children before parents */
     uint32_t *factor; /* that joins each variable to its parent; n_factors for a root */
@@ -23,8 +23,13 @@ typedef struct lt_forest {
     lt_arena arena;
 } lt_forest;
 
-/* The upward pass. Free the forest's arena whatever the outcome. */
-latens_status lt_forest_go_up(const lt_exact_query *query, lt_role role, lt_forest *forest,
+/* Looks at the shape alone. Free the forest's arena whatever the outcome. */
+latens_status lt_forest_find(const lt_exact_query *query, lt_forest *forest, latens_error *error);
+
+/* Of all marginals, without what the evidence fixes. */
+latens_graph_cost lt_forest_cost(const lt_exact_query *query);
+
+latens_status lt_forest_go_up(lt_forest *forest, const int32_t *given, lt_role role,
                               latens_error *error);
 
 /* One of these may follow if log_weight is finite. Outputs are as in exact.h. */

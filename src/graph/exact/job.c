@@ -2,11 +2,12 @@
 
 #include "base/error.h"
 #include "base/monitor.h"
+#include "graph/exact/bounds.h"
 
 #include <math.h>
 
 /* Nanoseconds' worth, for one part. */
-static const double most_work = 2e10;
+static const double most_work = 2e10, most_on_bounds = 3e9;
 
 latens_status lt_exact_job_split(const lt_exact_query *query, const lt_goal *goal,
                                  lt_exact_job *job, latens_error *error)
@@ -40,10 +41,38 @@ lt_search lt_exact_job_search(const lt_exact_query *query, const lt_goal *goal, 
                        .most_work = most_work};
 }
 
+/* Starts the job again without the states that bounds rule out, if there are any. */
+static latens_status apply_bounds(const lt_exact_query *query, lt_goal goal, lt_exact_job *job,
+                                  latens_error *error)
+{
+    const latens_graph *graph = query->graph;
+    bool *ruled_out = lt_alloc_zeroed(graph->state_start[graph->n_variables], sizeof(bool));
+    latens_status status = ruled_out ? LATENS_OK : lt_fail_memory(error);
+    size_t count = 0;
+    for (size_t p = 0; p < job->parts.count && !status; p++) {
+        lt_search search = lt_exact_job_search(query, &goal, &job->parts.items[p]);
+        double time;
+        status = lt_guess_time(&search, &time, error);
+        if (!status)
+            status = lt_rule_out_by_bounds(&job->network, search.part, fmin(time, most_on_bounds),
+                                           ruled_out, &count, error);
+    }
+    if (!status && count) {
+        goal.ruled_out = ruled_out;
+        lt_exact_job_free(job);
+        status = lt_exact_job_split(query, &goal, job, error);
+    }
+    lt_free(ruled_out);
+    return status;
+}
+
 latens_status lt_exact_job_plan(const lt_exact_query *query, const lt_goal *goal, lt_exact_job *job,
                                 latens_error *error)
 {
     latens_status status = lt_exact_job_split(query, goal, job, error);
+    if (!status && goal->question == LT_ASK_DECODE && !goal->n_lanes &&
+        graph_list_count(query->graph, goal->targets) == query->graph->n_variables)
+        status = apply_bounds(query, *goal, job, error);
     if (!status && !(job->programs = LT_NEW(&job->arena, lt_program, job->parts.count)))
         status = lt_fail_memory(error);
     for (size_t p = 0; p < job->parts.count && !status; p++) {

@@ -35,10 +35,15 @@ static void start_variables(lt_network *network, const int32_t *given, const lt_
     for (uint32_t v = 0; v < network->n_variables; v++) {
         bool is_row = v == graph->n_variables;
         bool observed = !is_row && given && given[v] != LATENS_GRAPH_FREE;
-        network->n_live[v] = is_row ? goal->n_lanes : observed ? 1 : graph->n_states[v];
-        uint32_t *live = lt_live_states(network, v);
-        for (uint32_t i = 0; i < network->n_live[v]; i++)
-            live[i] = observed ? (uint32_t)given[v] : i;
+        uint32_t *live = lt_live_states(network, v), count = 0;
+        for (uint32_t i = 0; i < (is_row     ? goal->n_lanes
+                                  : observed ? 1
+                                             : graph->n_states[v]);
+             i++) {
+            live[count] = observed ? (uint32_t)given[v] : i;
+            count += !goal->ruled_out || !goal->ruled_out[graph->state_start[v] + live[count]];
+        }
+        network->n_live[v] = count;
         network->flags[v] = is_row ? LT_TARGET : 0;
     }
     if (goal->question != LT_ASK_LOG_Z && goal->question != LT_ASK_SAMPLE) {

@@ -1,5 +1,6 @@
 /* What a query would cost, and which variables to fix to make it cheap. */
 #include "base/error.h"
+#include "graph/exact/forest.h"
 #include "graph/exact/job.h"
 
 #include <math.h>
@@ -10,11 +11,26 @@ static const double work_for_each = 3e7;
 
 static const lt_goal all_marginals = {.question = LT_ASK_MARGINALS};
 
+static latens_status is_forest(const lt_exact_query *query, bool *found, latens_error *error)
+{
+    lt_forest forest;
+    latens_status status = lt_forest_find(query, &forest, error);
+    lt_arena_free(&forest.arena);
+    *found = forest.found;
+    return status;
+}
+
 latens_status lt_exact_plan(const lt_exact_query *query, latens_graph_cost *cost,
                             latens_error *error)
 {
+    bool forest;
+    latens_status status = is_forest(query, &forest, error);
+    if (forest)
+        *cost = lt_forest_cost(query);
+    if (status || forest)
+        return status;
     lt_exact_job job;
-    latens_status status = lt_exact_job_plan(query, &all_marginals, &job, error);
+    status = lt_exact_job_plan(query, &all_marginals, &job, error);
     *cost = job.cost;
     lt_exact_job_free(&job);
     return status;
@@ -126,7 +142,10 @@ latens_status lt_exact_suggest(const lt_exact_query *query, size_t most, uint32_
                                latens_graph_cost *costs, size_t *count, latens_error *error)
 {
     adviser a = {.query = query};
-    latens_status status = start_adviser(&a, error);
+    bool forest;
+    latens_status status = is_forest(query, &forest, error);
+    if (!status && !forest)
+        status = start_adviser(&a, error);
     *count = 0;
     for (size_t p; !status && *count < most && (p = dearest_part(&a)) != SIZE_MAX; ++*count) {
         size_t variable = best_variable(&a, p);

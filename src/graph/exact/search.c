@@ -16,14 +16,16 @@ double lt_search_budget(const lt_search *search, double time, double operations)
     return fmin(0.12 * search->passes * time, fmin(most, search->most_work));
 }
 
+/* For each cell of an order's cliques: pairing a bucket's tables saves much, and annealing more. */
+static const double time_per_cell = 0.05;
+
 /* Past this much work, annealing repays effort better than further trials, which then get only the
  * geometric mean of this and the budget. */
 static const double greedy_work = 2e5;
 
 static latens_status try_orders(const lt_search *search, lt_ordering *ordering, latens_error *error)
 {
-    /* Pairing a bucket's tables saves much of a clique's work, and annealing more. */
-    const double time_per_cell = 0.05;
+
     latens_status status = LATENS_OK;
     for (uint64_t trial = 0; ordering->core && !status; trial++) {
         double budget = lt_search_budget(search, time_per_cell * ordering->cells, ordering->cells);
@@ -98,6 +100,17 @@ static latens_status order_piece_then_whole(const lt_search *search, lt_ordering
         return status;
     lt_ordering_free(ordering);
     return find_order(search, search->sizes, ordering, error);
+}
+
+latens_status lt_guess_time(const lt_search *search, double *time, latens_error *error)
+{
+    lt_search hasty = *search;
+    hasty.most_work = 0;
+    lt_ordering ordering;
+    latens_status status = order_piece_then_whole(&hasty, &ordering, error);
+    *time = search->passes * time_per_cell * ordering.cells;
+    lt_ordering_free(&ordering);
+    return status;
 }
 
 latens_status lt_search_tree(const lt_search *search, lt_tree *tree, latens_error *error)

@@ -16,6 +16,9 @@ typedef struct lt_search {
 /* The work that is worth spending on a tree with the given cost. */
 double lt_search_budget(const lt_search *search, double time, double operations);
 
+/* A quick guess at what the part would take, by one greedy order. */
+latens_status lt_guess_time(const lt_search *search, double *time, latens_error *error);
+
 /* `tree` is empty, or an earlier one of the part, which is kept if it is still the better.
  * If the part is too wide even to count, the tree gets no nodes, only a width and operations. */
 latens_status lt_search_tree(const lt_search *search, lt_tree *tree, latens_error *error);

@@ -101,11 +101,28 @@ TEST(instances_in_a_tenth_of_their_memory)
     check_instance("linkage_16", 3e5);
 }
 
+/* Elimination alone would take 1e15 operations. */
+TEST(bounds_make_a_wide_model_easy_to_decode)
+{
+    latens_graph *graph;
+    assert_ok(latens_graph_load(test_data_path("graph/uai-odd/GeomSurf-7-gm256.uai.gz"), &graph,
+                                &test_error));
+    double log_weight;
+    int32_t *states = malloc(graph->n_variables * sizeof *states);
+    assert_ok(lt_exact_decode(&(lt_exact_query){graph, NULL, 1e9, 1e10}, everything, states,
+                              &log_weight, &test_error));
+    assert_close(log_weight, -1078.430, 6e-4);
+    assert_close(log_weight_of(graph, states), log_weight, 1e-9);
+    free(states);
+    latens_graph_destroy(graph);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(instances_with_large_tables),
         cmocka_unit_test(instances_in_a_tenth_of_their_memory),
+        cmocka_unit_test(bounds_make_a_wide_model_easy_to_decode),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

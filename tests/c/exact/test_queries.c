@@ -1,5 +1,7 @@
 /* Every query on seeded random models against enumeration, whole and under a tight memory limit. */
 #include "exact/enumeration.h"
+#include "graph/exact/bounds.h"
+#include "graph/exact/job.h"
 #include "support/testing.h"
 
 #include <stdlib.h>
@@ -169,6 +171,41 @@ TEST(decoding_and_marginal_map)
     for_random_models(3, check_decoding);
 }
 
+static size_t n_ruled_out;
+
+/* Models this small never repay bounds, so they are asked for directly. */
+static void check_bounds(lt_random *random, const lt_exact_query *query, const enumeration *all)
+{
+    const latens_graph *graph = query->graph;
+    bool ruled_out[MOST_VARIABLES * MOST_STATES] = {0};
+    lt_goal goal = {.question = LT_ASK_DECODE};
+    lt_exact_job job;
+    assert_ok(lt_exact_job_split(query, &goal, &job, &test_error));
+    for (size_t p = 0; p < job.parts.count; p++)
+        assert_ok(lt_rule_out_by_bounds(&job.network, &job.parts.items[p],
+                                        2e5 * lt_random_uniform(random), ruled_out, &n_ruled_out,
+                                        &test_error));
+    lt_exact_job_free(&job);
+
+    double log_weight;
+    int32_t states[MOST_VARIABLES];
+    goal.ruled_out = ruled_out;
+    assert_ok(lt_exact_job_prepare(query, &goal, &job, &test_error));
+    assert_ok(
+        lt_exact_job_run(query, &goal, &job, (lt_outputs){&log_weight, NULL, states}, &test_error));
+    lt_exact_job_free(&job);
+    uint32_t in_order[MOST_VARIABLES];
+    for (uint32_t v = 0; v < graph->n_variables; v++)
+        in_order[v] = v;
+    assert_best(all, (latens_graph_list){in_order, graph->n_variables}, log_weight, states);
+}
+
+TEST(bounds_leave_the_best_assignment)
+{
+    for_random_models(7, check_bounds);
+    assert_true(n_ruled_out > 4 * (size_t)N_MODELS);
+}
+
 TEST(samples)
 {
     for_random_models(4, check_draws);
@@ -290,6 +327,7 @@ int main(void)
         cmocka_unit_test(log_z_and_marginals),
         cmocka_unit_test(factor_marginals_and_joints),
         cmocka_unit_test(decoding_and_marginal_map),
+        cmocka_unit_test(bounds_leave_the_best_assignment),
         cmocka_unit_test(samples),
         cmocka_unit_test(impossible_evidence_is_found_by_every_query),
         cmocka_unit_test(batches),
