@@ -68,8 +68,8 @@ static double block_scale(const lt_weights *weights, size_t block)
     return weights->scales[block] * ((double)weights->n / weights->total);
 }
 
-/* The lengths of a block's n stretches, and under the residual scheme the running count of its
- * certain children. Returns the lengths' sum. */
+/* The lengths of a block's n stretches, and for the residual scheme the running count of its
+ * `certain` children, which is otherwise NULL. Returns the lengths' sum. */
 static double measure(const struct job *job, size_t block, size_t n, double *lengths,
                       int32_t *certain)
 {
@@ -77,7 +77,7 @@ static double measure(const struct job *job, size_t block, size_t n, double *len
     double scale = block_scale(weights, block);
     LT_KERNELS(lt_weight_kernels)
         ->expand(weights->log_weights + block * LT_BLOCK, n, scale, lengths);
-    if (job->resampler->scheme == LT_RESIDUAL)
+    if (certain)
         return LT_KERNELS(lt_children_kernels)->split(lengths, n, certain);
     return weights->blocks[block].sum * scale;
 }
@@ -227,7 +227,8 @@ static void choose_parents(const struct job *job, size_t block)
     _Alignas(LT_ALIGNMENT) double lengths[LT_BLOCK];
     _Alignas(LT_ALIGNMENT) int32_t certain[LT_BLOCK], counts[LT_BLOCK];
     size_t n = block_share(block, job->weights->n), last = n - 1;
-    double total = measure(job, block, n, lengths, certain);
+    bool residual = job->resampler->scheme == LT_RESIDUAL;
+    double total = measure(job, block, n, lengths, residual ? certain : NULL);
     while (last && lengths[last] == 0)
         last--;
     kernels->lay_out(lengths, n, stretch->position, total);
@@ -235,7 +236,7 @@ static void choose_parents(const struct job *job, size_t block)
     /* As among blocks, the last particle with weight takes what rounding has left. */
     for (size_t i = last; i < n; i++)
         counts[i] = (int32_t)stretch[1].first_point;
-    if (job->resampler->scheme == LT_RESIDUAL) {
+    if (residual) {
         for (size_t i = 0; i < n; i++)
             counts[i] += (int32_t)stretch->certain + certain[i];
     }
