@@ -154,6 +154,23 @@ def test_dates_count_in_days(convert):
     assert model.forecast(data, times=convert(["2024-03-09"])).mean["x"][0] == 16
 
 
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.Index([0, 2], name="Day"),
+        pd.to_datetime(["2024-02-28", "2024-03-01"]),
+        pd.to_timedelta([0, 48], "h").rename("day"),
+    ],
+)
+def test_an_index_may_hold_the_times(index):
+    model = ssm.Model("time day\ninitial { x = 0 }\nstep { x = dt }\nobserve { y ~ normal(x, 1) }")
+    result = model.filter(pd.DataFrame({"y": [0, 1]}, index)).to_pandas()
+    assert list(result.x_mean) == [0, 2]
+    assert result.index.equals(index)
+    with pytest.raises(latens.InputError, match='no column "day"'):
+        model.filter(pd.DataFrame({"y": [0, 1]}))
+
+
 def test_the_online_filter_gives_covariances_and_survives_an_error():
     online = LEVEL.online(seed=1, quantiles=[0.5])
     online.update(Y[0])

@@ -22,6 +22,7 @@ from latens.ssm._options import (
     check_keywords,
     detached,
     native_params,
+    with_times,
 )
 from latens.ssm._results import Filtered, Forecast, Loglik, Sample, Smoothed
 from latens.ssm._run import DRAWS, Run, as_horizon
@@ -171,6 +172,7 @@ class Model:
         source: Model | Bridge = self
         table = None
         if data is not None:
+            data = with_times(data, self.time)
             table = as_table(data, only=None if self._functions else self._layout.read)
             table = detached(table) if repeatable else table
         if functions := self._functions:
@@ -186,7 +188,7 @@ class Model:
             options.get("resampling"),
             options.get("ess_threshold"),
             () if self._functions else native_params(params),
-            as_inputs(options.get("inputs"), self._layout.read),
+            as_inputs(options.get("inputs"), self._layout),
         )
         return Run(source, settings, table)
 

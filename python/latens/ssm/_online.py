@@ -12,7 +12,7 @@ from latens._errors import InputError
 from latens._native import ssm as native
 from latens._results import Result, result
 from latens._table import Data, as_table
-from latens.ssm._options import Options, as_inputs, as_probs
+from latens.ssm._options import Options, as_inputs, as_probs, with_times
 from latens.ssm._results import Filtered, Forecast
 from latens.ssm._run import DRAWS, Run, as_horizon, has_dates
 
@@ -83,7 +83,7 @@ class Online:
         """Take several rows, laid out as for `Model.filter`."""
         with self._lock:
             run = self._run or self._start(data)
-            table = as_table(data, only=run.layout.read)
+            table = as_table(with_times(data, run.layout.time), only=run.layout.read)
             filtered = run._replace(data=table).filter(keep_particles, self._probs)
             self._run = run._replace(dated=run.dated or has_dates(table, run.layout.time))
             self.loglik = filtered.loglik
@@ -131,6 +131,6 @@ class Online:
         """Simulate on from the latest row, as `Model.forecast` does. The filter is not changed."""
         with self._lock:
             run = self._run or self._start(None)
-            settings = run.settings._replace(inputs=as_inputs(inputs, run.layout.read))
+            settings = run.settings._replace(inputs=as_inputs(inputs, run.layout))
             probs = self._probs if quantiles is None else as_probs(quantiles)
             return run._replace(settings=settings).forecast(as_horizon(steps, times), draws, probs)

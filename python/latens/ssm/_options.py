@@ -1,14 +1,16 @@
 """The options that the verbs share."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple, TypedDict
 
 from numpy.typing import ArrayLike
 
 from latens._arrays import Floats, as_array
+from latens._columns import as_days, is_pandas, spell
 from latens._errors import InputError
 from latens._settings import Seed
-from latens._table import Data, Table, as_table
+from latens._table import Data, Table, as_table, split_columns
+from latens.ssm._layout import Layout
 
 
 class Options(TypedDict, total=False):
@@ -74,9 +76,29 @@ def detached(table: Table) -> Table:
     return table._replace(columns=columns)
 
 
-def as_inputs(inputs: Data, names: Collection[str]) -> Table | None:
+def with_times(data: Data, time: str | None) -> Data:
+    """Take a time column that pandas data lacks from its index, and count durations in days.
+
+    The index serves if it has the column's name, or has no name and holds dates.
+    """
+    if time is None or not (isinstance(data, Mapping) or is_pandas(data, "DataFrame")):
+        return data
+    columns = dict(split_columns(data))
+    name = next((name for name in columns if name and name.lower() == time.lower()), None)
+    if name is None and is_pandas(data, "DataFrame"):
+        index = data.index
+        if spell(index.name).lower() == time.lower() if index.name else index.dtype.kind == "M":
+            return with_times(data.assign(**{time: index}), time)
+    if name is not None and getattr(getattr(columns[name], "dtype", None), "kind", None) == "m":
+        return columns | {name: as_days(columns[name])}
+    return data
+
+
+def as_inputs(inputs: Data, layout: Layout) -> Table | None:
     """Convert a table of inputs."""
-    return None if inputs is None else detached(as_table(inputs, only=names))
+    if inputs is None:
+        return None
+    return detached(as_table(with_times(inputs, layout.time), only=layout.read))
 
 
 def as_probs(quantiles: ArrayLike | None) -> tuple[float, ...]:
