@@ -1,9 +1,13 @@
-"""Write src/simd/polynomials.h: Chebyshev fits in 50 digits, rounded to doubles.
+"""Write the polynomials of src/simd: Chebyshev fits in 50 digits, rounded to doubles.
 
 Needs mpmath. From the repository's root:
 
     python scripts/fit_polynomials.py | clang-format > src/simd/polynomials.h
+    python scripts/fit_polynomials.py float | clang-format \\
+        > src/simd/float_polynomials.h
 """
+
+import sys
 
 import mpmath as mp
 
@@ -38,6 +42,14 @@ def quantile(t):
     return mp.sqrt(2) * mp.erfinv(x) / x if x else mp.sqrt(mp.pi / 2)
 
 
+def log_over(f):
+    return mp.log1p(f) / f if f else mp.mpf(1)
+
+
+def miss(p):
+    return -log_over(-p) / mp.log(2)
+
+
 FITS = [
     ("exp", "(exp(r) - 1) / r", exp_rest, -0.3466, 0.3466, 11),
     ("log", "(2 atanh(s) / s - 2) / z in z = s^2", log_rest, 0, 0.04, 8),
@@ -46,12 +58,20 @@ FITS = [
     ("mills", "(x + 4) Q(x) / phi(x) in t = (x - 4) / (x + 4)", mills, -1, 1, 24),
     ("quantile", "sqrt(2) erfinv(x) / x in t = -log(1 - x^2) - 4", quantile, -4, 4, 26),
 ]
+FLOAT_FITS = [
+    ("float_exp2", "2^r", lambda r: 2**r, -0.5, 0.5, 7),
+    ("float_log", "log(1 + f) / f", log_over, -0.25, 0.5, 9),
+    ("float_miss", "log2(1 - p) / p", miss, 0, 0.5, 10),
+    ("float_quantile", "as quantile_polynomial", quantile, -4, 4, 12),
+]
 
 
 def main():
     print("/* Written by scripts/fit_polynomials.py. Coefficients run from the constant up. */")
-    print("#ifndef LT_SIMD_POLYNOMIALS_H\n#define LT_SIMD_POLYNOMIALS_H\n")
-    for name, formula, function, low, high, terms in FITS:
+    for_floats = sys.argv[1:] == ["float"]
+    guard = "LT_SIMD_FLOAT_POLYNOMIALS_H" if for_floats else "LT_SIMD_POLYNOMIALS_H"
+    print(f"#ifndef {guard}\n#define {guard}\n")
+    for name, formula, function, low, high, terms in FLOAT_FITS if for_floats else FITS:
         fit, error = mp.chebyfit(function, [low, high], terms, error=True, asc=True)
         print(f"/* {formula}, on [{low}, {high}]; error {mp.nstr(error, 2)}. */")
         numbers = ", ".join(repr(float(c)) for c in fit)

@@ -8,19 +8,30 @@ LT_INLINE vec_mask within(lt_dist_bounds bounds, vec x)
     return bounds.whole ? inside & vec_eq(x, vec_floor(x)) : inside;
 }
 
+/* A quick look at n elements, in whole vectors, which may raise a false alarm at -0. The bits of
+ * numbers that are not negative are in their order, with NaN last. */
+LT_INLINE bool surely_within(lt_dist_bounds bounds, const double *data, size_t n)
+{
+    const bool is_signed = bounds.low < 0; /* and then -high */
+    const uvec low = (uvec)vec_splat(is_signed ? 0 : bounds.low),
+               high = (uvec)vec_splat(bounds.high);
+    const uvec kept = (uvec){0} + (is_signed ? INT64_MAX : UINT64_MAX);
+    uvec signs = {0}, fractions = {0};
+    for (size_t i = 0; i < n; i += VEC_LANES) {
+        uvec bits = (uvec)vec_load(data + i) & kept;
+        signs |= (bits - low) | (high - bits);
+        if (bounds.whole)
+            fractions |= bits ^ (uvec)vec_floor((vec)bits);
+    }
+    signs |= fractions | -fractions;
+    return !mask_any(vec_lt(vec_copysign(vec_splat(1), (vec)signs), vec_zero()));
+}
+
 /* The first element out of bounds, or in.n. */
 LT_INLINE size_t first_outside(lt_dist_bounds bounds, input in)
 {
-    const size_t n = in.varies ? in.n : 1, stride = (size_t)4 * VEC_LANES;
-    size_t i = 0;
-    for (; i + stride <= n; i += stride) {
-        vec_mask inside = within(bounds, vec_load(in.data + i));
-        LT_UNROLL
-        for (size_t j = VEC_LANES; j < stride; j += VEC_LANES)
-            inside &= within(bounds, vec_load(in.data + i + j));
-        if (!mask_all(inside))
-            break;
-    }
+    const size_t n = in.varies ? in.n : 1, whole = n / VEC_LANES * VEC_LANES;
+    size_t i = whole && surely_within(bounds, in.data, whole) ? whole : 0;
     for (; i < n; i += VEC_LANES) {
         vec_mask outside = mask_not(within(bounds, get(in, i)));
         if (mask_any(outside))

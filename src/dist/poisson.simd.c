@@ -1,50 +1,6 @@
 /* P(k) = rate^k exp(-rate) / k!. Counts past 2^53 are rounded to the nearest double. */
 #include "dist/draws.h"
-#include "dist/inversion.h"
-#include "dist/rejection.h"
 #include "numeric/poisson_cdf.h"
-
-/* ---- Sampling ---- */
-
-/* Transformed rejection: Hormann, "The transformed rejection method for generating Poisson random
- * variables" (1993). The shift is 0.445; with the 0.43 that is often seen, the density rises above
- * the hat by up to 0.6%. v is left as the height of the point under the hat. */
-LT_INLINE vec_mask propose(trial *t)
-{
-    vec b = 0.931 + 2.53 * vec_sqrt(t->a), a = -0.059 + 0.02483 * b;
-    vec u = t->u - 0.5, edge = 0.5 - vec_abs(u), slope = a / edge, whole = vec_floor(t->a);
-    t->x = whole + vec_floor(vec_fma(2 * slope + b, u, t->a - whole + 0.445));
-    vec_mask sure =
-        vec_le(vec_splat(0.07), edge) & vec_le(vec_splat(3.6224), (0.9277 - t->v) * (b - 2));
-    t->v *= (1.1239 * (b - 3.4) + 1.1328) / (b - 3.4) * edge / vec_fma(b, edge, slope);
-    return sure;
-}
-
-LT_INLINE vec_mask confirm(trial *t)
-{
-    vec k = vec_max(t->x, vec_zero());
-    vec log_mass = -vec_deviance(k, vec_splat(1), t->a) - vec_count_rest(k);
-    return vec_le(vec_zero(), t->x) & vec_le(vec_log(t->v), log_mass);
-}
-
-void LT_KERNEL(lt_draw_poisson)(input rate, lt_source source, output out)
-{
-    queue large;
-    count_terms small;
-    large.n = 0;
-    for (size_t i = 0; i < out.n; i += VEC_LANES) {
-        vec mean = get(rate, i);
-        vec_mask is_large = vec_le(vec_splat(INVERSION_LIMIT), mean);
-        queue_add(&large, i, out.n, is_large, mean, mean);
-        mean = vec_select(is_large, vec_zero(), mean);
-        vec_store(small.log_first + i, -mean);
-        vec_store(small.a + i, mean);
-        vec_store(small.s + i, vec_zero());
-    }
-    if (large.n < out.n)
-        LT_KERNEL(lt_invert_counts)(&small, source, out);
-    sample_by_rejection(&large, source, propose, confirm, out);
-}
 
 static void sample(const lt_dist_span *span)
 {

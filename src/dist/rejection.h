@@ -1,6 +1,5 @@
 /* Rejection sampling on a span. Each round gives every waiting element two uniforms and a
- * candidate; those that a cheap test cannot accept are packed together for the exact test, and
- * those that fail it are packed for the next round. Vectors therefore stay full. */
+ * candidate, and those that fail are packed for the next round. Vectors therefore stay full. */
 #ifndef LT_DIST_REJECTION_H
 #define LT_DIST_REJECTION_H
 
@@ -18,8 +17,7 @@ typedef struct trial {
     vec x; /* the candidate */
 } trial;
 
-/* `propose` sets x from a, b, u and v, and returns the lanes that it accepts. `confirm`, which may
- * be NULL, gets a second look at the rest; it sees a, b, v and x as `propose` left them. */
+/* Sets x from a, b, u and v, and returns the lanes that it accepts. */
 typedef vec_mask trial_test(trial *trial);
 
 /* Lanes join at position n; returns the new length. */
@@ -37,6 +35,13 @@ LT_INLINE void queue_add(queue *waiting, size_t i, size_t n, vec_mask lanes, vec
     if (i + VEC_LANES > n)
         lanes &= mask_first(n - i);
     waiting->n = queue_push(waiting, waiting->n, lanes, (vec)(uvec_iota() + i), a, b);
+}
+
+LT_INLINE size_t queue_element(const queue *waiting, size_t position)
+{
+    uint64_t index;
+    memcpy(&index, waiting->index + position, sizeof index);
+    return index;
 }
 
 /* Fills u and v for the queue, to a whole number of vectors. */
@@ -58,57 +63,33 @@ LT_INLINE void queue_pad(queue *waiting)
     pad(waiting->b, waiting->n);
 }
 
-/* Overwrites u with the candidates, and v with what `propose` made of it. */
-LT_INLINE void propose_all(queue *waiting, trial_test *propose, double *u, double *v,
-                           vec_mask *accepted)
+/* Packs the elements that were not accepted. */
+void LT_KERNEL(lt_queue_keep_rest)(queue *waiting, const vec_mask *accepted);
+
+/* One round on a padded queue. The candidates overwrite u. */
+LT_INLINE void try_all(queue *waiting, trial_test *propose, double *u, const double *v, output out)
 {
-    const size_t n = waiting->n;
-    for (size_t i = 0; i < n; i += VEC_LANES) {
+    vec_mask accepted[LT_DIST_SPAN / VEC_LANES];
+    for (size_t i = 0, n = waiting->n; i < n; i += VEC_LANES) {
         trial t = {vec_load(waiting->a + i), vec_load(waiting->b + i), vec_load(u + i),
                    vec_load(v + i), vec_zero()};
         accepted[i / VEC_LANES] = propose(&t);
-        vec_store(waiting->b + i, t.b);
         vec_store(u + i, t.x);
-        vec_store(v + i, t.v);
     }
+    LT_KERNEL(lt_queue_deliver)(waiting, u, out);
+    LT_KERNEL(lt_queue_keep_rest)(waiting, accepted);
 }
 
-LT_INLINE void confirm_all(const queue *waiting, trial_test *confirm, const double *x,
-                           const double *v, vec_mask *accepted)
-{
-    for (size_t i = 0; i < waiting->n; i += VEC_LANES) {
-        trial t = {vec_load(waiting->a + i), vec_load(waiting->b + i), vec_zero(), vec_load(v + i),
-                   vec_load(x + i)};
-        accepted[i / VEC_LANES] = confirm(&t);
-    }
-}
-
-/* Packs the elements that were not accepted, with their x and v unless those are NULL. */
-void LT_KERNEL(lt_queue_keep_rest)(queue *waiting, const vec_mask *accepted, double *x, double *v);
-
-/* Empties the queue into `out`. Attempt 0 is left to the caller's own uniforms. */
+/* Empties the queue into `out`. The source's own attempt is left to the caller. */
 LT_INLINE void sample_by_rejection(queue *waiting, lt_source source, trial_test *propose,
-                                   trial_test *confirm, output out)
+                                   output out)
 {
-    SPAN_BUFFER x[SPAN_ROOM];
-    SPAN_BUFFER v[SPAN_ROOM];
-    vec_mask accepted[LT_DIST_SPAN / VEC_LANES];
+    SPAN_BUFFER u[SPAN_ROOM], v[SPAN_ROOM];
     while (waiting->n) {
         source.attempt++;
         queue_pad(waiting);
-        LT_KERNEL(lt_queue_uniforms)(waiting, source, x, v);
-        propose_all(waiting, propose, x, v, accepted);
-        LT_KERNEL(lt_queue_deliver)(waiting, x, out);
-        if (confirm) {
-            LT_KERNEL(lt_queue_keep_rest)(waiting, accepted, x, v);
-            if (!waiting->n)
-                break;
-            queue_pad(waiting);
-            pad(x, waiting->n);
-            pad(v, waiting->n);
-            confirm_all(waiting, confirm, x, v, accepted);
-        }
-        LT_KERNEL(lt_queue_keep_rest)(waiting, accepted, NULL, NULL);
+        LT_KERNEL(lt_queue_uniforms)(waiting, source, u, v);
+        try_all(waiting, propose, u, v, out);
     }
 }
 

@@ -35,14 +35,11 @@ void LT_KERNEL(lt_queue_deliver)(const queue *waiting, const double *x, output o
         memcpy(out.data, x, n * sizeof *x);
         return;
     }
-    for (size_t i = 0; i < n; i++) {
-        uint64_t index;
-        memcpy(&index, waiting->index + i, sizeof index);
-        out.data[index] = x[i];
-    }
+    for (size_t i = 0; i < n; i++)
+        out.data[queue_element(waiting, i)] = x[i];
 }
 
-void LT_KERNEL(lt_queue_keep_rest)(queue *waiting, const vec_mask *accepted, double *x, double *v)
+void LT_KERNEL(lt_queue_keep_rest)(queue *waiting, const vec_mask *accepted)
 {
     const size_t n = waiting->n;
     size_t kept = 0;
@@ -50,10 +47,6 @@ void LT_KERNEL(lt_queue_keep_rest)(queue *waiting, const vec_mask *accepted, dou
         vec_mask rest = mask_not(accepted[i / VEC_LANES]);
         if (i + VEC_LANES > n)
             rest &= mask_first(n - i);
-        if (x) {
-            vec_store(x + kept, vec_compress(rest, vec_load(x + i)));
-            vec_store(v + kept, vec_compress(rest, vec_load(v + i)));
-        }
         kept = queue_push(waiting, kept, rest, vec_load(waiting->index + i),
                           vec_load(waiting->a + i), vec_load(waiting->b + i));
     }

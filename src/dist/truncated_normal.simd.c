@@ -55,8 +55,8 @@ static void sample(const lt_dist_span *span)
         queue_add(&wide, i, out.n, is_wide(&z), z.low, z.high);
         queue_add(&rest, i, out.n, mask_not(is_wide(&z)), z.low, z.width);
     }
-    sample_by_rejection(&wide, span->source, propose_normal, NULL, out);
-    sample_by_rejection(&rest, span->source, propose_exponential, NULL, out);
+    sample_by_rejection(&wide, span->source, propose_normal, out);
+    sample_by_rejection(&rest, span->source, propose_exponential, out);
     for (size_t i = 0; i < out.n; i += VEC_LANES) {
         normal_interval z = standardise(span, i);
         vec low = get(span_arg(span, 2), i), high = get(span_arg(span, 3), i);

@@ -25,7 +25,7 @@ static void sample(const lt_dist_span *span)
         vec k = get(concentration, i), h = 0.5 + 0.5 / (vec_sqrt(1 + 4 * k * k) + 2 * k);
         queue_add(&all, i, out.n, mask_first(VEC_LANES), k, h);
     }
-    sample_by_rejection(&all, span->source, propose, NULL, out);
+    sample_by_rejection(&all, span->source, propose, out);
     for (size_t i = 0; i < out.n; i += VEC_LANES) {
         vec angle = get(mean, i) + 2 * vec_atan(get_back(out, i));
         put(out, i, angle - 2 * M_PI * vec_round(angle / (2 * M_PI)));
