@@ -59,7 +59,7 @@ void LT_KERNEL(lt_refine_counts)(size_t n, const double *size, const double *p, 
         vec ww = w * w, t1 = ((d * d - 3) * ww + 3 - 7 * d * d) * (1.0 / 144);
         vec offset = vec_fma(sd, w, mean - whole + 0.5) + d * (ww - 1) * (1.0 / 6) + w * t1 / sd;
         /* An error below 1e-14 is lost in the rounding of the offset. */
-        vec error = (0.04 + ww * ww * 0.01) / variance, highest = vec_floor(offset + error);
+        vec error = (0.06 + ww * ww * 0.03) / variance, highest = vec_floor(offset + error);
         vec_mask unsettled = vec_lt(offset - error, highest) & vec_lt(vec_splat(1e-14), error);
         unsettled = (unsettled | vec_lt(mean, vec_splat(COUNT_SERIES_FROM))) & mask_first(n - i);
         vec count = whole + highest, rough = vec_fma(sd, w, mean);
