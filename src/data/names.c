@@ -107,16 +107,17 @@ size_t lt_names_find(const lt_names *index, const char *text)
 
 const char **lt_names_copy(const char *const *names, size_t count, lt_arena *arena)
 {
-    size_t bytes = 0;
+    size_t bytes = LT_NUMBER_ROOM, longest_numeral = lt_format_number((double)count).length;
     for (size_t i = 0; i < count; i++)
-        bytes += 1 + (names ? strlen(names[i]) : lt_format_number((double)i).length);
+        bytes += 1 + (names ? strlen(names[i]) : longest_numeral);
     const char **copies = LT_NEW(arena, const char *, count);
     char *next = LT_NEW(arena, char, bytes);
     if (arena->failed)
         return NULL;
     for (size_t i = 0; i < count; i++) {
         copies[i] = next;
-        next = stpcpy(next, names ? names[i] : lt_format_number((double)i).chars) + 1;
+        next = names ? stpcpy(next, names[i]) : lt_write_count(next, i);
+        *next++ = '\0';
     }
     return copies;
 }

@@ -228,7 +228,8 @@ latens_status latens_graph_condition(const latens_graph *graph, const int32_t *g
     conditioning job = {.graph = graph, .given = given};
     if (keep_free_variables(&job)) {
         fold_small_factors(&job);
-        lt_draft_reserve(&job.draft, graph->n_factors, graph->scope_start[graph->n_factors], 0);
+        lt_draft_reserve(&job.draft, graph->n_factors, graph->scope_start[graph->n_factors],
+                         graph->n_values);
         for (size_t v = 0; v < graph->n_variables; v++) {
             if (job.has_folded[v])
                 add_folded_factor(&job, v);

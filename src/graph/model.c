@@ -59,7 +59,7 @@ latens_graph_spec latens_graph_describe(const latens_graph *graph)
 {
     return (latens_graph_spec){.n_variables = graph->n_variables,
                                .n_states = graph->n_states,
-                               .variables = graph->variable_index ? graph->variable_names : NULL,
+                               .variables = graph->named ? graph->variable_names : NULL,
                                .states = graph->state_names,
                                .n_factors = graph->n_factors,
                                .scope_start = graph->scope_start,

@@ -29,7 +29,10 @@ struct latens_graph {
     bool directed;
 
     const char *const *variable_names;
-    const lt_names *variable_index;  /* NULL when the variables are unnamed */
+    bool named; /* false when the variables are just "0", "1", ... */
+    /* NULL when the names are rising numerals, as those of an unnamed model are even after
+     * conditioning: they are found without an index. */
+    const lt_names *variable_index;
     const lt_names **state_index;    /* (n); it, or an entry, is NULL where states are unnamed */
     const char *const **state_names; /* the names of each of those, or NULL */
     const char *const *numerals;     /* "0", "1", ...: enough for whatever is unnamed */

@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -91,6 +92,44 @@ static latens_status take_states(latens_graph *graph, const char *const *const *
     return LATENS_OK;
 }
 
+/* The value of a numeral of up to nine digits with no leading zero, or -1 for any other name. */
+static int64_t numeral_value(const char *name)
+{
+    int64_t value = 0;
+    size_t length = 0;
+    for (; name && length < 9 && name[length] >= '0' && name[length] <= '9'; length++)
+        value = 10 * value + (name[length] - '0');
+    return !length || name[length] || (name[0] == '0' && length > 1) ? -1 : value;
+}
+
+static bool are_rising_numerals(const char *const *names, size_t count)
+{
+    int64_t last = -1;
+    for (size_t i = 0; i < count; i++) {
+        int64_t value = numeral_value(names[i]);
+        if (value <= last)
+            return false;
+        last = value;
+    }
+    return true;
+}
+
+static latens_status take_variable_names(latens_graph *graph, const char *const *names,
+                                         latens_error *error)
+{
+    size_t n = graph->n_variables;
+    graph->named = true;
+    if (are_rising_numerals(names, n)) {
+        graph->variable_names = lt_names_copy(names, n, &graph->arena);
+        return graph->variable_names ? LATENS_OK : lt_fail_memory(error);
+    }
+    latens_status status =
+        copy_names(names, n, "variable", &graph->arena, &graph->variable_index, error);
+    if (!status)
+        graph->variable_names = graph->variable_index->names;
+    return status;
+}
+
 latens_status lt_graph_take_names(latens_graph *graph, const latens_graph_spec *spec,
                                   latens_error *error)
 {
@@ -100,14 +139,9 @@ latens_status lt_graph_take_names(latens_graph *graph, const latens_graph_spec *
     graph->variable_names = graph->numerals = lt_names_copy(NULL, n_numerals, &graph->arena);
     if (!graph->numerals)
         return lt_fail_memory(error);
-    if (spec->variables) {
-        latens_status status = copy_names(spec->variables, graph->n_variables, "variable",
-                                          &graph->arena, &graph->variable_index, error);
-        if (status)
-            return status;
-        graph->variable_names = graph->variable_index->names;
-    }
-    return spec->states ? take_states(graph, spec->states, error) : LATENS_OK;
+    latens_status status =
+        spec->variables ? take_variable_names(graph, spec->variables, error) : LATENS_OK;
+    return status || !spec->states ? status : take_states(graph, spec->states, error);
 }
 
 const char *const *latens_graph_variables(const latens_graph *graph)
@@ -130,10 +164,22 @@ static size_t spelled_position(const char *text, size_t count)
     return valid ? (size_t)value : SIZE_MAX;
 }
 
+static int compare_numerals(const void *number, const void *name)
+{
+    int64_t wanted = *(const int64_t *)number, value = numeral_value(*(const char *const *)name);
+    return (wanted > value) - (wanted < value);
+}
+
 size_t lt_graph_variable_called(const latens_graph *graph, const char *name)
 {
-    return graph->variable_index ? lt_names_find(graph->variable_index, name)
-                                 : spelled_position(name, graph->n_variables);
+    if (graph->variable_index)
+        return lt_names_find(graph->variable_index, name);
+    if (!graph->named)
+        return spelled_position(name, graph->n_variables);
+    int64_t number = (int64_t)spelled_position(name, INT32_MAX);
+    const char *const *found = bsearch(&number, graph->variable_names, graph->n_variables,
+                                       sizeof *found, compare_numerals);
+    return found ? (size_t)(found - graph->variable_names) : SIZE_MAX;
 }
 
 static size_t state_spelled(const latens_graph *graph, size_t variable, const char *text,
@@ -180,11 +226,13 @@ latens_status latens_graph_find_variable(const latens_graph *graph, const char *
     *variable = (uint32_t)found;
     if (found != SIZE_MAX)
         return LATENS_OK;
-    if (!graph->variable_index)
+    if (!graph->named)
         return lt_fail(error, LATENS_INPUT,
                        "there is no variable \"%s\"; the model's %zu are numbered from 0", name,
                        graph->n_variables);
-    size_t nearest = lt_nearest_name(name, graph->variable_names, graph->n_variables);
+    size_t nearest = graph->variable_index
+                         ? lt_nearest_name(name, graph->variable_names, graph->n_variables)
+                         : SIZE_MAX;
     if (nearest != SIZE_MAX)
         return lt_fail(error, LATENS_INPUT, "there is no variable \"%s\"; did you mean \"%s\"?",
                        name, graph->variable_names[nearest]);

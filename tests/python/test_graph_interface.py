@@ -33,6 +33,14 @@ def test_a_model_reads_back():
         table[0, 0] = 1
 
 
+def test_numbered_variables_keep_their_names_after_conditioning():
+    rest = graph.Model(range(1, 13), []).condition({0: 0, 3: 1, 11: 2})
+    assert [len(rest.states(name)) for name in (1, "4", 10.0, "1e1")] == [2, 5, 11, 11]
+    for name in (0, 3, 11, -1, 1.5, "x"):
+        with pytest.raises(latens.InputError, match=f'no variable "{name}"'):
+            rest.states(name)
+
+
 def test_a_model_keeps_its_own_copy_of_the_tables():
     table = np.array([1.0, 3.0])
     model = graph.Model([2], [(0, table)])

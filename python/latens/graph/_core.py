@@ -1,12 +1,13 @@
 """The library's model, with the names and sizes that Python has fetched from it so far."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from latens._arrays import States
 from latens._columns import spell
 from latens._native import graph as native
 from latens.graph._spec import Spec
@@ -23,6 +24,13 @@ def name_list(names: Names) -> list[str]:
     if isinstance(names, str) or not isinstance(names, Iterable):
         return [spell(names)]
     return [name if type(name) is str else spell(name) for name in names]
+
+
+def spell_states(names: Sequence[Sequence[str]], states: States) -> list[Any]:
+    """Name the states of each variable, which is the last axis. A negative one is None."""
+    if states.ndim == 1:
+        return [own[k] if k >= 0 else None for own, k in zip(names, states.tolist(), strict=True)]
+    return [np.array([*own, None], dtype=object)[k] for own, k in zip(names, states.T, strict=True)]
 
 
 class Core:
@@ -44,9 +52,9 @@ class Core:
         """The variables' names."""
         return native.variables(self.handle)
 
-    def states(self, position: int) -> tuple[str, ...]:
-        """Return the names of a variable's states."""
-        return native.states(self.handle, position)
+    def states(self, positions: Positions | None) -> list[tuple[str, ...]]:
+        """Return the names of the states of each of some variables, or with None of all."""
+        return native.states(self.handle, positions)
 
     def find(self, names: Names) -> Positions:
         """Return the positions of variables, or raise an InputError that suggests a name."""

@@ -14,7 +14,7 @@ from latens._errors import InputError, LimitError
 from latens._native import graph as native
 from latens._native import graph_query
 from latens._settings import Seed, as_seed
-from latens.graph._core import Core, Name, Names, name_list
+from latens.graph._core import Core, Name, Names, name_list, spell_states
 from latens.graph._query import (
     Answer,
     Batch,
@@ -58,7 +58,7 @@ class Model:
 
     def states(self, variable: Name) -> tuple[str, ...]:
         """Return the names of a variable's states, in declared order."""
-        return self._core.states(int(self._core.find([variable])[0]))
+        return self._core.states(self._core.find([variable]))[0]
 
     @property
     def directed(self) -> bool:
@@ -237,13 +237,13 @@ class Model:
     def load_evidence(self, path: str | PathLike[str]) -> dict[str, Any]:
         """Read a UAI evidence file as states by variable; as columns if it has several samples."""
         samples = native.load_evidence(self._core.handle, path)
-        cells = samples[0] if len(samples) == 1 else samples
-        seen = np.flatnonzero((samples >= 0).any(axis=0)).tolist()
-        seen = seen if seen or len(samples) == 1 else [0]
-        return {
-            self.variables[v]: np.array([*self._core.states(v), None], dtype=object)[cells[..., v]]
-            for v in seen
-        }
+        observed = (samples >= 0).any(axis=0)
+        # A table needs a column, to have rows.
+        observed[:1] |= len(samples) > 1 and not observed.any()
+        seen = np.flatnonzero(observed).astype(np.uint32)
+        names = [self.variables[v] for v in seen.tolist()]
+        cells = samples[0, seen] if len(samples) == 1 else samples[:, seen]
+        return dict(zip(names, spell_states(self._core.states(seen), cells), strict=True))
 
 
 def _refuse_columns(keep: Names, ignore: Names) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import field, fields
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from latens._arrays import Floats, States
 from latens._errors import InputError
 from latens._native import graph as native
 from latens._results import Result, data_frame, import_pandas, named, result
-from latens.graph._core import Core, Name, Positions
+from latens.graph._core import Core, Name, Positions, spell_states
 from latens.graph._query import Batch
 from latens.graph._spec import Factor, as_factors
 
@@ -55,8 +56,9 @@ class _Answer(Result):
             raise KeyError(f'"{name}" is not among the targets')
         return int(position) if self._targets is None else self._places[position]
 
-    def _state_names(self, place: int) -> tuple[str, ...]:
-        return self._core.states(int(self._positions[place]))
+    @cached_property
+    def _state_names(self) -> list[tuple[str, ...]]:
+        return self._core.states(self._targets)
 
 
 @result
@@ -136,11 +138,12 @@ class Marginals(_ByVariable):
     def to_pandas(self) -> "pd.DataFrame":
         """Return a row for each state; or for a table its rows, with columns such as "a=low"."""
         variables = np.repeat(np.array(self.variables, dtype=object), np.diff(self._starts))
-        states = [state for i in range(len(self.variables)) for state in self._state_names(i)]
+        states = list(chain.from_iterable(self._state_names))
         if self._batch is None:
             return data_frame({"variable": variables, "state": states, "prob": self._values})
         names = [f"{variable}={state}" for variable, state in zip(variables, states, strict=True)]
-        return self._row_frame("log_z", self.log_z, data_frame(self._values, names=names))
+        probs = import_pandas().DataFrame(self._values, columns=names, copy=False)
+        return self._row_frame("log_z", self.log_z, probs)
 
     def to_uai(self) -> str:
         """Return the MAR answer of the UAI competitions."""
@@ -154,12 +157,12 @@ class _Assigned(_ByVariable):
 
     def __getitem__(self, name: Name) -> Any:
         place = self._place(name)
-        return np.array([*self._state_names(place), None], dtype=object)[self.states[..., place]]
+        return spell_states([self._state_names[place]], self.states[..., [place]])[0]
 
     def _named_columns(self) -> "pd.DataFrame":
         columns = enumerate(self.variables)
         return data_frame(
-            {name: named(self.states[:, i], self._state_names(i)) for i, name in columns}
+            {name: named(self.states[:, i], self._state_names[i]) for i, name in columns}
         )
 
 
@@ -175,7 +178,7 @@ class Decoded(_Assigned):
     @cached_property
     def assignment(self) -> Mapping[str, Any]:
         """The states' names, by variable."""
-        return {name: self[name] for name in self.variables}
+        return dict(zip(self.variables, spell_states(self._state_names, self.states), strict=True))
 
     @property
     def status(self) -> Any:
@@ -186,7 +189,7 @@ class Decoded(_Assigned):
         """Return a row for each variable; or for a table its rows, with a column for each."""
         if self._batch is not None:
             return self._row_frame("log_weight", self.log_weight, self._named_columns())
-        states = [self._state_names(i)[k] for i, k in enumerate(self.states.tolist())]
+        states = spell_states(self._state_names, self.states)
         return data_frame({"variable": self.variables, "state": states})
 
     def to_uai(self) -> str:
@@ -219,7 +222,7 @@ class Joint(_Answer):
     def to_pandas(self) -> "pd.DataFrame":
         """Return a row for each combination of states."""
         states = np.indices(self.probs.shape).reshape(self.probs.ndim, self.probs.size)
-        columns = {str(i): named(row, self._state_names(i)) for i, row in enumerate(states)}
+        columns = {str(i): named(row, self._state_names[i]) for i, row in enumerate(states)}
         frame = data_frame({**columns, "prob": self.probs.ravel()})
         return frame.set_axis([*self.variables, "prob"], axis=1)
 
@@ -242,7 +245,7 @@ class FactorMarginals(_Answer):
         """Return a row for each entry of each factor."""
         rows = []
         for number, (scope, table) in enumerate(self.factors):
-            names = [self._core.states(v) for v in self._core.find(scope).tolist()]
+            names = self._core.states(self._core.find(scope))
             for entry, prob in np.ndenumerate(table):
                 states = tuple(names[axis][k] for axis, k in enumerate(entry))
                 rows.append((number, scope, states, prob))

@@ -173,16 +173,25 @@ static PyObject *variables(py_call *call, PyObject *const *args)
     return Py_XNewRef(py_strings(call, names, model.spec.n_variables));
 }
 
+/* The names of each listed variable's states. Neighbours with the same ones share a tuple. */
+static PyObject *states_of(py_call *call, const py_graph *model, py_targets listed)
+{
+    PyObject *lists = py_list(call), *tuple = NULL;
+    const char *const *last = NULL;
+    for (size_t i = 0, last_count = 0; i < listed.count && !call->failed; i++) {
+        size_t v = listed.list.variables ? listed.list.variables[i] : i;
+        const char *const *names = latens_graph_states(model->graph, v);
+        if (names != last || model->spec.n_states[v] != last_count)
+            tuple = py_strings(call, last = names, last_count = model->spec.n_states[v]);
+        py_append(call, lists, Py_XNewRef(tuple));
+    }
+    return lists;
+}
+
 static PyObject *states(py_call *call, PyObject *const *args)
 {
     py_graph model = py_graph_of(call, args[0]);
-    size_t v = py_size(call, args[1], "a variable");
-    if (v >= model.spec.n_variables)
-        py_fail(call, LATENS_INPUT, "there is no variable %zu", v);
-    if (call->failed)
-        return NULL;
-    return Py_XNewRef(
-        py_strings(call, latens_graph_states(model.graph, v), model.spec.n_states[v]));
+    return Py_XNewRef(states_of(call, &model, py_targets_of(call, &model, args[1])));
 }
 
 static latens_status find_each(const latens_graph *graph, const char *const *names, size_t count,

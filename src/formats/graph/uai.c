@@ -250,7 +250,7 @@ void lt_write_uai(const latens_graph *graph, lt_text *text)
     }
     for (size_t i = 0; i < n_pieces; i++)
         lt_put_weight(text, "\n\n1\n", graph->log_constant / (double)n_pieces, true);
-    if (graph->variable_index || graph->state_names)
+    if (graph->named || graph->state_names)
         write_names(graph, text);
     lt_put(text, "\n");
 }
