@@ -4,17 +4,20 @@
 #include "graph/naming.h"
 
 #include <string.h>
+#include <strings.h>
+
+typedef enum listing { UNLISTED, KEPT, IGNORED } listing;
 
 typedef struct matching {
     const latens_graph *graph;
     const latens_graph_header *header;
     int32_t *variables;
-    bool *excused;          /* for each column: whether it is in `keep` or `ignore` */
+    listing *listed; /* for each column */
     const char **unclaimed; /* for each variable: its name, or NULL once it has a column */
 } matching;
 
 static latens_status excuse(const matching *job, const char *const *names, size_t count,
-                            bool ignore, latens_error *error)
+                            listing list, latens_error *error)
 {
     for (size_t i = 0; i < count; i++) {
         size_t column;
@@ -22,15 +25,21 @@ static latens_status excuse(const matching *job, const char *const *names, size_
                                                   job->header->n_columns, &column, error);
         if (status)
             return status;
-        job->excused[column] = true;
-        if (ignore)
+        job->listed[column] = list;
+        if (list == IGNORED)
             job->variables[column] = LATENS_GRAPH_FREE;
     }
     return LATENS_OK;
 }
 
+static void unclaim_all(const matching *job)
+{
+    memcpy(job->unclaimed, job->graph->variable_names, job->graph->n_variables * sizeof(char *));
+}
+
 static latens_status claim_variables(const matching *job, latens_error *error)
 {
+    unclaim_all(job);
     for (size_t i = 0; i < job->header->n_columns; i++) {
         int32_t v = job->variables[i];
         if (v == LATENS_GRAPH_FREE)
@@ -43,13 +52,37 @@ static latens_status claim_variables(const matching *job, latens_error *error)
     return LATENS_OK;
 }
 
+/* The one variable without a column whose name differs only in case, or LATENS_GRAPH_FREE. */
+static int32_t variable_in_other_case(const matching *job, const char *name)
+{
+    int32_t found = LATENS_GRAPH_FREE;
+    for (size_t v = 0; v < job->graph->n_variables; v++) {
+        if (!job->unclaimed[v] || strcasecmp(job->unclaimed[v], name) != 0)
+            continue;
+        if (found != LATENS_GRAPH_FREE)
+            return LATENS_GRAPH_FREE;
+        found = (int32_t)v;
+    }
+    return found;
+}
+
+static latens_status match_other_cases(const matching *job, latens_error *error)
+{
+    for (size_t i = 0; i < job->header->n_columns; i++) {
+        const char *name = job->header->columns[i];
+        if (name && job->variables[i] == LATENS_GRAPH_FREE && job->listed[i] != IGNORED)
+            job->variables[i] = variable_in_other_case(job, name);
+    }
+    return claim_variables(job, error);
+}
+
 static latens_status check_spelling(const matching *job, latens_error *error)
 {
     const latens_graph_header *header = job->header;
     bool any = false;
     for (size_t i = 0; i < header->n_columns; i++) {
         any |= job->variables[i] != LATENS_GRAPH_FREE;
-        if (job->variables[i] != LATENS_GRAPH_FREE || job->excused[i] || !header->columns[i])
+        if (job->variables[i] != LATENS_GRAPH_FREE || job->listed[i] || !header->columns[i])
             continue;
         size_t near = lt_nearest_name(header->columns[i], job->unclaimed, job->graph->n_variables);
         if (near != SIZE_MAX)
@@ -75,11 +108,13 @@ static latens_status match_by_name(const matching *job, latens_error *error)
         job->variables[i] =
             name ? (int32_t)lt_graph_variable_called(job->graph, name) : LATENS_GRAPH_FREE;
     }
-    latens_status status = excuse(job, header->keep, header->n_keep, false, error);
+    latens_status status = excuse(job, header->keep, header->n_keep, KEPT, error);
     if (!status)
-        status = excuse(job, header->ignore, header->n_ignore, true, error);
+        status = excuse(job, header->ignore, header->n_ignore, IGNORED, error);
     if (!status)
         status = claim_variables(job, error);
+    if (!status)
+        status = match_other_cases(job, error);
     return status ? status : check_spelling(job, error);
 }
 
@@ -99,7 +134,7 @@ static latens_status match_by_position(const matching *job, latens_error *error)
 static void release_targets(const matching *job)
 {
     latens_graph_list targets = job->header->targets;
-    memcpy(job->unclaimed, job->graph->variable_names, job->graph->n_variables * sizeof(char *));
+    unclaim_all(job);
     for (size_t i = 0; i < targets.count; i++)
         job->unclaimed[targets.variables[i]] = NULL;
     for (size_t i = 0; i < job->header->n_columns; i++) {
@@ -118,9 +153,8 @@ latens_status latens_graph_match_columns(const latens_graph *graph,
     lt_arena arena = {0};
     matching job = {.graph = graph,
                     .header = header,
-                    .excused = LT_ZEROED(&arena, bool, header->n_columns),
-                    .unclaimed = lt_arena_copy(&arena, graph->variable_names, graph->n_variables,
-                                               sizeof(char *))};
+                    .listed = LT_ZEROED(&arena, listing, header->n_columns),
+                    .unclaimed = LT_NEW(&arena, const char *, graph->n_variables)};
     job.variables = variables;
     if (arena.failed)
         status = lt_fail_memory(error);

@@ -223,7 +223,6 @@ def test_drawings(read):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("", {}),
         ("0\n", {}),
         ("1 1 2", {"B": "z"}),
         ("2\n 1 0\n 0 1\n", {"A": "hi", "B": "x"}),
@@ -240,6 +239,7 @@ def test_evidence_files(text, expected, read, tmp_path):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
+        ("", "e:1:1: the file is empty"),
         ("1 2 0", "e:1:3: there is no variable 2"),
         ("1 0 2", "e:1:5: variable 0 has no state 2"),
         ("2 0 0 0 1", "e:1:9: variable 0 is given both"),

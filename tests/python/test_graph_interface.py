@@ -69,7 +69,7 @@ def test_forms_of_one_query(evidence):
     [
         pd.DataFrame({"grass": ["wet", None, "None"]}),
         pd.DataFrame({"grass": pd.Categorical(["wet", None, "None"], ["unused", "wet", "None"])}),
-        {"grass": ["wet", math.nan, "None"], "rain": None},
+        {"GRASS": ["wet", math.nan, "None"], "rain": None},
         [{"grass": "wet"}, {}, {"grass": "None", "rain": None}],
         [[None, "wet", None], [None] * 3, [None, "None", None]],
     ],
@@ -140,10 +140,10 @@ def test_a_bad_cell_far_down_names_its_row():
 
 def test_a_row_out_of_reach_is_named():
     model = graph.grid(np.ones((12, 12, 2)), [[2, 1], [1, 2]])
-    cells = np.zeros((9000, 144))
-    cells[8500] = np.nan
+    cells = np.zeros((7400, 144))
+    cells[7300] = np.nan
     for query in (model.log_z, model.decode):
-        with pytest.raises(latens.LimitError, match="row 8500: exact inference is out of reach"):
+        with pytest.raises(latens.LimitError, match="row 7300: exact inference is out of reach"):
             query(cells, max_operations=1e4)
 
 
@@ -215,7 +215,9 @@ def test_ctrl_c_stops_a_query():
     [
         (lambda: NET.marginals({"rian": "TRUE"}), 'no variable "rian"; did you mean "rain"'),
         (lambda: NET.marginals({"grass": "damp"}), '"grass" has no state "damp"; its states are'),
-        (lambda: NET.marginals({"Grass": ["wet"], "score": [5]}), 'did you mean "grass"'),
+        (lambda: NET.marginals({"gras": ["wet"], "score": [5]}), 'did you mean "grass"'),
+        (lambda: NET.marginals({"Grass": ["wet"], "GRASS": ["dry"]}), "two columns"),
+        (lambda: graph.Model({"ab": 2, "AB": 2}, []).log_z({"Ab": [0]}), "did you mean"),
         (lambda: NET.marginals({"colour": ["red"]}), "no column names a variable"),
         (lambda: NET.marginals({"grass": ["wet"]}, keep="id"), '"id"'),
         (lambda: NET.marginals({"grass": "wet"}, keep="id"), "need a table"),

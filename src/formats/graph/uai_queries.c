@@ -51,8 +51,9 @@ static latens_status read_evidence(const lt_document *document, const latens_gra
                                    int32_t **given, size_t *n_samples, latens_error *error)
 {
     lt_scanner scanner = lt_scanner_over(document, (lt_syntax){"", "#"}, error);
-    bool empty = !lt_peek(&scanner);
-    *n_samples = empty ? 1 : take_sample_count(&scanner);
+    if (!lt_peek(&scanner))
+        lt_scan_fail(&scanner, scanner.at, "the file is empty; for no evidence it should hold 0");
+    *n_samples = take_sample_count(&scanner);
     size_t cells = lt_times(*n_samples, graph->n_variables);
     if (scanner.status)
         return scanner.status;
@@ -65,7 +66,7 @@ static latens_status read_evidence(const lt_document *document, const latens_gra
     if (!*given)
         return lt_fail_memory(error);
     memset(*given, LATENS_GRAPH_FREE, cells * sizeof **given);
-    for (size_t i = 0; i < *n_samples && !empty; i++)
+    for (size_t i = 0; i < *n_samples; i++)
         read_sample(&scanner, graph, *given + i * graph->n_variables);
     if (lt_peek(&scanner))
         lt_scan_unexpected(&scanner, "nothing more after the last sample");
