@@ -42,4 +42,14 @@ static inline size_t lt_times(size_t a, size_t b)
     return __builtin_mul_overflow(a, b, &product) ? SIZE_MAX : product;
 }
 
+/* Every specialised copy would carry its own checks, and take fifty times as long to compile. */
+#ifdef __has_feature
+#if __has_feature(address_sanitizer)
+#undef LT_INLINE
+#undef LT_UNROLL
+#define LT_INLINE static inline
+#define LT_UNROLL
+#endif
+#endif
+
 #endif
