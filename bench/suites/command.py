@@ -97,8 +97,9 @@ def cell(verb, is_normal):
         words = ["--start", *words, "--max-iter", str(UPDATES), "--tol", "0"]
     ours = [COMMAND, "hmm", verb, *words, "-o", "out"]
     theirs = [sys.executable, "-c", PEER_SCRIPT, verb, str(UPDATES)]
+    label = "3 states, times and normal values" if is_normal else "2 states, rolls of a die"
     return Cell(
-        f"{verb}, {'3 states, times and normal values' if is_normal else '2 states, rolls of a die'}",
+        f"{verb}, {label}",
         partial(process_job, ours, verb, is_normal),
         {"pandas and hmmlearn": partial(process_job, theirs, verb, is_normal)},
         agree=close(0, 1e-3) if verb == "decode" else close(1e-9, 1e-8),
@@ -112,6 +113,6 @@ def tables():
         "A million-row CSV, whole process",
         "ms",
         [cell(verb, is_normal) for is_normal in (False, True) for verb in verbs],
-        note="From the start of the process, Python's imports included, to its end. smooth and decode\n"
-        f"write a CSV with a row for each row, and fit makes {UPDATES} updates.",
+        note="From the start of the process, Python's imports included, to its end.\n"
+        f"smooth and decode write a CSV with a row for each row, and fit makes {UPDATES} updates.",
     )

@@ -15,7 +15,8 @@ static bool is_absent(const cli_sample *sample, cli_field field)
 
 static bool is_text(const cli_sample *sample, cli_field field)
 {
-    return !is_absent(sample, field) && !cli_is_quantity(sample, field);
+    return !is_absent(sample, field) && !cli_is_quantity(sample, field) &&
+           !cli_is_among(field, sample->input->request.symbols);
 }
 
 static size_t count_filled(const cli_record *record)
@@ -207,9 +208,11 @@ latens_status cli_find_start(const cli_sample *sample, lt_arena *arena, cli_star
     if (!holds)
         return lt_fail_memory(error);
     *start = (cli_start){find_known_names(sample), true};
-    if (start->record == SIZE_MAX)
+    if (start->record == SIZE_MAX) {
         *start = find_quantities(sample, holds) ? start_above_numbers(sample, holds)
                                                 : start_above_text(sample);
+        start->is_header &= sample->reach > 1 || !recurs(sample, start->record);
+    }
     if (at_top && start->record)
         *start = (cli_start){0, true};
     start->is_header |= header == CLI_HEADER_YES;

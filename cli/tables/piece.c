@@ -101,7 +101,9 @@ LT_INLINE latens_status store_row(const cli_row_rules *rules, cli_piece *piece)
     latens_status status = LATENS_OK;
     for (size_t i = 0; i < input->n_stores && !status; i++) {
         cli_store *store = &piece->stores[i];
-        cli_field field = piece->fields[store->column];
+        /* Member by member: one wide load of what was just stored in parts would stall. */
+        const volatile cli_field *stored = &piece->fields[store->column];
+        cli_field field = {stored->chars, stored->length, stored->quoted};
         if (store->use == CLI_USE_LABELS || store->use == CLI_USE_IDS) {
             status = store_label(rules, piece, store, field);
         } else if (store->use == CLI_USE_TEXT) {
@@ -190,16 +192,18 @@ LT_INLINE bool start_row(cli_piece *piece, size_t n_stores, size_t line)
     return true;
 }
 
-LT_INLINE bool starts_a_total(cli_field field)
+LT_INLINE bool starts_a_total(const cli_field *field)
 {
-    return field.length >= 5 && (*field.chars | 0x20) >= 'g' &&
-           (cli_field_spells(field, "total") || cli_field_spells(field, "totals") ||
-            cli_field_spells(field, "total:") || cli_field_spells(field, "grand total"));
+    int letter = *field->chars | 0x20;
+    return (letter == 't' || letter == 'g') &&
+           (cli_field_spells(*field, "total") || cli_field_spells(*field, "totals") ||
+            cli_field_spells(*field, "total:") || cli_field_spells(*field, "grand total"));
 }
 
 static latens_status parse_rows(const cli_row_rules *rules, cli_piece *piece)
 {
     size_t n_columns = rules->input->header.n_columns;
+    bool follows_total = false;
     for (cli_scanner scanner = piece->scanner; scanner.next < piece->stop;
          piece->scanner.next = scanner.next, piece->scanner.line = scanner.line) {
         size_t line = scanner.line;
@@ -228,7 +232,10 @@ static latens_status parse_rows(const cli_row_rules *rules, cli_piece *piece)
         latens_status status = store_row(rules, piece);
         if (status)
             return status;
-        piece->total_line = n_columns > 1 && starts_a_total(*piece->fields) ? line : SIZE_MAX;
+        bool is_total =
+            n_columns > 1 && piece->fields->length >= 5 && starts_a_total(piece->fields);
+        piece->total_line = is_total && !follows_total ? line : SIZE_MAX;
+        follows_total = is_total;
         piece->n_rows++;
     }
     return LATENS_OK;

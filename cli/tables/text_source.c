@@ -176,6 +176,15 @@ static size_t cut_pieces(const cli_input *input, source *text)
     return count;
 }
 
+static bool reads_first_column(const cli_input *input)
+{
+    for (size_t i = 0; i < input->n_selected; i++) {
+        if (!input->stores[i].column)
+            return true;
+    }
+    return false;
+}
+
 static latens_status read_text(cli_input *input, latens_error *error)
 {
     source *text = input->state;
@@ -198,8 +207,7 @@ static latens_status read_text(cli_input *input, latens_error *error)
             error, LATENS_LIMIT,
             "%s:%zu: this row is over %d MiB long, or opens a quote that is never closed",
             file->name, text->line, CLI_LONGEST_ROW >> 20);
-    if (input->ended && text->total_line &&
-        (input->header.is_key[0] || !input->stores || input->stores->column != 0))
+    if (input->ended && text->total_line && !reads_first_column(input))
         return lt_fail(error, LATENS_INPUT, "%s:%zu: the last row is a total, not data; remove it",
                        file->name, text->total_line);
     return LATENS_OK;

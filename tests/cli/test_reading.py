@@ -178,7 +178,7 @@ def test_dates_pass_through_as_written(command, model, dates):
 
 @pytest.mark.parametrize("threads", [1, 3])
 def test_awkward_text_across_pieces(command, model, threads):
-    """Python's csv module is the oracle, on a file of many windows whose cuts fall inside quotes."""
+    """Python's csv module is the oracle, on many windows whose cuts fall inside quotes."""
     rng = np.random.default_rng(threads)
     parts = np.array(["a", "é", ",", ";", '"', "\n", "\r\n", "\n\n", "1,2\n", " x ", "\t", "007"])
     notes = ["n" + "".join(row) for row in parts[rng.integers(0, len(parts), (60_000, 8))]]
@@ -194,6 +194,16 @@ def test_awkward_text_across_pieces(command, model, threads):
     for value in ["x", "inf"]:
         message = command.error("hmm", "loglik", *words[2:], stdin=file.getvalue() + f"a,{value}\n")
         assert f"input:{line}:" in message
+
+
+def test_a_letter_among_numbered_symbols_is_no_header(command):
+    words = ["hmm", "fit", "-", "--states", 1, "--emission", "categorical"]
+    assert command.json(*words, stdin="X\n1\n2\n1\nX\n2\n")["n_observations"] == 6
+    assert command.json(*words, "--symbols", "1,X", stdin="X\n1\n1\n")["n_observations"] == 3
+
+
+def test_a_series_may_be_called_total(read):
+    assert read("id,y\nnorth,1\nTotal,2\nTotal,3\n", "--by", "id") == [1, 2, 3]
 
 
 def test_formulas_stay_text(command, model):
