@@ -57,7 +57,6 @@ def run_page(page, folder):
     environment = {
         **os.environ,
         "PATH": path + os.pathsep + os.environ["PATH"],
-        "PYTHONPATH": str(BUILD / "python"),
         "MPLBACKEND": "agg",
     }
     return subprocess.run(
