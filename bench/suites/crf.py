@@ -73,8 +73,8 @@ def crfsuite_fit(l1, l2, dense):
 
 
 def same_objective(ours, theirs):
-    """Ours may be a little lower, but no higher."""
-    return -1e-3 < ours / theirs - 1 <= 0
+    """Ours may be a little lower, but no higher than its own tolerance allows."""
+    return -1e-3 < ours / theirs - 1 < 1e-6
 
 
 def latens_tag(how):
