@@ -16,7 +16,7 @@ typedef struct tail_walk {
 LT_INLINE void move(tail_walk *walk, double direction)
 {
     double upper = walk->k + (direction > 0);
-    double rise = walk->odds ? (walk->size + 1 - upper) * walk->odds : walk->size;
+    double rise = walk->odds > 0 ? (walk->size + 1 - upper) * walk->odds : walk->size;
     walk->mass *= direction > 0 ? rise / upper : upper / rise;
     walk->k += direction;
 }
@@ -24,7 +24,7 @@ LT_INLINE void move(tail_walk *walk, double direction)
 static double mass_at(double size, double p, double at)
 {
     const vec n = vec_splat(size), k = vec_splat(at);
-    if (!p)
+    if (p == 0)
         return vec_exp(-vec_count_rest(k) - vec_deviance(k, vec_splat(1), n))[0];
     return vec_exp(vec_choose_rest(n, k) - vec_deviance(k, n, vec_splat(p)) -
                    vec_deviance(n - k, n, vec_splat(1 - p)))[0];
@@ -34,7 +34,7 @@ static double mass_at(double size, double p, double at)
  * back, so that nothing cancels. */
 static double add_up(double size, double p, double u, double rough)
 {
-    const double last = p ? size : INFINITY, start = fmin(fmax(floor(rough), 0), last);
+    const double last = p > 0 ? size : INFINITY, start = fmin(fmax(floor(rough), 0), last);
     const double outwards = u < 0.5 ? -1 : 1, tail = u < 0.5 ? u : 1 - u, end = u < 0.5 ? 0 : last;
     tail_walk walk = {size, p / (1 - p), start, mass_at(size, p, start)};
     while (walk.k != end && walk.mass > 0x1p-56 * tail)

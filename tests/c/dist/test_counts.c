@@ -18,9 +18,9 @@ typedef struct cdf_table {
 /* p is 0 for the Poisson. */
 static cdf_table tabulate(double size, double p)
 {
-    const double mean = p ? size * p : size, reach = 10 * sqrt(mean) + 30;
+    const double mean = p > 0 ? size * p : size, reach = 10 * sqrt(mean) + 30;
     const double first = fmax(0, floor(mean - reach));
-    const double last = fmin(p ? size : INFINITY, ceil(mean + reach));
+    const double last = fmin(p > 0 ? size : INFINITY, ceil(mean + reach));
     cdf_table table = {first, (size_t)(last - first) + 1, NULL};
     table.cdf = lt_alloc(table.n, sizeof *table.cdf);
     assert_non_null(table.cdf);
@@ -28,7 +28,7 @@ static cdf_table tabulate(double size, double p)
     for (size_t i = 0; i < table.n; i++) {
         long double k = first + (long double)i;
         table.cdf[i] = total += mass;
-        mass *= (p ? (size - k) * p / (1.0L - p) : size) / (k + 1);
+        mass *= (p > 0 ? (size - k) * p / (1.0L - p) : size) / (k + 1);
     }
     for (size_t i = 0; i < table.n; i++)
         table.cdf[i] /= total;
@@ -73,7 +73,7 @@ static void check_case(double size, double p, lt_random *random)
         ps[i] = p;
         words[i] = choose_word(&table, random);
     }
-    LT_KERNELS(lt_count_kernels)->quantiles(N, sizes, p ? ps : NULL, words, source, counts);
+    LT_KERNELS(lt_count_kernels)->quantiles(N, sizes, p > 0 ? ps : NULL, words, source, counts);
     for (uint32_t i = 0; i < N; i++) {
         uint64_t bits[2];
         lt_random_bits(source.stream,
@@ -82,7 +82,7 @@ static void check_case(double size, double p, lt_random *random)
         long double u = (words[i] + (long double)lt_uniform_from_bits(bits[0])) * 0x1p-32L;
         /* The rounding of u, and of the mean. */
         long double slack =
-            fminl(u, 1 - u) * 1e-14 * (10 + sqrt(p ? size * p : size)) + (u < 0.5 ? 0 : 2e-16);
+            fminl(u, 1 - u) * 1e-14 * (10 + sqrt(p > 0 ? size * p : size)) + (u < 0.5 ? 0 : 2e-16);
         if (counts[i] < table.first + (double)position_of(&table, u - slack) ||
             counts[i] > table.first + (double)position_of(&table, u + slack) || isnan(counts[i]))
             fail_msg("size %.17g, p %.17g, u %.17Lg: %.0f, not %.0f", size, p, u, counts[i],
@@ -99,7 +99,7 @@ static void check_means(double low, double high, size_t share)
         double mean = low * pow(high / low, lt_random_uniform(&random));
         double u = lt_random_uniform(&random);
         double p = (double[]){0, u / 2, pow(1e-12, u) / 2, 0.5}[i % 4];
-        check_case(p ? ceil(mean / p) : mean, p, &random);
+        check_case(p > 0 ? ceil(mean / p) : mean, p, &random);
     }
 }
 
