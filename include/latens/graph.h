@@ -192,8 +192,9 @@ typedef struct latens_graph_header {
     size_t n_keep, n_ignore;
 } latens_graph_header;
 
-/* variables[i] becomes the variable that column i observes, or LATENS_GRAPH_FREE. Names match exactly,
- * or else ignoring case. Refuses a column that nearly names a variable, and a header that names none. */
+/* variables[i] becomes the variable that column i observes, or LATENS_GRAPH_FREE. Names match
+ * exactly, or else ignoring case. Refuses a column that nearly names a variable, and a header that
+ * names none. */
 LATENS_CALL latens_graph_match_columns(const latens_graph *graph, const latens_graph_header *header,
                                        int32_t *variables, latens_error *error);
 

@@ -12,7 +12,7 @@ typedef struct matching {
     const latens_graph *graph;
     const latens_graph_header *header;
     int32_t *variables;
-    listing *listed; /* for each column */
+    listing *listed;        /* for each column */
     const char **unclaimed; /* for each variable: its name, or NULL once it has a column */
 } matching;
 

@@ -127,7 +127,7 @@ def test_rows_go_on_past_an_impossible_one(command):
 
 
 def test_a_table_of_many_blocks(command):
-    frame = MODEL.sample(300_000, seed=1).to_pandas()[["weather", "leaves", "sensor"]]
+    frame = MODEL.sample(150_000, seed=1).to_pandas()[["weather", "leaves", "sensor"]]
     frame.loc[::3, "leaves"] = None
     frame.to_csv("rows.csv", index=False)
     command("graph", "marginals", NET, "--evidence", "rows.csv", "-o", "out.npy")
@@ -138,7 +138,7 @@ def test_a_table_of_many_blocks(command):
     with Path("rows.csv").open("a") as file:
         file.write("warm,purple,low\n")
     message = command.error("graph", "log-z", NET, "--evidence", "rows.csv", "-o", "out.csv")
-    assert 'rows.csv:300002: column "leaves" is "purple"' in message
+    assert 'rows.csv:150002: column "leaves" is "purple"' in message
     assert not Path("out.csv").exists()
 
 

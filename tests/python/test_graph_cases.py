@@ -90,9 +90,12 @@ def test_the_relational_instance():
     assert model.log_z(evidence) / math.log(10) == pytest.approx(376.716566, abs=1e-6)
 
 
-def test_the_published_optimum_of_a_pedigree():
-    found = graph.load(data_path("graph/uai-odd/pedigree9.uai.gz")).decode()
-    assert found.log_weight == pytest.approx(-282.997, abs=6e-4)
+@pytest.mark.parametrize(
+    ("name", "best"), [("pedigree9.uai.gz", -282.997), ("GeomSurf-7-gm256.uai.gz", -1078.430)]
+)
+def test_published_optima(name, best):
+    found = graph.load(data_path(f"graph/uai-odd/{name}")).decode()
+    assert found.log_weight == pytest.approx(best, abs=6e-4)
 
 
 @pytest.mark.parametrize("name", QUICK_INSTANCES)

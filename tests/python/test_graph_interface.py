@@ -41,6 +41,13 @@ def test_numbered_variables_keep_their_names_after_conditioning():
             rest.states(name)
 
 
+def test_fixing_everything_leaves_a_constant():
+    best = NET.decode()
+    rest = NET.condition(best.assignment)
+    assert (rest.variables, rest.factors) == ((), ())
+    assert rest.log_constant == rest.marginals().log_z == pytest.approx(math.log(0.8 * 0.7 * 0.5))
+
+
 def test_a_model_keeps_its_own_copy_of_the_tables():
     table = np.array([1.0, 3.0])
     model = graph.Model([2], [(0, table)])
@@ -223,6 +230,7 @@ def test_ctrl_c_stops_a_query():
         (lambda: NET.marginals({"grass": "wet"}, keep="id"), "need a table"),
         (lambda: NET.marginals({"grass": ["wet"], "score": [5, 4]}), "has 2 rows"),
         (lambda: NET.marginals(np.zeros((4, 2))), "2 columns without names"),
+        (lambda: NET.marginals({"score": [5]}).to_uai(), "for one set of evidence"),
         (lambda: NET.marginals(["TRUE"]), "1 values, but there are 3 variables"),
         (lambda: NET.marginals("rows.csv"), "a dict of states by variable or a table"),
         (lambda: NET.marginals(targets=["rain", "rain"]), 'include "rain" twice'),

@@ -288,7 +288,7 @@ def bayes_net(states: StateSpace, parents: Any, tables: Any, *, log: bool = Fals
 
     A table has an axis for each parent, in order, and then one for the variable itself.
     """
-    parents, tables = _by_name(parents), _by_name(tables)
+    parents, tables = _by_name({} if parents is None else parents), _by_name(tables)
     for name in parents.keys() - tables.keys():
         raise InputError(f'parents names "{name}", but tables does not')
     factors = [([*name_list(parents.get(name, ())), name], tables[name]) for name in tables]

@@ -84,6 +84,10 @@ class _ByVariable(_Answer):
         """The table's other columns."""
         return (self._batch or _NO_BATCH).ignored
 
+    def _refuse_table(self) -> None:
+        if self._batch is not None:
+            raise InputError("an answer in the UAI format is for one set of evidence, not a table")
+
     def _row_frame(self, name: str, logs: Floats, answers: "pd.DataFrame") -> "pd.DataFrame":
         batch = self._batch or _NO_BATCH
         status = named(np.isneginf(logs).astype(np.int8), ("ok", "impossible"))
@@ -147,6 +151,7 @@ class Marginals(_ByVariable):
 
     def to_uai(self) -> str:
         """Return the MAR answer of the UAI competitions."""
+        self._refuse_table()
         return native.write_mar(self._core.handle, self._targets, self._values)
 
 
@@ -194,6 +199,7 @@ class Decoded(_Assigned):
 
     def to_uai(self) -> str:
         """Return the MAP answer of the UAI competitions, or with targets the MMAP answer."""
+        self._refuse_table()
         return native.write_map(self._core.handle, self._targets, self.states)
 
 
