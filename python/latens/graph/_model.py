@@ -237,7 +237,7 @@ class Model:
     def load_evidence(self, path: str | PathLike[str]) -> dict[str, Any]:
         """Read a UAI evidence file as states by variable; as columns if it has several samples."""
         samples = native.load_evidence(self._core.handle, path)
-        observed = (samples >= 0).any(axis=0)
+        observed = np.asarray((samples >= 0).any(axis=0))
         # A table needs a column, to have rows.
         observed[:1] |= len(samples) > 1 and not observed.any()
         seen = np.flatnonzero(observed).astype(np.uint32)

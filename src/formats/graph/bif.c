@@ -243,13 +243,12 @@ static void put_name(lt_text *text, const char *before, const char *name)
 static void write_row_label(const latens_graph *graph, size_t variable, size_t r, lt_text *text)
 {
     const uint32_t *parents = graph_scope(graph, variable);
-    size_t rows = graph_table_size(graph, variable) / graph->n_states[variable];
-    for (size_t i = 0; i + 1 < graph_arity(graph, variable); i++) {
-        rows /= graph->n_states[parents[i]];
-        put_name(text, i ? ", " : "  (", latens_graph_states(graph, parents[i])[r / rows]);
-        r %= rows;
-    }
-    lt_put(text, graph_arity(graph, variable) > 1 ? ")" : "  table");
+    size_t n_parents = graph_arity(graph, variable) - 1, states[LATENS_GRAPH_MAX_SCOPE];
+    for (size_t i = n_parents; i-- > 0; r /= graph->n_states[parents[i]])
+        states[i] = r % graph->n_states[parents[i]];
+    for (size_t i = 0; i < n_parents; i++)
+        put_name(text, i ? ", " : "  (", latens_graph_states(graph, parents[i])[states[i]]);
+    lt_put(text, n_parents ? ")" : "  table");
 }
 
 static void write_probability(const latens_graph *graph, size_t variable, lt_text *text)
@@ -258,8 +257,8 @@ static void write_probability(const latens_graph *graph, size_t variable, lt_tex
     for (size_t i = 0; i + 1 < graph_arity(graph, variable); i++)
         put_name(text, i ? ", " : " | ", graph->variable_names[graph_scope(graph, variable)[i]]);
     lt_put(text, " ) {\n");
-    size_t count = graph->n_states[variable], n_rows = graph_table_size(graph, variable) / count;
-    for (size_t r = 0; r < n_rows; r++) {
+    size_t count = graph->n_states[variable], size = graph_table_size(graph, variable);
+    for (size_t r = 0; r * count < size; r++) {
         write_row_label(graph, variable, r, text);
         for (size_t k = 0; k < count; k++)
             lt_put_weight(text, k ? ", " : " ", graph_table(graph, variable)[r * count + k],
