@@ -75,7 +75,7 @@ typedef struct cli_block {
     const cli_input *input;
 } cli_block;
 
-latens_status cli_input_open(cli_run *run, cli_request request, cli_input **input,
+latens_status cli_input_open(cli_run *run, cli_request request, cli_input **opened,
                              latens_error *error) LATENS_MUST_CHECK;
 const cli_header *cli_input_header(const cli_input *input);
 
@@ -89,7 +89,7 @@ latens_status cli_input_find(const cli_input *input, const char *name, size_t *c
 latens_status cli_input_select(cli_input *input, size_t column, cli_kind kind, cli_list declared,
                                latens_error *error) LATENS_MUST_CHECK;
 
-latens_status cli_input_read(cli_input *input, cli_extent extent, const cli_block **block,
+latens_status cli_input_read(cli_input *input, cli_extent extent, const cli_block **result,
                              latens_error *error) LATENS_MUST_CHECK;
 
 /* Returns `status`, that of a library call on the block's table, having put the file and the line
