@@ -1,6 +1,7 @@
 """The HMM suite's jobs, as hmmlearn and dynamax do them at their best."""
 
 import logging
+from functools import partial
 
 import numpy as np
 
@@ -67,10 +68,11 @@ def dynamax_job(verb, make_problem):
         "decode": (hmm_posterior_mode, lambda r: path_logprob(problem, r)),
     }[verb]
     shape = len(problem.y), len(problem.initial)
+    # Compiled in as constants: as arguments, 256 states take ten times as long.
+    infer = partial(infer, *jax.device_put((problem.initial, problem.transition)))
     log_likelihoods = np.log(problem.emission.probs).T[problem.y]
     if problem.lengths is not None:
         log_likelihoods = log_likelihoods.reshape(len(problem.lengths), -1, shape[1])
-        infer = jax.vmap(infer, (None, None, 0))
-    compiled = jax.jit(infer)
-    arguments = jax.device_put((problem.initial, problem.transition, log_likelihoods))
-    return Job(lambda: jax.block_until_ready(compiled(*arguments)), answer)
+        infer = jax.vmap(infer)
+    compiled, rows = jax.jit(infer), jax.device_put(log_likelihoods)
+    return Job(lambda: jax.block_until_ready(compiled(rows)), answer)
