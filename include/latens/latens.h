@@ -2,6 +2,7 @@
 #ifndef LATENS_LATENS_H
 #define LATENS_LATENS_H
 
+#include <latens/bayes.h>
 #include <latens/chain.h>
 #include <latens/core.h>
 #include <latens/crf.h>

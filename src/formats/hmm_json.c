@@ -221,13 +221,7 @@ latens_status latens_hmm_load(const char *path, latens_hmm **model, latens_error
 {
     *model = NULL;
     lt_input input;
-    latens_status status = lt_input_open(&input, path, error);
-    /* A data file given by mistake is refused by its start, not read whole. */
-    if (!status)
-        status = lt_input_fill(&input, 1, error);
-    const char *start = input.next + lt_byte_order_mark(input.next, lt_input_size(&input));
-    if (!status && strchr("{", start[strspn(start, " \t\r\n")]))
-        status = lt_input_fill(&input, SIZE_MAX, error);
+    latens_status status = lt_json_open(&input, path, error);
     if (!status)
         status = parse_model(input.next, lt_input_size(&input), input.name, model, error);
     lt_input_close(&input);

@@ -158,3 +158,15 @@ latens_status lt_json_read_names(const json_t *object, const char *key, lt_arena
     *names = found;
     return arena->failed ? lt_fail_memory(error) : LATENS_OK;
 }
+
+latens_status lt_json_open(lt_input *input, const char *path, latens_error *error)
+{
+    latens_status status = lt_input_open(input, path, error);
+    /* A data file given by mistake is refused by its start, not read whole. */
+    if (!status)
+        status = lt_input_fill(input, 1, error);
+    const char *start = input->next + lt_byte_order_mark(input->next, lt_input_size(input));
+    if (!status && strchr("{", start[strspn(start, " \t\r\n")]))
+        status = lt_input_fill(input, SIZE_MAX, error);
+    return status;
+}

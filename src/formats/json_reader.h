@@ -4,6 +4,7 @@
 #define LT_FORMATS_JSON_READER_H
 
 #include "base/memory.h"
+#include "formats/file.h"
 
 #include <jansson.h>
 
@@ -18,6 +19,10 @@ typedef struct lt_json_format {
     const char *name;
     int newest_version;
 } lt_json_format;
+
+/* Opens a file and reads it whole. Close the input after a failure too. */
+latens_status lt_json_open(lt_input *input, const char *path,
+                           latens_error *error) LATENS_MUST_CHECK;
 
 /* Parses an object and checks its "format" and "version". `file` starts each message. The caller
  * releases *root with json_decref, after a failure too. */

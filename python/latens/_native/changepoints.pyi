@@ -1,0 +1,19 @@
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+from latens._native.bayes import Handle
+from latens.bayes._data import Observed
+
+class Filter: ...
+
+_Options: TypeAlias = tuple[float | None, int | None, int | None]
+_Arrays: TypeAlias = list[NDArray[Any]]
+
+def offline(prior: Handle, data: Observed, options: _Options, /) -> tuple[_Arrays, float]: ...
+def online(
+    prior: Handle, data: Observed, state: Filter | _Options, /
+) -> tuple[_Arrays, float, float, bool]: ...
+def create(prior: Handle, options: _Options, /) -> Filter: ...
+def n_rows(state: Filter, /) -> int: ...
+def runs(state: Filter, /) -> _Arrays: ...

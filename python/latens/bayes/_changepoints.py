@@ -1,0 +1,187 @@
+"""Where a series passes from one set of unknowns to the next."""
+
+import threading
+from dataclasses import field
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from latens._arrays import Floats, States
+from latens._native import changepoints as native
+from latens._results import Result, data_frame, result
+from latens._table import By, Data, Rows
+from latens.bayes._data import Layout, Observed, Roles, lift_row
+from latens.bayes._prior import Prior, check_prior
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@result
+class _Tracked(Result):
+    _rows: Rows
+    _layout: Layout
+    probs: Floats
+    """(T,): that a new segment starts at the row; 0 at the first row of a sequence."""
+    _means: Floats
+
+    @property
+    def mean(self) -> Floats:
+        """The posterior mean of the first unknown at each row: (T,) or (T, d)."""
+        mean: Floats = self._layout.pick(self._means)
+        return mean
+
+    @property
+    def precision(self) -> Floats | None:
+        """(T,): the posterior mean of one over the variance, where that is the second unknown."""
+        return self._means[:, -1] if self._layout.tracked[-1] == "precision" else None
+
+    def _frame(self, **columns: NDArray[Any]) -> "pd.DataFrame":
+        means = dict(zip(self._layout.tracked, self._means.T, strict=True))
+        return data_frame({"prob": self.probs} | columns | means, self._rows.labels)
+
+
+@result
+class Changepoints(_Tracked):
+    """The exact posterior, given all the rows of each sequence."""
+
+    segments: States
+    """(T,): each row's segment in the most probable segmentation, from 0 in each sequence."""
+    starts: NDArray[np.intp]
+    """The rows at which that segmentation changes."""
+    count_probs: Any
+    """Entry k is the probability of k changes; for several sequences, a list of such arrays."""
+    log_evidences: Floats = field(repr=False)
+    """One for each sequence."""
+    log_evidence: float
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Return each row's probability of a change, best segment and posterior means."""
+        return self._frame(segment=self.segments)
+
+
+@result
+class Runs(_Tracked):
+    """What is known at each row from the rows up to it.
+
+    A run length counts the earlier rows of the row's segment, and so is 0 at a change.
+    """
+
+    run_lengths: NDArray[np.int64]
+    """(T,): the most probable."""
+    mean_run_lengths: Floats = field(repr=False)
+    increments: Floats = field(repr=False)
+    """(T,): the log density of each row given those before it."""
+    log_evidence: float
+    """That of all the rows so far."""
+    discarded: float
+    """The share of probability that pruning has dropped so far."""
+    exact: bool
+    """Whether no run has been dropped."""
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Return the arrays side by side."""
+        return self._frame(
+            run_length=self.run_lengths,
+            mean_run_length=self.mean_run_lengths,
+            increment=self.increments,
+        )
+
+
+def changepoints(
+    data: Data,
+    prior: Prior,
+    hazard: float | None = None,
+    *,
+    changes: int | None = None,
+    lengths: ArrayLike | None = None,
+    by: By = None,
+    **roles: Unpack[Roles],
+) -> Changepoints:
+    """Find where the unknowns change, each segment drawing its own from the prior.
+
+    `hazard` is the prior probability that a row starts a new segment, by default one over the
+    number of rows. `changes` instead fixes their number. Time grows as the square of the rows.
+    """
+    prior = check_prior(prior, "prior")
+    observed = prior._observe(data, roles, lengths, by)
+    rows = observed.rows
+    arrays, log_evidence = native.offline(prior._handle, observed, (hazard, changes, None))
+    probs, means, segments, counts, log_evidences = arrays
+    starts = np.flatnonzero(rows.restore(np.diff(segments, prepend=0) > 0))
+    return Changepoints(
+        rows,
+        prior._layout,
+        rows.restore(probs),
+        rows.restore(means),
+        rows.restore(segments),
+        starts,
+        counts if rows.lengths is None else np.split(counts, np.cumsum(rows.lengths, dtype=int))[:-1],
+        log_evidences,
+        log_evidence,
+    )
+
+
+def _filter(prior: Prior, observed: Observed, state: Any) -> Runs:
+    arrays, log_evidence, discarded, exact = native.online(prior._handle, observed, state)
+    rows = observed.rows
+    probs, means, lengths, mean_lengths, increments = map(rows.restore, arrays)
+    figures = log_evidence, discarded, exact
+    return Runs(rows, prior._layout, probs, means, lengths, mean_lengths, increments, *figures)
+
+
+def online_changepoints(
+    data: Data,
+    prior: Prior,
+    hazard: float | None = None,
+    *,
+    max_runs: int | None = None,
+    lengths: ArrayLike | None = None,
+    by: By = None,
+    **roles: Unpack[Roles],
+) -> Runs:
+    """Run the run-length filter over each sequence, as `Online` would."""
+    prior = check_prior(prior, "prior")
+    return _filter(prior, prior._observe(data, roles, lengths, by), (hazard, None, max_runs))
+
+
+class Online:
+    """Follows one series in bounded memory. After an error it is as it was.
+
+    `hazard` is by default 1 / 100. At most `max_runs` run lengths are kept, by default 2,000;
+    0 keeps them all.
+    """
+
+    def __init__(
+        self, prior: Prior, hazard: float | None = None, *, max_runs: int | None = None
+    ) -> None:
+        self._prior = check_prior(prior, "prior")
+        self._handle = native.create(self._prior._handle, (hazard, None, max_runs))
+        self._lock = threading.Lock()
+
+    def __repr__(self) -> str:
+        return f"Online({self._prior!r}, n_rows={self.n_rows})"
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows so far."""
+        with self._lock:
+            return native.n_rows(self._handle)
+
+    def update(self, row: Data, **roles: Unpack[Roles]) -> Runs:
+        """Take one row. The result's arrays have one entry."""
+        rows, roles = lift_row(row, roles)
+        return self.extend(np.array(rows) if type(row) in (int, float) else rows, **roles)
+
+    def extend(self, data: Data, **roles: Unpack[Roles]) -> Runs:
+        """Take many rows at once."""
+        observed = self._prior._observe(data, roles)
+        with self._lock:
+            return _filter(self._prior, observed, self._handle)
+
+    def runs(self) -> tuple[NDArray[np.int64], Floats]:
+        """Return the run lengths that the last row may have, in order, and their probabilities."""
+        with self._lock:
+            lengths, probs = native.runs(self._handle)
+        return lengths, probs

@@ -1,0 +1,171 @@
+"""The user's data, with the columns that go beside the observations."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypedDict
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from latens._arrays import Floats, Shape
+from latens._columns import READABLE_TYPES, as_cells, is_pandas, spell
+from latens._errors import InputError
+from latens._native import core
+from latens._table import By, Data, Native, Rows, Table, as_table, column_names, rows_of
+
+Names = tuple[str, ...]
+
+
+class Roles(TypedDict, total=False):
+    """Says which columns are what. Each is a column's name, a value for each row, or one number."""
+
+    column: str | Sequence[str] | None
+    """The observations, where the data has other columns too."""
+    weights: Any
+    trials: Any
+    exposure: Any
+    covariates: Any
+    """Names of columns, or a table or matrix."""
+    codes: bool
+    """Read integers as positions among the symbols."""
+
+
+class Observed(NamedTuple):
+    """What py_bayes_data reads."""
+
+    table: Native
+    weights: Table | None = None
+    trials: Table | None = None
+    exposure: Table | None = None
+    covariates: Table | None = None
+
+    @property
+    def rows(self) -> Rows:
+        """How the library's rows lie among the user's."""
+        return rows_of(self.table)
+
+
+class Layout(NamedTuple):
+    """A latens_prior_layout."""
+
+    unknowns: list[tuple[str, Shape]]
+    components: Names
+    tracked: Names
+    n_columns: int
+
+    def split(self, values: Floats) -> dict[str, Any]:
+        """Cut a last axis that runs over the components into the unknowns that it reaches."""
+        parts, start = {}, 0
+        for name, shape in self.unknowns:
+            end = start + math.prod(shape)
+            if end <= values.shape[-1]:
+                part = values[..., start:end].reshape(values.shape[:-1] + shape)
+                parts[name] = part if part.ndim else float(part)
+            start = end
+        return parts
+
+    def pick(self, values: Floats, of: str | None = None) -> Any:
+        """Take one unknown or component, by default the first unknown, from such an axis."""
+        parts = self.split(values)
+        if of is None or of in parts:
+            return parts[of or self.unknowns[0][0]]
+        if of not in self.components:
+            raise InputError(f"of is {of!r}, but the unknowns are {', '.join(parts)}")
+        return values[..., self.components.index(of)][()]
+
+
+def _names_in(value: object) -> list[str]:
+    if isinstance(value, str):
+        return [value]
+    named = isinstance(value, list | tuple) and all(isinstance(item, str) for item in value)
+    return list(value) if named else []  # type: ignore[call-overload]
+
+
+def _beside(role: str, value: Any, table: Table) -> Table:
+    """Convert values that are given apart from the data, and put them in its order."""
+    size = table.rows.size
+    if np.ndim(value) == 0 and not isinstance(value, Mapping):
+        value = np.full(size, value)
+    other, labels = as_table(value), table.rows.labels
+    if other.rows.size != size:
+        raise InputError(f"{role} has {other.rows.size} rows, but the data has {size}")
+    if not (labels is None or other.rows.labels is None or labels.equals(other.rows.labels)):
+        raise InputError(f"{role} has another index than the data; align the two first")
+    columns = tuple(
+        column._replace(
+            name=column.name if role == "covariates" else column.name or role,
+            values=table.rows.arrange(column.values),
+        )
+        for column in other.columns
+    )
+    if len(columns) != 1 and role != "covariates":
+        raise InputError(f"{role} has {len(columns)} columns, but one is needed")
+    return Table(columns, table.rows)
+
+
+def observe(
+    data: Data,
+    roles: Roles,
+    covariates: Names | None = None,
+    lengths: ArrayLike | None = None,
+    by: By = None,
+) -> Observed:
+    """Sort the columns into their roles. `covariates` are the prior's names for its own."""
+    plain = type(data) is np.ndarray and data.ndim == 1 and data.dtype in READABLE_TYPES
+    if plain and not roles and lengths is None and by is None:
+        return Observed(data)
+    if unknown := set(roles) - set(Roles.__annotations__):
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r} beside data")
+    given: dict[str, Any] = {role: roles.get(role) for role in Observed._fields[1:]}
+    if given["covariates"] is None and covariates and any(column_names(data)):
+        given["covariates"] = covariates
+    column = roles.get("column")
+    wanted = [spell(name) for name in np.atleast_1d(column)] if column is not None else None
+    named = {role: _names_in(value) for role, value in given.items()}
+    only = wanted and wanted + [name for names in named.values() for name in names]
+    table = as_table(data, lengths, by, roles.get("codes", False), only)
+    names = [column.name for column in table.columns]
+    places = {role: [core.find_column(name, names) for name in named[role]] for role in named}
+    beside = [
+        Table(tuple(table.columns[i] for i in places[role]), table.rows)
+        if places[role]
+        else None
+        if value is None
+        else _beside(role, value, table)
+        for role, value in given.items()
+    ]
+    taken = {i for found in places.values() for i in found}
+    chosen = (
+        [core.find_column(name, names) for name in wanted]
+        if wanted
+        else [i for i in range(len(names)) if i not in taken]
+    )
+    return Observed(table._replace(columns=tuple(table.columns[i] for i in chosen)), *beside)
+
+
+def _as_rows(row: Any) -> Any:
+    named = isinstance(row, Mapping) or is_pandas(row, "Series")
+    return {name: [value] for name, value in row.items()} if named else [row]
+
+
+def is_one_row(data: Data, n_columns: int, symbols: Names | None) -> bool:
+    """Tell whether data is a single observation, and not a run of them."""
+    if isinstance(data, str):
+        return not symbols or data in symbols or any(len(symbol) > 1 for symbol in symbols)
+    if isinstance(data, Mapping):
+        return all(np.ndim(value) == 0 for value in data.values())
+    if not hasattr(data, "__len__") or getattr(data, "ndim", 1) == 0:
+        return not hasattr(data, "__next__")
+    if n_columns == 1 or len(data) != n_columns or not isinstance(data, list | tuple | np.ndarray):
+        return n_columns > 1 and is_pandas(data, "Series")
+    cells = as_cells(data)
+    return cells.ndim == 1 and not cells.dtype.names
+
+
+def lift_row(row: Data, roles: Roles) -> tuple[Data, Roles]:
+    """Make a single observation a table of one row."""
+    covariates = roles.get("covariates")
+    if covariates is not None and not _names_in(covariates):
+        if isinstance(covariates, Mapping) or np.ndim(covariates) == 1:
+            roles = roles | {"covariates": _as_rows(covariates)}
+    return _as_rows(row), roles

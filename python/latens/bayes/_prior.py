@@ -1,0 +1,266 @@
+"""What all conjugate pairs can do."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from os import PathLike
+from typing import TYPE_CHECKING, Any, ClassVar, Self, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from latens._arrays import Floats, read_only
+from latens._columns import as_names, is_pandas, spell
+from latens._errors import InputError
+from latens._native import bayes as native
+from latens._native import core
+from latens._results import Result, brief, data_frame, import_pandas, result
+from latens._settings import Seed, as_seed
+from latens._table import By, Data
+from latens.bayes._data import Layout, Names, Observed, Roles, is_one_row, lift_row, observe
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from latens.bayes._changepoints import Online
+
+LEVEL = 0.95
+SUMMARY_FIELDS = ("mean", "sd", "mode", "lower", "upper")
+_CLASSES: dict[str, type["Prior"]] = {}
+
+
+@result
+class Summary(Result):
+    """Each unknown number's mean, sd and equal-tailed interval, and their joint mode."""
+
+    components: Names
+    mean: Floats
+    sd: Floats
+    mode: Floats
+    lower: Floats
+    upper: Floats
+    level: float
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Return a row for each component."""
+        index = import_pandas().Index(self.components, name="component")
+        return data_frame({name: getattr(self, name) for name in SUMMARY_FIELDS}, index)
+
+
+class Statistics:
+    """All that a pair needs to know of some data. Those of separate parts add up with `+`."""
+
+    def __init__(self, prior: "Prior", handle: "native.StatisticsHandle") -> None:
+        self._prior, self._handle = prior, handle
+
+    @property
+    def count(self) -> float:
+        """The rows, weighted, that were not missing."""
+        return native.unpack(self._handle)[0]
+
+    def __add__(self, other: "Statistics") -> "Statistics":
+        if not isinstance(other, Statistics):
+            return NotImplemented
+        return Statistics(self._prior, native.merge(self._handle, other._handle))
+
+    def __radd__(self, other: int) -> "Statistics":
+        """Let `sum` start from 0."""
+        return self if other == 0 else NotImplemented
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore_statistics, (self._prior, native.unpack(self._handle)[1])
+
+    def __repr__(self) -> str:
+        return f"Statistics(family={self._prior.family!r}, count={self.count:.10g})"
+
+
+def _restore_statistics(prior: "Prior", values: Floats) -> Statistics:
+    return Statistics(prior, native.restore(prior._handle, values))
+
+
+class Prior:
+    """A distribution over a model's unknowns, before or after data. It is immutable.
+
+    Data is an array, list, Series, DataFrame or dict of columns, or a single observation. Rows
+    whose observation is missing are skipped. `column` picks the observations from a table.
+    `weights`, `trials` and `exposure` are each a column's name, a value for each row, or one number;
+    `covariates` is a list of names, a table or a matrix.
+    """
+
+    family: ClassVar[str]
+    _names_are: ClassVar[str | None] = None
+    _handle: "native.Handle"
+    _parameters: tuple[str, ...]
+    _names: Names | None
+
+    def __init_subclass__(cls) -> None:
+        if "family" in vars(cls):
+            _CLASSES.setdefault(cls.family, cls)
+
+    def _create(self, names: Iterable[object] | None = None, /, **parameters: object) -> None:
+        spelled = as_names(names, self._names_are or "names")
+        self._adopt(native.create(self.family, list(parameters.items()), spelled))
+
+    def _adopt(self, handle: "native.Handle") -> Self:
+        _, parameters, names = native.describe(handle)
+        own = vars(self)
+        own.update(_handle=handle, _parameters=tuple(name for name, _ in parameters), _names=names)
+        for name, value in parameters:
+            own[name] = value if isinstance(value, float) else read_only(value)
+        if self._names_are:
+            own[self._names_are] = names
+        if "intercept" in own:
+            own["intercept"] = bool(own["intercept"])
+        return self
+
+    def _like(self, handle: "native.Handle") -> Self:
+        return object.__new__(type(self))._adopt(handle)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"a prior is immutable; make a new one with another {name}")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _from_json, (native.to_text(self._handle, True),)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Prior) and self.to_text() == other.to_text()
+
+    def __hash__(self) -> int:
+        return hash(self.to_text())
+
+    def __repr__(self) -> str:
+        shown = self._parameters + ((self._names_are,) if self._names_are and self._names else ())
+        arguments = ", ".join(f"{name}={brief(getattr(self, name))}" for name in shown)
+        return f"{type(self).__name__}({arguments})"
+
+    def to_text(self) -> str:
+        """Write it as the command line and `parse` read it."""
+        return native.to_text(self._handle, False)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write it as JSON."""
+        native.save(self._handle, path)
+
+    @cached_property
+    def _layout(self) -> Layout:
+        return Layout(*native.layout(self._handle))
+
+    @cached_property
+    def mean(self) -> Any:
+        """The mean of the first unknown."""
+        return self._layout.pick(read_only(native.summarize(self._handle, None))[0])
+
+    @cached_property
+    def sd(self) -> Any:
+        """The standard deviation of the first unknown."""
+        return self._layout.pick(read_only(native.summarize(self._handle, None))[1])
+
+    @cached_property
+    def mode(self) -> Any:
+        """The most probable value of the first unknown; NaN where there is no single one."""
+        return self._layout.pick(read_only(native.summarize(self._handle, None))[2])
+
+    def interval(self, level: float = LEVEL, of: str | None = None) -> tuple[Any, Any]:
+        """Return the equal-tailed credible interval of an unknown, by default the first."""
+        lower, upper = native.summarize(self._handle, float(level))[3:]
+        return self._layout.pick(lower, of), self._layout.pick(upper, of)
+
+    def summary(self, level: float = LEVEL) -> Summary:
+        """Describe every unknown."""
+        mean, sd, mode, lower, upper = native.summarize(self._handle, float(level))
+        return Summary(self._layout.components, mean, sd, mode, lower, upper, level)
+
+    def sample(self, draws: int, seed: Seed = None) -> Any:
+        """Draw the unknowns: an array with a row for each draw, or for two unknowns a dict."""
+        parts = self._layout.split(native.sample(self._handle, draws, as_seed(seed)))
+        return parts if len(parts) > 1 else parts.popitem()[1]
+
+    def sample_predictive(
+        self,
+        draws: int,
+        seed: Seed = None,
+        *,
+        trials: int | None = None,
+        exposure: float | None = None,
+        covariates: Any = None,
+    ) -> NDArray[Any]:
+        """Make independent draws of the next observation, in the setting given."""
+        if isinstance(covariates, Mapping) or is_pandas(covariates, "Series"):
+            keys, values = zip(*covariates.items(), strict=True)
+            names = [spell(key) for key in keys]
+            covariates = [values[core.find_column(name, names)] for name in self._names or names]
+        setting = trials, exposure, covariates
+        drawn = native.sample_predictive(self._handle, draws, as_seed(seed), *setting)
+        if self.family != "dirichlet_categorical":
+            return drawn if self._names_are in ("columns", "symbols") else drawn[:, 0]
+        positions = drawn[:, 0].astype(np.intp)
+        return np.array(self._names)[positions] if self._names else positions
+
+    def _is_one_row(self, data: Data) -> bool:
+        symbols = self._names if self.family == "dirichlet_categorical" else None
+        return is_one_row(data, self._layout.n_columns, symbols)
+
+    def _observe(
+        self, data: Data, roles: Roles, lengths: ArrayLike | None = None, by: By = None
+    ) -> Observed:
+        if self._is_one_row(data):
+            data, roles = lift_row(data, roles)
+        covariates = self._names if self._names_are == "covariates" else None
+        return observe(data, roles, covariates, lengths, by)
+
+    def statistics(self, data: Data = None, **roles_or_totals: Any) -> Statistics:
+        """Reduce rows, or without data the pair's totals, to statistics that can be added up."""
+        if isinstance(data, Statistics) and not roles_or_totals:
+            return data
+        if data is None:
+            handle = native.from_totals(self._handle, list(roles_or_totals.items()))
+        else:
+            roles: Any = roles_or_totals
+            handle = native.from_rows(self._handle, self._observe(data, roles))
+        return Statistics(self, handle)
+
+    def update(self, data: Data = None, **roles_or_totals: Any) -> Self:
+        """Return the posterior after rows, totals or `Statistics`."""
+        statistics = self.statistics(data, **roles_or_totals)
+        return self._like(native.absorb(self._handle, statistics._handle))
+
+    def log_evidence(self, data: Data = None, **roles_or_totals: Any) -> float:
+        """Return the log marginal likelihood of rows, totals or `Statistics`."""
+        return native.log_evidence(self._handle, self.statistics(data, **roles_or_totals)._handle)
+
+    def log_predictive(self, data: Data, **roles: Unpack[Roles]) -> Any:
+        """Return the log density of one observation, or of each row, as the next one."""
+        densities = native.log_predictive(self._handle, self._observe(data, roles))
+        return float(densities[0]) if self._is_one_row(data) else densities
+
+    def online(self, hazard: float | None = None, *, max_runs: int | None = None) -> "Online":
+        """Start a changepoint filter for rows that arrive one at a time, or in parts."""
+        from latens.bayes._changepoints import Online
+
+        return Online(self, hazard, max_runs=max_runs)
+
+
+def check_prior(value: object, name: str) -> Prior:
+    """Insist on a prior, or on text that spells one."""
+    if isinstance(value, str):
+        return parse(value)
+    if not isinstance(value, Prior):
+        raise InputError(f"{name} is {value!r:.80}, but a prior such as GammaPoisson is needed")
+    return value
+
+
+def _from_handle(handle: "native.Handle") -> Prior:
+    return object.__new__(_CLASSES[native.describe(handle)[0]])._adopt(handle)
+
+
+def _from_json(text: str) -> Prior:
+    return _from_handle(native.from_json(text))
+
+
+def parse(text: str) -> Prior:
+    """Read a prior as the command line does: ``gamma_poisson(2, rate=1)``."""
+    return _from_handle(native.parse(text))
+
+
+def load(path: str | PathLike[str]) -> Prior:
+    """Read a prior that `Prior.save` or the command line wrote."""
+    return _from_handle(native.load(path))

@@ -1,0 +1,253 @@
+/* Kernels of the normal pairs. Given a state with scale matrix S, a row with residual r, and
+ * w = 1 / (1 + x' precision^-1 x), the predictive density is Student's:
+ *     Gamma((df + 1) / 2) / Gamma((df + 1 - d) / 2) (w / pi)^(d / 2) |S|^(-1 / 2)
+ *         (1 + w r' S^-1 r)^(-(df + 1) / 2)
+ * A run's fields are the factor, its rows in place of df, and log |S|. */
+#include "bayes/linear.h"
+#include "bayes/vector.h"
+
+/* For m = 2. The spare entry under the diagonal holds 1 / S. */
+enum { KAPPA, MEAN, INVERSE_SCALE, SCALE, ROWS, LOG_SCALE };
+
+static bool is_univariate(const latens_prior *prior)
+{
+    return !prior->pair->names;
+}
+
+/* out -= multiple x. */
+LT_INLINE void subtract_multiple(size_t n, double multiple, const double *x, double *out)
+{
+    for (size_t i = 0; i < n; i += VEC_LANES)
+        vec_store(out + i, vec_fma(vec_splat(-multiple), vec_load(x + i), vec_load(out + i)));
+}
+
+/* Modified Gram-Schmidt on the block's columns. */
+static void summarize(const latens_prior *prior, const lt_block *block, double *statistics)
+{
+    const size_t m = prior->n_features, n = block->n;
+    _Alignas(LT_ALIGNMENT) double weighted[LT_BLOCK_ROWS];
+    vec count = vec_zero();
+    for (size_t i = 0; i < n; i += VEC_LANES)
+        count += vec_load(block->weights + i);
+    statistics[m * m] = vec_sum_across(count)[0];
+    for (size_t j = 0; j < m; j++) {
+        const double *x = block->features + j * block->stride;
+        for (size_t i = 0; i < n; i += VEC_LANES)
+            vec_store(weighted + i, vec_load(block->weights + i) * vec_load(x + i));
+        const double square = statistics[j * (m + 1)] = dot_product(n, weighted, x);
+        for (size_t k = j + 1; k < m && square > 0; k++) {
+            double *y = block->features + k * block->stride;
+            statistics[j * m + k] = dot_product(n, weighted, y) / square;
+            subtract_multiple(n, statistics[j * m + k], x, y);
+        }
+    }
+}
+
+/* log of Gamma((df + 1) / 2) / Gamma((df + 1 - d) / 2) / pi^(d / 2). */
+static vec student_constant(vec df, double d)
+{
+    vec high = (df + 1) / 2, low = high - d / 2;
+    return d / 2 * vec_log(high / M_PI) - vec_deviance(low, high, vec_splat(1)) +
+           (vec_gamma_rest(high) - vec_gamma_rest(low));
+}
+
+static double log_scale(const latens_prior *prior)
+{
+    double sum = 0;
+    for (size_t j = prior->n_predictors; j < prior->n_features; j++)
+        sum += log(prior->state[j * (prior->n_features + 1)]);
+    return sum;
+}
+
+static void predict(const latens_prior *prior, const lt_block *block, double *out)
+{
+    const size_t m = prior->n_features, p = prior->n_predictors;
+    const double *state = prior->state, df = state[m * m], d = (double)(m - p);
+    const bool known = lt_has_known_variance(prior);
+    const double constant = known ? -0.5 * log(2 * M_PI * prior->constant)
+                                  : student_constant(vec_splat(df), d)[0] - 0.5 * log_scale(prior);
+    for (size_t j = 0; j < m; j++) {
+        for (size_t k = j + 1; k < m; k++)
+            subtract_multiple(block->n, state[j * m + k], block->features + j * block->stride,
+                              block->features + k * block->stride);
+    }
+    for (size_t i = 0; i < block->n; i += VEC_LANES) {
+        vec squares[2] = {vec_zero(), vec_zero()};
+        for (size_t j = 0; j < m; j++) {
+            vec r = vec_load(block->features + j * block->stride + i);
+            squares[j >= p] += r * r / (known && j ? prior->constant : state[j * (m + 1)]);
+        }
+        vec distance = squares[1] / (1 + squares[0]);
+        vec_store(out + i, constant - 0.5 * (d * vec_log1p(squares[0]) +
+                                             (known ? distance : (df + 1) * vec_log1p(distance))));
+    }
+}
+
+static void start(const latens_prior *prior, double *fields)
+{
+    fields[prior->n_state - 1] = 0;
+    if (lt_has_known_variance(prior))
+        return;
+    fields[prior->n_state] = log_scale(prior);
+    if (is_univariate(prior))
+        fields[INVERSE_SCALE] = 1 / fields[SCALE];
+}
+
+/* For univariate pairs w depends only on the rows too, and is included. */
+static vec term_of(const latens_prior *prior, vec rows)
+{
+    vec term = lt_has_known_variance(prior)
+                   ? vec_splat(-0.5 * log(2 * M_PI * prior->constant))
+                   : student_constant(prior->state[prior->n_state - 1] + rows,
+                                      (double)prior->layout.n_columns);
+    return is_univariate(prior) ? term - 0.5 * vec_log1p(1 / (prior->state[KAPPA] + rows)) : term;
+}
+
+static void tabulate(const latens_prior *prior, size_t first, size_t count, double *terms)
+{
+    for (size_t i = first; i < first + count; i += VEC_LANES)
+        vec_store(terms + i, term_of(prior, vec_iota() + (double)i));
+}
+
+/* Until runs are pruned or rows are missing, each run has one row fewer than the one before. */
+LT_INLINE vec look_up(const latens_prior *prior, const lt_run_span *runs, const double *counts)
+{
+    const vec rows = vec_load(counts);
+    const size_t first = (size_t)(int64_t)*counts;
+    if (mask_all(vec_eq(rows + vec_iota(), vec_splat(*counts))) && first < runs->n_terms)
+        return vec_permute(vec_load(runs->terms + first - (VEC_LANES - 1)),
+                           (ivec)(VEC_LANES - 1 - uvec_iota()));
+    if (!mask_all(vec_lt(rows, vec_splat((double)runs->n_terms))))
+        return term_of(prior, rows);
+    int32_t index[VEC_LANES];
+    index_store(index, vec_to_index(rows));
+    return vec_gather(runs->terms, index);
+}
+
+/* Welford's update. The logs have a loop of their own, since two short loops overlap their
+ * iterations better than one long one. */
+LT_INLINE void step_univariate(const latens_prior *prior, const lt_run_span *span, double x,
+                               bool known)
+{
+    const lt_run_span runs = *span;
+    const size_t stride = runs.stride;
+    const double kappa = prior->state[KAPPA], df = prior->state[ROWS];
+    const double half_precision = 0.5 / prior->constant;
+    _Alignas(LT_ALIGNMENT) double distances[LT_BLOCK_ROWS];
+    for (size_t i = 0; i < runs.n; i += VEC_LANES) {
+        double *run = runs.fields + i;
+        vec rows = vec_load(run + ROWS * stride), term = look_up(prior, &runs, run + ROWS * stride);
+        vec mean = vec_load(run + MEAN * stride), r = x - mean, before = kappa + rows;
+        vec shift = r / (before + 1), gain = before * shift * r;
+        vec_store(run + MEAN * stride, mean + shift);
+        vec_store(run + ROWS * stride, rows + 1);
+        vec_add_to(runs.log_weights + i, known ? term - gain * half_precision : term);
+        if (known)
+            continue;
+        vec scale = vec_load(run + SCALE * stride) + gain;
+        vec_store(distances + i, gain * vec_load(run + INVERSE_SCALE * stride));
+        vec_store(run + SCALE * stride, scale);
+        vec_store(run + INVERSE_SCALE * stride, 1 / scale);
+    }
+    for (size_t i = 0; !known && i < runs.n; i += VEC_LANES) {
+        double *run = runs.fields + i;
+        vec growth = vec_log1p(vec_load(distances + i)), log_s = vec_load(run + LOG_SCALE * stride);
+        vec sum = vec_fma(df + vec_load(run + ROWS * stride), growth, log_s);
+        vec_store(runs.log_weights + i,
+                  vec_fma(sum, vec_splat(-0.5), vec_load(runs.log_weights + i)));
+        vec_store(run + LOG_SCALE * stride, log_s + growth);
+    }
+}
+
+/* lt_factor_add_row for a vector of runs. Leaves 1 / w - 1 in squares[0] and r' S^-1 r in [1]. */
+LT_INLINE void add_row(size_t m, size_t p, double *run, size_t stride, vec *x, vec squares[2])
+{
+    vec weight = vec_splat(1);
+    for (size_t j = 0; j < m; j++) {
+        double *u = run + j * m * stride;
+        vec diagonal = vec_load(u + j * stride), square = x[j] * x[j];
+        vec total = vec_fma(weight, square, diagonal), inverse = 1 / total;
+        vec keep = diagonal * inverse, step = weight * x[j] * inverse;
+        for (size_t k = j + 1; k < m; k++) {
+            vec old = vec_load(u + k * stride), residual = x[k] - x[j] * old;
+            vec_store(u + k * stride, vec_select(vec_lt(vec_splat(0.5), keep),
+                                                 old + step * residual, keep * old + step * x[k]));
+            x[k] = residual;
+        }
+        vec_store(u + j * stride, total);
+        squares[j >= p] += square / diagonal;
+        weight *= keep;
+    }
+}
+
+static void step_general(const latens_prior *prior, const lt_run_span *runs, const lt_row *row,
+                         vec *x)
+{
+    const size_t m = prior->n_features, p = prior->n_predictors, stride = runs->stride;
+    for (size_t i = 0; i < runs->n; i += VEC_LANES) {
+        double *rows = runs->fields + m * m * stride + i, *log_s = rows + stride;
+        vec squares[2] = {vec_zero(), vec_zero()}, term = look_up(prior, runs, rows);
+        for (size_t j = 0; j < m; j++)
+            x[j] = vec_splat(row->features[j * row->stride]);
+        add_row(m, p, runs->fields + i, stride, x, squares);
+        vec growth = vec_log1p(squares[1] / (1 + squares[0]));
+        vec_add_to(rows, vec_splat(1));
+        vec_add_to(runs->log_weights + i,
+                   term - 0.5 * ((double)(m - p) * vec_log1p(squares[0]) + vec_load(log_s) +
+                                 (prior->state[m * m] + vec_load(rows)) * growth));
+        vec_add_to(log_s, growth);
+    }
+}
+
+static void step(const latens_prior *prior, const lt_run_span *runs, const lt_row *row,
+                 double *work)
+{
+    if (!is_univariate(prior))
+        step_general(prior, runs, row, (vec *)work);
+    else if (lt_has_known_variance(prior))
+        step_univariate(prior, runs, row->features[row->stride], true);
+    else
+        step_univariate(prior, runs, row->features[row->stride], false);
+}
+
+static void track_coefficients(const latens_prior *prior, const lt_run_span *runs,
+                               const double *weights, double *sums, vec *beta)
+{
+    const size_t m = prior->n_features, p = prior->n_predictors, stride = runs->stride;
+    vec *totals = memset(beta + p, 0, p * sizeof *beta);
+    for (size_t i = 0; i < runs->n; i += VEC_LANES) {
+        for (size_t j = p; j--;) {
+            const double *u = runs->fields + j * m * stride + i;
+            beta[j] = vec_load(u + p * stride);
+            for (size_t k = j + 1; k < p; k++)
+                beta[j] -= vec_load(u + k * stride) * beta[k];
+            totals[j] += vec_load(weights + i) * beta[j];
+        }
+    }
+    for (size_t j = 0; j < p; j++)
+        sums[j] = vec_sum_across(totals[j])[0];
+}
+
+static void track(const latens_prior *prior, const lt_run_span *runs, const double *weights,
+                  double *sums, double *work)
+{
+    const size_t m = prior->n_features, stride = runs->stride;
+    if (prior->n_predictors > 1)
+        track_coefficients(prior, runs, weights, sums, (vec *)work);
+    for (size_t j = 1; j < m && prior->n_predictors == 1; j++)
+        sums[j - 1] = dot_product(runs->n, weights, runs->fields + j * stride);
+    if (prior->layout.n_tracked == prior->dim)
+        return;
+    const double *rows = runs->fields + m * m * stride, df = prior->state[m * m];
+    const bool inverted = is_univariate(prior);
+    vec sum = vec_zero();
+    for (size_t i = 0; i < runs->n; i += VEC_LANES) {
+        vec inverse = inverted ? vec_load(runs->fields + INVERSE_SCALE * stride + i)
+                               : 1 / vec_load(rows - stride + i);
+        sum = vec_fma((df + vec_load(rows + i)) * inverse, vec_load(weights + i), sum);
+    }
+    sums[prior->dim] = vec_sum_across(sum)[0];
+}
+
+const struct lt_pair_kernels LT_KERNEL(lt_linear_kernels) = {summarize, predict, start, NULL,
+                                                             tabulate,  step,    track};

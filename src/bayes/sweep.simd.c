@@ -1,0 +1,124 @@
+#include "bayes/sweep.h"
+#include "bayes/vector.h"
+
+/* Smaller weights vanish beside the largest, which is 1; zeroing them avoids slow subnormals. */
+#define LEAST_LOG_WEIGHT (-600.0)
+
+LT_INLINE vec weight_of(vec log_weight)
+{
+    const vec least = vec_splat(LEAST_LOG_WEIGHT);
+    return vec_select(vec_lt(log_weight, least), vec_zero(), vec_exp(vec_max(least, log_weight)));
+}
+
+/* The largest log weight, and the largest with its bonus. Ties go to the earliest start. */
+LT_INLINE void find_tops(const double *run, size_t stride, size_t n, bool bonus, double *sums)
+{
+    vec top = vec_splat(-INFINITY), best = top, best_start = vec_zero();
+    for (size_t i = 0; i < n; i += VEC_LANES) {
+        vec score = vec_load(run + LT_RUN_LOG_WEIGHT * stride + i);
+        if (bonus) {
+            top = vec_max(score, top);
+            score += vec_load(run + LT_RUN_BONUS * stride + i);
+        }
+        best_start =
+            vec_select(vec_lt(best, score), vec_load(run + LT_RUN_START * stride + i), best_start);
+        best = vec_max(score, best);
+    }
+    vec overall = vec_max_across(best);
+    sums[LT_SUM_TOP] = (bonus ? vec_max_across(top) : overall)[0];
+    sums[LT_SUM_BEST] = overall[0];
+    sums[LT_SUM_BEST_START] =
+        vec_min_across(vec_select(vec_eq(best, overall), best_start, vec_splat(INFINITY)))[0];
+}
+
+static void advance(const lt_sweep *sweep, size_t first, size_t count, size_t i, double *sums,
+                    double *work)
+{
+    const size_t stride = sweep->stride, at = sweep->setup.backward ? sweep->block.n - 1 - i : i;
+    double *run = sweep->fields + first;
+    const lt_run_span span = {count,        stride,        run, run + LT_RUN_CORE * stride,
+                              sweep->terms, sweep->n_terms};
+    const lt_row row = {sweep->block.features + at, sweep->block.stride, sweep->peaks[at],
+                        sweep->log_coefficients[at]};
+    if (sweep->block.weights[at] > 0)
+        sweep->kernels->step(sweep->prior, &span, &row, work);
+    if (sweep->setup.kept)
+        memcpy(sweep->setup.kept + i * sweep->setup.kept_stride + first, run, count * sizeof *run);
+    if (sweep->setup.maximize)
+        find_tops(run, stride, count, true, sums);
+    else
+        find_tops(run, stride, count, false, sums);
+
+    _Alignas(LT_ALIGNMENT) double weights[LT_BLOCK_ROWS];
+    const double top = sums[LT_SUM_TOP] > -DBL_MAX ? sums[LT_SUM_TOP] : 0;
+    vec total = vec_zero(), starts = vec_zero();
+    for (size_t j = 0; j < count; j += VEC_LANES) {
+        vec weight = weight_of(vec_load(run + j) - top);
+        vec_store(weights + j, weight);
+        total += weight;
+        starts = vec_fma(weight, vec_load(run + LT_RUN_START * stride + j), starts);
+    }
+    sums[LT_SUM_WEIGHT] = vec_sum_across(total)[0];
+    sums[LT_SUM_START] = vec_sum_across(starts)[0];
+    if (sweep->setup.tracks)
+        sweep->kernels->track(sweep->prior, &span, weights, sums + LT_SUM_MEANS, work);
+}
+
+static void merge(size_t n, size_t stride, size_t n_means, double *sums)
+{
+    double top = -DBL_MAX;
+    for (const double *part = sums; part < sums + n * stride; part += stride) {
+        top = part[LT_SUM_TOP] > top ? part[LT_SUM_TOP] : top;
+        if (part[LT_SUM_BEST] > sums[LT_SUM_BEST]) {
+            sums[LT_SUM_BEST] = part[LT_SUM_BEST];
+            sums[LT_SUM_BEST_START] = part[LT_SUM_BEST_START];
+        }
+    }
+    for (size_t first = 0; first < n; first += VEC_LANES) {
+        const size_t count = lt_min(VEC_LANES, n - first);
+        vec tops = vec_splat(top);
+        for (size_t lane = 0; lane < count; lane++)
+            tops[lane] = sums[(first + lane) * stride + LT_SUM_TOP];
+        const vec scales = weight_of(tops - top);
+        for (size_t lane = 0; lane < count; lane++) {
+            const double *part = sums + (first + lane) * stride, scale = scales[lane];
+            const bool adds = part != sums;
+            for (size_t k = LT_SUM_WEIGHT; k < LT_SUM_MEANS + n_means; k++) {
+                if (k != LT_SUM_BEST && k != LT_SUM_BEST_START)
+                    sums[k] = (adds ? sums[k] : 0) + scale * part[k];
+            }
+        }
+    }
+    sums[LT_SUM_TOP] = top;
+}
+
+static size_t select_weights(size_t n, const double *log_weights, double log_total, double least,
+                             double *weights, double *positions)
+{
+    const vec cut = vec_splat(log_total + log(least));
+    size_t count = 0;
+    for (size_t i = 0; i < n; i += VEC_LANES) {
+        vec log_weight = vec_load_first(log_weights + i, n - i, -INFINITY);
+        vec_mask chosen = vec_le(cut, log_weight);
+        if (!mask_any(chosen))
+            continue;
+        vec_store(weights + count, vec_compress(chosen, weight_of(log_weight - log_total)));
+        vec_store(positions + count, vec_compress(chosen, vec_iota() + (double)i));
+        count += mask_count(chosen);
+    }
+    return count;
+}
+
+static void mix(size_t n, const double *weights, const double *const *sources, double *out)
+{
+    enum { N_VECTORS = LT_MIX_WIDTH / VEC_LANES };
+    vec sums[N_VECTORS] = {0};
+    for (size_t i = 0; i < n; i++) {
+        LT_UNROLL
+        for (size_t v = 0; v < N_VECTORS; v++)
+            sums[v] = vec_fma(vec_splat(weights[i]), vec_load(sources[i] + v * VEC_LANES), sums[v]);
+    }
+    memcpy(out, sums, sizeof sums);
+}
+
+const struct lt_sweep_kernels LT_KERNEL(lt_sweep_kernels) = {advance, merge, select_weights, mix};

@@ -1,0 +1,44 @@
+/* What the cores' kernels share, for *.simd.c files. */
+#ifndef LT_BAYES_VECTOR_H
+#define LT_BAYES_VECTOR_H
+
+#include "bayes/kernels.h"
+#include "numeric/special.h"
+
+/* Up to this many events in a row, ratios of gamma functions are multiplied out. */
+enum { FEW_EVENTS = 24 };
+
+/* Whether products that were multiplied out have stayed well inside a double's range. */
+LT_INLINE bool is_in_range(vec product)
+{
+    return mask_all(vec_lt(vec_splat(1e-290), product) & vec_lt(product, vec_splat(1e290)));
+}
+
+/* log Gamma(x) - (x log x - x). */
+static inline vec vec_gamma_rest(vec x)
+{
+    if (!mask_all(vec_le(vec_splat(16), x)))
+        return vec_factorial_rest(x) - vec_log(x);
+    return LT_LOG_SQRT_2PI - 0.5 * vec_log(x) + vec_stirling_series(1 / x);
+}
+
+/* Of padded arrays. */
+LT_INLINE double dot_product(size_t n, const double *a, const double *b)
+{
+    vec even = vec_zero(), odd = vec_zero();
+    size_t i = 0;
+    for (; i + VEC_LANES < n; i += 2 * VEC_LANES) {
+        even = vec_fma(vec_load(a + i), vec_load(b + i), even);
+        odd = vec_fma(vec_load(a + i + VEC_LANES), vec_load(b + i + VEC_LANES), odd);
+    }
+    if (i < n)
+        even = vec_fma(vec_load(a + i), vec_load(b + i), even);
+    return vec_sum_across(even + odd)[0];
+}
+
+LT_INLINE void vec_add_to(double *target, vec value)
+{
+    vec_store(target, vec_load(target) + value);
+}
+
+#endif
