@@ -6,6 +6,7 @@
 #include <latens/chain.h>
 #include <latens/core.h>
 #include <latens/crf.h>
+#include <latens/diagnostics.h>
 #include <latens/files.h>
 #include <latens/graph.h>
 #include <latens/hmm.h>

@@ -199,5 +199,5 @@ static void track(const latens_prior *prior, const lt_run_span *runs, const doub
     }
 }
 
-const struct lt_pair_kernels LT_KERNEL(lt_count_kernels) = {summarize, predict, start, prepare,
-                                                            NULL,      step,    track};
+const struct lt_pair_kernels LT_KERNEL(lt_dirichlet_kernels) = {summarize, predict, start, prepare,
+                                                                NULL,      step,    track};

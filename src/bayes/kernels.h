@@ -45,7 +45,7 @@ struct lt_pair_kernels {
                   double *sums, double *work);
 };
 
-LT_DECLARE_KERNELS(struct lt_pair_kernels, lt_count_kernels);
+LT_DECLARE_KERNELS(struct lt_pair_kernels, lt_dirichlet_kernels);
 LT_DECLARE_KERNELS(struct lt_pair_kernels, lt_rate_kernels);
 LT_DECLARE_KERNELS(struct lt_pair_kernels, lt_linear_kernels);
 LT_DECLARE_KERNELS(struct lt_pair_kernels, lt_bound_kernels);
@@ -53,7 +53,7 @@ LT_DECLARE_KERNELS(struct lt_pair_kernels, lt_bound_kernels);
 static inline const struct lt_pair_kernels *lt_kernels_of(const latens_prior *prior)
 {
     const lt_core *core = prior->pair->core;
-    return core == &lt_count_core    ? LT_KERNELS(lt_count_kernels)
+    return core == &lt_count_core    ? LT_KERNELS(lt_dirichlet_kernels)
            : core == &lt_rate_core   ? LT_KERNELS(lt_rate_kernels)
            : core == &lt_linear_core ? LT_KERNELS(lt_linear_kernels)
                                      : LT_KERNELS(lt_bound_kernels);

@@ -1,0 +1,3 @@
+from latens._arrays import Floats
+
+def diagnose(draws: Floats, /) -> Floats: ...
