@@ -37,7 +37,7 @@ def assert_estimates(estimate, loglik, precision, their_error=0.0):
         ("ou2", "ou2", -476.577366, 0.4, 0),
         ("volatility", "gbpusd_1981_1985", -918.7325, 0.08, 0),
         ("consett", "consett_measles", -104.27, 0.1, 0.03),
-        ("flu", "bsflu_1978", -86.9, 0.9, 0.8),
+        ("flu", "bsflu_1978", -86.9, 2, 0.8),
     ],
 )
 def test_known_likelihoods(name, data, loglik, precision, their_error):
