@@ -155,7 +155,7 @@ def tables():
         "Other models",
         UNIT,
         [age_seir(10_000), bearings(100_000)],
-        "Two examples that latens was not tuned to, on simulated data.",
+        "Two further examples, on simulated data.",
     )
     cell = Cell("compile volatility, and filter one row", first_result, target=1)
     yield Table("From text to the first result", "ms", [cell])
