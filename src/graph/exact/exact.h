@@ -56,7 +56,7 @@ typedef struct lt_exact_batch lt_exact_batch;
  * batch. */
 latens_status lt_exact_batch_new(const lt_exact_query *query, latens_graph_list columns,
                                  latens_graph_list targets, size_t expected_rows,
-                                 lt_exact_batch **batch, latens_error *error);
+                                 lt_exact_batch **result, latens_error *error);
 
 /* rows is [n_rows][columns.count], with LATENS_GRAPH_FREE for a missing cell; log_z is [n_rows];
  * probs is [n_rows][states of all targets]. An impossible row gets -inf and NaN. One call at a

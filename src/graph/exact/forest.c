@@ -139,20 +139,20 @@ LT_INLINE edge edge_above(const lt_forest *forest, uint32_t v)
 
 /* Sets weights[x] to the weight of state x given parent state p, and returns their total. In logs,
  * they are relative to the largest, whose log goes to `shift`; maximising leaves them as logs. */
-LT_INLINE double weigh(lt_algebra algebra, const edge *e, size_t p, double *weights, double *shift)
+LT_INLINE double weigh(lt_algebra algebra, edge e, size_t p, double *weights, double *shift)
 {
-    const double *column = e->table + p * e->parent_step;
+    const double *column = e.table + p * e.parent_step;
     double total = 0, largest = -INFINITY;
     if (algebra == LT_SUM_PRODUCT) {
-        for (size_t x = 0; x < e->n; x++)
-            total += weights[x] = e->belief[x] * column[x * e->step];
+        for (size_t x = 0; x < e.n; x++)
+            total += weights[x] = e.belief[x] * column[x * e.step];
         return total;
     }
-    for (size_t x = 0; x < e->n; x++) {
-        weights[x] = e->belief[x] + column[x * e->step];
+    for (size_t x = 0; x < e.n; x++) {
+        weights[x] = e.belief[x] + column[x * e.step];
         largest = weights[x] > largest ? weights[x] : largest;
     }
-    for (size_t x = 0; x < e->n && algebra == LT_LOG_SUM; x++)
+    for (size_t x = 0; x < e.n && algebra == LT_LOG_SUM; x++)
         total += weights[x] = weights[x] < largest ? exp(weights[x] - largest) : 1;
     *shift = largest;
     return total;
@@ -223,7 +223,7 @@ LT_INLINE latens_status pass_up(lt_algebra algebra, lt_forest *forest, const int
         edge e = edge_above(forest, forest->order[i]);
         double message[MOST_STATES], weights[MOST_STATES], shift = 0;
         for (size_t p = 0; p < e.n_parent; p++) {
-            double total = weigh(algebra, &e, p, weights, &shift);
+            double total = weigh(algebra, e, p, weights, &shift);
             message[p] = algebra == LT_SUM_PRODUCT ? total
                          : algebra == LT_LOG_SUM   ? shift + log(total)
                                                    : shift;
@@ -283,25 +283,25 @@ latens_status lt_forest_go_up(lt_forest *forest, const int32_t *given, lt_role r
 
 /* P(x, p) = P(p) * weights[x] / total. Beliefs become marginals, and pairs go to `pair` if given.
  */
-LT_INLINE void find_marginal(lt_algebra algebra, const edge *e, double *pair)
+LT_INLINE void find_marginal(lt_algebra algebra, edge e, double *pair)
 {
-    double marginal[MOST_STATES], weights[MOST_STATES], shift;
-    for (size_t p = 0; p < e->n_parent; p++) {
+    double marginal[MOST_STATES] = {0}, weights[MOST_STATES], shift;
+    for (size_t p = 0; p < e.n_parent; p++) {
         double total = weigh(algebra, e, p, weights, &shift);
         double inverse = total > 0 ? 1 / total : 0;
-        for (size_t x = 0; x < e->n; x++) {
-            double both = weights[x] * inverse * e->parent_belief[p];
-            marginal[x] = p ? marginal[x] + both : both;
+        for (size_t x = 0; x < e.n; x++) {
+            double both = weights[x] * inverse * e.parent_belief[p];
+            marginal[x] += both;
             if (pair)
-                pair[x * e->step + p * e->parent_step] = both;
+                pair[x * e.step + p * e.parent_step] = both;
         }
     }
     /* Dividing by the sum keeps rounding from building up along a chain. */
     double sum = 0;
-    for (size_t x = 0; x < e->n; x++)
+    for (size_t x = 0; x < e.n; x++)
         sum += marginal[x];
-    for (size_t x = 0; x < e->n; x++)
-        e->belief[x] = marginal[x] / sum;
+    for (size_t x = 0; x < e.n; x++)
+        e.belief[x] = marginal[x] / sum;
 }
 
 /* `start` is where each factor's marginal goes in `pairs`, or NULL. */
@@ -315,9 +315,9 @@ static latens_status pass_down(lt_forest *forest, double *pairs, const size_t *s
         edge e = edge_above(forest, v);
         double *pair = start && f < graph->n_factors ? pairs + start[f] : NULL;
         if (forest->algebra == LT_SUM_PRODUCT)
-            find_marginal(LT_SUM_PRODUCT, &e, pair);
+            find_marginal(LT_SUM_PRODUCT, e, pair);
         else
-            find_marginal(LT_LOG_SUM, &e, pair);
+            find_marginal(LT_LOG_SUM, e, pair);
         if (i % BLOCK == 0 && lt_check_cancel(error))
             return LATENS_CANCELLED;
     }
@@ -356,18 +356,18 @@ latens_status lt_forest_factor_marginals(lt_forest *forest, double *probs, laten
     return status;
 }
 
-LT_INLINE size_t choose_state(lt_algebra algebra, const edge *e, size_t p, double uniform)
+LT_INLINE size_t choose_state(lt_algebra algebra, edge e, size_t p, double uniform)
 {
     double weights[MOST_STATES], largest;
     weigh(algebra, e, p, weights, &largest);
     size_t best = 0;
-    for (size_t x = 1; x < e->n; x++) {
+    for (size_t x = 1; x < e.n; x++) {
         if (algebra == LT_MAX_PLUS)
             best = weights[x] > weights[best] ? x : best;
         else
             weights[x] += weights[x - 1];
     }
-    return algebra == LT_MAX_PLUS ? best : lt_pick_term(weights, e->n, uniform);
+    return algebra == LT_MAX_PLUS ? best : lt_pick_term(weights, e.n, uniform);
 }
 
 typedef struct walk {
@@ -397,7 +397,7 @@ static latens_status walk_down(void *context, size_t task, size_t worker, latens
             }
             int32_t *states = w->choices.states + draw * n;
             size_t p = parent < n ? (size_t)states[parent] : 0;
-            states[v] = (int32_t)choose_state(forest->algebra, &e, p, uniforms[used % BLOCK]);
+            states[v] = (int32_t)choose_state(forest->algebra, e, p, uniforms[used % BLOCK]);
         }
     }
     return LATENS_OK;

@@ -3,6 +3,8 @@
 #include "base/monitor.h"
 #include "graph/exact/executor.h"
 
+#include <string.h>
+
 /* Factors that share a table, as the edges of a long chain do, share the copy too if they lay it
  * out alike. The latest few layouts are remembered. */
 enum { REMEMBERED = 16, POOL = 2048 };
@@ -43,6 +45,7 @@ static void order_axes(lt_prepared *prepared, uint32_t leaf, const lt_view *tabl
     const lt_program *program = prepared->program;
     lt_scope scope = lt_node_scope(&program->tree, leaf);
     size_t left = table->arity, stride = (size_t)program->tree.nodes[leaf].size;
+    memcpy(axes, table->axes, table->arity * sizeof *axes);
     for (size_t i = scope.arity; i--;)
         find_axis(table, program->variables[scope.variables[i]], &axes[--left]);
     for (uint32_t cut = (uint32_t)program->n_cut; left && cut--;) {

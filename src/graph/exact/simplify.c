@@ -151,7 +151,7 @@ static bool drop_if_barren(simplifier *s, lt_view *table, slab slab, lt_axis axi
     if (s->degree[variable] > 1 || network->flags[variable])
         return false;
     double sum = common_sum(slab, network->graph->logs);
-    if (!sum)
+    if (sum == 0)
         return false;
     if (network->barren)
         network->barren[network->n_barren++] = (lt_barren){*table, axis, network->n_live[variable]};
