@@ -53,8 +53,13 @@ def marginals(name):
     def run():
         inference = gum.ShaferShenoyMRFInference(field)
         inference.setEvidence(given)
-        inference.makeInference()
-        return np.concatenate([inference.posterior(v).toarray() for v in range(field.size())])
+        try:
+            inference.makeInference()
+            return np.concatenate([inference.posterior(v).toarray() for v in range(field.size())])
+        except Exception as error:
+            if "bad_alloc" in str(error):
+                raise MemoryError from error
+            raise
 
     return Job(run, warm_up=False)
 

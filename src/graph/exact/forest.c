@@ -358,7 +358,7 @@ latens_status lt_forest_factor_marginals(lt_forest *forest, double *probs, laten
 
 LT_INLINE size_t choose_state(lt_algebra algebra, edge e, size_t p, double uniform)
 {
-    double weights[MOST_STATES], largest;
+    double weights[MOST_STATES] = {0}, largest;
     weigh(algebra, e, p, weights, &largest);
     size_t best = 0;
     for (size_t x = 1; x < e.n; x++) {
