@@ -10,11 +10,12 @@ static bool make_room(hmm_job *job, outlook *outlook, size_t n_sequences)
 {
     lt_arena *arena = &job->block_arena;
     size_t n_rows = lt_times(n_sequences, outlook->steps);
-    outlook->block =
-        (latens_forecast){outlook->steps, LT_NEW(arena, double, lt_times(n_rows, job->n_states)),
-                          LT_NEW(arena, double, lt_times(n_rows, outlook->width)),
-                          LT_NEW(arena, double, lt_times(n_rows, outlook->width)),
-                          LT_NEW(arena, double, lt_times(n_rows, outlook->n_symbols))};
+    outlook->block = (latens_forecast){outlook->steps,
+                                       LT_NEW(arena, double, lt_times(n_rows, job->n_states)),
+                                       LT_NEW(arena, double, lt_times(n_rows, outlook->width)),
+                                       LT_NEW(arena, double, lt_times(n_rows, outlook->width)),
+                                       LT_NEW(arena, double, lt_times(n_rows, outlook->n_symbols)),
+                                       NULL};
     return !arena->failed;
 }
 

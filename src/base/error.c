@@ -32,3 +32,11 @@ void lt_error_within(latens_error *error, const char *format, ...)
     memcpy(rest, error->message, sizeof rest);
     lt_error_set(error, error->status, error->row, "%s: %s", place, rest + error->detail);
 }
+
+void lt_error_move_row(latens_error *error, size_t by)
+{
+    if (!error || error->row == LATENS_NO_ROW)
+        return;
+    const latens_error before = *error;
+    lt_error_set(error, before.status, before.row + by, "%s", before.message + before.detail);
+}

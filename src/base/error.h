@@ -17,4 +17,8 @@ void lt_error_set(latens_error *error, latens_status status, size_t row, const c
 /* Puts "place: " before the message of a failure that has just been reported. */
 void lt_error_within(latens_error *error, const char *format, ...) LT_PRINTF(2, 3);
 
+/* Adds to the row of a failure that has just been reported, if it has one. The sum may wrap around,
+ * to subtract. */
+void lt_error_move_row(latens_error *error, size_t by);
+
 #endif

@@ -169,7 +169,8 @@ static void report_first_bad_row(const lt_chain_job *job, lt_arena *arena, laten
                             .scratch = LT_NEW(arena, double, source->scratch_size)};
     double *by_state = LT_NEW(arena, double, job->markov->n_states *LT_TILE);
     int32_t codes[LT_TILE];
-    for (size_t end = error->row; !arena->failed && tile.first <= end; tile.first += LT_TILE) {
+    for (size_t end = lt_min(error->row, job->n_rows - 1); !arena->failed && tile.first <= end;
+         tile.first += LT_TILE) {
         tile.count = lt_min(LT_TILE, end + 1 - tile.first);
         if (source->table ? source->read_codes(&tile, codes, error)
                           : source->fill(&tile, by_state, error))

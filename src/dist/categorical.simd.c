@@ -104,10 +104,12 @@ static void accumulate(const lt_dist_fixed *current, const lt_dist_rows *rows,
     }
 }
 
-static lt_dist_fit_result fit(size_t dim, const double *statistics, const double *centre,
-                              const double *sd_floor, double *work, double *probs)
+static lt_dist_fit_result fit(const lt_dist_fixed *current, const double *statistics,
+                              const double *centre, const double *sd_floor, double *work,
+                              double *probs)
 {
     (void)centre, (void)sd_floor, (void)work;
+    const size_t dim = current->dim;
     double total = 0;
     for (size_t c = 0; c < dim; c++)
         total += statistics[c];
@@ -116,6 +118,28 @@ static lt_dist_fit_result fit(size_t dim, const double *statistics, const double
     for (size_t c = 0; c < dim; c++)
         probs[c] = statistics[c] / total;
     return LT_DIST_FITTED;
+}
+
+static void gradient(const lt_dist_fixed *current, const double *statistics, const double *centre,
+                     double *slope, double *information)
+{
+    (void)centre;
+    for (size_t c = 0; c < current->dim; c++) {
+        const double p = current->parameters[c];
+        slope[c] = p > 0 ? statistics[c] / p : 0;
+        information[c] = statistics[c];
+    }
+}
+
+static lt_dist_moments moments(const lt_dist_fixed *fixed, size_t component, const double *given)
+{
+    (void)component, (void)given;
+    double sum = 0, squares = 0;
+    for (size_t c = 0; c < fixed->dim; c++) {
+        sum += fixed->parameters[c] * (double)c;
+        squares += fixed->parameters[c] * (double)c * (double)c;
+    }
+    return (lt_dist_moments){sum, squares - sum * sum};
 }
 
 static const struct lt_dist_methods methods = {
@@ -129,6 +153,8 @@ static const struct lt_dist_methods methods = {
     .statistics_size = statistics_size,
     .accumulate = accumulate,
     .fit = fit,
+    .gradient = gradient,
+    .moments = moments,
 };
 
 const lt_dist_family LT_KERNEL(lt_family_categorical) = {

@@ -32,7 +32,10 @@ typedef enum {
     LT_DIST_NEG_BINOMIAL,
     LT_DIST_BETA_BINOMIAL,
     LT_DIST_ROUNDED_NORMAL,
-    LT_DIST_COUNT
+    LT_DIST_COUNT,
+    /* The rest have only the form of fixed.h, and no name finds them. */
+    LT_DIST_REGRESSION = LT_DIST_COUNT,
+    LT_DIST_TOTAL
 } lt_dist_id;
 
 /* The numbers that an argument or a value may be. NaN is in none of them. */

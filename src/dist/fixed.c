@@ -87,6 +87,17 @@ void lt_dist_draw(const lt_dist_fixed *choices, const int32_t *which, size_t n, 
     }
 }
 
+size_t lt_dist_given_size(const lt_dist_family *family, size_t dim)
+{
+    return family->methods->given_size ? family->methods->given_size(dim) : 0;
+}
+
+void lt_dist_draw_given(const lt_dist_fixed *choices, const int32_t *which,
+                        const lt_dist_rows *given, lt_source source, double *out)
+{
+    choices->family->methods->draw_given(choices, which, given, source, out);
+}
+
 size_t lt_dist_statistics_size(const lt_dist_family *family, size_t dim)
 {
     return family->methods->statistics_size ? family->methods->statistics_size(dim) : 0;
@@ -106,11 +117,24 @@ lt_dist_fit_result lt_dist_fit(const lt_dist_fixed *current, const double *stati
 {
     centre = centre ? centre : current->parameters;
     lt_dist_fit_result result =
-        current->family->methods->fit(current->dim, statistics, centre, sd_floor, work, parameters);
+        current->family->methods->fit(current, statistics, centre, sd_floor, work, parameters);
     if (result == LT_DIST_FIT_EMPTY)
         memmove(parameters, current->parameters,
                 lt_dist_argument_count(current->family, current->dim) * sizeof *parameters);
     return result;
+}
+
+void lt_dist_gradient(const lt_dist_fixed *current, const double *statistics, const double *centre,
+                      double *slope, double *information)
+{
+    centre = centre ? centre : current->parameters;
+    current->family->methods->gradient(current, statistics, centre, slope, information);
+}
+
+lt_dist_moments lt_dist_moments_of(const lt_dist_fixed *fixed, size_t component,
+                                   const double *given)
+{
+    return fixed->family->methods->moments(fixed, component, given);
 }
 
 double lt_dist_cdf(const lt_dist_fixed *fixed, double x)

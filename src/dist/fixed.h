@@ -17,14 +17,18 @@ typedef struct {
     const double *derived;    /* logs, a Cholesky factor, running sums */
 } lt_dist_fixed;
 
-/* Observations, one array for each component. NaN is missing; any other entry must be in the
- * domain family->value.domain, and a categorical one below dim. */
+/* Observations, one array for each component and then one for each given column. NaN is missing;
+ * any other entry must be in the domain family->value.domain, and a categorical one below dim. */
 typedef struct {
     size_t n;
     const double *const *columns;
     const double *shared; /* n numbers from lt_dist_share, or NULL */
     double *work;         /* lt_dist_work_size doubles */
 } lt_dist_rows;
+
+/* The columns that a value's distribution depends on, such as a regression's. A row in which one is
+ * missing counts as missing. */
+size_t lt_dist_given_size(const lt_dist_family *family, size_t dim);
 
 /* The doubles of storage that lt_dist_prepare needs. */
 size_t lt_dist_fixed_size(const lt_dist_family *family, size_t dim);
@@ -50,6 +54,10 @@ void lt_dist_score(const lt_dist_fixed *fixed, const lt_dist_rows *rows, bool ad
 void lt_dist_draw(const lt_dist_fixed *choices, const int32_t *which, size_t n, lt_source source,
                   double *work, double *const *out);
 
+/* The same for a family with given columns, which are all that `given` holds. */
+void lt_dist_draw_given(const lt_dist_fixed *choices, const int32_t *which,
+                        const lt_dist_rows *given, lt_source source, double *out);
+
 /* Weighted sufficient statistics start as zeros and merge by addition. With w the weights and
  * d = x - centre, where `centre` has one entry for each component and lies near the data:
  *
@@ -63,7 +71,8 @@ size_t lt_dist_statistics_size(const lt_dist_family *family, size_t dim);
 
 /* Adds the rows' statistics. A missing value adds nothing; a partly missing multi_normal row adds
  * its expected statistics under `current`, which makes EM exact. A NULL centre stands for the mean
- * of `current`, the most accurate choice. */
+ * of `current`, the most accurate choice; with given columns, the centre is theirs and is needed.
+ */
 void lt_dist_accumulate(const lt_dist_fixed *current, const lt_dist_rows *rows,
                         const double *weights, const double *centre, double *statistics);
 
@@ -79,6 +88,23 @@ typedef enum {
 lt_dist_fit_result lt_dist_fit(const lt_dist_fixed *current, const double *statistics,
                                const double *centre, const double *sd_floor, double *work,
                                double *parameters);
+
+/* From statistics that were gathered under `current`: the derivative of their weighted
+ * log-likelihood by each parameter, and roughly its expected information, which only sets scales.
+ * Probabilities that add up to 1 are treated as free numbers, have their expected counts for their
+ * information, and get the slope 0 where they are 0. Both halves of a covariance are free numbers
+ * too, with the total weight for their information. */
+void lt_dist_gradient(const lt_dist_fixed *current, const double *statistics, const double *centre,
+                      double *slope, double *information);
+
+typedef struct {
+    double mean, variance;
+} lt_dist_moments;
+
+/* Of one component, with `given` a number for each given column. A category counts as its position.
+ */
+lt_dist_moments lt_dist_moments_of(const lt_dist_fixed *fixed, size_t component,
+                                   const double *given);
 
 /* P(X <= x). These two give NaN for a family that lacks them. */
 double lt_dist_cdf(const lt_dist_fixed *fixed, double x);

@@ -46,8 +46,17 @@ struct lt_dist_methods {
     size_t (*statistics_size)(size_t dim);
     void (*accumulate)(const lt_dist_fixed *current, const lt_dist_rows *rows,
                        const double *weights, const double *centre, double *statistics);
-    lt_dist_fit_result (*fit)(size_t dim, const double *statistics, const double *centre,
-                              const double *sd_floor, double *work, double *parameters);
+    lt_dist_fit_result (*fit)(const lt_dist_fixed *current, const double *statistics,
+                              const double *centre, const double *sd_floor, double *work,
+                              double *parameters);
+    void (*gradient)(const lt_dist_fixed *current, const double *statistics, const double *centre,
+                     double *slope, double *information);
+    lt_dist_moments (*moments)(const lt_dist_fixed *fixed, size_t component, const double *given);
+
+    /* NULL where nothing is given. */
+    size_t (*given_size)(size_t dim);
+    void (*draw_given)(const lt_dist_fixed *choices, const int32_t *which,
+                       const lt_dist_rows *given, lt_source source, double *out);
 
     double (*cdf)(const double *parameters, double x);
     double (*quantile)(const double *parameters, double p);
@@ -90,7 +99,7 @@ struct lt_dist_kernels {
 LT_DECLARE_KERNELS(struct lt_dist_kernels, lt_dist_kernels);
 
 struct lt_dist_table {
-    const lt_dist_family *families[LT_DIST_COUNT];
+    const lt_dist_family *families[LT_DIST_TOTAL];
 };
 LT_DECLARE_KERNELS(struct lt_dist_table, lt_dist_table);
 

@@ -24,9 +24,12 @@ void LT_KERNEL(lt_multi_normal_draw)(const lt_dist_fixed *choices, const int32_t
 void LT_KERNEL(lt_multi_normal_accumulate)(const lt_dist_fixed *current, const lt_dist_rows *rows,
                                            const double *weights, const double *centre,
                                            double *statistics);
-lt_dist_fit_result LT_KERNEL(lt_multi_normal_fit)(size_t dim, const double *statistics,
-                                                  const double *centre, const double *sd_floor,
-                                                  double *work, double *parameters);
+lt_dist_fit_result LT_KERNEL(lt_multi_normal_fit)(const lt_dist_fixed *current,
+                                                  const double *statistics, const double *centre,
+                                                  const double *sd_floor, double *work,
+                                                  double *parameters);
+void LT_KERNEL(lt_multi_normal_gradient)(const lt_dist_fixed *current, const double *statistics,
+                                         const double *centre, double *slope, double *information);
 
 /* A lower triangle of vectors, row by row. */
 LT_INLINE double *triangle_at(double *triangle, size_t j, size_t k)

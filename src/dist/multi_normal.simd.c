@@ -173,6 +173,13 @@ static size_t statistics_size(size_t dim)
     return 1 + dim + dim * (dim + 1) / 2;
 }
 
+static lt_dist_moments moments(const lt_dist_fixed *fixed, size_t component, const double *given)
+{
+    (void)given;
+    return (lt_dist_moments){fixed->parameters[component],
+                             fixed->parameters[fixed->dim + component * (fixed->dim + 1)]};
+}
+
 static const struct lt_dist_methods methods = {
     .sample = sample,
     .log_density = log_density,
@@ -186,6 +193,8 @@ static const struct lt_dist_methods methods = {
     .statistics_size = statistics_size,
     .accumulate = LT_KERNEL(lt_multi_normal_accumulate),
     .fit = LT_KERNEL(lt_multi_normal_fit),
+    .gradient = LT_KERNEL(lt_multi_normal_gradient),
+    .moments = moments,
 };
 
 const lt_dist_family LT_KERNEL(lt_family_multi_normal) = {

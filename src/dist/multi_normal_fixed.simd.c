@@ -238,10 +238,12 @@ void LT_KERNEL(lt_multi_normal_accumulate)(const lt_dist_fixed *current, const l
     }
 }
 
-lt_dist_fit_result LT_KERNEL(lt_multi_normal_fit)(size_t dim, const double *statistics,
-                                                  const double *centre, const double *sd_floor,
-                                                  double *work, double *parameters)
+lt_dist_fit_result LT_KERNEL(lt_multi_normal_fit)(const lt_dist_fixed *current,
+                                                  const double *statistics, const double *centre,
+                                                  const double *sd_floor, double *work,
+                                                  double *parameters)
 {
+    const size_t dim = current->dim;
     const double total = statistics[0], *sums = statistics + 1, *products = sums + dim;
     if (!(total > 0))
         return LT_DIST_FIT_EMPTY;
@@ -253,4 +255,63 @@ lt_dist_fit_result LT_KERNEL(lt_multi_normal_fit)(size_t dim, const double *stat
                 *products++ / total - sums[j] / total * (sums[k] / total);
     }
     return lt_cholesky_raise(dim, cov, sd_floor, work) ? LT_DIST_FIT_FLOORED : LT_DIST_FITTED;
+}
+
+/* matrix = matrix P = matrix W' W, transposed, with `row` for scratch. */
+static void times_precision(size_t dim, const double *whitener, double *matrix, double *row)
+{
+    for (size_t i = 0; i < dim; i++) {
+        for (size_t j = 0; j < dim; j++) {
+            row[j] = 0;
+            for (size_t k = 0; k <= j; k++)
+                row[j] += whitener[j * dim + k] * matrix[i * dim + k];
+        }
+        for (size_t k = 0; k < dim; k++) {
+            matrix[i * dim + k] = 0;
+            for (size_t j = k; j < dim; j++)
+                matrix[i * dim + k] += whitener[j * dim + k] * row[j];
+        }
+    }
+    for (size_t i = 0; i < dim; i++) {
+        for (size_t j = 0; j < i; j++) {
+            const double upper = matrix[j * dim + i];
+            matrix[j * dim + i] = matrix[i * dim + j];
+            matrix[i * dim + j] = upper;
+        }
+    }
+}
+
+/* With P the precision, and s and S the sums of deviations from the mean and of their products, the
+ * slopes are P s and P (S - total cov) P / 2. */
+void LT_KERNEL(lt_multi_normal_gradient)(const lt_dist_fixed *current, const double *statistics,
+                                         const double *centre, double *slope, double *information)
+{
+    const size_t dim = current->dim;
+    const double total = statistics[0], *sums = statistics + 1, *products = sums + dim;
+    const double *mean = current->parameters, *whitener = current->derived + dim * dim;
+    double *excess = slope + dim;
+    for (size_t j = 0; j < dim; j++) {
+        for (size_t k = 0; k <= j; k++) {
+            const double a = mean[j] - centre[j], b = mean[k] - centre[k];
+            const double about_mean = *products++ - a * sums[k] - b * sums[j] + total * a * b;
+            excess[j * dim + k] = excess[k * dim + j] =
+                (about_mean - total * mean[dim + j * dim + k]) / 2;
+        }
+    }
+    times_precision(dim, whitener, excess, slope);
+    times_precision(dim, whitener, excess, slope);
+    memset(slope, 0, dim * sizeof *slope);
+    memset(information, 0, dim * sizeof *information);
+    for (size_t j = 0; j < dim; j++) {
+        const double *row = whitener + j * dim;
+        double whitened = 0;
+        for (size_t k = 0; k <= j; k++)
+            whitened += row[k] * (sums[k] - total * (mean[k] - centre[k]));
+        for (size_t k = 0; k <= j; k++) {
+            slope[k] += row[k] * whitened;
+            information[k] += total * row[k] * row[k];
+        }
+    }
+    for (size_t i = 0; i < dim * dim; i++)
+        information[dim + i] = total;
 }

@@ -77,10 +77,11 @@ static void accumulate(const lt_dist_fixed *current, const lt_dist_rows *rows,
     statistics[2] += vec_total(squares);
 }
 
-static lt_dist_fit_result fit(size_t dim, const double *statistics, const double *centre,
-                              const double *sd_floor, double *work, double *parameters)
+static lt_dist_fit_result fit(const lt_dist_fixed *current, const double *statistics,
+                              const double *centre, const double *sd_floor, double *work,
+                              double *parameters)
 {
-    (void)dim, (void)work;
+    (void)current, (void)work;
     if (!(statistics[0] > 0))
         return LT_DIST_FIT_EMPTY;
     double shift = statistics[1] / statistics[0], least = sd_floor ? *sd_floor : 0;
@@ -88,6 +89,24 @@ static lt_dist_fit_result fit(size_t dim, const double *statistics, const double
     parameters[0] = *centre + shift;
     parameters[1] = fmax(sd, least);
     return sd < least ? LT_DIST_FIT_FLOORED : LT_DIST_FITTED;
+}
+
+static void gradient(const lt_dist_fixed *current, const double *statistics, const double *centre,
+                     double *slope, double *information)
+{
+    const double sd = current->parameters[1], precision = 1 / (sd * sd);
+    const double shift = current->parameters[0] - *centre,
+                 sum = statistics[1] - shift * statistics[0];
+    slope[0] = sum * precision;
+    slope[1] = ((statistics[2] - shift * (statistics[1] + sum)) * precision - statistics[0]) / sd;
+    information[0] = statistics[0] * precision;
+    information[1] = 2 * information[0];
+}
+
+static lt_dist_moments moments(const lt_dist_fixed *fixed, size_t component, const double *given)
+{
+    (void)component, (void)given;
+    return (lt_dist_moments){fixed->parameters[0], fixed->parameters[1] * fixed->parameters[1]};
 }
 
 static double cdf(const double *parameters, double x)
@@ -111,6 +130,8 @@ static const struct lt_dist_methods methods = {
     .statistics_size = statistics_size,
     .accumulate = accumulate,
     .fit = fit,
+    .gradient = gradient,
+    .moments = moments,
     .cdf = cdf,
     .quantile = quantile,
 };

@@ -81,14 +81,30 @@ static void accumulate(const lt_dist_fixed *current, const lt_dist_rows *rows,
     statistics[1] += vec_total(sum);
 }
 
-static lt_dist_fit_result fit(size_t dim, const double *statistics, const double *centre,
-                              const double *sd_floor, double *work, double *rate)
+static lt_dist_fit_result fit(const lt_dist_fixed *current, const double *statistics,
+                              const double *centre, const double *sd_floor, double *work,
+                              double *rate)
 {
-    (void)dim, (void)centre, (void)sd_floor, (void)work;
+    (void)current, (void)centre, (void)sd_floor, (void)work;
     if (!(statistics[0] > 0))
         return LT_DIST_FIT_EMPTY;
     *rate = statistics[1] / statistics[0];
     return LT_DIST_FITTED;
+}
+
+static void gradient(const lt_dist_fixed *current, const double *statistics, const double *centre,
+                     double *slope, double *information)
+{
+    (void)centre;
+    const double rate = current->parameters[0];
+    *slope = rate > 0 ? statistics[1] / rate - statistics[0] : 0;
+    *information = rate > 0 ? statistics[0] / rate : 0;
+}
+
+static lt_dist_moments moments(const lt_dist_fixed *fixed, size_t component, const double *given)
+{
+    (void)component, (void)given;
+    return (lt_dist_moments){fixed->parameters[0], fixed->parameters[0]};
 }
 
 static double cdf(const double *rate, double x)
@@ -111,6 +127,8 @@ static const struct lt_dist_methods methods = {
     .statistics_size = statistics_size,
     .accumulate = accumulate,
     .fit = fit,
+    .gradient = gradient,
+    .moments = moments,
     .cdf = cdf,
     .quantile = quantile,
 };

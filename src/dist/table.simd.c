@@ -23,7 +23,8 @@
     X(POISSON, poisson) \
     X(NEG_BINOMIAL, neg_binomial) \
     X(BETA_BINOMIAL, beta_binomial) \
-    X(ROUNDED_NORMAL, rounded_normal)
+    X(ROUNDED_NORMAL, rounded_normal) \
+    X(REGRESSION, regression)
 /* clang-format on */
 
 #define DECLARE(id, name) extern const lt_dist_family LT_KERNEL(lt_family_##name);

@@ -127,7 +127,7 @@ static latens_status read_emission(json_t *object, lt_arena *arena, latens_emiss
             return status;
         latens_parameter *parameter = &parameters[emission->n_parameters++];
         *parameter = (latens_parameter){key, array.values, array.n_dims, {0}};
-        memcpy(parameter->shape, array.shape, sizeof parameter->shape);
+        memcpy(parameter->shape, array.shape, sizeof array.shape);
     }
     latens_status status = read_columns(object, arena, emission, error);
     return status ? status

@@ -5,153 +5,261 @@
 #include "data/table.h"
 
 #include <math.h>
+#include <string.h>
 
-latens_status lt_hmm_data_open(lt_hmm_data *data, const latens_hmm *model,
-                               const latens_table *table, lt_arena *arena, latens_error *error)
+static latens_status refuse_input(const lt_reader *reader, size_t row, double value,
+                                  const char *rule, latens_error *error)
 {
-    *data = (lt_hmm_data){table, LT_NEW(arena, lt_reader, model->n_columns)};
-    size_t *positions = LT_NEW(arena, size_t, model->n_columns);
-    latens_status status = arena->failed ? lt_fail_memory(error) : lt_table_check(table, error);
-    if (!status)
-        status = lt_table_match(table, model->columns, model->n_columns, positions, error);
-    for (const lt_hmm_part *part = model->parts; part < model->parts + model->n_parts; part++) {
-        const lt_names *symbols = part->family->symbols ? &part->symbols : NULL;
-        for (size_t i = part->first_column; i < part->first_column + part->n_columns && !status;
-             i++)
-            status = lt_reader_open(&data->readers[i], &table->columns[positions[i]], symbols,
-                                    table->codes, arena, error);
-    }
-    return status;
+    return lt_fail_at_row(error, LATENS_INPUT, row, "%s is %s, but %s",
+                          lt_title_of(reader->column).chars,
+                          isnan(value) ? "missing" : lt_format_number(value).chars, rule);
 }
 
-/* A tile's scratch: the values that all states share, each column, their addresses, and work. */
-static size_t work_offset(const lt_hmm_part *part)
+/* Checks rows `first` to end - 1. */
+static latens_status check_complete(const lt_reader *reader, size_t first, size_t end, bool whole,
+                                    const char *rule, latens_error *error)
 {
-    return (1 + part->n_columns) * LT_TILE + lt_round_up(part->n_columns, LT_MOST_LANES);
-}
-
-size_t lt_hmm_scratch_size(const latens_hmm *model)
-{
-    size_t size = 0;
-    for (const lt_hmm_part *part = model->parts; part < model->parts + model->n_parts; part++)
-        size = lt_max(size, work_offset(part) + lt_dist_work_size(part->dist, part->dim));
-    return size;
-}
-
-static latens_status read_symbols(const lt_reader *reader, const lt_tile_request *tile,
-                                  double *values, latens_error *error)
-{
-    int32_t positions[LT_TILE];
-    const int32_t missing = (int32_t)reader->names->count;
-    latens_status status = lt_read_positions(reader, tile->first, tile->count, positions, error);
-    for (size_t t = 0; t < tile->count && !status; t++)
-        values[t] = positions[t] == missing ? NAN : (double)positions[t];
-    return status;
-}
-
-static latens_status read_numbers(const lt_reader *reader, const lt_hmm_part *part,
-                                  const lt_tile_request *tile, double *values, latens_error *error)
-{
-    latens_status status = lt_read_numbers(reader, tile->first, tile->count, values, error);
-    if (status)
-        return status;
-    size_t t = lt_first_unfit(values, tile->count, part->dist->value.domain == LT_DIST_WHOLE);
-    if (t == tile->count)
-        return LATENS_OK;
-    const char *rule = isinf(values[t]) ? "must be finite"
-                       : values[t] < 0  ? "cannot be negative"
-                                        : "must be a whole number";
-    return lt_fail_at_row(error, LATENS_INPUT, tile->first + t, "%s is %s, but %s %s",
-                          lt_title_of(reader->column).chars, lt_format_number(values[t]).chars,
-                          part->family->value_noun, rule);
-}
-
-latens_status lt_hmm_read_part(const lt_hmm_data *data, const lt_hmm_part *part,
-                               const lt_tile_request *tile, lt_dist_rows *rows, latens_error *error)
-{
-    double *values = tile->scratch + LT_TILE;
-    void *addresses = values + part->n_columns * LT_TILE;
-    const double **columns = addresses;
-    *rows = (lt_dist_rows){tile->count, columns, NULL, tile->scratch + work_offset(part)};
-    latens_status status = LATENS_OK;
-    for (size_t i = 0; i < part->n_columns && !status; i++, values += LT_TILE) {
-        const lt_reader *reader = &data->readers[part->first_column + i];
-        columns[i] = values;
-        status = part->family->symbols ? read_symbols(reader, tile, values, error)
-                                       : read_numbers(reader, part, tile, values, error);
-    }
-    return status;
-}
-
-static latens_status read_codes(const lt_tile_request *tile, int32_t *codes, latens_error *error)
-{
-    const lt_hmm_run *run = tile->context;
-    return lt_read_positions(run->data->readers, tile->first, tile->count, codes, error);
-}
-
-static latens_status fill(const lt_tile_request *tile, double *by_state, latens_error *error)
-{
-    const lt_hmm_run *run = tile->context;
-    const latens_hmm *model = run->model;
-    for (const lt_hmm_part *part = model->parts; part < model->parts + model->n_parts; part++) {
-        lt_dist_rows rows;
-        latens_status status = lt_hmm_read_part(run->data, part, tile, &rows, error);
+    for (; first < end; first += LT_TILE) {
+        const size_t count = lt_min(LT_TILE, end - first);
+        double values[LT_TILE];
+        latens_status status = lt_read_numbers(reader, first, count, values, error);
         if (status)
             return status;
-        rows.shared = lt_dist_share(part->dist, &rows, tile->scratch);
-        for (size_t k = 0; k < model->n_states; k++)
-            lt_dist_score(&part->by_state[k], &rows, part > model->parts, by_state + k * LT_TILE);
-    }
-    return LATENS_OK;
-}
-
-static latens_status collect(const lt_tile_request *tile, const double *by_state,
-                             double *statistics, latens_error *error)
-{
-    const lt_hmm_run *run = tile->context;
-    const latens_hmm *model = run->model;
-    for (const lt_hmm_part *part = model->parts; part < model->parts + model->n_parts; part++) {
-        lt_dist_rows rows;
-        latens_status status = lt_hmm_read_part(run->data, part, tile, &rows, error);
-        if (status)
-            return status;
-        for (size_t k = 0; k < model->n_states; k++) {
-            lt_dist_accumulate(&part->by_state[k], &rows, by_state + k * LT_TILE, NULL,
-                               statistics + part->statistics_offset + k * part->n_statistics);
+        const size_t unfit = lt_first_unfit(values, count, whole);
+        for (size_t t = 0; t < count; t++) {
+            if (t == unfit || isnan(values[t]))
+                return refuse_input(reader, first + t, values[t], rule, error);
         }
     }
     return LATENS_OK;
 }
 
-void lt_hmm_run_init(lt_hmm_run *run, const latens_hmm *model, const lt_hmm_data *data)
+/* No step enters a sequence's first row. */
+static latens_status check_covariates(const lt_hmm_data *data, const latens_hmm *model,
+                                      latens_error *error)
 {
-    run->model = model;
-    run->data = data;
-    run->source = (lt_row_source){.context = run,
-                                  .scratch_size = lt_hmm_scratch_size(model),
-                                  .table = model->table.n_codes ? &model->table : NULL,
-                                  .read_codes = read_codes,
-                                  .fill = fill,
-                                  .collect = collect,
-                                  .n_statistics = model->n_statistics};
-    run->job = (lt_chain_job){.markov = &model->markov,
-                              .source = &run->source,
-                              .n_rows = data->table->n_rows,
-                              .lengths = data->table->lengths,
-                              .n_sequences = data->table->n_sequences};
-}
-
-latens_status lt_hmm_call_open(lt_hmm_call *call, const latens_hmm *model,
-                               const latens_table *table, latens_error *error)
-{
-    call->arena = lt_arena_over(call->memory, sizeof call->memory);
-    latens_status status = lt_hmm_data_open(&call->data, model, table, &call->arena, error);
-    lt_hmm_run_init(&call->run, model, &call->data);
+    latens_status status = LATENS_OK;
+    for (size_t c = 0; c < model->spec.n_covariates; c++) {
+        for (size_t i = 0; i < data->n_sequences && !status; i++)
+            status = check_complete(&data->readers[model->n_columns + model->covariate_inputs[c]],
+                                    data->starts[i] + 1, data->starts[i + 1], false,
+                                    "a covariate of the transitions must be a finite number in "
+                                    "every row but a sequence's first",
+                                    error);
+    }
     return status;
 }
 
-latens_status lt_hmm_call_close(lt_hmm_call *call, latens_status status)
+/* Opens the readers of the model's columns and inputs from `first` on. */
+static latens_status open_readers(lt_hmm_data *data, const latens_hmm *model,
+                                  const latens_table *table, size_t first, lt_arena *arena,
+                                  latens_error *error)
 {
-    lt_arena_free(&call->arena);
+    const size_t end = model->n_columns + model->n_inputs;
+    *data = (lt_hmm_data){.table = table,
+                          .readers = LT_NEW(arena, lt_reader, end),
+                          .n_sequences = table->lengths ? table->n_sequences : 1};
+    size_t *positions = LT_NEW(arena, size_t, end);
+    latens_status status = arena->failed ? lt_fail_memory(error) : lt_table_check(table, error);
+    if (!status)
+        status =
+            lt_table_match(table, model->columns + first, end - first, positions + first, error);
+    const lt_hmm_part *part = model->parts;
+    for (size_t i = first; i < end && !status; i++) {
+        part += i < model->n_columns && i == part->first_column + part->n_columns;
+        const lt_names *symbols =
+            i < model->n_columns && part->family->symbols ? &part->symbols : NULL;
+        status = lt_reader_open(&data->readers[i], &table->columns[positions[i]], symbols,
+                                table->codes, arena, error);
+    }
     return status;
+}
+
+latens_status lt_hmm_data_open(lt_hmm_data *data, const latens_hmm *model,
+                               const latens_table *table, lt_arena *arena, latens_error *error)
+{
+    latens_status status = open_readers(data, model, table, 0, arena, error);
+    if (status || (!model->most_lags && !model->spec.n_covariates))
+        return status;
+    data->starts = LT_ZEROED(arena, size_t, data->n_sequences + 1);
+    if (!data->starts)
+        return lt_fail_memory(error);
+    for (size_t i = 0; i < data->n_sequences; i++)
+        data->starts[i + 1] =
+            data->starts[i] + (table->lengths ? table->lengths[i] : table->n_rows);
+    return check_covariates(data, model, error);
+}
+
+latens_status lt_hmm_inputs_open(lt_hmm_data *data, const latens_hmm *model,
+                                 const latens_table *table, size_t n_rows, lt_arena *arena,
+                                 latens_error *error)
+{
+    *data = (lt_hmm_data){0};
+    if (!model->n_inputs)
+        return table && table->n_columns
+                   ? lt_fail(error, LATENS_INPUT,
+                             "the model has no covariates or trials, so it takes no inputs")
+                   : LATENS_OK;
+    if (!table)
+        return lt_fail(error, LATENS_INPUT,
+                       "the model needs inputs: column %s for each of the %zu rows",
+                       lt_hmm_column_label(model, model->n_columns).chars, n_rows);
+    if (table->n_rows != n_rows)
+        return lt_fail(error, LATENS_INPUT, "the inputs have %zu rows, but %zu are needed",
+                       table->n_rows, n_rows);
+    latens_status status = open_readers(data, model, table, model->n_columns, arena, error);
+    for (size_t i = 0; i < model->n_inputs && !status; i++)
+        status = check_complete(&data->readers[model->n_columns + i], 0, n_rows, false,
+                                "an input must be a finite number", error);
+    for (const lt_hmm_part *part = model->parts; part < model->parts + model->n_parts && !status;
+         part++) {
+        if (model->spec.emissions[part->emission].trials)
+            status =
+                check_complete(&data->readers[model->n_columns + *part->inputs], 0, n_rows, true,
+                               "trials must be a whole number that is not negative", error);
+    }
+    return status;
+}
+
+void lt_hmm_read_checked(const lt_hmm_data *data, size_t column, size_t first, size_t count,
+                         double *values)
+{
+    if (lt_read_numbers(&data->readers[column], first, count, values, NULL))
+        memset(values, 0, count * sizeof *values);
+}
+
+/* A tile's scratch: a free tile, the rows before the tile and in it for lags, each slot that is not
+ * a lag, the slots' addresses, and work. */
+static size_t addresses_offset(const lt_hmm_part *part)
+{
+    return ((part->lags ? 3U : 1U) + part->n_columns + part->n_given - part->lags) * LT_TILE;
+}
+
+static size_t work_offset(const lt_hmm_part *part)
+{
+    return addresses_offset(part) + lt_round_up(part->n_columns + part->n_given, LT_MOST_LANES);
+}
+
+size_t lt_hmm_read_size(const latens_hmm *model)
+{
+    size_t size = 0;
+    for (const lt_hmm_part *part = model->parts; part < model->parts + model->n_parts; part++)
+        size = lt_max(size, work_offset(part) + lt_dist_work_size(part->dist, part->dim));
+    return lt_round_up(size, LT_MOST_LANES);
+}
+
+latens_status lt_hmm_read_symbols(const lt_reader *reader, size_t first, size_t count,
+                                  double *values, latens_error *error)
+{
+    const int32_t missing = (int32_t)reader->names->count;
+    for (size_t done = 0; done < count; done += LT_TILE) {
+        const size_t size = lt_min(LT_TILE, count - done);
+        int32_t positions[LT_TILE];
+        latens_status status = lt_read_positions(reader, first + done, size, positions, error);
+        if (status)
+            return status;
+#pragma omp simd
+        for (size_t t = 0; t < size; t++)
+            values[done + t] = positions[t] == missing ? NAN : (double)positions[t];
+    }
+    return LATENS_OK;
+}
+
+static latens_status refuse_value(const lt_reader *reader, size_t row, double value,
+                                  const char *noun, const char *rule, latens_error *error)
+{
+    return lt_fail_at_row(error, LATENS_INPUT, row, "%s is %s, but %s %s",
+                          lt_title_of(reader->column).chars, lt_format_number(value).chars, noun,
+                          rule);
+}
+
+static latens_status read_numbers(const lt_reader *reader, size_t first, size_t count, bool whole,
+                                  const char *noun, double *values, latens_error *error)
+{
+    latens_status status = lt_read_numbers(reader, first, count, values, error);
+    const size_t t = status ? count : lt_first_unfit(values, count, whole);
+    if (t == count)
+        return status;
+    return refuse_value(reader, first + t, values[t], noun,
+                        isinf(values[t]) ? "must be finite"
+                        : values[t] < 0  ? "cannot be negative"
+                                         : "must be a whole number",
+                        error);
+}
+
+/* Takes out the rows that have too few before them in their sequence. */
+static void skip_first_rows(const lt_hmm_data *data, size_t lags, const lt_tile_request *tile,
+                            double *values)
+{
+    size_t i = 0;
+    for (size_t length = data->n_sequences; length > 1; length -= length / 2)
+        i += data->starts[i + length / 2] <= tile->first ? length / 2 : 0;
+    for (const size_t end = tile->first + tile->count; data->starts[i] < end; i++) {
+        const size_t stop = lt_min(data->starts[i] + lags, end);
+        for (size_t row = lt_max(data->starts[i], tile->first); row < stop; row++)
+            values[row - tile->first] = NAN;
+    }
+}
+
+static latens_status read_given(const latens_hmm *model, const lt_hmm_data *data,
+                                const lt_hmm_part *part, const lt_tile_request *tile, double *own,
+                                const double **given, latens_error *error)
+{
+    double *next = own + LT_TILE;
+    latens_status status = LATENS_OK;
+    if (part->lags) {
+        const size_t n_before = lt_min(part->lags, tile->first);
+        double *here = next + LT_HMM_MOST_LAGS;
+        memset(here - part->lags, 0, part->lags * sizeof *here);
+        memcpy(here, own, tile->count * sizeof *here);
+        status = read_numbers(&data->readers[part->first_column], tile->first - n_before, n_before,
+                              false, part->family->value_noun, here - n_before, error);
+        for (size_t lag = 1; lag <= part->lags; lag++)
+            given[lag - 1] = here - lag;
+        skip_first_rows(data, part->lags, tile, own);
+        next += (size_t)2 * LT_TILE;
+    }
+    const bool trials = model->spec.emissions[part->emission].trials;
+    for (size_t i = part->lags; i < part->n_given && !status; i++, next += LT_TILE) {
+        status = read_numbers(&data->readers[model->n_columns + part->inputs[i - part->lags]],
+                              tile->first, tile->count, trials,
+                              trials ? "a number of trials" : "a covariate", next, error);
+        given[i] = next;
+    }
+    for (size_t i = 0; i < part->n_given && !status; i++) {
+#pragma omp simd
+        for (size_t t = 0; t < tile->count; t++)
+            own[t] += 0 * given[i][t];
+    }
+    return status;
+}
+
+latens_status lt_hmm_read_part(const latens_hmm *model, const lt_hmm_data *data,
+                               const lt_hmm_part *part, const lt_tile_request *tile,
+                               lt_dist_rows *rows, latens_error *error)
+{
+    const lt_hmm_family *family = part->family;
+    const lt_reader *readers = data->readers + part->first_column;
+    double *values = tile->scratch + LT_TILE;
+    const double **columns = (void *)(tile->scratch + addresses_offset(part));
+    *rows = (lt_dist_rows){tile->count, columns, NULL, tile->scratch + work_offset(part)};
+    latens_status status = LATENS_OK;
+    for (size_t i = 0; i < part->n_columns && !status; i++) {
+        columns[i] = values + i * LT_TILE;
+        status = family->symbols
+                     ? lt_hmm_read_symbols(&readers[i], tile->first, tile->count, values, error)
+                     : read_numbers(&readers[i], tile->first, tile->count,
+                                    part->dist->value.domain == LT_DIST_WHOLE, family->value_noun,
+                                    values + i * LT_TILE, error);
+    }
+    if (!status && part->n_given)
+        status = read_given(model, data, part, tile, values, columns + 1, error);
+    if (status || !family->first_invalid)
+        return status;
+    size_t column = 0;
+    const char *rule = "";
+    const size_t t = family->first_invalid(part->dim, rows, &column, &rule);
+    return t == tile->count ? LATENS_OK
+                            : refuse_value(&readers[column], tile->first + t, columns[column][t],
+                                           family->value_noun, rule, error);
 }

@@ -1,4 +1,4 @@
-/* A table bound to a model's columns, and the chain job that runs the model on it. */
+/* A table bound to a model's columns. */
 #ifndef LT_HMM_DATA_H
 #define LT_HMM_DATA_H
 
@@ -9,43 +9,47 @@
 /* It serves any model of the same shape, while the one that it was opened with lives. */
 typedef struct lt_hmm_data {
     const latens_table *table;
-    lt_reader *readers; /* one for each of the model's columns */
+    lt_reader *readers; /* one for each of the model's columns, and then its inputs */
+    size_t n_sequences;
+    size_t *starts; /* (n_sequences + 1) first rows; NULL for a model that has no use for them */
+
+    /* For fits. */
+    const lt_reader *known; /* or NULL */
+    const double *centres;  /* by slot; what statistics of given columns are taken about */
 } lt_hmm_data;
 
 latens_status lt_hmm_data_open(lt_hmm_data *data, const latens_hmm *model,
                                const latens_table *table, lt_arena *arena,
                                latens_error *error) LATENS_MUST_CHECK;
 
+/* Binds a table of n_rows that holds the model's inputs alone, in which no cell that is read may be
+ * missing. `table` may be NULL for a model without inputs. */
+latens_status lt_hmm_inputs_open(lt_hmm_data *data, const latens_hmm *model,
+                                 const latens_table *table, size_t n_rows, lt_arena *arena,
+                                 latens_error *error) LATENS_MUST_CHECK;
+
+/* Positions as doubles, with NaN where missing. */
+latens_status lt_hmm_read_symbols(const lt_reader *reader, size_t first, size_t count,
+                                  double *values, latens_error *error) LATENS_MUST_CHECK;
+
+/* Reads rows of a column or input that have already passed a check. */
+void lt_hmm_read_checked(const lt_hmm_data *data, size_t column, size_t first, size_t count,
+                         double *values);
+
 /* Doubles of scratch for lt_hmm_read_part. */
-size_t lt_hmm_scratch_size(const latens_hmm *model);
+size_t lt_hmm_read_size(const latens_hmm *model);
 
-/* Reads and checks a tile of one part's columns into the tile's scratch. Symbols become positions.
- */
-latens_status lt_hmm_read_part(const lt_hmm_data *data, const lt_hmm_part *part,
-                               const lt_tile_request *tile, lt_dist_rows *rows,
-                               latens_error *error) LATENS_MUST_CHECK;
+/* Reads and checks up to LT_TILE rows of one part's slots into the tile's scratch, whose first
+ * LT_TILE doubles it leaves free. Symbols become positions. A row that lacks a given value has its
+ * own value missing too. */
+latens_status lt_hmm_read_part(const latens_hmm *model, const lt_hmm_data *data,
+                               const lt_hmm_part *part, const lt_tile_request *tile,
+                               lt_dist_rows *rows, latens_error *error) LATENS_MUST_CHECK;
 
-/* It points into itself, so it cannot be copied. The source's `fill` works with a table too. */
-typedef struct lt_hmm_run {
-    const latens_hmm *model;
-    const lt_hmm_data *data;
-    lt_row_source source;
-    lt_chain_job job;
-} lt_hmm_run;
-
-void lt_hmm_run_init(lt_hmm_run *run, const latens_hmm *model, const lt_hmm_data *data);
-
-/* All of the above for one call, without reaching the heap for a small model. */
-typedef struct lt_hmm_call {
-    lt_arena arena;
-    lt_hmm_data data;
-    lt_hmm_run run;
-    char memory[1024];
-} lt_hmm_call;
-
-latens_status lt_hmm_call_open(lt_hmm_call *call, const latens_hmm *model,
-                               const latens_table *table, latens_error *error) LATENS_MUST_CHECK;
-/* Returns `status`. Call it whether or not opening failed. */
-latens_status lt_hmm_call_close(lt_hmm_call *call, latens_status status);
+/* The centre for lt_dist_accumulate and its kin. */
+static inline const double *lt_hmm_centre(const lt_hmm_data *data, const lt_hmm_part *part)
+{
+    return part->n_given ? data->centres + part->first_slot + part->n_columns : NULL;
+}
 
 #endif

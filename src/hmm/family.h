@@ -4,22 +4,36 @@
 
 #include "dist/fixed.h"
 
+/* What is known of a state's rows before it has parameters. */
+typedef struct lt_hmm_guess {
+    size_t dim;
+    const double *mean, *sd; /* for each of the value's columns, and then of the given ones */
+    size_t n_trials;         /* as in latens_emission */
+} lt_hmm_guess;
+
+/* Its parameters are those of its distribution. One whose domain is LT_DIST_WHOLE is never
+ * estimated, and a vector of LT_DIST_NONNEGATIVE numbers adds up to 1. */
 typedef struct lt_hmm_family {
+    const char *name;
     lt_dist_id id;
-    bool symbols; /* its values are names */
-    bool joint;   /* it takes all its columns together, rather than each on its own */
     const char *value_noun;
-    /* Writes valid parameters with this mean and standard deviation in each column. */
-    void (*from_moments)(size_t dim, const double *mean, const double *sd, double *parameters);
-    /* For symbols, those of their position. */
-    void (*moments)(const lt_dist_fixed *fixed, size_t column, double *mean, double *variance);
-    size_t (*count_free)(const lt_dist_fixed *fixed);
+    /* Writes valid parameters, none on a boundary, that roughly match the guess. */
+    void (*start)(const lt_hmm_guess *guess, double *parameters);
+
+    bool symbols;   /* its values are names, and dim is their number */
+    bool joint;     /* it takes dim columns together, rather than each on its own */
+    bool mixture;   /* dim is the number of components */
+    bool rough_fit; /* lt_dist_fit only moves towards the maximum */
+    /* What it becomes with covariates or lags, and with a column of trials; NULL if it has none. */
+    const struct lt_hmm_family *regression, *with_trials;
+    /* Where finite numbers, or whole ones that are not negative, are not all valid: the first of
+     * the rows that is not, or rows->n. `rule` completes "... is 3, but <value_noun> ...", and
+     * `column` says which of the columns is to blame. */
+    size_t (*first_invalid)(size_t dim, const lt_dist_rows *rows, size_t *column,
+                            const char **rule);
 } lt_hmm_family;
 
 latens_status lt_hmm_find_family(const char *name, const lt_hmm_family **family,
                                  latens_error *error) LATENS_MUST_CHECK;
-
-/* The free parameters of a distribution whose zeros stay zero. */
-size_t lt_count_free_probabilities(const double *probs, size_t count);
 
 #endif

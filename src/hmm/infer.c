@@ -1,5 +1,7 @@
 /* The verbs that are the chain's, run on a model's emissions. */
-#include "hmm/data.h"
+#include "base/error.h"
+#include "hmm/expand.h"
+#include "hmm/run.h"
 
 latens_status latens_hmm_loglik(const latens_hmm *model, const latens_table *data, double *loglik,
                                 double *per_sequence, latens_error *error)
@@ -26,8 +28,15 @@ latens_status latens_hmm_smooth(const latens_hmm *model, const latens_table *dat
 {
     lt_hmm_call call;
     latens_status status = lt_hmm_call_open(&call, model, data, error);
+    latens_smoothed on_chain = *result;
+    if (model->dwell && result->transition_counts)
+        on_chain.transition_counts = LT_NEW(&call.arena, double, model->markov.edges.n_places);
     if (!status)
-        status = lt_chain_smooth(&call.run.job, result, error);
+        status = call.arena.failed ? lt_fail_memory(error)
+                                   : lt_chain_smooth(&call.run.job, &on_chain, error);
+    if (!status && on_chain.transition_counts != result->transition_counts)
+        lt_hmm_fold_steps(model, on_chain.transition_counts, result->transition_counts);
+    result->loglik = on_chain.loglik;
     return lt_hmm_call_close(&call, status);
 }
 

@@ -1,33 +1,52 @@
-/* The online filter. It keeps the last lag + 1 rows as log-likelihoods, each with the prediction
- * that led into it, so that smoothing them is an ordinary job on a short chain. Predictions stay in
- * logs, as a state that has become too unlikely for a double can still win later. */
+/* The online filter. It keeps the last lag + 1 rows, and before them those that their lags read, as
+ * plain numbers. New rows join a copy of those, on which filtering and smoothing are ordinary jobs.
+ * Beliefs stay in logs, as a state that has become too unlikely for a double can still win later.
+ */
 #include "base/error.h"
-#include "hmm/data.h"
+#include "hmm/expand.h"
 #include "hmm/forecast.h"
+#include "hmm/run.h"
+#include "hmm/steps.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { LONGEST_LAG = 10000000 };
+enum { LONGEST_LAG = 10000000, CHUNK_CELLS = 1 << 19 };
 
+/* A belief is what a chain job leaves after some rows. `leading` is after all the rows so far, and
+ * `trailing` after all but the last lag + 1. */
 struct latens_hmm_online {
     const latens_hmm *model;
     size_t lag, n_rows;
     double loglik;
-    /* Row r's prediction and log-likelihoods are in place r % n_places. There are two spare places,
-     * so that taking one row can fail and leave the kept ones as they were. */
-    size_t n_places;
-    double ring[];
+    double numbers[]; /* leading, trailing, and each column's kept rows */
 };
 
-static size_t size_in_bytes(const latens_hmm *model, size_t n_places)
+/* The state while rows are taken in, so that a failure leaves the filter as it was. Row r of the
+ * sequence is row r - origin of the table. */
+struct work {
+    const latens_hmm *model;
+    lt_arena arena;
+    size_t lag, n_rows, origin, capacity;
+    double loglik;
+    double *leading, *trailing, *entry, *cells, *scratch;
+    latens_table table;
+    lt_hmm_data data;
+};
+
+static size_t width_of(const latens_hmm *model)
 {
-    return sizeof(latens_hmm_online) + n_places * 2 * model->n_states * sizeof(double);
+    return model->n_columns + model->n_inputs;
 }
 
-static size_t place_of(const latens_hmm_online *online, size_t row)
+static size_t most_kept(const latens_hmm *model, size_t lag)
 {
-    return row % online->n_places * 2 * online->model->n_states;
+    return lag + 1 + model->most_lags + (model->spec.n_covariates > 0);
+}
+
+static size_t n_trailed(const struct work *w, size_t n_rows)
+{
+    return n_rows - lt_min(n_rows, w->lag + 1);
 }
 
 latens_status latens_hmm_online_create(const latens_hmm *model, size_t lag,
@@ -37,10 +56,11 @@ latens_status latens_hmm_online_create(const latens_hmm *model, size_t lag,
     if (lag > LONGEST_LAG)
         return lt_fail(error, LATENS_LIMIT, "a lag of %zu is more than the limit of %d", lag,
                        LONGEST_LAG);
-    *online = lt_alloc_zeroed(size_in_bytes(model, lag + 3), 1);
+    const size_t n_numbers = 2 * model->markov.n_states + width_of(model) * most_kept(model, lag);
+    *online = lt_alloc_zeroed(sizeof **online + n_numbers * sizeof(double), 1);
     if (!*online)
         return lt_fail_memory(error);
-    **online = (latens_hmm_online){.model = model, .lag = lag, .n_places = lag + 3};
+    **online = (latens_hmm_online){.model = model, .lag = lag};
     latens_hmm_online_reset(*online);
     return LATENS_OK;
 }
@@ -52,10 +72,12 @@ void latens_hmm_online_destroy(latens_hmm_online *online)
 
 void latens_hmm_online_reset(latens_hmm_online *online)
 {
+    const lt_markov *markov = &online->model->markov;
     online->n_rows = 0;
     online->loglik = 0;
-    memcpy(online->ring, online->model->markov.log_initial,
-           online->model->n_states * sizeof(double));
+    for (size_t i = 0; i < 2; i++)
+        memcpy(online->numbers + i * markov->n_states, markov->log_initial,
+               markov->n_states * sizeof(double));
 }
 
 size_t latens_hmm_online_n_rows(const latens_hmm_online *online)
@@ -63,89 +85,109 @@ size_t latens_hmm_online_n_rows(const latens_hmm_online *online)
     return online->n_rows;
 }
 
-/* A job on kept rows. */
-struct window {
-    const latens_hmm_online *online;
-    size_t first;
-    lt_row_source source;
-    lt_chain_job job;
-};
-
-static latens_status fill_from_ring(const lt_tile_request *tile, double *by_state,
-                                    latens_error *error)
+static latens_status bind_table(struct work *w, size_t n_rows, latens_error *error)
 {
-    (void)error;
-    const struct window *window = tile->context;
-    const size_t n = window->online->model->n_states;
-    for (size_t t = 0; t < tile->count; t++) {
-        const double *row =
-            window->online->ring + place_of(window->online, window->first + tile->first + t) + n;
-        for (size_t k = 0; k < n; k++)
-            by_state[k * LT_TILE + t] = row[k];
+    w->table.n_rows = n_rows;
+    return lt_hmm_data_open(&w->data, w->model, &w->table, &w->arena, error);
+}
+
+/* Free the arena whether or not this fails. */
+static latens_status open_work(const latens_hmm_online *online, size_t n_new, struct work *w,
+                               latens_error *error)
+{
+    const latens_hmm *model = online->model;
+    const size_t n = model->markov.n_states, width = width_of(model);
+    const size_t room = most_kept(model, online->lag), n_kept = lt_min(online->n_rows, room);
+    *w = (struct work){.model = model,
+                       .lag = online->lag,
+                       .n_rows = online->n_rows,
+                       .origin = online->n_rows - n_kept,
+                       .capacity = n_kept + lt_min(n_new, room + CHUNK_CELLS / width),
+                       .loglik = online->loglik};
+    w->leading = lt_arena_copy(&w->arena, online->numbers, n, sizeof(double));
+    w->trailing = lt_arena_copy(&w->arena, online->numbers + n, n, sizeof(double));
+    w->entry = LT_NEW(&w->arena, double, 2 * n);
+    w->cells = LT_NEW(&w->arena, double, width * w->capacity);
+    w->scratch =
+        LT_NEW(&w->arena, double, lt_max(lt_hmm_steps_size(model), lt_hmm_read_size(model)));
+    latens_column *columns = LT_NEW(&w->arena, latens_column, width);
+    if (w->arena.failed)
+        return lt_fail_memory(error);
+    for (size_t i = 0; i < width; i++) {
+        columns[i] =
+            (latens_column){.name = model->columns[i], .values = w->cells + i * w->capacity};
+        memcpy(w->cells + i * w->capacity, online->numbers + 2 * n + i * room,
+               n_kept * sizeof(double));
     }
-    return LATENS_OK;
+    w->table = (latens_table){.columns = columns, .n_columns = width, .codes = true};
+    return n_new ? LATENS_OK : bind_table(w, n_kept, error);
 }
 
-static void open_window(struct window *window, const latens_hmm_online *online, size_t first,
-                        size_t count)
+/* Moves the rows that are still needed to the start of each column of `target`. */
+static void keep_last_rows(const struct work *w, double *target, size_t pitch)
 {
-    *window = (struct window){online,
-                              first,
-                              {.context = window, .fill = fill_from_ring},
-                              {.markov = &online->model->markov,
-                               .source = &window->source,
-                               .n_rows = count,
-                               .entry = online->ring + place_of(online, first)}};
+    const size_t n_kept = lt_min(w->n_rows, most_kept(w->model, w->lag));
+    for (size_t i = 0; i < width_of(w->model); i++)
+        memmove(target + i * pitch, w->cells + i * w->capacity + (w->n_rows - n_kept - w->origin),
+                n_kept * sizeof *target);
 }
 
-static latens_status smooth_up_to(const latens_hmm_online *online, size_t end, double *probs,
-                                  latens_error *error)
+/* With covariates a belief is that of the row before, so it has a step to take first. */
+static const double *entry_at(const struct work *w, const double *belief, size_t row)
 {
-    const size_t count = lt_min(end, online->lag + 1);
-    struct window window;
-    open_window(&window, online, end - count, count);
-    return lt_chain_smooth(&window.job, &(latens_smoothed){.probs = probs}, error);
+    const latens_hmm *model = w->model;
+    const size_t n = model->markov.n_states;
+    if (!model->spec.n_covariates || !row)
+        return memcpy(w->entry, belief, n * sizeof *belief);
+    const double *steps = lt_hmm_steps_into(model, &w->data, row - w->origin, w->scratch);
+    double *top = w->entry, *sums = w->entry + n;
+    for (size_t i = 0; i < n; i++) {
+        top[i] = -INFINITY;
+        sums[i] = 0;
+    }
+    for (size_t e = 0; e < lt_hmm_n_edges(model); e++) {
+        const lt_edge edge = lt_hmm_edge(model, e);
+        const double term = belief[edge.from] + log(steps[edge.place]),
+                     higher = fmax(top[edge.to], term);
+        if (higher > -INFINITY)
+            sums[edge.to] = sums[edge.to] * exp(top[edge.to] - higher) + exp(term - higher);
+        top[edge.to] = higher;
+    }
+    for (size_t i = 0; i < n; i++)
+        top[i] += log(sums[i]);
+    return top;
 }
 
-latens_status latens_hmm_online_smooth(const latens_hmm_online *online, double *probs,
-                                       latens_error *error)
+/* A job on rows `first` to end - 1 of the sequence. */
+static void open_run(const struct work *w, const double *belief, size_t first, size_t end,
+                     lt_hmm_run *run)
 {
-    return smooth_up_to(online, online->n_rows, probs, error);
+    lt_hmm_run_init(run, w->model, &w->data);
+    run->offset = first - w->origin;
+    run->job.n_rows = end - first;
+    run->job.entry = first < end ? entry_at(w, belief, first) : belief;
 }
 
-latens_status latens_hmm_online_forecast(const latens_hmm_online *online,
-                                         const latens_forecast *result, latens_error *error)
+/* Moves a belief on over some rows. An impossible row is reported by its place in the table. */
+static latens_status filter_rows(const struct work *w, double *belief, size_t first, size_t end,
+                                 latens_filtered *result, latens_error *error)
 {
-    return lt_hmm_forecast_from(online->model, online->ring + place_of(online, online->n_rows), 1,
-                                result, error);
+    result->loglik = 0;
+    if (first == end)
+        return LATENS_OK;
+    lt_hmm_run run;
+    open_run(w, belief, first, end, &run);
+    run.job.exits = belief;
+    latens_status status = lt_chain_filter(&run.job, result, error);
+    return status == LATENS_IMPOSSIBLE && error ? lt_fail_impossible(error->row + run.offset, error)
+                                                : status;
 }
 
-struct update {
-    latens_hmm_online *online;
-    lt_hmm_call call;
-    const latens_filtered *result;
-    double *lagged;
-    double *scratch, *by_state, *smoothed;
-};
-
-/* Rows that will not be kept go through as one job. */
-static latens_status take_block(struct update *update, size_t count, latens_error *error)
+static latens_status smooth_kept(const struct work *w, double *probs, latens_error *error)
 {
-    latens_hmm_online *online = update->online;
-    lt_chain_job *job = &update->call.run.job;
-    latens_filtered result = *update->result;
-    job->n_rows = count;
-    job->lengths = NULL;
-    job->entry = online->ring + place_of(online, online->n_rows);
-    job->exits = update->by_state;
-    latens_status status = lt_chain_filter(job, &result, error);
-    if (status)
-        return status;
-    online->n_rows += count;
-    online->loglik += result.loglik;
-    memcpy(online->ring + place_of(online, online->n_rows), job->exits,
-           online->model->n_states * sizeof(double));
-    return LATENS_OK;
+    lt_hmm_run run;
+    open_run(w, w->trailing, n_trailed(w, w->n_rows), w->n_rows, &run);
+    return lt_chain_smooth(&run.job, &(latens_smoothed){.probs = probs}, error);
 }
 
 static double *moved(double *array, size_t offset)
@@ -153,57 +195,86 @@ static double *moved(double *array, size_t offset)
     return array ? array + offset : NULL;
 }
 
-static latens_status take_row(struct update *update, size_t row, latens_error *error)
+/* Filters up to row `end`, and moves the pointers of `out` past what it wrote. */
+static latens_status lead_to(struct work *w, size_t end, latens_filtered *out, latens_error *error)
 {
-    latens_hmm_online *online = update->online;
-    const size_t n = online->model->n_states;
-    const lt_row_source *source = &update->call.run.source;
-    const lt_tile_request tile = {source->context, row, 1, update->scratch};
-    latens_status status = source->fill(&tile, update->by_state, error);
-    if (status)
-        return status;
-    for (size_t k = 0; k < n; k++)
-        online->ring[place_of(online, online->n_rows) + n + k] = update->by_state[k * LT_TILE];
-
-    struct window window;
-    open_window(&window, online, online->n_rows, 1);
-    window.job.exits = online->ring + place_of(online, online->n_rows + 1);
-    latens_filtered result = {moved(update->result->probs, row * n),
-                              moved(update->result->predicted, row * n),
-                              moved(update->result->increments, row), 0};
-    status = lt_chain_filter(&window.job, &result, error);
-    if (status == LATENS_IMPOSSIBLE)
-        return lt_fail_impossible(row, error);
-    const bool has_lagged = update->lagged && online->n_rows >= online->lag;
-    if (!status && has_lagged)
-        status = smooth_up_to(online, online->n_rows + 1, update->smoothed, error);
-    if (status)
-        return status;
-    for (size_t k = 0; update->lagged && k < n; k++)
-        update->lagged[row * n + k] = has_lagged ? update->smoothed[k] : NAN;
-    online->n_rows++;
-    online->loglik += result.loglik;
-    return LATENS_OK;
+    const size_t count = end - w->n_rows, n = w->model->n_states;
+    latens_status status = filter_rows(w, w->leading, w->n_rows, end, out, error);
+    w->n_rows = end;
+    w->loglik += out->loglik;
+    *out = (latens_filtered){moved(out->probs, count * n), moved(out->predicted, count * n),
+                             moved(out->increments, count), 0};
+    return status;
 }
 
-static latens_status take_rows(struct update *update, size_t n_rows, latens_error *error)
+static latens_status take_until(struct work *w, size_t end, latens_filtered *out,
+                                latens_error *error)
 {
-    latens_hmm_online *online = update->online;
-    lt_arena *arena = &update->call.arena;
-    const size_t n = online->model->n_states, n_kept = online->lag + 1;
-    const size_t bytes = size_in_bytes(online->model, online->n_places);
-    const void *before = n_rows > 1 ? lt_arena_copy(arena, online, bytes, 1) : NULL;
-    update->scratch = LT_NEW(arena, double, update->call.run.source.scratch_size);
-    update->by_state = LT_NEW(arena, double, n *LT_TILE);
-    update->smoothed = update->lagged ? LT_NEW(arena, double, n_kept *n) : NULL;
-    if (arena->failed)
-        return lt_fail_memory(error);
-    size_t row = !update->lagged && n_rows > n_kept ? n_rows - n_kept : 0;
-    latens_status status = row ? take_block(update, row, error) : LATENS_OK;
-    for (; row < n_rows && !status; row++)
-        status = take_row(update, row, error);
-    if (status && before)
-        memcpy(online, before, bytes);
+    const size_t trailed = n_trailed(w, end);
+    latens_status status;
+    if (trailed >= w->n_rows) {
+        status = lead_to(w, trailed, out, error);
+        memcpy(w->trailing, w->leading, w->model->markov.n_states * sizeof(double));
+    } else {
+        status = filter_rows(w, w->trailing, n_trailed(w, w->n_rows), trailed,
+                             &(latens_filtered){0}, error);
+    }
+    return status ? status : lead_to(w, end, out, error);
+}
+
+static latens_status take_with_lagged(struct work *w, size_t end, latens_filtered *out,
+                                      double *lagged, latens_error *error)
+{
+    const size_t n = w->model->n_states;
+    double *smoothed = lt_alloc(lt_min(w->lag + 1, end) * n, sizeof *smoothed);
+    latens_status status = smoothed ? LATENS_OK : lt_fail_memory(error);
+    while (w->n_rows < end && !status) {
+        status = take_until(w, w->n_rows + 1, out, error);
+        const bool exists = w->n_rows > w->lag;
+        if (!status && exists)
+            status = smooth_kept(w, smoothed, error);
+        for (size_t k = 0; k < n && !status; k++)
+            *lagged++ = exists ? smoothed[k] : NAN;
+    }
+    lt_free(smoothed);
+    return status;
+}
+
+/* Appends rows of the caller's to the table. The jobs check them further. */
+static latens_status append(struct work *w, const lt_hmm_data *rows, size_t first, size_t count,
+                            latens_error *error)
+{
+    const size_t n_held = w->n_rows - w->origin;
+    latens_status status = LATENS_OK;
+    for (size_t i = 0; i < width_of(w->model) && !status; i++) {
+        double *cells = w->cells + i * w->capacity + n_held;
+        status = rows->readers[i].names
+                     ? lt_hmm_read_symbols(&rows->readers[i], first, count, cells, error)
+                     : lt_read_numbers(&rows->readers[i], first, count, cells, error);
+    }
+    return status;
+}
+
+static latens_status take_rows(struct work *w, const lt_hmm_data *rows, latens_filtered out,
+                               double *lagged, latens_error *error)
+{
+    latens_status status = LATENS_OK;
+    for (size_t done = 0, count = 0; done < rows->table->n_rows && !status; done += count) {
+        keep_last_rows(w, w->cells, w->capacity);
+        const size_t n_held = lt_min(w->n_rows, most_kept(w->model, w->lag));
+        w->origin = w->n_rows - n_held;
+        count = lt_min(rows->table->n_rows - done, w->capacity - n_held);
+        status = append(w, rows, done, count, error);
+        if (status)
+            return status;
+        status = bind_table(w, n_held + count, error);
+        if (!status)
+            status = lagged ? take_with_lagged(w, w->n_rows + count, &out,
+                                               lagged + done * w->model->n_states, error)
+                            : take_until(w, w->n_rows + count, &out, error);
+        if (status)
+            lt_error_move_row(error, done - n_held);
+    }
     return status;
 }
 
@@ -214,10 +285,44 @@ latens_status latens_hmm_online_update(latens_hmm_online *online, const latens_t
         return lt_fail(error, LATENS_INPUT,
                        "an online filter follows one sequence, but the rows hold %zu",
                        rows->n_sequences);
-    struct update update = {.online = online, .result = result, .lagged = lagged};
-    latens_status status = lt_hmm_call_open(&update.call, online->model, rows, error);
+    const size_t n = online->model->markov.n_states;
+    struct work w;
+    lt_hmm_data data;
+    latens_status status = open_work(online, rows->n_rows, &w, error);
     if (!status)
-        status = take_rows(&update, rows->n_rows, error);
+        status = lt_hmm_data_open(&data, online->model, rows, &w.arena, error);
+    if (!status)
+        status = take_rows(&w, &data, *result, lagged, error);
+    if (!status) {
+        online->n_rows = w.n_rows;
+        online->loglik = w.loglik;
+        memcpy(online->numbers, w.leading, n * sizeof(double));
+        memcpy(online->numbers + n, w.trailing, n * sizeof(double));
+        keep_last_rows(&w, online->numbers + 2 * n, most_kept(w.model, w.lag));
+    }
     result->loglik = online->loglik;
-    return lt_hmm_call_close(&update.call, status);
+    lt_arena_free(&w.arena);
+    return status;
+}
+
+latens_status latens_hmm_online_smooth(const latens_hmm_online *online, double *probs,
+                                       latens_error *error)
+{
+    struct work w;
+    latens_status status = open_work(online, 0, &w, error);
+    if (!status)
+        status = smooth_kept(&w, probs, error);
+    lt_arena_free(&w.arena);
+    return status;
+}
+
+latens_status latens_hmm_online_forecast(const latens_hmm_online *online,
+                                         const latens_forecast *result, latens_error *error)
+{
+    struct work w;
+    latens_status status = open_work(online, 0, &w, error);
+    if (!status)
+        status = lt_hmm_forecast_from(online->model, &w.data, w.leading, result, error);
+    lt_arena_free(&w.arena);
+    return status;
 }

@@ -5,7 +5,8 @@
 #include "base/text.h"
 #include "hmm/model.h"
 
-latens_status lt_hmm_add_summary(const latens_hmm *model, lt_text *text,
+/* `errors` is NULL, or standard errors laid out like the numbers. */
+latens_status lt_hmm_add_summary(const latens_hmm *model, const double *errors, lt_text *text,
                                  latens_error *error) LATENS_MUST_CHECK;
 
 #endif

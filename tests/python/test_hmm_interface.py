@@ -161,7 +161,7 @@ BAD_INPUT = [
     (lambda: hmm.Model(*HALVES, "poisson"), "'poisson'.*hmm.Normal"),
     (lambda: hmm.Model(*HALVES, {}), "emission"),
     (lambda: hmm.Model(*HALVES, hmm.Poisson([1, 2, 3])), r"rate has shape \(3\)"),
-    (lambda: hmm.Model(*HALVES, hmm.Poisson(np.ones((2,) * 4))), "rate has 4 axes"),
+    (lambda: hmm.Model(*HALVES, hmm.Poisson(np.ones((2,) * 4))), r"rate has shape \(2, 2, 2, 2\)"),
     (lambda: hmm.Model(*HALVES, hmm.Normal([0, 1], [1, -1])), 'state "1".*sd'),
     (lambda: hmm.Model(*HALVES, hmm.Normal([0, "x"], [1, 1])), r"mean\[1\]"),
     (lambda: hmm.Model(*HALVES, hmm.MultiNormal(np.eye(2), np.ones((2, 2, 2)))), "cov"),

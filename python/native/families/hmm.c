@@ -182,7 +182,8 @@ latens_forecast py_hmm_forecast(py_call *call, const latens_hmm *model, size_t n
         values[i] = array.values;
         py_append(call, *arrays, Py_NewRef(array.object));
     }
-    return (latens_forecast){steps, values[PROBS], values[MEAN], values[SD], values[SYMBOL_PROBS]};
+    return (latens_forecast){steps,      values[PROBS],        values[MEAN],
+                             values[SD], values[SYMBOL_PROBS], NULL};
 }
 
 static PyObject *forecast(py_call *call, PyObject *const *args)

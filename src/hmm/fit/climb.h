@@ -1,17 +1,13 @@
-/* One start of a fit, on its way up to a local maximum. */
+/* One start of a fit, on its way up to a local maximum.
+ *
+ * EM is sure-footed far from the top, and slow near it. So a climb begins with EM, and hands over
+ * to L-BFGS in spells, each on a chart of its own. Where EM can express the model it has the last
+ * word, since it does not mistake a plateau for the top. */
 #ifndef LT_HMM_FIT_CLIMB_H
 #define LT_HMM_FIT_CLIMB_H
 
-#include "hmm/fit/em.h"
-#include "hmm/fit/survey.h"
-
-/* What all the starts share. */
-typedef struct lt_hmm_problem {
-    const latens_hmm_fit_options *options;
-    const latens_hmm *shape; /* the options' start, where there is one */
-    lt_hmm_data data;
-    lt_hmm_survey survey;
-} lt_hmm_problem;
+#include "hmm/fit/surface.h"
+#include "numeric/lbfgs.h"
 
 /* When to stop, as in latens_hmm_fit_options. */
 typedef struct lt_hmm_goal {
@@ -19,14 +15,24 @@ typedef struct lt_hmm_goal {
     size_t max_iter;
 } lt_hmm_goal;
 
-/* Start from {0}. `counts` and the last entry of `history` are those of `model`. */
-typedef struct lt_hmm_climb {
+typedef struct lt_hmm_spell {
     lt_arena arena;
-    latens_hmm *model;
-    lt_hmm_counts counts;
-    lt_dist_fit_result *outcomes; /* of the last update */
+    lt_hmm_surface surface;
+    lt_lbfgs search;
+    size_t first_iteration, n_floored;
+} lt_hmm_spell;
+
+/* Start from {0}. The last entry of `history` is that of the point. */
+typedef struct lt_hmm_climb {
+    lt_hmm_point point;
     double *history;
     size_t iterations, capacity;
+    size_t n_direct;     /* of the iterations */
+    size_t em_run;       /* EM updates since the last spell */
+    lt_hmm_spell *spell; /* the one in hand */
+    bool goes_direct;    /* the next update is not by EM */
+    bool polished;       /* the last spell converged */
+    bool at_rest;        /* it gained nothing, and no EM follows */
 } lt_hmm_climb;
 
 latens_status lt_hmm_climb_begin(lt_hmm_climb *climb, const lt_hmm_problem *problem, size_t start,
@@ -35,12 +41,13 @@ latens_status lt_hmm_climb_update(lt_hmm_climb *climb, const lt_hmm_problem *pro
                                   latens_error *error) LATENS_MUST_CHECK;
 void lt_hmm_climb_free(lt_hmm_climb *climb);
 
-bool lt_hmm_climb_converged(const lt_hmm_climb *climb, double tol);
-bool lt_hmm_climb_reached(const lt_hmm_climb *climb, lt_hmm_goal goal);
+bool lt_hmm_climb_converged(const lt_hmm_climb *climb, const lt_hmm_problem *problem, double tol);
+bool lt_hmm_climb_reached(const lt_hmm_climb *climb, const lt_hmm_problem *problem,
+                          lt_hmm_goal goal);
 
 /* Whether a state's spread is at its floor, or rests on too few rows to mean anything. The
  * likelihood of such a model says nothing of its worth. */
-bool lt_hmm_climb_collapsed(const lt_hmm_climb *climb);
-bool lt_hmm_too_few_rows(const lt_hmm_part *part, double n_rows);
+bool lt_hmm_climb_collapsed(const lt_hmm_climb *climb, const lt_hmm_problem *problem);
+bool lt_hmm_too_few_rows(const lt_hmm_problem *problem, size_t part, double n_rows);
 
 #endif

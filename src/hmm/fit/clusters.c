@@ -41,16 +41,20 @@ static void add_symbols(struct points *points, const double *values, lt_random *
     }
 }
 
-static void add_numbers(struct points *points, const lt_hmm_survey *survey, size_t column,
-                        bool as_size)
+typedef enum { AS_LEVEL, AS_SIZE, AS_ROOT } view;
+
+/* Roots spread out the many small values of a skewed positive column. */
+static void add_numbers(struct points *points, const lt_hmm_survey *survey, size_t slot, view view)
 {
     if (points->n_features == MOST_FEATURES)
         return;
     double *feature = points->features + points->n_features++ * points->n_rows;
+    const double mean = survey->mean[slot], sd = survey->sd[slot];
     for (size_t t = 0; t < points->n_rows; t++) {
-        const double z = (survey->columns[column][t] - survey->mean[column]) / survey->sd[column];
+        const double value = survey->columns[slot][t];
+        const double z = (view == AS_ROOT ? 2 * (sqrt(value * mean) - mean) : value - mean) / sd;
         const double near = isnan(z) ? 0 : z > farthest ? farthest : z < -farthest ? -farthest : z;
-        feature[t] = as_size ? fabs(near) : near;
+        feature[t] = view == AS_SIZE ? fabs(near) : near;
     }
 }
 
@@ -68,13 +72,16 @@ static void make_features(const latens_hmm *model, const lt_hmm_survey *survey, 
                           lt_random *random, struct points *points)
 {
     for (const lt_hmm_part *part = model->parts; part < model->parts + model->n_parts; part++) {
-        for (size_t i = part->first_column; i < part->first_column + part->n_columns; i++) {
+        const lt_dist_domain domain = part->dist->value.domain;
+        for (size_t i = part->first_slot; i < part->first_slot + part->n_columns; i++) {
             if (part->family->symbols)
                 add_symbols(points, survey->columns[i], random);
             else
-                add_numbers(points, survey, i, false);
-            if (window > 1 && part->dist->value.domain == LT_DIST_FINITE)
-                add_numbers(points, survey, i, true);
+                add_numbers(points, survey, i,
+                            domain == LT_DIST_POSITIVE || domain == LT_DIST_NONNEGATIVE ? AS_ROOT
+                                                                                        : AS_LEVEL);
+            if (window > 1 && domain == LT_DIST_FINITE)
+                add_numbers(points, survey, i, AS_SIZE);
         }
     }
     for (size_t f = 0; f < points->n_features && window > 1; f++)

@@ -7,12 +7,14 @@
 /* An expected count below this says nothing about a parameter, which then keeps its value. */
 #define LT_HMM_NO_COUNT 1e-12
 
-/* What the data says under one model. The arrays of two parts of the data merge by addition. */
+/* What the data says under one model. */
 typedef struct lt_hmm_counts {
     double loglik;
-    double *initial;    /* (K): sequences that start in each state */
-    double *transition; /* (K, K) */
-    double *statistics; /* laid out by the model's parts */
+    /* On the chain. The counts of two parts of the data merge by adding these. */
+    double *first_states, *steps, *statistics;
+    /* The same in the user's states. With dwell times, `transition` counts the ends of visits. */
+    double *initial, *transition;
+    double *visits, *departures; /* rows in each state, and those of them that have a next row */
     double *work;
 } lt_hmm_counts;
 
@@ -22,14 +24,16 @@ void lt_hmm_counts_init(lt_hmm_counts *counts, const latens_hmm *model, lt_arena
 latens_status lt_hmm_expect(const latens_hmm *model, const lt_hmm_data *data, lt_hmm_counts *counts,
                             latens_error *error) LATENS_MUST_CHECK;
 
-/* The expected rows in a state, and those of them that have a next row. */
-double lt_hmm_visits(const lt_hmm_counts *counts, size_t n_states, size_t state);
-double lt_hmm_departures(const lt_hmm_counts *counts, size_t n_states, size_t state);
+/* The parameters that one state's counts call for, which lie in counts->work. `sd_floor` is by
+ * slot. Not for a centred part. */
+lt_dist_fit_result lt_hmm_fit_state(const lt_hmm_data *data, const lt_hmm_part *part,
+                                    const lt_hmm_counts *counts, const double *sd_floor,
+                                    size_t state);
 
-/* Replaces the numbers of the model that `counts` came from. Zeros stay zero. `sd_floor` has an
- * entry for each column, and `outcomes` receives one for each part and state. */
-latens_status lt_hmm_maximise(latens_hmm *model, const lt_hmm_counts *counts,
-                              const double *sd_floor, lt_dist_fit_result *outcomes,
-                              latens_error *error) LATENS_MUST_CHECK;
+/* Replaces the numbers of the model that `counts` came from, as if no covariate moved its
+ * transitions and its start were free. Zeros stay zero; dwell times and centred parts are left
+ * alone. `outcomes` receives one for each part and state. The model then needs a refresh. */
+void lt_hmm_maximise(latens_hmm *model, const lt_hmm_data *data, const lt_hmm_counts *counts,
+                     const double *sd_floor, lt_dist_fit_result *outcomes);
 
 #endif

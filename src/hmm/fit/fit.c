@@ -2,21 +2,20 @@
  * the full tolerance. */
 #include "base/error.h"
 #include "base/parallel.h"
-#include "data/table.h"
+
 #include "hmm/fit/report.h"
-#include "hmm/fit/shape.h"
+
 #include "run/driver.h"
 
 #include <math.h>
 
-enum { MOST_RESTARTS = 100000, HEAT_ITERATIONS = 500 };
+enum { HEAT_ITERATIONS = 500 };
 
 static const double heat_tol = 1e-4, agreement = 0.01;
 /* In units of update_cost: of one step of the job, and of one update of all the starts together. */
 static const double step_budget = 2e7, restart_budget = 4e6;
 
 struct race {
-    lt_arena arena;
     lt_hmm_problem problem;
     lt_hmm_climb *climbs;
     size_t n_climbs;
@@ -27,18 +26,14 @@ struct race {
     lt_hmm_goal goal;
 };
 
-latens_hmm_fit_options latens_hmm_fit_defaults(void)
-{
-    return (latens_hmm_fit_options){.max_iter = 5000, .tol = 1e-8};
-}
-
 /* Roughly in cycles. */
 static double update_cost(const lt_hmm_problem *problem)
 {
     const latens_hmm *shape = problem->shape;
-    const double n = (double)shape->n_states;
+    const double n = (double)shape->markov.n_states;
     const double emissions = shape->table.n_codes ? n : 2 * n + (double)shape->n_statistics / 4;
-    return 5000 + (double)problem->data.table->n_rows * (10 + n * n / 4 + emissions);
+    return 5000 +
+           (double)problem->data.table->n_rows * (10 + 4 * (double)shape->markov.cost + emissions);
 }
 
 static size_t count_starts(const lt_hmm_problem *problem)
@@ -58,9 +53,10 @@ static latens_status run_one(void *context, size_t task, size_t worker, latens_e
     const struct race *race = context;
     lt_hmm_climb *climb = &race->climbs[race->runners[task]];
     latens_status status = LATENS_OK;
-    if (!climb->model)
+    if (!climb->history)
         status = lt_hmm_climb_begin(climb, &race->problem, race->runners[task], error);
-    for (size_t i = 0; i < race->n_updates && !status && !lt_hmm_climb_reached(climb, race->goal);
+    for (size_t i = 0;
+         i < race->n_updates && !status && !lt_hmm_climb_reached(climb, &race->problem, race->goal);
          i++)
         status = lt_hmm_climb_update(climb, &race->problem, error);
     return status;
@@ -72,11 +68,12 @@ static const lt_hmm_climb *find_leader(const struct race *race)
     const lt_hmm_climb *leader = NULL;
     bool leader_is_sound = false;
     for (const lt_hmm_climb *climb = race->climbs; climb < race->climbs + race->n_climbs; climb++) {
-        if (!climb->model)
+        if (!climb->history)
             continue;
-        const bool sound = !lt_hmm_climb_collapsed(climb);
+        const bool sound = !lt_hmm_climb_collapsed(climb, &race->problem);
         if (!leader || sound > leader_is_sound ||
-            (sound == leader_is_sound && climb->counts.loglik > leader->counts.loglik)) {
+            (sound == leader_is_sound &&
+             climb->point.counts.loglik > leader->point.counts.loglik)) {
             leader = climb;
             leader_is_sound = sound;
         }
@@ -90,14 +87,14 @@ static void choose_runners(struct race *race)
     race->goal = race->heat;
     for (size_t i = 0; i < race->n_climbs; i++) {
         const lt_hmm_climb *climb = &race->climbs[i];
-        if (!lt_hmm_climb_reached(climb, race->heat))
+        if (!lt_hmm_climb_reached(climb, &race->problem, race->heat))
             race->runners[race->n_runners++] = i;
     }
     if (race->n_runners)
         return;
     race->goal = race->final;
     const lt_hmm_climb *leader = find_leader(race);
-    if (!lt_hmm_climb_reached(leader, race->final))
+    if (!lt_hmm_climb_reached(leader, &race->problem, race->final))
         race->runners[race->n_runners++] = (size_t)(leader - race->climbs);
 }
 
@@ -117,7 +114,7 @@ static latens_status step(void *state, latens_progress *progress, bool *finished
     const lt_hmm_climb *leader = find_leader(race);
     progress->done = leader->iterations;
     progress->total = race->final.tol > 0 ? 0 : race->final.max_iter;
-    progress->objective = leader->counts.loglik;
+    progress->objective = leader->point.counts.loglik;
     return LATENS_OK;
 }
 
@@ -129,9 +126,9 @@ static latens_status run_race(struct race *race, latens_hmm_fitted **fitted, lat
         race->heat =
             (lt_hmm_goal){fmax(options->tol, heat_tol), lt_min(options->max_iter, HEAT_ITERATIONS)};
     const size_t n_climbs = count_starts(&race->problem);
-    race->climbs = LT_ZEROED(&race->arena, lt_hmm_climb, n_climbs);
-    race->runners = LT_NEW(&race->arena, size_t, n_climbs);
-    if (race->arena.failed)
+    race->climbs = LT_ZEROED(&race->problem.arena, lt_hmm_climb, n_climbs);
+    race->runners = LT_NEW(&race->problem.arena, size_t, n_climbs);
+    if (race->problem.arena.failed)
         return lt_fail_memory(error);
     race->n_climbs = n_climbs;
     latens_status status = lt_run(&(lt_job){.name = "hmm fit", .state = race, .step = step}, error);
@@ -139,60 +136,24 @@ static latens_status run_race(struct race *race, latens_hmm_fitted **fitted, lat
         return status;
     lt_hmm_finish finish = {&race->problem, find_leader(race), .restarts = n_climbs};
     for (const lt_hmm_climb *climb = race->climbs; climb < race->climbs + n_climbs; climb++) {
-        finish.agreed += fabs(climb->counts.loglik - finish.winner->counts.loglik) <= agreement;
-        finish.collapsed += lt_hmm_climb_collapsed(climb);
+        finish.agreed +=
+            fabs(climb->point.counts.loglik - finish.winner->point.counts.loglik) <= agreement;
+        finish.collapsed += lt_hmm_climb_collapsed(climb, &race->problem);
+        finish.n_updates += climb->iterations;
     }
     return lt_hmm_report(&finish, fitted, error);
-}
-
-static latens_status check_options(const latens_hmm_fit_options *options, latens_error *error)
-{
-    if (!(options->tol >= 0))
-        return lt_fail(error, LATENS_INPUT, "tol is %g, but must not be negative", options->tol);
-    if (options->restarts > MOST_RESTARTS)
-        return lt_fail(error, LATENS_LIMIT, "%zu restarts are more than the limit of %d",
-                       options->restarts, MOST_RESTARTS);
-    if (!options->start)
-        return options->n_states && options->n_emissions
-                   ? LATENS_OK
-                   : lt_fail(error, LATENS_INPUT,
-                             "a fit needs a number of states, at least 1, and an emission family, "
-                             "or else a model to start from");
-    if (options->n_emissions ||
-        (options->n_states && options->n_states != options->start->n_states))
-        return lt_fail(error, LATENS_INPUT,
-                       "the model to start from sets the states and emissions; leave those out");
-    if (options->restarts > 1)
-        return lt_fail(error, LATENS_INPUT,
-                       "a fit from a given model has one start; leave out restarts");
-    return LATENS_OK;
 }
 
 latens_status latens_hmm_fit(const latens_table *data, const latens_hmm_fit_options *options,
                              latens_hmm_fitted **fitted, latens_error *error)
 {
     *fitted = NULL;
-    struct race race = {.problem = {.options = options}};
-    lt_hmm_problem *problem = &race.problem;
-    latens_hmm *shape = NULL;
-    latens_status status = check_options(options, error);
-    if (!status)
-        status = lt_table_check(data, error);
-    if (!status && !data->n_rows)
-        status = lt_fail(error, LATENS_INPUT, "there are no rows to fit");
-    if (!status && !options->start)
-        status = lt_hmm_shape_for(data, options, &shape, error);
-    problem->shape = options->start ? options->start : shape;
-    if (!status)
-        status = lt_hmm_data_open(&problem->data, problem->shape, data, &race.arena, error);
-    if (!status)
-        status = lt_hmm_survey_data(problem->shape, &problem->data, &problem->survey, &race.arena,
-                                    error);
+    struct race race = {0};
+    latens_status status = lt_hmm_problem_open(&race.problem, data, options, error);
     if (!status)
         status = run_race(&race, fitted, error);
     for (size_t i = 0; i < race.n_climbs; i++)
         lt_hmm_climb_free(&race.climbs[i]);
-    latens_hmm_destroy(shape);
-    lt_arena_free(&race.arena);
+    lt_hmm_problem_close(&race.problem);
     return status;
 }

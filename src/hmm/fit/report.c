@@ -1,18 +1,21 @@
 #include "hmm/fit/report.h"
 
 #include "base/error.h"
+#include "hmm/fit/errors.h"
 #include "hmm/summary.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { MOST_WARNINGS = 20 };
+enum { MOST_WARNINGS = 20, CHEAP_ERRORS = 100 };
 
 struct result {
     latens_hmm_fitted fitted;
     lt_arena arena;
     latens_hmm *model;
     char *summary;
+    lt_hmm_errors errors;
+    latens_hmm_spec views[4];
     const char *warnings[MOST_WARNINGS];
 };
 
@@ -26,30 +29,31 @@ struct result {
 static void warn_of_state(const lt_hmm_finish *finish, size_t state, const char *name,
                           struct result *result)
 {
-    const lt_hmm_climb *climb = finish->winner;
-    const latens_hmm *model = climb->model;
+    const lt_hmm_point *point = &finish->winner->point;
+    const latens_hmm *model = point->model;
     const size_t n = model->n_states;
-    const double n_rows = lt_hmm_visits(&climb->counts, n, state);
+    const double n_rows = point->counts.visits[state];
     if (n_rows < 1e-3) {
         WARN(result, "state \"%s\" is never used, so its parameters are not identified", name);
         return;
     }
-    if (n > 1 && lt_hmm_departures(&climb->counts, n, state) < 1e-3)
+    if (n > 1 && point->counts.departures[state] < 1e-3)
         WARN(result,
-             "state \"%s\" is never left, as it occurs only in a last row, so its transition row "
+             "state \"%s\" is never left, as it occurs only at the end of a sequence, so its "
+             "transition row "
              "is not identified",
              name);
     for (size_t i = 0; i < model->n_parts; i++) {
         const lt_hmm_label column = lt_hmm_column_label(model, model->parts[i].first_column);
-        if (climb->outcomes[i * n + state] == LT_DIST_FIT_FLOORED)
+        if (point->outcomes[i * n + state] == LT_DIST_FIT_FLOORED)
             WARN(result,
                  "state \"%s\" has collapsed: the spread of %s %s is held at a floor, a millionth "
                  "of the data's, and the log-likelihood depends on that floor; try fewer states",
                  name, model->parts[i].n_columns > 1 ? "the columns from" : "column", column.chars);
-        else if (climb->outcomes[i * n + state] == LT_DIST_FIT_EMPTY)
+        else if (point->outcomes[i * n + state] == LT_DIST_FIT_EMPTY)
             WARN(result, "column %s has no values in state \"%s\", so it is not identified there",
                  column.chars, name);
-        else if (lt_hmm_too_few_rows(&model->parts[i], n_rows))
+        else if (lt_hmm_too_few_rows(finish->problem, i, n_rows))
             WARN(result, "state \"%s\" has only %.1f rows, too few for the spread of column %s",
                  name, n_rows, column.chars);
     }
@@ -58,7 +62,10 @@ static void warn_of_state(const lt_hmm_finish *finish, size_t state, const char 
 static void warn(const lt_hmm_finish *finish, const size_t *order, struct result *result)
 {
     const latens_hmm_fitted *fitted = &result->fitted;
-    if (!fitted->converged && finish->problem->options->tol > 0)
+    if (!fitted->converged && finish->winner->at_rest)
+        WARN(result, "the fit found no way up, though the gradient is not zero; a parameter may be "
+                     "running off to infinity");
+    else if (!fitted->converged && finish->problem->options->tol > 0)
         WARN(result, "the fit reached max_iter (%zu updates) before it converged",
              fitted->iterations);
     if (fitted->restarts > 1 && fitted->agreed == 1)
@@ -67,24 +74,13 @@ static void warn(const lt_hmm_finish *finish, const size_t *order, struct result
     if (fitted->n_parameters > fitted->n_observations * result->model->n_columns)
         WARN(result, "there are more parameters (%zu) than values to fit them to",
              fitted->n_parameters);
+    if (result->errors.n_unidentified)
+        WARN(
+            result,
+            "%zu of the model's numbers are not identified by the data, and have no standard error",
+            result->errors.n_unidentified);
     for (size_t k = 0; k < result->model->n_states; k++)
         warn_of_state(finish, order[k], result->model->spec.states[k], result);
-}
-
-/* Zeros in a model to start from are structure; any that the fit arrives at are estimates. */
-static size_t count_parameters(const lt_hmm_finish *finish)
-{
-    const latens_hmm *start = finish->problem->options->start;
-    const latens_hmm *model = start ? start : finish->winner->model;
-    const size_t n = model->n_states;
-    size_t count = start ? lt_count_free_probabilities(model->initial, n) : n * n - 1;
-    for (size_t k = 0; k < n; k++) {
-        count += start ? lt_count_free_probabilities(model->transition + k * n, n) : 0;
-        for (const lt_hmm_part *part = model->parts; part < model->parts + model->n_parts; part++)
-            count += part->family->symbols && !start ? part->dim - 1
-                                                     : part->family->count_free(&part->by_state[k]);
-    }
-    return count;
 }
 
 static latens_status write_summary(const lt_hmm_finish *finish, struct result *result,
@@ -101,13 +97,22 @@ static latens_status write_summary(const lt_hmm_finish *finish, struct result *r
     lt_text_printf(&text, "\nLog-likelihood %.4f, AIC %.3f, BIC %.3f, %zu free parameters\n",
                    fitted->loglik, fitted->aic, fitted->bic, fitted->n_parameters);
     lt_text_printf(&text, "%s after %zu updates",
-                   fitted->converged ? "Converged" : "Stopped at max_iter", fitted->iterations);
+                   fitted->converged         ? "Converged"
+                   : finish->winner->at_rest ? "Stalled"
+                                             : "Stopped at max_iter",
+                   fitted->iterations);
     if (fitted->restarts > 1)
         lt_text_printf(&text, "; %zu of %zu starts agreed", fitted->agreed, fitted->restarts);
     if (fitted->restarts > 1 && finish->collapsed)
         lt_text_printf(&text, "; %zu collapsed", finish->collapsed);
     lt_text_add(&text, "\n\n", 2);
-    latens_status status = lt_hmm_add_summary(result->model, &text, error);
+    latens_status status = lt_hmm_add_summary(result->model, result->errors.sd, &text, error);
+    size_t n_on_boundary = 0;
+    for (size_t i = 0; result->errors.sd && i < result->model->n_numbers; i++)
+        n_on_boundary += result->errors.on_boundary[i] > 0;
+    if (n_on_boundary)
+        lt_text_printf(&text, "\nEstimates on a boundary, which have no standard error: %zu\n",
+                       n_on_boundary);
     for (size_t i = 0; i < fitted->n_warnings; i++)
         lt_text_printf(&text, "%sWarning: %s\n", i ? "" : "\n", fitted->warnings[i]);
     if (!status)
@@ -116,42 +121,87 @@ static latens_status write_summary(const lt_hmm_finish *finish, struct result *r
     return status;
 }
 
+/* States that the caller has told apart, by a start or by known rows, keep their order. */
+static latens_status take_model(const lt_hmm_finish *finish, size_t *order, struct result *result,
+                                latens_error *error)
+{
+    const latens_hmm *model = finish->winner->point.model;
+    const latens_hmm_fit_options *options = finish->problem->options;
+    latens_status status = lt_hmm_copy(model, &result->model, error);
+    if (status)
+        return status;
+    for (size_t k = 0; k < model->n_states; k++)
+        order[k] = k;
+    if (!options->start && !options->known) {
+        lt_hmm_sort_states(model, order);
+        lt_hmm_permute(model, order, model->numbers, result->model->numbers);
+    }
+    return lt_hmm_refresh(result->model, error);
+}
+
+/* Each parameter costs two passes over the data. */
+static bool wants_errors(const lt_hmm_finish *finish, const latens_hmm_fitted *fitted)
+{
+    const latens_when when = finish->problem->options->standard_errors;
+    const size_t affordable =
+        lt_min(lt_max(CHEAP_ERRORS, finish->n_updates / 2), LT_HMM_MOST_ERRORS);
+    return when == LATENS_ALWAYS ||
+           (when == LATENS_AUTO && fitted->converged && fitted->n_parameters <= affordable);
+}
+
+static latens_status add_errors(const lt_hmm_finish *finish, struct result *result,
+                                latens_error *error)
+{
+    const lt_hmm_errors *errors = &result->errors;
+    latens_status status =
+        lt_hmm_find_errors(finish->problem, result->model, &result->errors, &result->arena, error);
+    if (status)
+        return status;
+    const double *arrays[] = {errors->sd, errors->lower, errors->upper, errors->on_boundary};
+    for (size_t i = 0; i < LT_COUNT(arrays); i++)
+        result->views[i] = lt_hmm_view(result->model, arrays[i], &result->arena);
+    result->fitted.standard_errors = &result->views[0];
+    result->fitted.lower = &result->views[1];
+    result->fitted.upper = &result->views[2];
+    result->fitted.on_boundary = &result->views[3];
+    return LATENS_OK;
+}
+
 static latens_status fill_result(const lt_hmm_finish *finish, struct result *result,
                                  latens_error *error)
 {
     const lt_hmm_climb *climb = finish->winner;
-    const latens_hmm_fit_options *options = finish->problem->options;
-    size_t *order = LT_NEW(&result->arena, size_t, climb->model->n_states);
-    if (!order)
-        return lt_fail_memory(error);
-    for (size_t k = 0; k < climb->model->n_states; k++)
-        order[k] = k;
-    if (!options->start)
-        lt_hmm_sort_states(climb->model, order);
-    latens_status status = lt_hmm_copy(climb->model, order, &result->model, error);
-    if (!status)
-        status = lt_hmm_refresh(result->model, error);
+    const lt_hmm_problem *problem = finish->problem;
+    size_t *order = LT_NEW(&result->arena, size_t, problem->shape->n_states);
+    latens_status status = order ? take_model(finish, order, result, error) : lt_fail_memory(error);
     if (status)
         return status;
-    const size_t n_parameters = count_parameters(finish);
-    const size_t n_observations = finish->problem->survey.n_observations;
-    const bool converged = lt_hmm_climb_converged(climb, options->tol);
+    const double loglik = climb->point.counts.loglik,
+                 n_parameters = (double)problem->freedom.n_parameters;
+    const bool converged = lt_hmm_climb_converged(climb, problem, problem->options->tol);
     result->fitted = (latens_hmm_fitted){
         .model = result->model,
-        .loglik = climb->counts.loglik,
-        .aic = 2 * ((double)n_parameters - climb->counts.loglik),
-        .bic = (double)n_parameters * log((double)n_observations) - 2 * climb->counts.loglik,
-        .n_parameters = n_parameters,
-        .n_observations = n_observations,
+        .loglik = loglik,
+        .aic = 2 * (n_parameters - loglik),
+        .bic = n_parameters * log((double)problem->survey.n_observations) - 2 * loglik,
+        .n_parameters = problem->freedom.n_parameters,
+        .n_observations = problem->survey.n_observations,
         .converged = converged,
-        .stop_reason = converged ? "converged" : "max_iter",
+        .stop_reason = converged        ? "converged"
+                       : climb->at_rest ? "stalled"
+                                        : "max_iter",
         .iterations = climb->iterations,
         .history =
             lt_arena_copy(&result->arena, climb->history, climb->iterations + 1, sizeof(double)),
         .restarts = finish->restarts,
         .agreed = finish->agreed,
-        .seed = options->seed,
-        .warnings = result->warnings};
+        .seed = problem->options->seed,
+        .warnings = result->warnings,
+        .method = !climb->n_direct                       ? "em"
+                  : climb->n_direct == climb->iterations ? "direct"
+                                                         : "em+direct"};
+    if (wants_errors(finish, &result->fitted) && (status = add_errors(finish, result, error)))
+        return status;
     warn(finish, order, result);
     status = result->arena.failed ? lt_fail_memory(error) : write_summary(finish, result, error);
     result->fitted.summary = result->summary;

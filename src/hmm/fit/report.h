@@ -8,6 +8,7 @@ typedef struct lt_hmm_finish {
     const lt_hmm_problem *problem;
     const lt_hmm_climb *winner;
     size_t restarts, agreed, collapsed;
+    size_t n_updates; /* of all the starts */
 } lt_hmm_finish;
 
 latens_status lt_hmm_report(const lt_hmm_finish *finish, latens_hmm_fitted **fitted,

@@ -3,33 +3,70 @@
 #include "base/error.h"
 #include "data/symbols.h"
 #include "data/table.h"
+#include "hmm/parts.h"
+
+#include <string.h>
+#include <strings.h>
 
 struct shape {
     const latens_table *table;
+    const latens_hmm_fit_options *options;
     lt_arena arena;
     latens_emission *emissions;
     size_t n_emissions;
 };
 
+static bool is_among(const char *name, const char *const *names, size_t count)
+{
+    for (size_t i = 0; name && i < count; i++) {
+        if (names[i] && !strcasecmp(name, names[i]))
+            return true;
+    }
+    return false;
+}
+
+/* Every column that the fit has no other use for. */
+static size_t take_the_rest(const struct shape *shape, const latens_emission *emission,
+                            size_t *positions)
+{
+    const latens_hmm_fit_options *options = shape->options;
+    size_t count = 0;
+    for (size_t i = 0; i < shape->table->n_columns; i++) {
+        const char *name = shape->table->columns[i].name;
+        if (!is_among(name, emission->covariates, emission->n_covariates) &&
+            !is_among(name, &emission->trials, 1) &&
+            !is_among(name, options->covariates, options->n_covariates) &&
+            !(options->known && is_among(name, &options->known->name, 1)))
+            positions[count++] = i;
+    }
+    return count;
+}
+
 /* The model keeps the data's spelling of each name, and has names only if the data has them all. */
-static latens_status choose_columns(struct shape *shape, latens_emission *emission,
+static latens_status choose_columns(struct shape *shape, latens_emission *emission, size_t first,
                                     size_t *positions, latens_error *error)
 {
     const latens_table *table = shape->table;
+    latens_status status = LATENS_OK;
     if (!emission->columns)
-        emission->n_columns = table->n_columns;
+        emission->n_columns = take_the_rest(shape, emission, positions);
+    else if (table->n_columns && table->columns->name)
+        status = lt_table_match(table, emission->columns, emission->n_columns, positions, error);
+    else if (first + emission->n_columns > table->n_columns)
+        status = lt_fail(error, LATENS_INPUT,
+                         "the data has %zu columns without names, too few for the emissions",
+                         table->n_columns);
+    else
+        for (size_t i = 0; i < emission->n_columns; i++)
+            positions[i] = first + i;
     const char **names = LT_NEW(&shape->arena, const char *, emission->n_columns);
-    if (!names)
-        return lt_fail_memory(error);
-    latens_status status =
-        lt_table_match(table, emission->columns, emission->n_columns, positions, error);
     bool named = true;
-    for (size_t i = 0; i < emission->n_columns && !status; i++) {
+    for (size_t i = 0; names && i < emission->n_columns && !status; i++) {
         names[i] = table->columns[positions[i]].name;
         named &= names[i] != NULL;
     }
     emission->columns = named ? names : emission->columns;
-    return status;
+    return names ? status : lt_fail_memory(error);
 }
 
 /* Symbols belong to one column, so each column becomes an emission of its own. */
@@ -58,21 +95,60 @@ static latens_status add_with_symbols(struct shape *shape, latens_emission emiss
     return LATENS_OK;
 }
 
-static latens_status add_emission(struct shape *shape, latens_emission emission,
+static latens_status add_emission(struct shape *shape, latens_emission emission, size_t first,
                                   latens_error *error)
 {
     const lt_hmm_family *family;
     size_t *positions =
         LT_NEW(&shape->arena, size_t, lt_max(emission.n_columns, shape->table->n_columns));
     latens_status status =
-        positions ? lt_hmm_find_family(emission.family, &family, error) : lt_fail_memory(error);
+        positions ? lt_hmm_family_of(&emission, &family, error) : lt_fail_memory(error);
     if (!status)
-        status = choose_columns(shape, &emission, positions, error);
+        status = choose_columns(shape, &emission, first, positions, error);
     if (status)
         return status;
+    emission.n_parameters = 0;
+    if (family->mixture && !emission.n_components)
+        emission.n_components = 2;
+    if (family->with_trials && !emission.n_trials)
+        return lt_fail(error, LATENS_INPUT,
+                       "a %s emission needs its trials: a number, or the name of a column",
+                       family->name);
     if (family->symbols)
         return add_with_symbols(shape, emission, positions, error);
     shape->emissions[shape->n_emissions++] = emission;
+    return LATENS_OK;
+}
+
+/* Known states keep their names and come first. The rest take the numbers that are left, and so do
+ * all the states if every known one is such a number. */
+static latens_status name_states(struct shape *shape, latens_hmm_spec *spec, latens_error *error)
+{
+    lt_symbols found;
+    latens_status status =
+        lt_find_symbols(shape->table, shape->options->known, &found, &shape->arena, error);
+    if (status)
+        return status;
+    if (!spec->n_states)
+        spec->n_states = found.count;
+    if (found.count > spec->n_states)
+        return lt_fail(error, LATENS_INPUT,
+                       "the known states have %zu different values, but there are %zu states",
+                       found.count, spec->n_states);
+    if ((status = lt_check_n_states(spec->n_states, error)))
+        return status;
+    const char **numbers = lt_names_copy(NULL, spec->n_states, &shape->arena);
+    const char **names = LT_NEW(&shape->arena, const char *, spec->n_states);
+    if (shape->arena.failed)
+        return lt_fail_memory(error);
+    bool all_numbers = true;
+    for (size_t i = 0; i < found.count; i++)
+        all_numbers &= is_among(names[i] = found.names[i], numbers, spec->n_states);
+    for (size_t i = 0, count = found.count; count < spec->n_states; i++) {
+        if (!is_among(numbers[i], found.names, found.count))
+            names[count++] = numbers[i];
+    }
+    spec->states = all_numbers ? numbers : names;
     return LATENS_OK;
 }
 
@@ -86,14 +162,27 @@ latens_status lt_hmm_shape_for(const latens_table *table, const latens_hmm_fit_o
                            "with several emissions, each must name its columns");
         n_columns += options->emissions[i].n_columns + 1;
     }
-    struct shape shape = {.table = table};
+    struct shape shape = {.table = table, .options = options};
     shape.emissions = LT_NEW(&shape.arena, latens_emission, n_columns);
     latens_status status = shape.emissions ? LATENS_OK : lt_fail_memory(error);
-    for (size_t i = 0; i < options->n_emissions && !status; i++)
-        status = add_emission(&shape, options->emissions[i], error);
+    for (size_t i = 0, first = 0; i < options->n_emissions && !status;
+         first += options->emissions[i++].n_columns)
+        status = add_emission(&shape, options->emissions[i], first, error);
+    const latens_emission dwell = {.family = options->dwell};
+    latens_hmm_spec spec = {.n_states = options->n_states,
+                            .states = options->states,
+                            .emissions = shape.emissions,
+                            .n_emissions = shape.n_emissions,
+                            .stationary = options->stationary,
+                            .order = options->order,
+                            .covariates = options->covariates,
+                            .n_covariates = options->n_covariates,
+                            .dwell = options->dwell ? &dwell : NULL,
+                            .longest_dwell = options->longest_dwell};
+    if (!status && options->known && !options->states)
+        status = name_states(&shape, &spec, error);
     if (!status)
-        status = lt_hmm_allocate(options->n_states, NULL, shape.emissions, shape.n_emissions, model,
-                                 error);
+        status = lt_hmm_allocate(&spec, model, error);
     lt_arena_free(&shape.arena);
     return status;
 }

@@ -6,6 +6,8 @@
 #include <math.h>
 #include <string.h>
 
+enum { ROUGH_ROUNDS = 4 };
+
 /* Each state is fitted to its own rows and, with this much weight in all, to the others. */
 static const double borrowed_share = 0.02;
 /* The share of each distribution over states or symbols that is spread at random. */
@@ -13,6 +15,7 @@ static const double noise_share = 0.3;
 
 struct starter {
     latens_hmm *model;
+    const lt_hmm_problem *problem;
     const lt_hmm_survey *survey;
     lt_random random;
     lt_arena arena;
@@ -36,17 +39,59 @@ static void blend(double *counts, const double *typical, size_t n, lt_random *ra
         counts[i] /= sum;
 }
 
-static void start_chain(struct starter *s)
+/* Renames the clusters after the known states that they hold most of, and sets the known rows. */
+static void follow_known(struct starter *s, double *overlaps, size_t *names)
+{
+    const size_t n = s->model->n_states;
+    const double *known = s->survey->known;
+    for (size_t t = 0; t < s->survey->n_rows; t++) {
+        if (!isnan(known[t]))
+            overlaps[s->labels[t] * n + (size_t)known[t]]++;
+    }
+    for (size_t n_named = 0; n_named < n; n_named++) {
+        size_t best = 0;
+        for (size_t i = 0; i < n * n; i++)
+            best = overlaps[i] > overlaps[best] ? i : best;
+        names[best / n] = best % n;
+        for (size_t k = 0; k < n; k++)
+            overlaps[best / n * n + k] = overlaps[k * n + best % n] = -1;
+    }
+    for (size_t t = 0; t < s->survey->n_rows; t++)
+        s->labels[t] = isnan(known[t]) ? names[s->labels[t]] : (size_t)known[t];
+}
+
+/* Clusters flicker more than states do, so visits start out longer than theirs. */
+static void start_dwell(struct starter *s, size_t state, double *row, double *parameters)
+{
+    const lt_hmm_part *part = s->model->dwell;
+    const double stay = row[state],
+                 mean = (0.5 + stay / (1 - stay)) * (1 + 2 * lt_random_uniform(&s->random));
+    const double sd = mean + 1;
+    part->family->start(&(lt_hmm_guess){part->dim, &mean, &sd, 0}, parameters);
+    lt_hmm_part_store(part, parameters, state, s->model->numbers);
+    for (size_t j = 0; j < s->model->n_states; j++)
+        row[j] = j == state ? 0 : row[j] / (1 - stay);
+}
+
+static latens_status start_chain(struct starter *s, latens_error *error)
 {
     latens_hmm *model = s->model;
     const size_t n = model->n_states;
-    memset(model->transition, 0, n * n * sizeof(double));
-    for (size_t t = 1; t < s->survey->n_rows; t++)
-        model->transition[s->labels[t - 1] * n + s->labels[t]]++;
-    for (size_t k = 0; k < n; k++) {
-        model->initial[k] = 1 / (double)n;
-        blend(model->transition + k * n, NULL, n, &s->random);
+    double *parameters = LT_NEW(&s->arena, double, model->dwell ? model->dwell->n_values : 0);
+    if (!parameters)
+        return lt_fail_memory(error);
+    memset(model->transition, 0, model->n_transitions * sizeof(double));
+    for (size_t t = 0, entry = 0; t < s->survey->n_rows; t++) {
+        entry = entry % model->n_rows * n + s->labels[t];
+        model->transition[entry] += t >= model->spec.order;
     }
+    for (size_t row = 0; row < model->n_rows; row++) {
+        model->initial[row % n] = 1 / (double)n;
+        blend(model->transition + row * n, NULL, n, &s->random);
+        if (model->dwell)
+            start_dwell(s, row, model->transition + row * n, parameters);
+    }
+    return LATENS_OK;
 }
 
 /* A state of SIZE_MAX weighs all rows alike. */
@@ -64,71 +109,105 @@ static void weigh_rows(const struct starter *s, size_t state)
 struct part_work {
     const lt_hmm_part *part;
     lt_dist_rows rows;
-    lt_dist_fixed overall;
-    double *storage, *statistics, *parameters;
+    double *mean, *sd, *storage, *statistics, *parameters, *overall;
 };
 
-static void fit_weighted(const struct starter *s, const struct part_work *w, size_t state)
+static void measure_state(const struct starter *s, const struct part_work *w)
 {
-    weigh_rows(s, state);
-    memset(w->statistics, 0, w->part->n_statistics * sizeof(double));
-    lt_dist_accumulate(&w->overall, &w->rows, s->weights, NULL, w->statistics);
-    lt_dist_fit(&w->overall, w->statistics, NULL, s->survey->sd_floor + w->part->first_column,
-                w->rows.work, w->parameters);
+    for (size_t i = 0; i < w->part->n_columns + w->part->n_given; i++) {
+        const size_t slot = w->part->first_slot + i;
+        const double *values = s->survey->columns[slot], centre = s->survey->mean[slot];
+        double total = 0, sum = 0, squares = 0;
+        for (size_t t = 0; t < w->rows.n; t++) {
+            const double weight = isnan(values[t]) ? 0 : s->weights[t],
+                         gap = weight > 0 ? values[t] - centre : 0;
+            total += weight;
+            sum += weight * gap;
+            squares += weight * gap * gap;
+        }
+        w->mean[i] = centre + sum / total;
+        w->sd[i] =
+            fmax(sqrt(fmax(squares - sum * sum / total, 0) / total), s->survey->sd_floor[slot]);
+    }
 }
 
-static latens_status prepare_overall(const struct starter *s, struct part_work *w,
-                                     latens_error *error)
+/* A centred part's `mean` is a level rather than an intercept, so it stays at the guess. */
+static latens_status fit_weighted(const struct starter *s, const struct part_work *w, size_t state,
+                                  latens_error *error)
 {
-    lt_dist_fault fault;
-    if (lt_dist_prepare(w->part->dist, w->part->dim, w->parameters, w->storage, &w->overall,
-                        &fault))
-        return LATENS_OK;
-    return lt_fail(error, LATENS_INPUT, "column %s has no starting values as %s; rescale it",
-                   lt_hmm_column_label(s->model, w->part->first_column).chars, w->part->dist->name);
+    const lt_hmm_part *part = w->part;
+    const double *centre = lt_hmm_centre(&s->problem->data, part);
+    weigh_rows(s, state);
+    measure_state(s, w);
+    part->family->start(&(lt_hmm_guess){part->dim, w->mean, w->sd,
+                                        s->model->spec.emissions[part->emission].n_trials},
+                        w->parameters);
+    const size_t n_rounds = part->centred                                      ? 0
+                            : part->family->rough_fit || part->family->mixture ? ROUGH_ROUNDS
+                                                                               : 1;
+    for (size_t round = 0; round < n_rounds; round++) {
+        lt_dist_fixed current;
+        lt_dist_fault fault;
+        if (!lt_dist_prepare(part->dist, part->dim, w->parameters, w->storage, &current, &fault))
+            return lt_fail(
+                error, LATENS_INPUT, "column %s has no starting values as %s; rescale it",
+                lt_hmm_column_label(s->model, part->first_column).chars, part->family->name);
+        memset(w->statistics, 0, part->n_statistics * sizeof(double));
+        lt_dist_accumulate(&current, &w->rows, s->weights, centre, w->statistics);
+        lt_dist_fit(&current, w->statistics, centre, s->survey->sd_floor + part->first_slot,
+                    w->rows.work, w->parameters);
+    }
+    return LATENS_OK;
 }
 
 static latens_status start_part(struct starter *s, const lt_hmm_part *part, latens_error *error)
 {
-    const lt_hmm_survey *survey = s->survey;
-    const size_t first = part->first_column;
-    struct part_work w = {
+    const size_t n_slots = part->n_columns + part->n_given;
+    lt_arena arena = {0};
+    const struct part_work w = {
         .part = part,
-        .rows = {survey->n_rows, (const double *const *)survey->columns + first, NULL,
-                 LT_NEW(&s->arena, double, lt_dist_work_size(part->dist, part->dim))},
-        .storage = LT_NEW(&s->arena, double, lt_dist_fixed_size(part->dist, part->dim)),
-        .statistics = LT_NEW(&s->arena, double, part->n_statistics),
-        .parameters = LT_NEW(&s->arena, double, lt_dist_argument_count(part->dist, part->dim))};
-    if (s->arena.failed)
-        return lt_fail_memory(error);
-    part->family->from_moments(part->dim, survey->mean + first, survey->sd + first, w.parameters);
-    latens_status status = prepare_overall(s, &w, error);
-    if (status)
-        return status;
-    fit_weighted(s, &w, SIZE_MAX);
-    status = prepare_overall(s, &w, error);
+        .rows = {s->survey->n_rows, (const double *const *)s->survey->columns + part->first_slot,
+                 NULL, LT_NEW(&arena, double, lt_dist_work_size(part->dist, part->dim))},
+        .mean = LT_NEW(&arena, double, n_slots),
+        .sd = LT_NEW(&arena, double, n_slots),
+        .storage = LT_NEW(&arena, double, lt_dist_fixed_size(part->dist, part->dim)),
+        .statistics = LT_NEW(&arena, double, part->n_statistics),
+        .parameters = LT_NEW(&arena, double, part->n_values),
+        .overall = LT_NEW(&arena, double, part->n_values)};
+    latens_status status = arena.failed ? lt_fail_memory(error) : LATENS_OK;
+    if (!status && part->family->symbols && !(status = fit_weighted(s, &w, SIZE_MAX, error)))
+        memcpy(w.overall, w.parameters, part->n_values * sizeof(double));
     for (size_t k = 0; k < s->model->n_states && !status; k++) {
-        fit_weighted(s, &w, k);
+        status = fit_weighted(s, &w, k, error);
         if (part->family->symbols)
-            blend(w.parameters, w.overall.parameters, part->dim, &s->random);
-        lt_hmm_part_store(part, k, w.parameters);
+            blend(w.parameters, w.overall, part->dim, &s->random);
+        lt_hmm_part_store(part, w.parameters, k, s->model->numbers);
     }
+    lt_arena_free(&arena);
     return status;
 }
 
-latens_status lt_hmm_choose_start(latens_hmm *model, const lt_hmm_survey *survey, size_t start,
-                                  lt_stream stream, latens_error *error)
+latens_status lt_hmm_choose_start(latens_hmm *model, const lt_hmm_problem *problem, size_t start,
+                                  latens_error *error)
 {
-    struct starter s = {model, survey, .random = {.stream = lt_substream(stream, start)}};
+    const lt_hmm_survey *survey = &problem->survey;
+    const size_t n_named = survey->known ? model->n_states : 0;
+    struct starter s = {
+        model, problem, survey,
+        .random = {.stream = lt_substream(lt_stream_from_seed(problem->options->seed), start)}};
     s.labels = LT_ZEROED(&s.arena, size_t, survey->n_rows);
     s.weights = LT_NEW(&s.arena, double, survey->n_rows);
+    double *overlaps = LT_ZEROED(&s.arena, double, n_named *n_named);
+    size_t *names = LT_ZEROED(&s.arena, size_t, n_named);
     latens_status status = s.arena.failed ? lt_fail_memory(error)
                                           : lt_hmm_cluster_rows(model, survey, start, &s.random,
                                                                 s.labels, &s.arena, error);
+    if (!status && survey->known)
+        follow_known(&s, overlaps, names);
     if (!status)
-        start_chain(&s);
+        status = start_chain(&s, error);
     for (size_t i = 0; i < model->n_parts && !status; i++)
         status = start_part(&s, &model->parts[i], error);
     lt_arena_free(&s.arena);
-    return status ? status : lt_hmm_refresh(model, error);
+    return status;
 }

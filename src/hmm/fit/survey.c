@@ -8,6 +8,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 enum { RUN = 8 * LT_TILE, LEAST_RUNS = 8, ROWS_PER_STATE = 256 };
@@ -29,7 +30,7 @@ static latens_status read_tile(const struct surveyor *s, const lt_hmm_part *part
 {
     const lt_tile_request tile = {NULL, first, lt_min(LT_TILE, s->data->table->n_rows - first),
                                   s->scratch};
-    return lt_hmm_read_part(s->data, part, &tile, rows, error);
+    return lt_hmm_read_part(s->model, s->data, part, &tile, rows, error);
 }
 
 /* Bit t is set where row t has a value. */
@@ -66,29 +67,49 @@ static latens_status count_observations(const struct surveyor *s, latens_error *
     return LATENS_OK;
 }
 
-static latens_status take_sample(const struct surveyor *s, size_t n_runs, latens_error *error)
+static size_t count_slots(const latens_hmm *model)
+{
+    return model->n_slots + model->spec.n_covariates;
+}
+
+/* Copies a tile from row `first` of the data to row `at` of the sample. */
+static latens_status copy_tile(const struct surveyor *s, size_t first, size_t at,
+                               latens_error *error)
 {
     const latens_hmm *model = s->model;
+    double **columns = s->survey->columns;
+    lt_dist_rows rows = {0};
+    for (const lt_hmm_part *part = model->parts; part < model->parts + model->n_parts; part++) {
+        latens_status status = read_tile(s, part, first, &rows, error);
+        if (status)
+            return status;
+        for (size_t i = 0; i < part->n_columns + part->n_given; i++) {
+            for (size_t t = 0; t < rows.n; t++)
+                columns[part->first_slot + i][at + t] =
+                    i >= part->n_columns && isnan(rows.columns[0][t]) ? NAN : rows.columns[i][t];
+        }
+    }
+    for (size_t c = 0; c < model->spec.n_covariates; c++)
+        lt_hmm_read_checked(s->data, model->n_columns + model->covariate_inputs[c], first, rows.n,
+                            columns[model->n_slots + c] + at);
+    return s->data->known
+               ? lt_hmm_read_symbols(s->data->known, first, rows.n, s->survey->known + at, error)
+               : LATENS_OK;
+}
+
+static latens_status take_sample(const struct surveyor *s, size_t n_runs, latens_error *error)
+{
     lt_hmm_survey *survey = s->survey;
     const size_t total = s->data->table->n_rows;
     survey->n_rows = lt_min(lt_times(n_runs, RUN), total);
-    for (size_t i = 0; i < model->n_columns; i++)
+    for (size_t i = 0; i < count_slots(s->model); i++)
         survey->columns[i] = LT_NEW(s->arena, double, survey->n_rows);
-    if (s->arena->failed)
-        return lt_fail_memory(error);
+    survey->known = s->data->known ? LT_NEW(s->arena, double, survey->n_rows) : NULL;
+    latens_status status = s->arena->failed ? lt_fail_memory(error) : LATENS_OK;
     const size_t gap = (total - survey->n_rows) / (n_runs - 1);
-    for (size_t done = 0; done < survey->n_rows; done += LT_TILE) {
-        for (const lt_hmm_part *part = model->parts; part < model->parts + model->n_parts; part++) {
-            lt_dist_rows rows;
-            latens_status status = read_tile(s, part, done + done / RUN * gap, &rows, error);
-            if (status)
-                return status;
-            for (size_t i = 0; i < part->n_columns; i++)
-                memcpy(survey->columns[part->first_column + i] + done, rows.columns[i],
-                       rows.n * sizeof(double));
-        }
-    }
-    return LATENS_OK;
+    for (size_t done = 0; done < survey->n_rows && !status; done += LT_TILE)
+        status = copy_tile(s, done + done / RUN * gap, done, error);
+    return status;
 }
 
 /* The median size of the steps between rows that differ, within a factor of two. Neither far
@@ -137,11 +158,32 @@ static void measure_column(lt_hmm_survey *survey, size_t column)
              4 * DBL_EPSILON * fabs(mean));
 }
 
+/* Slots that must not be collinear: a part's, or with no part, the transitions' covariates. */
+struct group {
+    const lt_hmm_part *part;
+    size_t first, count;
+};
+
+static lt_hmm_label slot_label(const latens_hmm *model, struct group group, size_t i)
+{
+    const lt_hmm_part *part = group.part;
+    if (!part)
+        return lt_hmm_column_label(model, model->n_columns + model->covariate_inputs[i]);
+    if (i >= part->n_columns + part->lags)
+        return lt_hmm_column_label(model, model->n_columns + part->inputs[i - 1 - part->lags]);
+    if (i < part->n_columns)
+        return lt_hmm_column_label(model, part->first_column + i);
+    lt_hmm_label label;
+    snprintf(label.chars, sizeof label.chars, "%.90s at lag %zu",
+             lt_hmm_column_label(model, part->first_column).chars, i);
+    return label;
+}
+
 /* The correlations of the rows that are complete. Returns how many those are. */
-static size_t correlate(const lt_hmm_survey *survey, const lt_hmm_part *part, double *matrix,
+static size_t correlate(const lt_hmm_survey *survey, struct group group, double *matrix,
                         double *row, double *mean)
 {
-    const size_t d = part->n_columns, first = part->first_column;
+    const size_t d = group.count, first = group.first;
     size_t count = 0;
     for (size_t t = 0; t < survey->n_rows; t++) {
         double sum = 0;
@@ -167,11 +209,11 @@ static size_t correlate(const lt_hmm_survey *survey, const lt_hmm_part *part, do
 
 /* `factor` is complete above row `column`. Solving with it gives that column's weights on those
  * before it, and the ones that matter are named. */
-static latens_status refuse_collinear(const struct surveyor *s, const lt_hmm_part *part,
+static latens_status refuse_collinear(const struct surveyor *s, struct group group,
                                       const double *factor, double *weights, size_t column,
                                       latens_error *error)
 {
-    const size_t d = part->n_columns;
+    const size_t d = group.count;
     for (size_t i = 0; i < column; i++) {
         for (size_t j = 0; j < i; j++)
             weights[i] -= factor[i * d + j] * weights[j];
@@ -186,64 +228,68 @@ static latens_status refuse_collinear(const struct surveyor *s, const lt_hmm_par
     for (size_t i = 0; i < column; i++) {
         if (fabs(weights[i]) > 1e-5)
             lt_text_printf(&others, "%s %s", others.length ? "," : "",
-                           lt_hmm_column_label(s->model, part->first_column + i).chars);
+                           slot_label(s->model, group, i).chars);
     }
     lt_error_set(error, LATENS_INPUT, LATENS_NO_ROW,
-                 "column %s is a linear function of column%s, so their covariance is singular; "
+                 "column %s is a linear function of column%s, so they cannot be fitted together; "
                  "leave one out",
-                 lt_hmm_column_label(s->model, part->first_column + column).chars,
+                 slot_label(s->model, group, column).chars,
                  others.chars ? others.chars : "s before it");
     lt_free(others.chars);
     return LATENS_INPUT;
 }
 
-static latens_status check_collinear(const struct surveyor *s, const lt_hmm_part *part,
+static latens_status check_collinear(const struct surveyor *s, struct group group,
                                      latens_error *error)
 {
-    const size_t d = part->n_columns;
+    const size_t d = group.count;
     double *matrix = LT_ZEROED(s->arena, double, 2 * d * (d + 1));
     if (!matrix)
         return lt_fail_memory(error);
     double *factor = matrix + d * d, *row = factor + d * d;
-    if (correlate(s->survey, part, matrix, row, row + d) <= d)
+    if (correlate(s->survey, group, matrix, row, row + d) <= d)
         return LATENS_OK;
     const size_t failed = lt_cholesky(d, matrix, factor);
     for (size_t i = 0; i < d; i++) {
         if (i == failed || factor[i * d + i] * factor[i * d + i] < collinear * matrix[i * d + i])
-            return refuse_collinear(s, part, factor, matrix + i * d, i, error);
+            return refuse_collinear(s, group, factor, matrix + i * d, i, error);
     }
     return LATENS_OK;
 }
 
-static latens_status measure_part(const struct surveyor *s, const lt_hmm_part *part,
-                                  latens_error *error)
+static latens_status measure_group(const struct surveyor *s, struct group group,
+                                   latens_error *error)
 {
     lt_hmm_survey *survey = s->survey;
-    for (size_t i = part->first_column; i < part->first_column + part->n_columns; i++) {
+    const bool counts = group.part && group.part->dist->value.domain == LT_DIST_WHOLE;
+    for (size_t i = group.first; i < group.first + group.count; i++) {
         measure_column(survey, i);
-        const lt_hmm_label label = lt_hmm_column_label(s->model, i);
+        const lt_hmm_label label = slot_label(s->model, group, i - group.first);
         if (isnan(survey->mean[i]))
-            return lt_fail(error, LATENS_INPUT, "column %s is missing in every row", label.chars);
+            return lt_fail(error, LATENS_INPUT, "column %s is missing in every row%s", label.chars,
+                           group.part && group.part->n_given ? " that has its lags and inputs"
+                                                             : "");
         if (!isfinite(survey->sd[i]))
             return lt_fail(error, LATENS_INPUT,
                            "column %s has values too large to square; rescale it", label.chars);
-        if (survey->sd[i] == 0 && part->dist->value.domain != LT_DIST_WHOLE)
-            return lt_fail(error, LATENS_INPUT,
-                           "column %s is %s in every row, so its spread cannot be fitted",
-                           label.chars, lt_format_number(survey->mean[i]).chars);
+        if (survey->sd[i] == 0 && !counts)
+            return lt_fail(
+                error, LATENS_INPUT, "column %s is %s in every row, so its %s cannot be fitted",
+                label.chars, lt_format_number(survey->mean[i]).chars,
+                group.part && i - group.first < group.part->n_columns ? "spread" : "effect");
     }
-    return part->n_columns > 1 ? check_collinear(s, part, error) : LATENS_OK;
+    return group.count > 1 && !counts ? check_collinear(s, group, error) : LATENS_OK;
 }
 
 latens_status lt_hmm_survey_data(const latens_hmm *model, const lt_hmm_data *data,
                                  lt_hmm_survey *survey, lt_arena *arena, latens_error *error)
 {
-    *survey = (lt_hmm_survey){.columns = LT_NEW(arena, double *, model->n_columns),
-                              .mean = LT_NEW(arena, double, model->n_columns),
-                              .sd = LT_NEW(arena, double, model->n_columns),
-                              .sd_floor = LT_NEW(arena, double, model->n_columns)};
+    *survey = (lt_hmm_survey){.columns = LT_NEW(arena, double *, count_slots(model)),
+                              .mean = LT_NEW(arena, double, count_slots(model)),
+                              .sd = LT_NEW(arena, double, count_slots(model)),
+                              .sd_floor = LT_NEW(arena, double, count_slots(model))};
     const struct surveyor s = {model, data, survey, arena,
-                               LT_NEW(arena, double, lt_hmm_scratch_size(model))};
+                               LT_NEW(arena, double, lt_hmm_read_size(model))};
     latens_status status = arena->failed ? lt_fail_memory(error) : count_observations(&s, error);
     if (status)
         return status;
@@ -251,8 +297,13 @@ latens_status lt_hmm_survey_data(const latens_hmm *model, const lt_hmm_data *dat
     for (size_t n_runs = lt_max(LEAST_RUNS, model->n_states * ROWS_PER_STATE / RUN);;
          n_runs *= 16) {
         status = take_sample(&s, n_runs, error);
-        for (size_t i = 0; i < model->n_parts && !status; i++)
-            status = measure_part(&s, &model->parts[i], error);
+        for (const lt_hmm_part *part = model->parts;
+             part < model->parts + model->n_parts && !status; part++)
+            status = measure_group(
+                &s, (struct group){part, part->first_slot, part->n_columns + part->n_given}, error);
+        if (!status)
+            status = measure_group(
+                &s, (struct group){NULL, model->n_slots, model->spec.n_covariates}, error);
         if (status != LATENS_INPUT || survey->n_rows == data->table->n_rows)
             return status;
     }

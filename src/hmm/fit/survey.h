@@ -6,11 +6,13 @@
 
 typedef struct lt_hmm_survey {
     size_t n_observations; /* rows that are not wholly missing */
-    /* Runs of rows from all over the data, for each of the model's columns. */
+    /* Runs of rows from all over the data, for each of the model's slots and then each covariate of
+     * its transitions. */
     size_t n_rows;
     double **columns;
-    /* For each column. A state's standard deviation is kept at or above the floor, as otherwise it
-     * could shrink onto one value and make the likelihood infinite. */
+    double *known; /* their states, or NULL */
+    /* For each of the same. A state's standard deviation is kept at or above the floor, as
+     * otherwise it could shrink onto one value and make the likelihood infinite. */
     double *mean, *sd, *sd_floor;
 } lt_hmm_survey;
 
