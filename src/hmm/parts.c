@@ -98,7 +98,7 @@ static void add_argument(lt_hmm_part *part, const char *name, const lt_dist_para
     const size_t size = lt_dist_rank_size(parameter->rank, width);
     if (size)
         part->arguments[part->n_arguments++] = (lt_hmm_argument){
-            name, range_of(parameter), (size_t)parameter->rank, width, .size = size};
+            name, range_of(parameter), (size_t)parameter->rank, size > 1 ? width : 1, .size = size};
     part->n_values += size;
 }
 
