@@ -66,8 +66,11 @@ static void warn(const lt_hmm_finish *finish, const size_t *order, struct result
         WARN(result, "the fit found no way up, though the gradient is not zero; a parameter may be "
                      "running off to infinity");
     else if (!fitted->converged && finish->problem->options->tol > 0)
-        WARN(result, "the fit reached max_iter (%zu updates) before it converged",
-             fitted->iterations);
+        WARN(result, "the fit reached max_iter (%zu updates) before it converged%s",
+             fitted->iterations,
+             result->model->spec.n_covariates ? "; a covariate may separate a rare transition from "
+                                                "the rest, which sends its coefficient to infinity"
+                                              : "");
     if (fitted->restarts > 1 && fitted->agreed == 1)
         WARN(result, "only one of the %zu starts reached this fit; more restarts may find a better",
              fitted->restarts);
