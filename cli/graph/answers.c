@@ -3,12 +3,23 @@
 
 enum {
     QUERY = GRAPH_TAKES_LIMITS | GRAPH_TAKES_ROWS,
-    TABLE = CLI_TAKES_DATA | CLI_TAKES_KEEP,
+    TABLE = CLI_TAKES_DATA | CLI_TAKES_KEEP | CLI_TAKES_SEED,
 };
 
 static bool has_rows(const graph_job *job)
 {
     return job->table || job->n_samples > 1;
+}
+
+static latens_status write_log_z_json(graph_job *job, latens_error *error)
+{
+    lt_json_writer *json;
+    latens_status status = cli_write_json(job->run, &json, error);
+    if (!status) {
+        lt_json_number(json, "log_z", job->outcome.log_value);
+        graph_json_method(job, json);
+    }
+    return status;
 }
 
 static latens_status find_log_z(graph_job *job, void *context, latens_error *error)
@@ -18,8 +29,13 @@ static latens_status find_log_z(graph_job *job, void *context, latens_error *err
         return graph_answer_rows(job, GRAPH_LOG_Z, error);
     latens_status status = latens_graph_log_z(job->graph, &job->query, &job->outcome, error);
     double log_z = job->outcome.log_value;
-    if (status || !job->uai)
-        return status ? status : cli_write_number(job->run, "log_z", log_z, error);
+    if (status)
+        return status;
+    if (job->run->json && job->query.method)
+        return write_log_z_json(job, error);
+    graph_note_doubts(job);
+    if (!job->uai)
+        return cli_write_number(job->run, "log_z", log_z, error);
     char *text;
     status = latens_graph_write_pr(log_z, &text, error);
     return graph_write_text(job, status, text, error);

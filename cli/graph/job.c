@@ -2,6 +2,8 @@
 
 #include "base/number.h"
 
+#include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 typedef struct settings {
@@ -36,20 +38,29 @@ static void parse(graph_job *job, unsigned takes, const cli_option *own, setting
         {"uai", CLI_FLAG, &job->uai, NULL, "answer in the UAI competitions' format"},
         {0}};
     const cli_option limits[] = {
-        {"method", CLI_TEXT, &job->query.method, "NAME", "how to infer: exact, the default"},
+        {"method", CLI_TEXT, &job->query.method, "NAME",
+         "exact (the default), or one that approximates"},
         {"memory", CLI_BYTES, &chosen->memory, "BYTES", "the most for working tables, such as 2G"},
         {"max-operations", CLI_NUMBER, &job->query.max_operations, "N",
          "refuse a job of more multiply-adds"},
+        {"max-iter", CLI_COUNT, &job->options.max_iter, "N", "the most sweeps of a method"},
+        {"tol", CLI_NUMBER, &job->options.tol, "X", "stop once a sweep changes less than this"},
+        {"damping", CLI_NUMBER, &job->options.damping, "X", "the share that a message keeps"},
+        {"seconds", CLI_NUMBER, &job->options.seconds, "X", "stop approximating after this long"},
         {0}};
     const cli_option codes[] = {
         {"codes", CLI_FLAG, &job->run->data.codes, NULL, "read integers as positions of states"},
         {0}};
-    cli_option table[16] = {0};
+    cli_option table[24] = {0};
     size_t count = append_options(table, append_options(table, 0, own), evidence);
     count = append_options(table, count, takes & GRAPH_TAKES_TARGETS ? targets : NULL);
     count = append_options(table, count, takes & GRAPH_TAKES_ROWS ? rows : codes);
     append_options(table, count, takes & GRAPH_TAKES_LIMITS ? limits : NULL);
+    job->options = latens_graph_default_options();
+    job->query.options = &job->options;
     cli_parse(job->run, table);
+    if (cli_given(job->run, "seed"))
+        job->options.seed = job->run->seed;
     job->query.memory = (double)chosen->memory;
 }
 
@@ -271,12 +282,48 @@ void graph_json_targets(const graph_job *job, lt_json_writer *json)
 
 void graph_json_method(const graph_job *job, lt_json_writer *json)
 {
-    lt_json_bool(json, "exact", job->outcome.exact);
-    lt_json_string(json, "method", job->outcome.method);
+    const latens_graph_outcome *outcome = &job->outcome;
+    lt_json_bool(json, "exact", outcome->exact);
+    lt_json_string(json, "method", outcome->method);
+    if (!job->query.method)
+        return;
+    if (!job->table && job->n_samples < 2) {
+        lt_json_bool(json, "converged", outcome->converged);
+        lt_json_number(json, "lower", outcome->lower);
+        lt_json_number(json, "upper", outcome->upper);
+    }
+    lt_json_count(json, "iterations", outcome->iterations);
+    if (outcome->warning)
+        lt_json_string(json, "warning", outcome->warning);
+    if (outcome->seed == LATENS_GRAPH_NO_SEED)
+        return;
+    lt_json_count(json, "seed", outcome->seed);
+    lt_json_number(json, "rhat", outcome->rhat);
+    lt_json_number(json, "ess", outcome->ess);
+    lt_json_number(json, "standard_error", outcome->standard_error);
+}
+
+void graph_note_doubts(const graph_job *job)
+{
+    const latens_graph_outcome *outcome = &job->outcome;
+    if (outcome->exact)
+        return;
+    cli_note(job->run, "approximate, by %s; %s after %zu sweep%s", outcome->method,
+             outcome->converged ? "converged" : "not converged", outcome->iterations,
+             outcome->iterations == 1 ? "" : "s");
+    if (isfinite(outcome->lower) || isfinite(outcome->upper))
+        cli_note(job->run, "the exact value is from %.12g to %.12g", outcome->lower,
+                 outcome->upper);
+    if (outcome->seed != LATENS_GRAPH_NO_SEED)
+        cli_note(job->run, "R-hat %.4g, effective size %.0f, standard error %.2g, seed %" PRIu64,
+                 outcome->rhat, outcome->ess, outcome->standard_error, outcome->seed);
+    if (outcome->warning)
+        cli_note(job->run, "latens: warning: %s", outcome->warning);
 }
 
 void graph_note_outcome(const graph_job *job, const char *name)
 {
-    cli_note(job->run, "%s = %.12g (%s%s)", name, job->outcome.log_value,
-             job->outcome.exact ? "" : "approximate, by ", job->outcome.method);
+    if (!isnan(job->outcome.log_value))
+        cli_note(job->run, "%s = %.12g (%s)", name, job->outcome.log_value, job->outcome.method);
+    graph_note_doubts(job);
 }

@@ -20,6 +20,7 @@ typedef struct graph_job {
     const char *const *names;
     size_t n_own_factors; /* those that --soft did not add */
     latens_graph_query query;
+    latens_graph_options options;
     latens_graph_outcome outcome; /* of the query, once it is answered */
     latens_graph_list targets;
     size_t n_targets, n_target_states;
@@ -56,6 +57,8 @@ latens_column graph_state_column(const graph_job *job, uint32_t variable, const 
 /* Members of --json: the targets' names, and how the answer was reached. */
 void graph_json_targets(const graph_job *job, lt_json_writer *json);
 void graph_json_method(const graph_job *job, lt_json_writer *json);
+/* Tells the person how far to trust an approximate outcome. */
+void graph_note_doubts(const graph_job *job);
 /* Tells the person the outcome's value, which is called `name`, and how it was reached. */
 void graph_note_outcome(const graph_job *job, const char *name);
 

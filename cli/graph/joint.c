@@ -106,6 +106,8 @@ static latens_status find_factor_marginals(graph_job *job, void *context, latens
         return LATENS_MEMORY;
     latens_status status =
         latens_graph_factor_marginals(job->graph, &job->query, probs, &job->outcome, error);
+    if (!status && !job->run->json)
+        graph_note_doubts(job);
     if (status || !job->run->json)
         return status ? status : write_factor_rows(job, probs, size, error);
     lt_json_writer *json;

@@ -3,14 +3,16 @@
 #include "job.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Cells of evidence and answers in a block. */
 enum { BLOCK_CELLS = 1 << 21, FEWEST_ROWS = 512 };
 /* A table that outlasts its first block is planned for as if it had this many such blocks. */
 enum { EXPECTED_BLOCKS = 16 };
-enum { STATUS, LOG_VALUE, N_LEADING };
+/* The columns before the answer. The exact method has only the first two. */
+enum { STATUS, LOG_VALUE, LOWER, UPPER, CONVERGED, N_LEADING };
 
-static const char *const statuses[] = {"ok", "impossible"};
+static const char *const statuses[] = {"ok", "impossible"}, *const truths[] = {"false", "true"};
 
 typedef struct stream {
     graph_job *job;
@@ -20,6 +22,7 @@ typedef struct stream {
     latens_graph_batch *batch;
 
     size_t width; /* probabilities or states in a row's answer */
+    size_t n_leading;
     latens_column *out;
     double *log_values, *probs;
     int32_t *states;
@@ -33,6 +36,7 @@ static latens_status start(stream *work, size_t block_rows, bool more, latens_er
     graph_job *job = work->job;
     size_t cells = lt_times(block_rows, work->width);
     bool decodes = work->question == GRAPH_DECODE;
+    work->n_leading = job->query.method && strcmp(job->query.method, "exact") ? N_LEADING : LOWER;
     work->out = graph_alloc(job, N_LEADING + work->width, sizeof *work->out, error);
     work->impossible = graph_alloc(job, block_rows, 1, error);
     work->log_values = graph_alloc(job, block_rows, sizeof(double), error);
@@ -45,7 +49,7 @@ static latens_status start(stream *work, size_t block_rows, bool more, latens_er
         (latens_column){.name = decodes ? "log_weight" : "log_z", .values = work->log_values};
     for (size_t i = 0, at = 0; at < work->width; i++) {
         uint32_t v = graph_target(job, i);
-        latens_column *column = &work->out[N_LEADING + at];
+        latens_column *column = &work->out[work->n_leading + at];
         if (decodes)
             *column = graph_state_column(job, v, work->states + at++, work->width);
         for (size_t k = 0; !decodes && k < job->spec.n_states[v]; k++)
@@ -61,6 +65,34 @@ static latens_status start(stream *work, size_t block_rows, bool more, latens_er
     return latens_graph_batch_create(job->graph, &job->query, work->columns, targets,
                                      block_rows * (more ? EXPECTED_BLOCKS : 1), &work->batch,
                                      error);
+}
+
+static void point_at_outcomes(stream *work)
+{
+    const latens_graph_outcome *rows = latens_graph_batch_outcomes(work->batch);
+    if (!rows)
+        return;
+    ptrdiff_t step = sizeof *rows;
+    work->out[LOWER] = (latens_column){.name = "lower", .values = &rows->lower, .stride = step};
+    work->out[UPPER] = (latens_column){.name = "upper", .values = &rows->upper, .stride = step};
+    work->out[CONVERGED] =
+        (latens_column){"converged", &rows->converged, LATENS_UINT8, step, truths, 2};
+}
+
+static void write_outcomes_json(const stream *work, const char *key, int column,
+                                lt_json_writer *json)
+{
+    const latens_graph_outcome *rows = latens_graph_batch_outcomes(work->batch);
+    lt_json_begin_array(json, key);
+    for (size_t i = 0; i < work->n_rows; i++) {
+        if (!rows)
+            lt_json_number(json, NULL, work->log_values[i]);
+        else if (column == CONVERGED)
+            lt_json_bool(json, NULL, rows[i].converged);
+        else
+            lt_json_number(json, NULL, column == LOWER ? rows[i].lower : rows[i].upper);
+    }
+    lt_json_end_array(json);
 }
 
 static void write_probs_json(const stream *work, lt_json_writer *json)
@@ -92,8 +124,10 @@ static latens_status write_json(const stream *work, const cli_block *block, late
         write_probs_json(work, json);
     if (work->question == GRAPH_DECODE) {
         lt_json_integers(json, "states", work->states, 2, (size_t[]){work->n_rows, work->width});
-        lt_json_numbers(json, "bound", work->log_values, 1, &work->n_rows);
+        write_outcomes_json(work, "bound", UPPER, json);
     }
+    for (int column = LOWER; column < (int)work->n_leading; column++)
+        write_outcomes_json(work, work->out[column].name, column, json);
     lt_json_numbers(json, work->out[LOG_VALUE].name, work->log_values, 1, &work->n_rows);
     lt_json_begin_array(json, "status");
     for (size_t row = 0; row < work->n_rows; row++)
@@ -128,12 +162,13 @@ static latens_status answer(stream *work, const latens_table *rows, const cli_bl
     }
     work->n_rows += rows->n_rows;
     work->job->outcome = latens_graph_batch_outcome(work->batch);
+    point_at_outcomes(work);
     if (work->job->run->json)
         return write_json(work, block, error);
     cli_rows out = {.n_rows = rows->n_rows,
                     .columns = work->out,
-                    .n_columns = N_LEADING + work->width,
-                    .n_keys = work->width ? N_LEADING : LOG_VALUE,
+                    .n_columns = work->n_leading + work->width,
+                    .n_keys = work->width ? work->n_leading : LOG_VALUE,
                     .is_matrix = work->width > 0,
                     .about = block};
     return cli_write_rows(work->job->run, &out, error);
@@ -262,5 +297,6 @@ latens_status graph_answer_rows(graph_job *job, graph_question question, latens_
     note_columns(job->run, "ignored", work.ignored);
     cli_note(job->run, "%zu row%s, %zu impossible", work.n_rows, work.n_rows == 1 ? "" : "s",
              work.n_impossible);
+    graph_note_doubts(job);
     return LATENS_OK;
 }

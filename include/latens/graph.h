@@ -75,6 +75,8 @@ LATENS_CALL latens_graph_grid(size_t height, size_t width,
 /* A view of the model, valid while it lives, from which latens_graph_create makes an equal one.
  * `table_start` is filled in. For names, prefer the two calls below, which never return NULL. */
 LATENS_API latens_graph_spec latens_graph_describe(const latens_graph *graph);
+/* The same without scope_start, scopes and table_start, which a grid has to list first. */
+LATENS_API latens_graph_spec latens_graph_outline(const latens_graph *graph);
 LATENS_API const char *const *latens_graph_variables(const latens_graph *graph);
 LATENS_API const char *const *latens_graph_states(const latens_graph *graph, size_t variable);
 
@@ -112,16 +114,30 @@ LATENS_CALL latens_graph_intervene(const latens_graph *graph, const int32_t *set
 
 /* ---- Queries ---- */
 
+#define LATENS_GRAPH_NO_SEED UINT64_MAX
+
+/* How far the approximate methods go. Start from latens_graph_default_options. */
+typedef struct latens_graph_options {
+    size_t max_iter; /* sweeps over the model; 0 for the method's own number */
+    double tol;      /* converged once a sweep changes less than this; with 0, all sweeps run */
+    double damping;  /* the share of its old value that a message keeps, from 0 to below 1 */
+    double seconds;  /* stop with what there is after about this long; in a batch, for each row */
+    uint64_t seed;   /* without one, a sampler picks one and reports it */
+} latens_graph_options;
+
+LATENS_API latens_graph_options latens_graph_default_options(void);
+
 /* Evidence of probability zero is LATENS_IMPOSSIBLE, except in latens_graph_log_z and in batches.
  * A job past the limits is LATENS_LIMIT before any of it runs. A NULL query is {0}, and `outcome`
  * may be NULL. */
 typedef struct latens_graph_query {
     const int32_t *given; /* (n), or NULL for no evidence */
-    const char *method;   /* "exact"; NULL for that */
+    const char *method;   /* NULL for "exact"; the docs describe the approximate ones */
     /* Bytes of working tables; 0 for 6 GiB. Past it, the work is done in slices, one for each
      * assignment of a few variables. */
     double memory;
-    double max_operations; /* multiply-adds; 0 for 1e13 */
+    double max_operations;               /* multiply-adds; 0 for 1e13 */
+    const latens_graph_options *options; /* NULL for the defaults */
 } latens_graph_query;
 
 /* What comes with every answer. */
@@ -130,6 +146,14 @@ typedef struct latens_graph_outcome {
     double lower, upper; /* bounds on the true log Z, or on the best log weight */
     const char *method;  /* that ran; static text */
     bool exact;
+    bool converged;      /* exact, or the method settled before it ran out of sweeps or time */
+    size_t iterations;   /* sweeps */
+    const char *warning; /* NULL, or a reason to doubt the answer; static text */
+
+    /* From a sampler, and else LATENS_GRAPH_NO_SEED and NaN: the worst R-hat and effective sample
+     * size, and the largest standard error of a probability. */
+    uint64_t seed;
+    double rhat, ess, standard_error;
 } latens_graph_outcome;
 
 typedef struct latens_graph_cost {
@@ -216,8 +240,11 @@ LATENS_CALL latens_graph_batch_marginals(latens_graph_batch *batch, const latens
 /* `states` is (rows, targets). An impossible row gets -inf and LATENS_GRAPH_FREE. */
 LATENS_CALL latens_graph_batch_decode(latens_graph_batch *batch, const latens_table *rows,
                                       int32_t *states, double *log_weight, latens_error *error);
-/* The method that answers the rows, and whether it is exact; it has no value or bounds. */
+/* The method that answers the rows, and the worst of their outcomes so far, without a value or
+ * bounds. */
 LATENS_API latens_graph_outcome latens_graph_batch_outcome(const latens_graph_batch *batch);
+/* The outcome of each row of the last call, until the next; NULL if the method is "exact". */
+LATENS_API const latens_graph_outcome *latens_graph_batch_outcomes(const latens_graph_batch *batch);
 
 /* ---- Files, gzipped or not ---- */
 

@@ -10,7 +10,9 @@ struct latens_graph_batch {
     const lt_graph_method *method;
     lt_graph_request request;
     latens_graph_list columns;
-    size_t expected_rows;
+    size_t expected_rows, rows_done;
+    latens_graph_outcome worst, *outcomes; /* of all the rows, and of each in the last call */
+    size_t outcomes_room;
     void *compiled; /* the method's own */
     lt_arena arena;
 };
@@ -60,6 +62,7 @@ latens_status latens_graph_batch_create(const latens_graph *graph, const latens_
     *made = (latens_graph_batch){.request = {.graph = graph, .targets = targets},
                                  .columns = columns,
                                  .expected_rows = expected_rows};
+    lt_graph_expand(graph);
     latens_status status = lt_graph_admit(&made->request, query, &made->method, error);
     if (!status)
         status = check_columns(made, error);
@@ -69,6 +72,8 @@ latens_status latens_graph_batch_create(const latens_graph *graph, const latens_
         latens_graph_batch_destroy(made);
         return status;
     }
+    made->worst = lt_graph_blank_outcome(made->method);
+    made->worst.seed = made->method->samples ? made->request.seed : LATENS_GRAPH_NO_SEED;
     *batch = made;
     return LATENS_OK;
 }
@@ -80,12 +85,39 @@ void latens_graph_batch_destroy(latens_graph_batch *batch)
     if (batch->compiled)
         batch->method->free_compiled(batch->compiled);
     lt_arena_free(&batch->arena);
+    lt_free(batch->outcomes);
     lt_free(batch);
 }
 
 latens_graph_outcome latens_graph_batch_outcome(const latens_graph_batch *batch)
 {
-    return lt_graph_blank_outcome(batch->method);
+    return batch->worst;
+}
+
+const latens_graph_outcome *latens_graph_batch_outcomes(const latens_graph_batch *batch)
+{
+    return batch->outcomes;
+}
+
+static latens_status answer_block(latens_graph_batch *batch, lt_graph_rows *rows,
+                                  latens_error *error)
+{
+    if (batch->method->answer_rows)
+        return batch->method->answer_rows(&batch->request, rows, &batch->compiled, error);
+    rows->first = batch->rows_done;
+    latens_status status = lt_graph_answer_each(batch->method, &batch->request, rows, error);
+    latens_graph_outcome *worst = &batch->worst;
+    for (size_t i = 0; i < rows->count && !status; i++, batch->rows_done++) {
+        const latens_graph_outcome *row = rows->outcomes++;
+        worst->exact = row->exact && (worst->exact || !batch->rows_done);
+        worst->converged = row->converged && (worst->converged || !batch->rows_done);
+        worst->iterations = lt_max(worst->iterations, row->iterations);
+        worst->warning = worst->warning ? worst->warning : row->warning;
+        worst->rhat = fmax(worst->rhat, row->rhat);
+        worst->ess = fmin(worst->ess, row->ess);
+        worst->standard_error = fmax(worst->standard_error, row->standard_error);
+    }
+    return status;
 }
 
 /* A failure in a block names a row of that block, and the caller needs the table's. */
@@ -101,6 +133,10 @@ static void shift_row(latens_error *error, size_t first)
 static latens_status answer_table(latens_graph_batch *batch, const latens_table *table,
                                   lt_graph_rows rows, size_t width, latens_error *error)
 {
+    if (!batch->method->answer_rows && !lt_reserve(&batch->outcomes, &batch->outcomes_room,
+                                                   table->n_rows + 1, sizeof *batch->outcomes))
+        return lt_fail_memory(error);
+    rows.outcomes = batch->outcomes;
     lt_arena arena = {0};
     lt_evidence_reader reader;
     size_t most = lt_max(BLOCK_CELLS / (table->n_columns + 1), FEWEST_ROWS);
@@ -115,7 +151,7 @@ static latens_status answer_table(latens_graph_batch *batch, const latens_table 
         status = lt_evidence_read(&reader, first, rows.count, cells, error);
         if (status)
             break;
-        status = batch->method->answer_rows(&batch->request, &rows, &batch->compiled, error);
+        status = answer_block(batch, &rows, error);
         if (status)
             shift_row(error, first);
         rows.log_values += rows.count;

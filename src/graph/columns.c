@@ -147,6 +147,7 @@ latens_status latens_graph_match_columns(const latens_graph *graph,
                                          const latens_graph_header *header, int32_t *variables,
                                          latens_error *error)
 {
+    lt_graph_expand(graph);
     latens_status status = lt_graph_check_list(graph, header->targets, "targets", error);
     if (status)
         return status;

@@ -1,6 +1,7 @@
 /* Conditioning: the smaller model that is left once some variables are fixed. */
 #include "base/error.h"
 #include "graph/draft.h"
+#include "graph/slice.h"
 
 #include <math.h>
 
@@ -13,14 +14,6 @@ typedef struct wide_product {
     double fraction;
     int64_t exponent;
 } wide_product;
-
-/* The part of a table that agrees with the evidence. */
-typedef struct slice {
-    const double *first;
-    size_t arity, size;
-    uint32_t scope[LATENS_GRAPH_MAX_SCOPE]; /* the free variables, last first */
-    size_t strides[LATENS_GRAPH_MAX_SCOPE];
-} slice;
 
 typedef struct conditioning {
     const latens_graph *graph;
@@ -37,25 +30,6 @@ typedef struct conditioning {
     lt_arena arena;
 } conditioning;
 
-static void cut_slice(const conditioning *job, size_t factor, slice *part)
-{
-    const latens_graph *graph = job->graph;
-    const uint32_t *scope = graph_scope(graph, factor);
-    part->first = graph_table(graph, factor);
-    part->arity = 0;
-    part->size = 1;
-    size_t stride = 1;
-    for (size_t i = graph_arity(graph, factor); i-- > 0; stride *= graph->n_states[scope[i]]) {
-        if (job->given[scope[i]] != LATENS_GRAPH_FREE) {
-            part->first += stride * (size_t)job->given[scope[i]];
-        } else {
-            part->scope[part->arity] = scope[i];
-            part->strides[part->arity++] = stride;
-            part->size *= graph->n_states[scope[i]];
-        }
-    }
-}
-
 static void multiply(wide_product *product, double value)
 {
     int first, second;
@@ -63,7 +37,7 @@ static void multiply(wide_product *product, double value)
     product->exponent += first + second;
 }
 
-static void fold(conditioning *job, const slice *part)
+static void fold(conditioning *job, const lt_slice *part)
 {
     const latens_graph *graph = job->graph;
     uint32_t v = part->scope[0];
@@ -105,8 +79,8 @@ static void fold_small_factors(conditioning *job)
 {
     const latens_graph *graph = job->graph;
     for (size_t f = 0; f < graph->n_factors; f++) {
-        slice part;
-        cut_slice(job, f, &part);
+        lt_slice part;
+        graph_cut_slice(job->graph, job->given, f, &part);
         if (part.arity == 1)
             fold(job, &part);
         else if (!part.arity)
@@ -136,27 +110,21 @@ static void add_folded_factor(conditioning *job, size_t variable)
         values[k] = folded_value(job, job->folded[job->graph->state_start[variable] + k]);
 }
 
-static void copy_slice(conditioning *job, const slice *part)
+static void copy_slice(conditioning *job, const lt_slice *part)
 {
     double *values = lt_draft_add_values(&job->draft, NULL, part->size);
     uint32_t states[LATENS_GRAPH_MAX_SCOPE] = {0};
     bool to_logs = job->spec.logs && !job->graph->logs;
     for (size_t i = 0, offset = 0; values && i < part->size; i++) {
         values[i] = to_logs ? log(part->first[offset]) : part->first[offset];
-        for (size_t axis = 0; axis < part->arity; axis++) {
-            offset += part->strides[axis];
-            if (++states[axis] < job->graph->n_states[part->scope[axis]])
-                break;
-            offset -= states[axis] * part->strides[axis];
-            states[axis] = 0;
-        }
+        offset = graph_slice_next(job->graph, part, states, offset);
     }
 }
 
 static void add_sliced_factor(conditioning *job, size_t factor)
 {
-    slice part;
-    cut_slice(job, factor, &part);
+    lt_slice part;
+    graph_cut_slice(job->graph, job->given, factor, &part);
     if (part.arity < 2)
         return;
     size_t from = job->graph->table_start[factor], start = job->draft.n_values;
@@ -225,6 +193,7 @@ latens_status latens_graph_condition(const latens_graph *graph, const int32_t *g
         latens_graph_spec whole = latens_graph_describe(graph);
         return latens_graph_create(&whole, rest, error);
     }
+    lt_graph_expand(graph);
     conditioning job = {.graph = graph, .given = given};
     if (keep_free_variables(&job)) {
         fold_small_factors(&job);

@@ -157,6 +157,7 @@ static latens_status check_values(const latens_graph *graph, latens_error *error
         bad++;
     if (bad == graph->n_values)
         return LATENS_OK;
+    lt_graph_expand(graph);
     size_t f = 0;
     while (f < graph->n_factors && bad - graph->table_start[f] >= graph_table_size(graph, f))
         f++;
@@ -223,5 +224,28 @@ latens_status lt_draft_finish(lt_draft *draft, const latens_graph_spec *spec, la
         latens_graph_destroy(made);
     else
         *graph = made;
+    return status;
+}
+
+latens_status lt_draft_finish_grid(lt_draft *draft, size_t height, size_t width,
+                                   const latens_graph_potentials *potentials, latens_graph **graph,
+                                   latens_error *error)
+{
+    latens_graph *made = draft->failed ? NULL : lt_alloc(1, sizeof *made);
+    if (made) {
+        *made = (latens_graph){.n_values = draft->n_values,
+                               .values = draft->values,
+                               .logs = potentials->logs,
+                               .height = height,
+                               .width = width};
+        draft->values = NULL;
+    }
+    lt_draft_free(draft);
+    latens_status status = made && lt_grid_lay_out(made, potentials->n_states)
+                               ? check_values(made, error)
+                               : lt_fail_memory(error);
+    if (status)
+        latens_graph_destroy(made);
+    *graph = status ? NULL : made;
     return status;
 }

@@ -30,6 +30,13 @@ void lt_draft_free(lt_draft *draft);
 latens_status lt_draft_finish(lt_draft *draft, const latens_graph_spec *spec, latens_graph **graph,
                               latens_error *error) LATENS_MUST_CHECK;
 
+/* The same for a grid of at least one variable, whose draft has values and no factors. */
+latens_status lt_draft_finish_grid(lt_draft *draft, size_t height, size_t width,
+                                   const latens_graph_potentials *potentials, latens_graph **graph,
+                                   latens_error *error) LATENS_MUST_CHECK;
+/* Sets all but the values, from the height and width. Returns false if memory ran out. */
+bool lt_grid_lay_out(latens_graph *graph, size_t n_states);
+
 /* The checks of sizes, for readers to make before they allocate. */
 latens_status lt_graph_check_states(size_t n_states, size_t states_before,
                                     latens_error *error) LATENS_MUST_CHECK;

@@ -2,31 +2,82 @@
 
 #include "base/error.h"
 #include "base/number.h"
-#include "base/text.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 /* The first is the default. */
-static const lt_graph_method *const methods[] = {&lt_graph_exact_method};
+static const lt_graph_method *const methods[] = {
+    &lt_graph_exact_method,
+};
 
 static const char *const verb_names[LT_GRAPH_N_VERBS] = {
     "log Z", "marginals", "factor marginals", "joints", "the most probable states", "draws"};
 
 static const double default_memory = 6.0 * (1 << 30), default_operations = 1e13;
 
-static latens_status find_method(const char *name, const lt_graph_method **method,
-                                 latens_error *error)
+latens_graph_options latens_graph_default_options(void)
+{
+    return (latens_graph_options){
+        .tol = 1e-8, .damping = 0.5, .seconds = INFINITY, .seed = LATENS_GRAPH_NO_SEED};
+}
+
+double lt_graph_clock(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+/* With LT_GRAPH_N_VERBS, any verb will do. */
+static const lt_graph_method *method_called(const char *name, lt_graph_verb verb)
+{
+    for (size_t i = 0; i < LT_COUNT(methods); i++) {
+        if (!strcmp(name, methods[i]->name) &&
+            (verb == LT_GRAPH_N_VERBS || methods[i]->solvers[verb]))
+            return methods[i];
+    }
+    return NULL;
+}
+
+static size_t name_methods(lt_graph_verb verb, const char **names)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < LT_COUNT(methods); i++) {
+        if (method_called(methods[i]->name, verb) == methods[i])
+            names[count++] = methods[i]->name;
+    }
+    return count;
+}
+
+/* All of them, as lt_list_names would stop at a few. */
+static latens_status refuse_method(const char *name, lt_graph_verb verb, latens_error *error)
 {
     const char *names[LT_COUNT(methods)];
-    for (size_t i = 0; i < LT_COUNT(methods); i++) {
-        *method = methods[i];
-        names[i] = methods[i]->name;
-        if (!name || !strcmp(name, names[i]))
-            return LATENS_OK;
-    }
-    return lt_fail(error, LATENS_INPUT, "there is no method \"%s\"; the choices are %s", name,
-                   lt_list_names(names, LT_COUNT(names)).chars);
+    char choices[16 * LT_COUNT(methods)] = "";
+    for (size_t i = 0, at = 0, count = name_methods(verb, names); i < count; i++)
+        at += (size_t)snprintf(choices + at, sizeof choices - at, i ? ", %s" : "%s", names[i]);
+    if (verb == LT_GRAPH_N_VERBS)
+        return lt_fail(error, LATENS_INPUT, "there is no method \"%s\"; the choices are %s", name,
+                       choices);
+    return lt_fail(error, LATENS_INPUT, "the method \"%s\" does not give %s; the choices are %s",
+                   name, verb_names[verb], choices);
+}
+
+static latens_status check_options(const latens_graph_options *options, latens_error *error)
+{
+    if (!(options->tol >= 0))
+        return lt_fail(error, LATENS_INPUT, "tol is %s, but must be 0 or more",
+                       lt_format_number(options->tol).chars);
+    if (!(options->damping >= 0 && options->damping < 1))
+        return lt_fail(error, LATENS_INPUT, "damping is %s, but must be at least 0 and below 1",
+                       lt_format_number(options->damping).chars);
+    if (!(options->seconds > 0))
+        return lt_fail(error, LATENS_INPUT, "seconds is %s, but must be a positive number",
+                       lt_format_number(options->seconds).chars);
+    return LATENS_OK;
 }
 
 static latens_status settle_limit(double *limit, double fallback, const char *name,
@@ -44,7 +95,16 @@ latens_status lt_graph_admit(lt_graph_request *request, const latens_graph_query
 {
     latens_graph_query *own = &request->query;
     *own = query ? *query : (latens_graph_query){0};
-    latens_status status = find_method(own->method, method, error);
+    *method = own->method ? method_called(own->method, LT_GRAPH_N_VERBS) : methods[0];
+    if (!*method)
+        return refuse_method(own->method, LT_GRAPH_N_VERBS, error);
+    request->options = own->options ? *own->options : latens_graph_default_options();
+    own->options = NULL;
+    request->memory_given = own->memory > 0;
+    request->seed = request->options.seed;
+    if (request->seed == LATENS_GRAPH_NO_SEED)
+        request->seed = (*method)->samples ? latens_random_seed() : 0;
+    latens_status status = check_options(&request->options, error);
     if (!status)
         status = settle_limit(&own->memory, default_memory, "memory", error);
     if (!status)
@@ -61,18 +121,32 @@ latens_graph_outcome lt_graph_blank_outcome(const lt_graph_method *method)
                                   .lower = -INFINITY,
                                   .upper = INFINITY,
                                   .method = method->name,
-                                  .exact = method->exact};
+                                  .exact = method->exact,
+                                  .converged = method->exact,
+                                  .seed = LATENS_GRAPH_NO_SEED,
+                                  .rhat = NAN,
+                                  .ess = NAN,
+                                  .standard_error = NAN};
 }
 
 latens_status lt_graph_answer(const lt_graph_method *method, lt_graph_verb verb,
                               const lt_graph_request *request, latens_graph_outcome *outcome,
                               latens_error *error)
 {
-    if (!method->solvers[verb])
-        return lt_fail(error, LATENS_INPUT, "the method \"%s\" does not give %s", method->name,
-                       verb_names[verb]);
+    const char *name = method->name;
+    if (!method->solvers[verb] && !(method = method_called(name, verb)))
+        return refuse_method(name, verb, error);
+    if (!method->reads_grids)
+        lt_graph_expand(request->graph);
+    lt_graph_request timed = *request;
+    if (timed.options.seconds == INFINITY && method->seconds > 0)
+        timed.options.seconds = method->seconds;
+    timed.deadline = timed.options.seconds;
+    timed.deadline += timed.deadline < INFINITY ? lt_graph_clock() : 0;
     latens_graph_outcome found = lt_graph_blank_outcome(method);
-    latens_status status = method->solvers[verb](request, &found, error);
+    found.seed = method->samples ? request->seed : LATENS_GRAPH_NO_SEED;
+    latens_status status = method->solvers[verb](&timed, &found, error);
+    found.converged |= found.exact;
     if (found.exact && !isnan(found.log_value))
         found.lower = found.upper = found.log_value;
     if (!status && outcome)

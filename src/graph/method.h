@@ -1,9 +1,12 @@
 /* A method of inference, as the public queries see it. To add one, define an lt_graph_method and
- * list it in method.c; single queries and batches then both reach it by name. */
+ * list it in method.c; single queries and batches then both reach it by name. Methods that answer
+ * different verbs may share a name. */
 #ifndef LT_GRAPH_METHOD_H
 #define LT_GRAPH_METHOD_H
 
 #include "graph/exact/exact.h"
+
+#include <math.h>
 
 typedef enum lt_graph_verb {
     LT_GRAPH_LOG_Z,
@@ -19,35 +22,43 @@ typedef enum lt_graph_verb {
  * members that the verb's public call takes are set. */
 typedef struct lt_graph_request {
     const latens_graph *graph;
-    latens_graph_query query;
+    latens_graph_query query; /* its `options` is NULL */
+    latens_graph_options options;
+    bool memory_given; /* query.memory is the caller's, not the default */
+    double deadline;   /* on lt_graph_clock; infinite unless `seconds` is set */
     latens_graph_list targets;
     size_t n_draws;
-    uint64_t seed;
+    uint64_t seed; /* the caller's; else fresh for a method that `samples`, and 0 for others */
     double *probs;
     int32_t *states;
 } lt_graph_request;
 
 /* `outcome` arrives with the method's name and exactness, no value (NaN) and infinite bounds. An
- * outcome that is exact on return has its bounds set to its value. */
+ * outcome that is exact on return has converged, and has its bounds set to its value. */
 typedef latens_status lt_graph_solver(const lt_graph_request *request,
                                       latens_graph_outcome *outcome, latens_error *error);
 
 /* A block of a batch. An impossible row gets -inf, and NaN or LATENS_GRAPH_FREE. */
 typedef struct lt_graph_rows {
-    lt_graph_verb verb;        /* log Z, marginals or decode */
-    latens_graph_list columns; /* none of them is fixed by the request's own evidence */
-    const int32_t *cells;      /* (count, columns), with LATENS_GRAPH_FREE for a missing one */
-    size_t count, expected;    /* rows in this block, and in all of them */
+    lt_graph_verb verb;             /* log Z, marginals or decode */
+    latens_graph_list columns;      /* none of them is fixed by the request's own evidence */
+    const int32_t *cells;           /* (count, columns), with LATENS_GRAPH_FREE for a missing one */
+    size_t count, expected;         /* rows in this block, and in all of them */
+    size_t first;                   /* rows of the batch before this block */
+    latens_graph_outcome *outcomes; /* only for lt_graph_answer_each */
     double *log_values, *probs;
     int32_t *states;
 } lt_graph_rows;
 
 typedef struct lt_graph_method {
     const char *name;
-    bool exact;
+    bool exact, samples;
+    bool reads_grids; /* reads the model only through lt_field, so a grid can stay compact */
+    double seconds;   /* its limit where the caller sets none; 0 for no limit */
     lt_graph_solver *solvers[LT_GRAPH_N_VERBS]; /* NULL for a verb that it cannot answer */
-    /* *compiled starts as NULL, lasts from block to block, and if it is set, goes to free_compiled
-     * in the end. An error's row counts from the start of the block. */
+    /* NULL to have the rows answered one by one, on threads. *compiled starts as NULL, lasts from
+     * block to block, and if it is set, goes to free_compiled in the end. An error's row counts
+     * from the start of the block. */
     latens_status (*answer_rows)(const lt_graph_request *request, const lt_graph_rows *rows,
                                  void **compiled, latens_error *error);
     void (*free_compiled)(void *compiled);
@@ -67,8 +78,26 @@ latens_status lt_graph_answer(const lt_graph_method *method, lt_graph_verb verb,
                               const lt_graph_request *request, latens_graph_outcome *outcome,
                               latens_error *error) LATENS_MUST_CHECK;
 
+latens_status lt_graph_answer_each(const lt_graph_method *method, const lt_graph_request *request,
+                                   const lt_graph_rows *rows,
+                                   latens_error *error) LATENS_MUST_CHECK;
+
+/* Seconds since some fixed time. */
+double lt_graph_clock(void);
+
+static inline bool graph_out_of_time(const lt_graph_request *request)
+{
+    return request->deadline < INFINITY && lt_graph_clock() >= request->deadline;
+}
+
+static inline size_t graph_max_iter(const lt_graph_request *request, size_t fallback)
+{
+    return request->options.max_iter ? request->options.max_iter : fallback;
+}
+
 static inline lt_exact_query graph_exact_query(const lt_graph_request *request)
 {
+    lt_graph_expand(request->graph);
     return (lt_exact_query){.graph = request->graph,
                             .given = request->query.given,
                             .max_bytes = request->query.memory,

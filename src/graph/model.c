@@ -55,21 +55,28 @@ void latens_graph_destroy(latens_graph *graph)
     lt_free(graph);
 }
 
-latens_graph_spec latens_graph_describe(const latens_graph *graph)
+latens_graph_spec latens_graph_outline(const latens_graph *graph)
 {
     return (latens_graph_spec){.n_variables = graph->n_variables,
                                .n_states = graph->n_states,
                                .variables = graph->named ? graph->variable_names : NULL,
                                .states = graph->state_names,
                                .n_factors = graph->n_factors,
-                               .scope_start = graph->scope_start,
-                               .scopes = graph->scopes,
-                               .table_start = graph->table_start,
                                .values = graph->values,
                                .n_values = graph->n_values,
                                .logs = graph->logs,
                                .log_constant = graph->log_constant,
                                .directed = graph->directed};
+}
+
+latens_graph_spec latens_graph_describe(const latens_graph *graph)
+{
+    lt_graph_expand(graph);
+    latens_graph_spec spec = latens_graph_outline(graph);
+    spec.scope_start = graph->scope_start;
+    spec.scopes = graph->scopes;
+    spec.table_start = graph->table_start;
+    return spec;
 }
 
 size_t lt_graph_list_states(const latens_graph *graph, latens_graph_list list)
@@ -98,7 +105,7 @@ latens_status lt_graph_check_list(const latens_graph *graph, latens_graph_list l
                              noun, v, graph->n_variables);
         else if (listed[v])
             status = lt_fail(error, LATENS_INPUT, "the %s include \"%s\" twice", noun,
-                             graph->variable_names[v]);
+                             latens_graph_variables(graph)[v]);
         else
             listed[v] = true;
     }
@@ -113,7 +120,7 @@ latens_status lt_graph_check_given(const latens_graph *graph, const int32_t *giv
         if (given[v] != LATENS_GRAPH_FREE && (uint32_t)given[v] >= graph->n_states[v])
             return lt_fail(error, LATENS_INPUT,
                            "\"%s\" is given state %d, but its states are numbered 0 to %u",
-                           graph->variable_names[v], given[v], graph->n_states[v] - 1);
+                           latens_graph_variables(graph)[v], given[v], graph->n_states[v] - 1);
     }
     return LATENS_OK;
 }

@@ -36,8 +36,21 @@ struct latens_graph {
     const lt_names **state_index;    /* (n); it, or an entry, is NULL where states are unnamed */
     const char *const **state_names; /* the names of each of those, or NULL */
     const char *const *numerals;     /* "0", "1", ...: enough for whatever is unnamed */
+
+    /* Of a grid, and else 0. Its values are the nodes', then one table or one for each edge. Until
+     * lt_graph_expand, its scope_start, scopes, table_start and variable_names hold nothing. */
+    size_t height, width;
+    struct lt_grid_lists *grid_lists;
+
     lt_arena arena;
 };
+
+/* Lists a grid's factors and names, once, on any thread. latens_graph_describe and
+ * latens_graph_variables do so themselves. */
+void lt_graph_expand(const latens_graph *graph);
+
+/* The two ends of each edge of a grid. */
+void lt_grid_edges(size_t height, size_t width, uint32_t *ends);
 
 static inline size_t graph_arity(const latens_graph *graph, size_t factor)
 {

@@ -146,6 +146,7 @@ latens_status lt_graph_take_names(latens_graph *graph, const latens_graph_spec *
 
 const char *const *latens_graph_variables(const latens_graph *graph)
 {
+    lt_graph_expand(graph);
     return graph->variable_names;
 }
 
@@ -252,7 +253,7 @@ latens_status latens_graph_find_state(const latens_graph *graph, size_t variable
         return LATENS_OK;
     size_t count = graph->n_states[variable];
     return lt_fail(error, LATENS_INPUT, "\"%s\" has no state \"%s\"; its states are %s%s",
-                   graph->variable_names[variable], text,
+                   latens_graph_variables(graph)[variable], text,
                    lt_list_names(latens_graph_states(graph, variable), count).chars,
                    spelled_position(text, count) != SIZE_MAX
                        ? "; to read integers as positions, set codes"

@@ -10,7 +10,7 @@ typedef struct pairs {
     lt_draft draft;
 } pairs;
 
-/* Checks the sizes, and adds every value and the nodes' factors. */
+/* Checks the sizes, and adds every value. */
 static latens_status start(pairs *model, size_t n_edges, latens_error *error)
 {
     const latens_graph_potentials *potentials = model->potentials;
@@ -23,11 +23,9 @@ static latens_status start(pairs *model, size_t n_edges, latens_error *error)
     size_t n_entries = lt_min(lt_times(n_tables, k * k), PTRDIFF_MAX);
     if ((n && !potentials->nodes) || (n_tables && !potentials->tables))
         return lt_fail(error, LATENS_INPUT, "nodes or tables is NULL");
-    lt_draft_reserve(&model->draft, n + n_edges, n + 2 * n_edges, all_states + n_entries);
+    lt_draft_reserve(&model->draft, 0, 0, all_states + n_entries);
     lt_draft_add_values(&model->draft, potentials->nodes, all_states);
     lt_draft_add_values(&model->draft, potentials->tables, n_entries);
-    for (uint32_t v = 0; v < n; v++)
-        lt_draft_add_factor(&model->draft, &v, 1, v * k);
     return LATENS_OK;
 }
 
@@ -69,6 +67,9 @@ latens_status latens_graph_pairwise(size_t n_variables, const int64_t *edges, si
     latens_status status = start(&model, n_edges, error);
     if (status)
         return status;
+    lt_draft_reserve(&model.draft, n_variables + n_edges, n_variables + 2 * n_edges, 0);
+    for (uint32_t v = 0; v < n_variables; v++)
+        lt_draft_add_factor(&model.draft, &v, 1, v * potentials->n_states);
     for (size_t e = 0; e < n_edges; e++)
         add_edge(&model, (size_t)edges[2 * e], (size_t)edges[2 * e + 1]);
     return finish(&model, graph, error);
@@ -84,11 +85,6 @@ latens_status latens_graph_grid(size_t height, size_t width,
     latens_status status = start(&model, n ? 2 * n - height - width : 0, error);
     if (status)
         return status;
-    for (size_t v = 0; v < n; v++) {
-        if ((v + 1) % width)
-            add_edge(&model, v, v + 1);
-        if (v + width < n)
-            add_edge(&model, v, v + width);
-    }
-    return finish(&model, graph, error);
+    return n ? lt_draft_finish_grid(&model.draft, height, width, potentials, graph, error)
+             : finish(&model, graph, error);
 }

@@ -28,6 +28,7 @@ latens_status latens_graph_marginals(const latens_graph *graph, const latens_gra
 
 size_t latens_graph_factor_entries(const latens_graph *graph)
 {
+    lt_graph_expand(graph);
     size_t entries = 0;
     for (size_t f = 0; f < graph->n_factors; f++)
         entries += graph_table_size(graph, f);
@@ -86,9 +87,12 @@ latens_status latens_graph_sample(const latens_graph *graph, const latens_graph_
                                   size_t n_draws, uint64_t seed, int32_t *states,
                                   latens_graph_outcome *outcome, latens_error *error)
 {
-    lt_graph_request request = {.graph = graph, .n_draws = n_draws, .seed = seed};
+    lt_graph_request request = {.graph = graph, .n_draws = n_draws};
+    const lt_graph_method *method;
+    latens_status status = lt_graph_admit(&request, query, &method, error);
     request.states = states;
-    return ask(LT_GRAPH_SAMPLE, request, query, outcome, error);
+    request.seed = seed;
+    return status ? status : lt_graph_answer(method, LT_GRAPH_SAMPLE, &request, outcome, error);
 }
 
 static latens_status exact_query(const latens_graph *graph, const latens_graph_query *query,

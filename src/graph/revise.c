@@ -8,6 +8,7 @@
 static lt_draft draft_with_values(const latens_graph *graph)
 {
     lt_draft draft = {0};
+    lt_graph_expand(graph);
     lt_draft_reserve(&draft, graph->n_factors, graph->scope_start[graph->n_factors],
                      graph->n_values);
     lt_draft_add_values(&draft, graph->values, graph->n_values);
@@ -38,7 +39,7 @@ static latens_status check_likelihoods(const latens_graph *graph, latens_graph_l
                 return lt_fail(error, LATENS_INPUT,
                                "the soft evidence on \"%s\" gives \"%s\" the weight %s, but a "
                                "weight must be finite and not negative",
-                               graph->variable_names[v], latens_graph_states(graph, v)[k],
+                               latens_graph_variables(graph)[v], latens_graph_states(graph, v)[k],
                                lt_format_number(*likelihoods).chars);
         }
     }

@@ -7,6 +7,7 @@ array([0.25, 0.75])
 """
 
 from latens.graph._model import Model, bayes_net, grid, load, pairwise
+from latens.graph._outcome import LogZ
 from latens.graph._query import Options
 from latens.graph._results import Cost, Decoded, Draws, FactorMarginals, Joint, Marginals, Plan
 
@@ -16,6 +17,7 @@ __all__ = [
     "Draws",
     "FactorMarginals",
     "Joint",
+    "LogZ",
     "Marginals",
     "Model",
     "Options",

@@ -15,11 +15,13 @@ from latens._native import graph as native
 from latens._native import graph_query
 from latens._settings import Seed, as_seed
 from latens.graph._core import Core, Name, Names, name_list, spell_states
+from latens.graph._outcome import LogZ
 from latens.graph._query import (
     Answer,
     Batch,
     Evidence,
     Options,
+    Settings,
     answer_rows,
     as_given,
     is_batch,
@@ -121,12 +123,15 @@ class Model:
     ) -> Any:
         """Return the log of the total weight that agrees with the evidence, or -inf.
 
-        For a Bayes net that is the log probability of the evidence. A table gives an array.
+        For a Bayes net that is the log probability of the evidence. A table gives an array. With
+        a `method`, one set of evidence gives a `LogZ`.
         """
         if is_batch(evidence):
             return self.marginals(evidence, targets=(), ignore=ignore, **options).log_z
         _refuse_columns((), ignore)
-        return graph_query.log_z(prepare(self._core, evidence, None, options)[1])
+        query = prepare(self._core, evidence, None, options)[1]
+        _, value, outcome = graph_query.log_z(query)
+        return value if query.method is None else LogZ(value, outcome)
 
     def marginals(
         self,
@@ -144,7 +149,7 @@ class Model:
         """
         about, answer, batch = self._ask(evidence, targets, keep, ignore, options, decode=False)
         return Marginals(
-            *about, answer.exact, answer.method, batch, answer.values, answer.log_value
+            *about, answer.outcome, batch, answer.values, answer.log_value
         )
 
     def decode(
@@ -161,15 +166,7 @@ class Model:
         With `targets`, the other variables are summed out (marginal MAP).
         """
         about, answer, batch = self._ask(evidence, targets, keep, ignore, options, decode=True)
-        return Decoded(
-            *about,
-            answer.exact,
-            answer.method,
-            batch,
-            answer.values,
-            answer.log_value,
-            answer.upper,
-        )
+        return Decoded(*about, answer.outcome, batch, answer.values, answer.log_value)
 
     def _ask(
         self,
@@ -199,7 +196,7 @@ class Model:
         answer = Answer(*graph_query.joint(query))
         shape = core.n_states if query.targets is None else core.n_states[query.targets]
         probs = answer.values.reshape(shape.tolist())
-        return Joint(core, query.targets, answer.exact, answer.method, probs, answer.log_value)
+        return Joint(core, query.targets, answer.outcome, probs, answer.log_value)
 
     def factor_marginals(
         self, evidence: Evidence = None, **options: Unpack[Options]
@@ -209,7 +206,7 @@ class Model:
         answer = Answer(*graph_query.factor_marginals(query))
         n_own = self._core.n_factors
         return FactorMarginals(
-            core, None, answer.exact, answer.method, answer.values, n_own, answer.log_value
+            core, None, answer.outcome, answer.values, n_own, answer.log_value
         )
 
     def sample(
@@ -218,13 +215,13 @@ class Model:
         evidence: Evidence = None,
         *,
         seed: Seed = None,
-        **options: Unpack[Options],
+        **options: Unpack[Settings],
     ) -> Draws:
         """Draw whole assignments, independently and exactly, given the evidence."""
-        core, query = prepare(self._core, evidence, None, options)
+        core, query = prepare(self._core, evidence, None, {**options})
         number = as_seed(seed)
         answer = Answer(*graph_query.sample(query, draws, number))
-        return Draws(core, None, answer.exact, answer.method, None, answer.values, number)
+        return Draws(core, None, answer.outcome, None, answer.values, number)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the format that the name ends in: .uai, .bif, .xml or .dot, then .gz if wanted."""

@@ -12,6 +12,7 @@ from latens._errors import InputError
 from latens._native import core as native_core
 from latens._native import graph as native
 from latens._native import graph_query
+from latens._settings import Seed, as_seed
 from latens._table import Table, as_table, split_columns
 from latens.graph._core import Core, Names, Positions, name_list
 
@@ -23,7 +24,7 @@ None and NaN are not observed."""
 _TRUTHS = ("false", "true")
 
 
-class Options(TypedDict, total=False):
+class Settings(TypedDict, total=False):
     """The keywords that every query takes."""
 
     soft: Mapping[Any, ArrayLike] | None
@@ -38,6 +39,21 @@ class Options(TypedDict, total=False):
     """The most bytes of working tables; a larger job is done in slices."""
     max_operations: float | None
     """Refuse a job of more multiply-adds than this."""
+    max_iter: int | None
+    """The most sweeps of an approximate method."""
+    tol: float | None
+    """It has converged once a sweep changes less than this. With 0, all the sweeps are made."""
+    damping: float | None
+    """The share of its old value that a message keeps, from 0 to below 1."""
+    seconds: float | None
+    """Stop an approximate method after about this long; for a table, on each row."""
+
+
+class Options(Settings, total=False):
+    """The keywords of a query: those of `Settings`, and a seed."""
+
+    seed: Seed
+    """Repeats a run of a method that uses random numbers."""
 
 
 class Query(NamedTuple):
@@ -49,6 +65,11 @@ class Query(NamedTuple):
     method: str | None
     memory: float | None
     max_operations: float | None
+    max_iter: int | None
+    tol: float | None
+    damping: float | None
+    seconds: float | None
+    seed: int | None
 
 
 class Answer(NamedTuple):
@@ -56,9 +77,7 @@ class Answer(NamedTuple):
 
     values: Any
     log_value: Any
-    upper: Any
-    method: str
-    exact: bool
+    outcome: tuple[Any, ...]
 
 
 class Batch(NamedTuple):
@@ -156,6 +175,11 @@ def prepare(
         options.get("method"),
         options.get("memory"),
         options.get("max_operations"),
+        options.get("max_iter"),
+        options.get("tol"),
+        options.get("damping"),
+        options.get("seconds"),
+        None if options.get("seed") is None else as_seed(options["seed"]),
     )
 
 

@@ -14,6 +14,7 @@ from latens._errors import InputError
 from latens._native import graph as native
 from latens._results import Result, data_frame, import_pandas, named, result
 from latens.graph._core import Core, Name, Positions, spell_states
+from latens.graph._outcome import HasOutcome
 from latens.graph._query import Batch
 from latens.graph._spec import Factor, as_factors
 
@@ -24,13 +25,15 @@ _NO_BATCH = Batch((), (), {}, None)
 
 
 @result
-class _Answer(Result):
+class _Answer(Result, HasOutcome):
     """An answer about some of a model's variables."""
 
     _core: Core
     _targets: Positions | None
-    exact: bool
-    method: str
+    _outcome: tuple[Any, ...]
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()[:-1]}, {self._summary()})"
 
     @cached_property
     def _positions(self) -> Positions:
@@ -91,7 +94,10 @@ class _ByVariable(_Answer):
     def _row_frame(self, name: str, logs: Floats, answers: "pd.DataFrame") -> "pd.DataFrame":
         batch = self._batch or _NO_BATCH
         status = named(np.isneginf(logs).astype(np.int8), ("ok", "impossible"))
-        parts = [data_frame({"status": status, name: logs}), answers]
+        columns = {"status": status, name: logs}
+        if self.method != "exact":
+            columns |= {"lower": self.lower, "upper": self.upper, "converged": self.converged}
+        parts = [data_frame(columns), answers]
         kept = [data_frame(batch.kept)] if batch.kept else []
         frame: pd.DataFrame = import_pandas().concat(kept + parts, axis=1)
         return frame if batch.labels is None else frame.set_axis(batch.labels)
@@ -177,8 +183,17 @@ class Decoded(_Assigned):
 
     log_weight: Any
     """The log of their unnormalised weight: for a Bayes net, of their joint with the evidence."""
-    bound: Any
-    """No states have a higher log weight than this."""
+
+    @property
+    def bound(self) -> Any:
+        """No states have a higher log weight than this."""
+        return self.upper
+
+    @property
+    def gap(self) -> Any:
+        """The most by which other states could be better, in logs."""
+        with np.errstate(invalid="ignore"):
+            return np.where(self.upper == self.log_weight, 0.0, self.upper - self.log_weight)[()]
 
     @cached_property
     def assignment(self) -> Mapping[str, Any]:
@@ -205,9 +220,14 @@ class Decoded(_Assigned):
 
 @result
 class Draws(_Assigned):
-    """Independent draws: `states` is (draws, variables), and ``s["a"]`` holds states' names."""
+    """Draws: `states` is (draws, variables), and ``s["a"]`` holds states' names."""
 
-    seed: int
+    _seed: int
+
+    @property
+    def seed(self) -> int:
+        """The seed, which repeats the draws."""
+        return self._seed
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.states, dtype) if copy else np.asarray(self.states, dtype)

@@ -94,7 +94,7 @@ static PyObject *describe(py_call *call, PyObject *const *args)
     py_graph model = py_graph_of(call, args[0]);
     if (call->failed)
         return NULL;
-    latens_graph_spec spec = model.spec;
+    latens_graph_spec spec = latens_graph_describe(model.graph);
     size_t n = spec.n_variables, n_factors = spec.n_factors;
     return Py_BuildValue(
         "OOOOOOONdN", py_copy(call, spec.n_states, LATENS_UINT32, PY_SHAPE(n)),

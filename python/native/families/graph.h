@@ -8,13 +8,13 @@ extern const py_kind py_graph_kind;
 
 typedef struct py_graph {
     const latens_graph *graph;
-    latens_graph_spec spec;
+    latens_graph_spec spec; /* an outline */
 } py_graph;
 
 static inline py_graph py_graph_of(py_call *call, PyObject *object)
 {
     const latens_graph *graph = py_unwrap(call, &py_graph_kind, object);
-    return graph ? (py_graph){graph, latens_graph_describe(graph)} : (py_graph){0};
+    return graph ? (py_graph){graph, latens_graph_outline(graph)} : (py_graph){0};
 }
 
 /* An array of a position for each variable, or None. */

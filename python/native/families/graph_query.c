@@ -13,9 +13,29 @@ static double limit(py_call *call, PyObject *object, const char *name)
     return object == Py_None ? 0 : py_double(call, object, name);
 }
 
+static const latens_graph_options *options_of(py_call *call, PyObject *const *fields)
+{
+    enum { MAX_ITER, TOL, DAMPING, SECONDS, SEED };
+    latens_graph_options *options = py_alloc(call, 1, sizeof *options);
+    if (!options)
+        return NULL;
+    *options = latens_graph_default_options();
+    if (fields[MAX_ITER] != Py_None)
+        options->max_iter = py_size(call, fields[MAX_ITER], "max_iter");
+    if (fields[TOL] != Py_None)
+        options->tol = py_double(call, fields[TOL], "tol");
+    if (fields[DAMPING] != Py_None)
+        options->damping = py_double(call, fields[DAMPING], "damping");
+    if (fields[SECONDS] != Py_None)
+        options->seconds = py_double(call, fields[SECONDS], "seconds");
+    if (fields[SEED] != Py_None)
+        options->seed = py_size(call, fields[SEED], "seed");
+    return options;
+}
+
 static asking asking_of(py_call *call, PyObject *object)
 {
-    enum { GRAPH, GIVEN, TARGETS, METHOD, MEMORY, MAX_OPERATIONS, N_FIELDS };
+    enum { GRAPH, GIVEN, TARGETS, METHOD, MEMORY, MAX_OPERATIONS, OPTIONS, N_FIELDS = OPTIONS + 5 };
     PyObject *fields[N_FIELDS];
     py_unpack(call, object, N_FIELDS, fields);
     asking job = {.model = py_graph_of(call, fields[GRAPH])};
@@ -24,26 +44,65 @@ static asking asking_of(py_call *call, PyObject *object)
     job.query.method = py_text(call, fields[METHOD], "method");
     job.query.memory = limit(call, fields[MEMORY], "memory");
     job.query.max_operations = limit(call, fields[MAX_OPERATIONS], "max_operations");
+    job.query.options = options_of(call, fields + OPTIONS);
     return job;
 }
 
-/* A latens.graph._query.Answer. `log_values` is NULL, or those of a batch's rows. */
-static PyObject *answer(const asking *job, py_array values, const py_array *log_values)
+static PyObject *number_or_none(double value)
+{
+    return isnan(value) ? Py_NewRef(Py_None) : PyFloat_FromDouble(value);
+}
+
+/* A latens.graph._outcome.Outcome. It takes over the last three arguments. */
+static PyObject *outcome_tuple(const latens_graph_outcome *outcome, PyObject *converged,
+                               PyObject *lower, PyObject *upper)
+{
+    return Py_BuildValue("NsNNNnzNNNN", PyBool_FromLong(outcome->exact), outcome->method, converged,
+                         lower, upper, (Py_ssize_t)outcome->iterations, outcome->warning,
+                         outcome->seed == LATENS_GRAPH_NO_SEED
+                             ? Py_NewRef(Py_None)
+                             : PyLong_FromUnsignedLongLong(outcome->seed),
+                         number_or_none(outcome->rhat), number_or_none(outcome->ess),
+                         number_or_none(outcome->standard_error));
+}
+
+/* A latens.graph._query.Answer. */
+static PyObject *answer(const asking *job, py_array values)
 {
     const latens_graph_outcome *outcome = &job->outcome;
-    if (log_values)
-        return Py_BuildValue("OOOsN", values.object, log_values->object,
-                             outcome->exact ? log_values->object : Py_None, outcome->method,
-                             PyBool_FromLong(outcome->exact));
-    return Py_BuildValue("OddsN", values.object, outcome->log_value, outcome->upper,
-                         outcome->method, PyBool_FromLong(outcome->exact));
+    return Py_BuildValue("OdN", values.object, outcome->log_value,
+                         outcome_tuple(outcome, PyBool_FromLong(outcome->converged),
+                                       PyFloat_FromDouble(outcome->lower),
+                                       PyFloat_FromDouble(outcome->upper)));
+}
+
+/* The same for a batch. `rows` is NULL if the method is the exact one. */
+static PyObject *answer_of_rows(py_call *call, const asking *job, py_array values, py_array logs,
+                                const latens_graph_outcome *rows)
+{
+    py_array lower = rows ? py_output(call, LATENS_FLOAT64, &logs.shape) : logs;
+    py_array upper = rows ? py_output(call, LATENS_FLOAT64, &logs.shape) : logs;
+    py_array converged = py_output(call, LATENS_UINT8, &logs.shape);
+    if (call->failed)
+        return NULL;
+    for (size_t i = 0; i < logs.size; i++) {
+        ((uint8_t *)converged.values)[i] = !rows || rows[i].converged;
+        if (rows) {
+            ((double *)lower.values)[i] = rows[i].lower;
+            ((double *)upper.values)[i] = rows[i].upper;
+        }
+    }
+    return Py_BuildValue("OON", values.object, logs.object,
+                         outcome_tuple(&job->outcome,
+                                       PyObject_CallMethod(converged.object, "view", "s", "bool"),
+                                       Py_NewRef(lower.object), Py_NewRef(upper.object)));
 }
 
 static PyObject *log_z(py_call *call, PyObject *const *args)
 {
     asking job = asking_of(call, args[0]);
     PY_RUN(call, latens_graph_log_z(job.model.graph, &job.query, &job.outcome, &call->error));
-    return PyFloat_FromDouble(job.outcome.log_value);
+    return answer(&job, (py_array){.object = Py_None});
 }
 
 static PyObject *marginals(py_call *call, PyObject *const *args)
@@ -52,7 +111,7 @@ static PyObject *marginals(py_call *call, PyObject *const *args)
     py_array probs = py_output(call, LATENS_FLOAT64, PY_SHAPE(job.targets.n_states));
     PY_RUN(call, latens_graph_marginals(job.model.graph, &job.query, job.targets.list, probs.values,
                                         &job.outcome, &call->error));
-    return answer(&job, probs, NULL);
+    return answer(&job, probs);
 }
 
 static PyObject *factor_marginals(py_call *call, PyObject *const *args)
@@ -62,7 +121,7 @@ static PyObject *factor_marginals(py_call *call, PyObject *const *args)
     py_array probs = py_output(call, LATENS_FLOAT64, PY_SHAPE(size));
     PY_RUN(call, latens_graph_factor_marginals(job.model.graph, &job.query, probs.values,
                                                &job.outcome, &call->error));
-    return answer(&job, probs, NULL);
+    return answer(&job, probs);
 }
 
 static PyObject *joint(py_call *call, PyObject *const *args)
@@ -73,7 +132,7 @@ static PyObject *joint(py_call *call, PyObject *const *args)
     py_array probs = py_output(call, LATENS_FLOAT64, PY_SHAPE(size));
     PY_RUN(call, latens_graph_joint(job.model.graph, &job.query, job.targets.list, probs.values,
                                     &job.outcome, &call->error));
-    return answer(&job, probs, NULL);
+    return answer(&job, probs);
 }
 
 static PyObject *decode(py_call *call, PyObject *const *args)
@@ -82,7 +141,7 @@ static PyObject *decode(py_call *call, PyObject *const *args)
     py_array states = py_output(call, LATENS_INT32, PY_SHAPE(job.targets.count));
     PY_RUN(call, latens_graph_decode(job.model.graph, &job.query, job.targets.list, states.values,
                                      &job.outcome, &call->error));
-    return answer(&job, states, NULL);
+    return answer(&job, states);
 }
 
 static PyObject *sample(py_call *call, PyObject *const *args)
@@ -93,7 +152,7 @@ static PyObject *sample(py_call *call, PyObject *const *args)
     py_array states = py_output(call, LATENS_INT32, PY_SHAPE(n_draws, job.model.spec.n_variables));
     PY_RUN(call, latens_graph_sample(job.model.graph, &job.query, n_draws, seed, states.values,
                                      &job.outcome, &call->error));
-    return answer(&job, states, NULL);
+    return answer(&job, states);
 }
 
 static PyObject *cost_tuple(const latens_graph_cost *cost)
@@ -166,7 +225,7 @@ static PyObject *answer_rows(py_call *call, PyObject *const *args)
                                                               logs.values, &call->error))))
         return NULL;
     job.outcome = latens_graph_batch_outcome(batch);
-    return answer(&job, values, &logs);
+    return answer_of_rows(call, &job, values, logs, latens_graph_batch_outcomes(batch));
 }
 
 const py_function py_family_graph_query[] = {

@@ -70,6 +70,7 @@ static latens_status check_bayes_net(const latens_graph *graph, latens_error *er
 static latens_status write_as(const latens_graph *graph, const char *format, size_t length,
                               char **text, latens_error *error)
 {
+    lt_graph_expand(graph);
     *text = NULL;
     for (const struct writer *w = writers; w < writers + LT_COUNT(writers); w++) {
         if (strlen(w->suffix) != length || strncasecmp(w->suffix, format, length) != 0)

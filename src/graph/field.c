@@ -1,0 +1,238 @@
+#include "graph/field.h"
+
+#include "base/error.h"
+#include "graph/exact/tensor.h"
+#include "graph/slice.h"
+
+#include <string.h>
+
+enum { REMEMBERED_TABLES = 251 };
+
+/* A table that is within this of a special form, relatively, has it: logs are rounded. */
+static const double form_tolerance = 1e-14;
+
+static void copy_as_logs(const latens_graph *graph, const double *values, size_t count,
+                         double *logs)
+{
+    if (!graph->logs)
+        LT_KERNELS(lt_tensor_kernels)->log(values, count, logs);
+    else if (logs != values)
+        memcpy(logs, values, count * sizeof *logs);
+}
+
+static void recognise_form(lt_log_table *table, size_t k)
+{
+    const double *logs = table->logs;
+    double diagonal = logs[0], slope = diagonal - logs[1], cap = diagonal - logs[k - 1];
+    double slack = form_tolerance * (double)k * (1 + fmax(table->most, -table->least));
+    bool potts = fabs(cap - slope) <= slack;
+    if (!potts && !(slope > 0 && slope < cap))
+        return;
+    cap = potts ? slope : cap;
+    for (size_t a = 0; a < k; a++) {
+        for (size_t b = 0; b < k; b++) {
+            double drop = potts && a != b ? cap : slope * fabs((double)a - (double)b);
+            if (fabs(diagonal - (potts || drop < cap ? drop : cap) - logs[a * k + b]) > slack)
+                return;
+        }
+    }
+    table->form = potts ? LT_TABLE_POTTS : LT_TABLE_LINEAR;
+    table->diagonal = diagonal;
+    table->slope = slope;
+    table->cap = cap;
+}
+
+/* `side` is the number of states if the table is a square, and else 0. */
+static lt_log_table describe_table(const double *logs, size_t size, size_t side)
+{
+    lt_log_table table = {logs, (uint32_t)size, .least = INFINITY, .most = -INFINITY};
+    for (size_t i = 0; i < size; i++) {
+        table.has_zeros |= logs[i] == -INFINITY;
+        table.least = logs[i] < table.least && logs[i] > -INFINITY ? logs[i] : table.least;
+        table.most = logs[i] > table.most ? logs[i] : table.most;
+    }
+    if (table.most == -INFINITY)
+        table.least = table.most = 0;
+    if (side > 1 && !table.has_zeros)
+        recognise_form(&table, side);
+    return table;
+}
+
+static void build_grid(const latens_graph *graph, lt_field *field)
+{
+    size_t n = field->n_variables, k = field->most_states, n_entries = graph->n_values - n * k;
+    field->height = graph->height;
+    field->width = graph->width;
+    field->n_factors = graph->n_factors - n;
+    field->most_arity = field->n_factors ? 2 : 0;
+    field->n_tables = n_entries / (k * k);
+    field->tables = LT_NEW(&field->arena, lt_log_table, field->n_tables);
+    double *logs = graph->logs ? graph->values + n * k : LT_NEW(&field->arena, double, n_entries);
+    if (field->arena.failed)
+        return;
+    copy_as_logs(graph, graph->values, n * k, field->nodes);
+    copy_as_logs(graph, graph->values + n * k, n_entries, logs);
+    for (size_t t = 0; t < field->n_tables; t++)
+        field->tables[t] = describe_table(logs + t * k * k, k * k, k);
+}
+
+static const double *slice_logs(const latens_graph *graph, const lt_slice *part, bool whole,
+                                lt_arena *arena)
+{
+    if (whole && graph->logs)
+        return part->first;
+    double *logs = LT_NEW(arena, double, part->size);
+    uint32_t states[LATENS_GRAPH_MAX_SCOPE];
+    memset(states, 0, part->arity * sizeof *states);
+    for (size_t i = 0, offset = 0; logs && i < part->size; i++) {
+        logs[i] = part->first[offset];
+        offset = graph_slice_next(graph, part, states, offset);
+    }
+    if (logs)
+        copy_as_logs(graph, logs, part->size, logs);
+    return logs;
+}
+
+/* A factor whose table was taken whole of late, so that a shared one stays shared. */
+typedef struct taken_table {
+    const double *from;
+    size_t factor;
+} taken_table;
+
+static bool same_shape(const lt_field *field, size_t f, size_t g)
+{
+    size_t arity = field_arity(field, f), i = 0;
+    if (arity != field_arity(field, g))
+        return false;
+    while (i < arity &&
+           field->n_states[field_scope(field, f)[i]] == field->n_states[field_scope(field, g)[i]])
+        i++;
+    return i == arity;
+}
+
+static void add_factor(const latens_graph *graph, const lt_slice *part, bool whole,
+                       taken_table *taken, lt_field *field)
+{
+    size_t f = field->n_factors++;
+    uint32_t *scope = field->scopes + field->scope_start[f];
+    for (size_t i = 0; i < part->arity; i++)
+        scope[i] = part->scope[part->arity - 1 - i];
+    field->scope_start[f + 1] = field->scope_start[f] + (uint32_t)part->arity;
+    field->most_arity = lt_max(field->most_arity, part->arity);
+    taken += (size_t)(part->first - graph->values) % REMEMBERED_TABLES;
+    if (whole && taken->from == part->first && same_shape(field, f, taken->factor)) {
+        field->table_of[f] = field->table_of[taken->factor];
+        return;
+    }
+    if (whole)
+        *taken = (taken_table){part->first, f};
+    const double *logs = slice_logs(graph, part, whole, &field->arena);
+    size_t side = field->n_states[scope[0]];
+    bool square = part->arity == 2 && side == field->n_states[scope[1]];
+    field->table_of[f] = (uint32_t)field->n_tables;
+    if (logs)
+        field->tables[field->n_tables++] = describe_table(logs, part->size, square ? side : 0);
+}
+
+static void build_factors(const latens_graph *graph, const int32_t *given, lt_field *field)
+{
+    size_t most = 0;
+    for (size_t f = 0; f < graph->n_factors; f++)
+        most += graph_arity(graph, f) > 1;
+    field->scope_start = LT_ZEROED(&field->arena, uint32_t, most + 1);
+    field->scopes = LT_NEW(&field->arena, uint32_t, graph->scope_start[graph->n_factors]);
+    field->table_of = LT_NEW(&field->arena, uint32_t, most);
+    field->tables = LT_NEW(&field->arena, lt_log_table, most);
+    if (field->arena.failed)
+        return;
+    memset(field->nodes, 0, field->state_start[field->n_variables] * sizeof(double));
+    taken_table taken[REMEMBERED_TABLES] = {{0}};
+    for (size_t f = 0; f < graph->n_factors && !field->arena.failed; f++) {
+        lt_slice part;
+        graph_cut_slice(graph, given, f, &part);
+        if (part.arity > 1) {
+            add_factor(graph, &part, part.arity == graph_arity(graph, f), taken, field);
+            continue;
+        }
+        double *sums = part.arity ? field_node(field, part.scope[0]) : &field->log_constant;
+        for (size_t k = 0; k < part.size; k++) {
+            double value = part.first[k ? k * part.strides[0] : 0];
+            sums[k] += graph->logs ? value : log(value);
+        }
+    }
+}
+
+latens_status lt_field_build(const latens_graph *graph, const int32_t *given, lt_field *field,
+                             latens_error *error)
+{
+    size_t n = graph->n_variables;
+    *field = (lt_field){.n_variables = n,
+                        .n_states = graph->n_states,
+                        .state_start = graph->state_start,
+                        .log_constant = graph->log_constant};
+    if (!graph->width && graph->scope_start[graph->n_factors] >= UINT32_MAX)
+        return lt_fail(error, LATENS_LIMIT, "the scopes hold more than %u variables in all",
+                       UINT32_MAX);
+    for (size_t v = 0; v < (graph->width ? 1 : n); v++)
+        field->most_states = (uint32_t)lt_max(field->most_states, graph->n_states[v]);
+    field->nodes = LT_NEW(&field->arena, double, graph->state_start[n]);
+    if (graph->width)
+        build_grid(graph, field);
+    else
+        build_factors(graph, given, field);
+    if (field->arena.failed)
+        return lt_fail_memory(error);
+    for (size_t v = 0; given && v < n; v++) {
+        for (size_t k = 0; given[v] != LATENS_GRAPH_FREE && k < graph->n_states[v]; k++) {
+            if (k != (size_t)given[v])
+                field_node(field, v)[k] = -INFINITY;
+        }
+    }
+    return LATENS_OK;
+}
+
+void lt_field_free(lt_field *field)
+{
+    lt_arena_free(&field->arena);
+}
+
+latens_status lt_field_list(lt_field *field, latens_error *error)
+{
+    if (field->scopes)
+        return LATENS_OK;
+    size_t m = field->n_factors;
+    field->scope_start = LT_NEW(&field->arena, uint32_t, m + 1);
+    field->table_of = LT_NEW(&field->arena, uint32_t, m);
+    uint32_t *scopes = LT_NEW(&field->arena, uint32_t, 2 * m);
+    if (field->arena.failed)
+        return lt_fail_memory(error);
+    lt_grid_edges(field->height, field->width, field->scopes = scopes);
+    for (uint32_t f = 0; f < m; f++) {
+        field->scope_start[f] = 2 * f;
+        field->table_of[f] = field->n_tables > 1 ? f : 0;
+    }
+    field->scope_start[m] = (uint32_t)(2 * m);
+    return LATENS_OK;
+}
+
+latens_status lt_field_link(lt_field *field, latens_error *error)
+{
+    latens_status status = lt_field_list(field, error);
+    if (status || field->link_start)
+        return status;
+    size_t n = field->n_variables, n_links = field->scope_start[field->n_factors];
+    uint32_t *start = LT_ZEROED(&field->arena, uint32_t, n + 2);
+    field->factors_of = LT_NEW(&field->arena, uint32_t, n_links);
+    if (field->arena.failed)
+        return lt_fail_memory(error);
+    for (size_t i = 0; i < n_links; i++)
+        start[field->scopes[i] + 2]++;
+    for (size_t v = 0; v < n; v++)
+        start[v + 2] += start[v + 1];
+    for (uint32_t f = 0; f < field->n_factors; f++) {
+        for (size_t i = field->scope_start[f]; i < field->scope_start[f + 1]; i++)
+            field->factors_of[start[field->scopes[i] + 1]++] = f;
+    }
+    field->link_start = start;
+    return LATENS_OK;
+}

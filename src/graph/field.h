@@ -1,0 +1,85 @@
+/* A model under evidence, in logs, as the approximate methods read it:
+ *
+ *     log weight(x) = log_constant + sum_v nodes[v][x_v] + sum_f table_f(x[scope_f])
+ *
+ * The variables are the model's. An observed one has -inf for its other states and, except in a
+ * grid, lies in no factor. The factors are those of the model that have two or more free variables,
+ * in order; the rest are folded into the nodes and the constant. */
+#ifndef LT_GRAPH_FIELD_H
+#define LT_GRAPH_FIELD_H
+
+#include "graph/model.h"
+
+/* Both special forms are square, with logs[a][b] = diagonal - min(slope * |a - b|, cap). */
+typedef enum lt_table_form {
+    LT_TABLE_GENERAL,
+    LT_TABLE_POTTS,  /* slope = cap, which is finite and negative if the table repels */
+    LT_TABLE_LINEAR, /* truncated or not: 0 < slope < cap, both finite */
+} lt_table_form;
+
+typedef struct lt_log_table {
+    const double *logs; /* the scope's last variable changes fastest */
+    uint32_t size;
+    lt_table_form form;
+    double diagonal, slope, cap;
+    double least, most; /* of the finite entries; both 0 if there are none */
+    bool has_zeros;     /* some entry is -inf */
+} lt_log_table;
+
+typedef struct lt_field {
+    size_t n_variables;
+    const uint32_t *n_states;
+    const size_t *state_start;
+    uint32_t most_states;
+    double *nodes; /* laid out by state_start; the field's own, so a method may change them */
+    double log_constant;
+
+    /* Of a grid, whose edges are in the order of latens_graph_grid and whose tables are one for all
+     * or one each; else 0. A grid has no scope_start, scopes or table_of until lt_field_list. */
+    size_t height, width;
+
+    size_t n_factors;
+    size_t most_arity;     /* at most 2 in a pairwise field, where factor f starts at scopes[2 f] */
+    uint32_t *scope_start; /* (n_factors + 1) */
+    uint32_t *scopes;
+    uint32_t *table_of; /* (n_factors); factors that share a table have the same shape */
+    size_t n_tables;
+    lt_log_table *tables;
+
+    /* After lt_field_link, variable v is in the factors from factors_of[link_start[v]] up to
+     * factors_of[link_start[v + 1]], which rise. */
+    uint32_t *link_start, *factors_of;
+
+    lt_arena arena; /* a method may keep its own memory here too */
+} lt_field;
+
+/* `given` is checked, or NULL. The graph must outlive the field. Free it even after a failure. */
+latens_status lt_field_build(const latens_graph *graph, const int32_t *given, lt_field *field,
+                             latens_error *error) LATENS_MUST_CHECK;
+void lt_field_free(lt_field *field);
+
+/* Each does nothing the second time, and linking includes listing. */
+latens_status lt_field_list(lt_field *field, latens_error *error) LATENS_MUST_CHECK;
+latens_status lt_field_link(lt_field *field, latens_error *error) LATENS_MUST_CHECK;
+
+static inline size_t field_arity(const lt_field *field, size_t factor)
+{
+    return field->scope_start[factor + 1] - field->scope_start[factor];
+}
+
+static inline const uint32_t *field_scope(const lt_field *field, size_t factor)
+{
+    return field->scopes + field->scope_start[factor];
+}
+
+static inline const lt_log_table *field_table(const lt_field *field, size_t factor)
+{
+    return &field->tables[field->table_of[factor]];
+}
+
+static inline double *field_node(const lt_field *field, size_t variable)
+{
+    return field->nodes + field->state_start[variable];
+}
+
+#endif
