@@ -45,7 +45,7 @@ static void name_components(latens_prior *prior)
     latens_prior_layout *layout = &prior->layout;
     const lt_dist_parameter *unknowns = prior->pair->unknowns;
     const size_t dim = prior->dim, n_first = lt_dist_rank_size(unknowns[0].rank, dim);
-    const size_t intercept = prior->pair->id == LT_LINEAR_REGRESSION && prior->constant;
+    const size_t intercept = prior->pair->id == LT_LINEAR_REGRESSION && prior->constant != 0;
     layout->n_components = lt_fields_size(unknowns, dim);
     layout->n_tracked = n_first + (unknowns[1].name && unknowns[1].rank == LT_DIST_SCALAR);
     const char **axis = LT_NEW(arena, const char *, dim);

@@ -154,8 +154,8 @@ lt_tails lt_beta_tails(double a, double b, double x, double y)
 static lt_tails tails_at(double a, double b, double point, double *log_kernel)
 {
     const double y = 1 / (1 + point), x = point * y;
-    *log_kernel = b ? lt_beta_log_kernel(a, b, x, y) : lt_gamma_log_kernel(a, point);
-    return b ? lt_beta_tails(a, b, x, y) : lt_gamma_tails(a, point);
+    *log_kernel = b > 0 ? lt_beta_log_kernel(a, b, x, y) : lt_gamma_log_kernel(a, point);
+    return b > 0 ? lt_beta_tails(a, b, x, y) : lt_gamma_tails(a, point);
 }
 
 /* Newton's method on the log of a tail against the log of the point, where it is concave. A step
@@ -168,9 +168,9 @@ static double solve(double a, double b, lt_tails wanted)
         return lower ? 0 : INFINITY;
     const double t = sqrt(-2 * log(target));
     const double z = t - (2.30753 + 0.27061 * t) / (1 + t * (0.99229 + 0.04481 * t));
-    const double spread = fmin(sqrt(1 / a + (b ? 1 / b : 0)), 1);
+    const double spread = fmin(sqrt(1 / a + (b > 0 ? 1 / b : 0)), 1);
     double low = 1e-306, high = 1e306;
-    double point = fmin(fmax((b ? a / b : a) * exp(side * z * spread), low), high);
+    double point = fmin(fmax((b > 0 ? a / b : a) * exp(side * z * spread), low), high);
     for (int i = 0; i < MOST_STEPS && high > low * (1 + 1e-15); i++) {
         double log_kernel;
         const lt_tails tails = tails_at(a, b, point, &log_kernel);

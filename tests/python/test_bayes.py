@@ -70,14 +70,18 @@ CASES = [
         lambda y, p: stats.binom.logpmf(y, TRIALS, p),
         {"trials": TRIALS},
     ),
-    Case(bayes.BetaGeometric(4, 2), [0, 3, 1, 40, 2], beta, lambda y, p: stats.geom.logpmf(y + 1, p)),
+    Case(
+        bayes.BetaGeometric(4, 2), [0, 3, 1, 40, 2], beta, lambda y, p: stats.geom.logpmf(y + 1, p)
+    ),
     Case(
         bayes.BetaNegBinomial(5, 2, 2.5),
         [0, 3, 1, 40, 2],
         beta,
         lambda y, p: stats.nbinom.logpmf(y, 2.5, p),
     ),
-    Case(bayes.DirichletCategorical([1, 2, 7]), [0, 2, 2, 1, 0], dirichlet, lambda y, p: np.log(p[y])),
+    Case(
+        bayes.DirichletCategorical([1, 2, 7]), [0, 2, 2, 1, 0], dirichlet, lambda y, p: np.log(p[y])
+    ),
     Case(
         bayes.DirichletMultinomial([1.5, 2, 0.7]),
         [[1, 0, 2], [0, 0, 0], [30, 2, 5], [1, 1, 1], [0, 4, 0]],
@@ -188,7 +192,9 @@ def test_weights_repeat_rows_and_statistics_merge(case):
     evidence = case.prior.log_evidence(case.data, weights=weights, **case.roles)
     assert case.prior.log_evidence(data, **roles) == pytest.approx(evidence, rel=1e-11)
     assert case.prior.log_evidence(merged) == pytest.approx(evidence, rel=1e-11)
-    assert_same(case.prior.update(merged), case.prior.update(case.data, weights=weights, **case.roles))
+    assert_same(
+        case.prior.update(merged), case.prior.update(case.data, weights=weights, **case.roles)
+    )
 
 
 @each_pair
@@ -355,7 +361,9 @@ def test_compare_agrees_with_draws(a, b, of):
     x, y = (q.sample(n, seed)[of] if of else q.sample(n, seed) for q, seed in ((a, 1), (b, 2)))
     checks = [(y > x, found.prob_greater), (y - x, found.difference)]
     checks += [(np.maximum(y - x, 0), found.loss_a), (np.maximum(x - y, 0), found.loss_b)]
-    checks += [(y - x < end, p) for end, p in zip(found.difference_interval, (0.05, 0.95), strict=True)]
+    checks += [
+        (y - x < end, p) for end, p in zip(found.difference_interval, (0.05, 0.95), strict=True)
+    ]
     if of == "mean" or isinstance(a, bayes.NormalNormal):
         assert np.isnan(found.lift)
     else:
@@ -393,7 +401,10 @@ def test_bayes_factors():
 
 def simulate_groups(prior, n_groups, size):
     """Rows for groups whose unknowns are drawn from the prior."""
-    rng, parts = np.random.default_rng(3), [np.repeat(p, size, 0) for p in draws_of(prior, n_groups)]
+    rng, parts = (
+        np.random.default_rng(3),
+        [np.repeat(p, size, 0) for p in draws_of(prior, n_groups)],
+    )
     noise = rng.normal(size=(n_groups * size, 2))
     return {
         "beta_binomial": lambda p: (rng.binomial(10, p), {"trials": 10}),

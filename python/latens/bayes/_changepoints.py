@@ -117,7 +117,9 @@ def changepoints(
         rows.restore(means),
         rows.restore(segments),
         starts,
-        counts if rows.lengths is None else np.split(counts, np.cumsum(rows.lengths, dtype=int))[:-1],
+        counts
+        if rows.lengths is None
+        else np.split(counts, np.cumsum(rows.lengths, dtype=int))[:-1],
         log_evidences,
         log_evidence,
     )

@@ -1,0 +1,268 @@
+#include "bayes/job.h"
+
+#include "base/number.h"
+#include "base/text.h"
+
+#include <string.h>
+#include <unistd.h>
+
+enum { PART_ROWS = 1 << 18, MOST_OPTIONS = 16 };
+
+static const char *const role_names[] = {"weights", "trials", "exposure"};
+
+void bayes_parse(bayes_job *job, const cli_option *own, bool pools)
+{
+    cli_option options[MOST_OPTIONS] = {
+        {"column", CLI_LIST, &job->columns, "NAME",
+         "the observations; repeat it for a vector (default: all but the ids and dates)"},
+        {"trials", CLI_TEXT, &job->roles[BAYES_TRIALS], "NAME|N", "each row's trials"},
+        {"exposure", CLI_TEXT, &job->roles[BAYES_EXPOSURE], "NAME|X",
+         "the time or size over which each count was made"},
+        {"covariates", CLI_LIST, &job->covariates, "NAME",
+         "a regression's covariate; may be repeated"},
+        {"weights", CLI_TEXT, &job->roles[BAYES_WEIGHTS], "NAME|X", "how often each row counts"},
+        {"total", CLI_LIST, &job->totals, "NAME=X",
+         "totals in place of DATA, as in --total successes=7 --total trials=10; commas separate "
+         "the numbers of a vector or matrix"},
+    };
+    size_t count = pools ? 6 : 4;
+    do
+        options[count++] = *own;
+    while (own++->name);
+    cli_parse(job->run, options);
+    if (job->totals.count && job->run->arguments.count > 1)
+        cli_wrong_usage(job->run, "give DATA or --total, not both");
+}
+
+bool bayes_is_number(const char *text, double *value)
+{
+    return text && lt_parse_number(text, strlen(text), value);
+}
+
+latens_status bayes_read_prior(const char *text, latens_prior **prior, latens_error *error)
+{
+    const bool is_file = !access(text, F_OK) || (!strchr(text, '(') && strpbrk(text, "./-"));
+    return (is_file ? latens_prior_load : latens_prior_parse)(text, prior, error);
+}
+
+/* The prior's names, if they are of this kind. */
+static cli_list names_of(const bayes_job *job, const char *kind)
+{
+    const latens_prior_spec *spec = latens_prior_describe(job->prior);
+    const char *own = latens_prior_layout_of(job->prior)->names;
+    return own && !strcmp(own, kind) ? (cli_list){(const char **)spec->names, spec->n_names}
+                                     : (cli_list){0};
+}
+
+static latens_status find_all(const bayes_job *job, cli_list names, size_t *positions,
+                              latens_error *error)
+{
+    latens_status status = LATENS_OK;
+    for (size_t i = 0; i < names.count && !status; i++)
+        status = cli_input_find(job->input, names.items[i], &positions[i], error);
+    return status;
+}
+
+/* With no column named: those that have no other use, less the ids and dates if they are too many.
+ */
+static latens_status find_rest(const bayes_job *job, size_t *positions, size_t n_others,
+                               latens_error *error)
+{
+    const cli_header *header = cli_input_header(job->input);
+    const size_t wanted = job->n_observed;
+    const bool takes_all = header->n_columns == wanted + n_others && !job->run->by;
+    size_t count = 0;
+    for (size_t column = 0; column < header->n_columns; column++) {
+        bool unused = takes_all || !header->is_key[column];
+        for (size_t i = 0; i < n_others; i++)
+            unused &= positions[wanted + i] != column;
+        if (unused && count++ < wanted)
+            positions[count - 1] = column;
+    }
+    if (count == wanted)
+        return LATENS_OK;
+    return lt_fail(error, LATENS_INPUT,
+                   "%s has %zu column%s to spare, but %s reads %zu; choose with --column%s%s",
+                   header->file, count, count == 1 ? "" : "s",
+                   latens_prior_describe(job->prior)->family, wanted,
+                   header->names ? " from " : " 0 or the like",
+                   lt_list_names(header->names, header->names ? header->n_columns : 0).chars);
+}
+
+latens_status bayes_open(bayes_job *job, const char *path, latens_error *error)
+{
+    cli_run *run = job->run;
+    const latens_prior_layout *layout = latens_prior_layout_of(job->prior);
+    const cli_list symbols = names_of(job, "symbols");
+    const cli_list covariates =
+        job->covariates.count ? job->covariates : names_of(job, "covariates");
+    const cli_list own = symbols.count && !layout->categorical ? symbols : names_of(job, "columns");
+    cli_list observed = job->columns.count ? job->columns : own;
+    job->n_observed = observed.count ? observed.count : layout->n_columns;
+    job->n_covariates = covariates.count;
+    const size_t most = job->n_observed + covariates.count + BAYES_N_ROLES;
+    cli_list known = {LT_NEW(&run->arena, const char *, most), 0};
+    size_t *positions = LT_NEW(&run->arena, size_t, most);
+    if (run->arena.failed)
+        return lt_fail_memory(error);
+    for (size_t i = 0; i < observed.count + covariates.count; i++)
+        known.items[known.count++] =
+            i < observed.count ? observed.items[i] : covariates.items[i - observed.count];
+    for (size_t role = 0; role < BAYES_N_ROLES; role++) {
+        job->is_column[role] = job->roles[role] && !bayes_is_number(job->roles[role], &(double){0});
+        if (job->is_column[role])
+            known.items[known.count++] = job->roles[role];
+    }
+    const cli_list others = {known.items + observed.count, known.count - observed.count};
+    const cli_request request = {.path = path,
+                                 .by = run->by,
+                                 .passes_through = run->command->takes & CLI_TAKES_KEEP,
+                                 .columns = known,
+                                 .symbols = layout->categorical ? symbols : (cli_list){0},
+                                 .width = known.count ? 0 : job->n_observed};
+    latens_status status = cli_input_open(run, request, &job->input, error);
+    if (!status)
+        status = find_all(job, others, positions + job->n_observed, error);
+    if (!status && (job->columns.count || (own.count && cli_input_header(job->input)->names)))
+        status = find_all(job, observed, positions, error);
+    else if (!status)
+        status = find_rest(job, positions, others.count, error);
+    for (size_t i = 0; i < job->n_observed + others.count && !status; i++) {
+        const bool labels = layout->categorical && i < job->n_observed;
+        status = cli_input_select(job->input, positions[i], labels ? CLI_AS_LABELS : CLI_AS_NUMBERS,
+                                  labels ? symbols : (cli_list){0}, error);
+    }
+    return status;
+}
+
+latens_status bayes_start(bayes_job *job, latens_error *error)
+{
+    const cli_list arguments = job->run->arguments;
+    if (job->run->by && arguments.count < 2)
+        cli_wrong_usage(job->run, "--by needs DATA");
+    latens_status status = bayes_read_prior(arguments.items[0], &job->prior, error);
+    if (!status && arguments.count > 1)
+        status = bayes_open(job, arguments.items[1], error);
+    return status ? status : cli_output_open(job->run, error);
+}
+
+latens_status bayes_close(bayes_job *job, latens_status status)
+{
+    latens_prior_destroy(job->prior);
+    lt_arena_free(&job->block_arena);
+    return status;
+}
+
+latens_status bayes_read(bayes_job *job, bool in_parts, latens_error *error)
+{
+    const cli_extent extent = {.rows = in_parts ? PART_ROWS : 0};
+    latens_status status = cli_input_read(job->input, extent, &job->block, error);
+    if (status)
+        return status;
+    lt_arena_free(&job->block_arena);
+    latens_bayes_data *data = &job->data;
+    *data = (latens_bayes_data){job->block->table, .n_covariates = job->n_covariates};
+    data->table.n_columns = job->n_observed;
+    data->covariates = data->table.columns + job->n_observed;
+    const latens_column *next = data->covariates + job->n_covariates;
+    const latens_column **roles[] = {&data->weights, &data->trials, &data->exposure};
+    for (size_t role = 0; role < BAYES_N_ROLES; role++) {
+        double value;
+        if (job->is_column[role])
+            *roles[role] = next++;
+        if (!bayes_is_number(job->roles[role], &value))
+            continue;
+        double *values = LT_NEW(&job->block_arena, double, data->table.n_rows);
+        if (!values)
+            return lt_fail_memory(error);
+        for (size_t i = 0; i < data->table.n_rows; i++)
+            values[i] = value;
+        job->constants[role] = (latens_column){.name = role_names[role], .values = values};
+        *roles[role] = &job->constants[role];
+    }
+    return LATENS_OK;
+}
+
+/* NAME=X,X,...: a vector, or a matrix if there are enough numbers for one. */
+static latens_bayes_value read_total(const bayes_job *job, const char *text)
+{
+    cli_run *run = job->run;
+    const char *equals = strchr(text, '=');
+    if (!equals)
+        cli_wrong_usage(run, "--total is \"%s\", but NAME=X is needed", text);
+    const cli_list items = cli_split(run, equals + 1);
+    const latens_bayes_value *first = latens_prior_describe(job->prior)->parameters;
+    const size_t dim = first->shape[0];
+    double *values = LT_NEW(&run->arena, double, items.count);
+    for (size_t i = 0; values && i < items.count; i++) {
+        if (!bayes_is_number(items.items[i], &values[i]))
+            cli_wrong_usage(run, "--total has \"%s\", but a number is needed", items.items[i]);
+    }
+    latens_bayes_value total = {lt_arena_string(&run->arena, text, (size_t)(equals - text)),
+                                values,
+                                items.count != 1,
+                                {items.count, dim}};
+    if (items.count == dim * dim && dim > 1)
+        total.n_dims = 2, total.shape[0] = dim;
+    else if (first->n_dims && dim == 1 && total.name &&
+             (!strcmp(total.name, "mean") || !strcmp(total.name, "xy")))
+        total.n_dims = 1;
+    return total;
+}
+
+static latens_status add_part(bayes_job *job, latens_statistics **sum, latens_error *error)
+{
+    latens_statistics *part = NULL, *merged = NULL;
+    latens_status status = bayes_read(job, true, error);
+    if (!status)
+        status = cli_locate(
+            job->block, latens_statistics_from_rows(job->prior, &job->data, &part, error), error);
+    if (!status && *sum) {
+        status = latens_statistics_merge(*sum, part, &merged, error);
+        latens_statistics_destroy(part);
+        part = merged;
+    }
+    latens_statistics_destroy(*sum);
+    *sum = part;
+    return status;
+}
+
+latens_status bayes_learn(bayes_job *job, double *log_evidence, latens_error *error)
+{
+    latens_statistics *sum = NULL;
+    latens_status status = LATENS_OK;
+    *log_evidence = 0;
+    if (job->totals.count) {
+        latens_bayes_value *totals =
+            LT_NEW(&job->run->arena, latens_bayes_value, job->totals.count);
+        for (size_t i = 0; totals && i < job->totals.count; i++)
+            totals[i] = read_total(job, job->totals.items[i]);
+        status =
+            job->run->arena.failed
+                ? lt_fail_memory(error)
+                : latens_statistics_from_totals(job->prior, totals, job->totals.count, &sum, error);
+    }
+    while (job->input && !status && !(job->block && job->block->last))
+        status = add_part(job, &sum, error);
+    latens_prior *posterior;
+    if (!status && sum &&
+        !(status = latens_bayes_absorb(job->prior, sum, &posterior, log_evidence, error))) {
+        latens_prior_destroy(job->prior);
+        job->prior = posterior;
+    }
+    latens_statistics_destroy(sum);
+    return status;
+}
+
+latens_status bayes_read_groups(bayes_job *job, bool empirical, latens_groups **groups,
+                                latens_error *error)
+{
+    latens_status status = bayes_read(job, false, error);
+    if (!status)
+        status = cli_locate(job->block,
+                            latens_bayes_groups(job->prior, &job->data, empirical, groups, error),
+                            error);
+    if (!status && (*groups)->warning)
+        cli_note(job->run, "latens: %s", (*groups)->warning);
+    return status;
+}

@@ -1,0 +1,218 @@
+#include "base/number.h"
+#include "bayes/job.h"
+#include "formats/file.h"
+
+#include <string.h>
+
+enum { N_FIGURES = 5 };
+static const char *const figure_names[] = {"mean", "sd", "mode", "lower", "upper"};
+
+/* One posterior, or one for each group. */
+typedef struct report {
+    const latens_prior *prior;
+    const latens_groups *groups; /* or NULL */
+    size_t n_posteriors, width;
+    double level, log_evidence;
+    double *figures; /* (N_FIGURES, n_posteriors, width) */
+} report;
+
+static latens_status summarize(cli_run *run, report *r, latens_error *error)
+{
+    r->n_posteriors = r->groups ? r->groups->n_groups : 1;
+    r->width = latens_prior_layout_of(r->prior)->n_components;
+    const size_t n = r->n_posteriors * r->width;
+    double *at = r->figures = LT_NEW(&run->arena, double, N_FIGURES *n);
+    if (!at)
+        return lt_fail_memory(error);
+    const latens_bayes_summary summary = {r->level, at, at + n, at + 2 * n, at + 3 * n, at + 4 * n};
+    return r->groups ? latens_groups_summarize(r->groups, &summary, error)
+                     : latens_prior_summarize(r->prior, &summary, error);
+}
+
+static latens_status write_table(const bayes_job *job, const report *r, latens_error *error)
+{
+    const size_t n = r->n_posteriors * r->width;
+    int32_t(*keys)[2] = lt_arena_alloc(&job->run->arena, n, sizeof *keys);
+    double *counts = LT_NEW(&job->run->arena, double, n);
+    if (job->run->arena.failed)
+        return lt_fail_memory(error);
+    for (size_t i = 0; i < n; i++) {
+        keys[i][0] = (int32_t)(i / r->width), keys[i][1] = (int32_t)(i % r->width);
+        counts[i] = r->groups ? r->groups->counts[i / r->width] : 0;
+    }
+    latens_column columns[N_FIGURES + 3];
+    size_t count = 0;
+    if (r->groups)
+        columns[count++] = (latens_column){job->block->id_name, *keys,           LATENS_INT32,
+                                           sizeof *keys,        job->block->ids, r->n_posteriors};
+    columns[count++] = (latens_column){"component",
+                                       *keys + 1,
+                                       LATENS_INT32,
+                                       sizeof *keys,
+                                       latens_prior_layout_of(r->prior)->components,
+                                       r->width};
+    const size_t n_keys = count;
+    if (r->groups)
+        columns[count++] = (latens_column){.name = "count", .values = counts};
+    for (size_t k = 0; k < N_FIGURES; k++)
+        columns[count++] = (latens_column){.name = figure_names[k], .values = r->figures + k * n};
+    return cli_write_rows(job->run, &(cli_rows){n, columns, count, .n_keys = n_keys}, error);
+}
+
+static latens_status write_json(const bayes_job *job, const report *r, const char *file,
+                                latens_error *error)
+{
+    const latens_prior_spec *spec = latens_prior_describe(r->prior);
+    const size_t shape[] = {r->n_posteriors, r->width};
+    lt_json_writer *json;
+    latens_status status = cli_write_json(job->run, &json, error);
+    if (status)
+        return status;
+    lt_json_string(json, "family", spec->family);
+    for (const latens_bayes_value *v = spec->parameters;
+         !r->groups && v < spec->parameters + spec->n_parameters; v++)
+        lt_json_numbers(json, v->name, v->values, v->n_dims, v->shape);
+    lt_json_number(json, "log_evidence", r->log_evidence);
+    if (r->groups) {
+        lt_json_strings(json, "groups", job->block->ids, r->n_posteriors);
+        lt_json_numbers(json, "counts", r->groups->counts, 1, shape);
+        lt_json_numbers(json, "log_evidences", r->groups->log_evidences, 1, shape);
+        lt_json_number(json, "log_bayes_factor", r->groups->log_bayes_factor);
+        lt_json_bool(json, "converged", r->groups->converged);
+        lt_json_string(json, "warning", r->groups->warning);
+        lt_json_verbatim(json, "prior", file, strlen(file) - 1);
+    }
+    lt_json_begin_object(json, "summary");
+    lt_json_strings(json, "components", latens_prior_layout_of(r->prior)->components, r->width);
+    for (size_t k = 0; k < N_FIGURES; k++)
+        lt_json_numbers(json, figure_names[k], r->figures + k * shape[0] * shape[1],
+                        r->groups ? 2 : 1, shape + !r->groups);
+    lt_json_number(json, "level", r->level);
+    lt_json_end_object(json);
+    return LATENS_OK;
+}
+
+static latens_status write_report(const bayes_job *job, report *r, latens_error *error)
+{
+    cli_run *run = job->run;
+    const bool saves =
+        !r->groups && run->output_path && lt_has_extension(run->output_path, ".json");
+    char *text = NULL, *file = NULL;
+    latens_status status = summarize(run, r, error);
+    if (!status && !(status = latens_prior_format(r->prior, &text, error)))
+        status = latens_prior_to_json(r->prior, &file, error);
+    if (!status) {
+        cli_note(run, "%s: %.1000s\nlog evidence: %s", r->groups ? "shared prior" : "posterior",
+                 text, lt_format_number(r->log_evidence).chars);
+        status = saves       ? cli_write_text(run, file, strlen(file), error)
+                 : run->json ? write_json(job, r, file, error)
+                             : write_table(job, r, error);
+    }
+    if (!status && saves && cli_given(run, "json")) {
+        status = cli_output_close(run, status, error);
+        run->output_path = NULL;
+        status = status ? status : write_json(job, r, file, error);
+    }
+    latens_free(text);
+    latens_free(file);
+    return status;
+}
+
+static cli_option empirical_option(bool *empirical)
+{
+    return (cli_option){"empirical", CLI_FLAG, empirical, NULL,
+                        "with --by: use the shared prior that has the greatest evidence"};
+}
+
+static latens_status run_update(cli_run *run, latens_error *error)
+{
+    bayes_job job = {.run = run};
+    report r = {.level = LATENS_BAYES_LEVEL};
+    bool empirical = false;
+    bayes_parse(&job,
+                (const cli_option[]){{"level", CLI_NUMBER, &r.level, "P", "of credible intervals"},
+                                     empirical_option(&empirical),
+                                     {0}},
+                true);
+    if (empirical && !run->by)
+        cli_wrong_usage(run, "--empirical needs --by");
+    latens_groups *groups = NULL;
+    latens_status status = bayes_start(&job, error);
+    if (!status)
+        status = run->by ? bayes_read_groups(&job, empirical, &groups, error)
+                         : bayes_learn(&job, &r.log_evidence, error);
+    r.groups = groups;
+    r.prior = groups ? groups->prior : job.prior;
+    r.log_evidence = groups ? groups->log_evidence : r.log_evidence;
+    if (!status)
+        status = write_report(&job, &r, error);
+    latens_groups_destroy(groups);
+    return bayes_close(&job, status);
+}
+
+const cli_command bayes_update = {
+    .name = "update",
+    .arguments = "PRIOR [DATA]",
+    .summary = "Summarise the posterior, of all the rows or of each group",
+    .details = "-o FILE.json saves the posterior, to serve as a later PRIOR.\n\n" BAYES_PRIOR_HELP,
+    .example = "latens bayes update 'gamma_poisson(2, 1)' quakes.csv --column count\n"
+               "latens bayes update 'beta_binomial(1, 1)' --total successes=7 --total trials=10",
+    .takes = CLI_TAKES_DATA | CLI_TAKES_BY,
+    .run = run_update};
+
+static latens_status find_factor(bayes_job *job, const char *against, const char *of,
+                                 double *factor, latens_error *error)
+{
+    double value;
+    latens_prior *other = NULL;
+    latens_status status = bayes_read(job, false, error);
+    if (status)
+        return status;
+    if (bayes_is_number(against, &value))
+        status = latens_bayes_log_factor_at(job->prior, of, value, &job->data, factor, error);
+    else if (!(status = bayes_read_prior(against, &other, error)))
+        status = latens_bayes_log_factor(job->prior, other, &job->data, factor, error);
+    latens_prior_destroy(other);
+    return cli_locate(job->block, status, error);
+}
+
+static latens_status run_evidence(cli_run *run, latens_error *error)
+{
+    bayes_job job = {.run = run};
+    const char *against = NULL, *of = NULL;
+    bool empirical = false;
+    bayes_parse(
+        &job,
+        (const cli_option[]){
+            {"against", CLI_TEXT, &against, "PRIOR|X",
+             "give the log Bayes factor against another prior, or against a fixed value"},
+            {"of", CLI_TEXT, &of, "COMPONENT", "what that value fixes (default: the first)"},
+            empirical_option(&empirical),
+            {0}},
+        true);
+    if ((against && (run->by || run->arguments.count < 2)) || (empirical && !run->by))
+        cli_wrong_usage(run,
+                        against ? "--against needs DATA, and no --by" : "--empirical needs --by");
+    double value = 0;
+    latens_groups *groups = NULL;
+    latens_status status = bayes_start(&job, error);
+    if (!status)
+        status = against   ? find_factor(&job, against, of, &value, error)
+                 : run->by ? bayes_read_groups(&job, empirical, &groups, error)
+                           : bayes_learn(&job, &value, error);
+    if (!status)
+        status = cli_write_number(run, against ? "log_bayes_factor" : "log_evidence",
+                                  groups ? groups->log_evidence : value, error);
+    latens_groups_destroy(groups);
+    return bayes_close(&job, status);
+}
+
+const cli_command bayes_evidence = {
+    .name = "evidence",
+    .arguments = "PRIOR [DATA]",
+    .summary = "Print the log marginal likelihood, or a log Bayes factor",
+    .details = "With --by, each group has its own unknowns.\n\n" BAYES_PRIOR_HELP,
+    .example = "latens bayes evidence 'gamma_poisson(2, 1)' quakes.csv --column count\n"
+               "latens bayes evidence 'beta_bernoulli(1, 1)' tosses.csv --against 0.5",
+    .takes = CLI_TAKES_DATA | CLI_TAKES_BY,
+    .run = run_evidence};
