@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+
 from harness import Cell, Table, close
 
 TITLE = "Changepoints"
@@ -19,7 +20,7 @@ def series(family, n, segment):
 
 
 def normal_steps(y):
-    """Yield each row's log predictive density for every start, under NormalInverseGamma(0, 1, 1, 1).
+    """Yield each row's log density for every start, under NormalInverseGamma(0, 1, 1, 1).
 
     What depends only on a run's length is tabulated, and log(scale) is carried from row to row.
     """

@@ -158,6 +158,11 @@ static void draw_dirichlet(const latens_prior *prior, const double *alpha, lt_dr
         scale[i] = -INFINITY;
     for (size_t k = 0; k < dim; k++) {
         double *x = draws->values + k * draws->stride;
+        if (alpha[k] == 0) {
+            for (size_t i = 0; i < n; i++)
+                x[i] = in_logs ? -INFINITY : 0;
+            continue;
+        }
         lt_draw_scalar(draws, LT_DIST_GAMMA, LT_FIXED(alpha[k] + in_logs), LT_FIXED(1), x);
         if (!in_logs)
             continue;

@@ -124,38 +124,37 @@ LT_INLINE vec look_up(const latens_prior *prior, const lt_run_span *runs, const 
     return vec_gather(runs->terms, index);
 }
 
-/* Welford's update. The logs have a loop of their own, since two short loops overlap their
- * iterations better than one long one. */
+/* Welford's update. */
 LT_INLINE void step_univariate(const latens_prior *prior, const lt_run_span *span, double x,
                                bool known)
 {
     const lt_run_span runs = *span;
     const size_t stride = runs.stride;
-    const double kappa = prior->state[KAPPA], df = prior->state[ROWS];
+    const double kappa = prior->state[KAPPA], df = prior->state[ROWS] + 1;
     const double half_precision = 0.5 / prior->constant;
-    _Alignas(LT_ALIGNMENT) double distances[LT_BLOCK_ROWS];
     for (size_t i = 0; i < runs.n; i += VEC_LANES) {
         double *run = runs.fields + i;
         vec rows = vec_load(run + ROWS * stride), term = look_up(prior, &runs, run + ROWS * stride);
-        vec mean = vec_load(run + MEAN * stride), r = x - mean, before = kappa + rows;
-        vec shift = r / (before + 1), gain = before * shift * r;
+        vec mean = vec_load(run + MEAN * stride), r = x - mean;
+        vec shift = r / (kappa + rows + 1), gain = (kappa + rows) * r * shift;
         vec_store(run + MEAN * stride, mean + shift);
         vec_store(run + ROWS * stride, rows + 1);
-        vec_add_to(runs.log_weights + i, known ? term - gain * half_precision : term);
-        if (known)
+        if (known) {
+            vec_add_to(runs.log_weights + i, term - gain * half_precision);
             continue;
-        vec scale = vec_load(run + SCALE * stride) + gain;
-        vec_store(distances + i, gain * vec_load(run + INVERSE_SCALE * stride));
+        }
+        vec scale = vec_load(run + SCALE * stride) + gain,
+            log_s = vec_load(run + LOG_SCALE * stride);
+        vec inverse = vec_load(run + INVERSE_SCALE * stride), ratio = gain * inverse, growth;
+        if (__builtin_expect(is_small(ratio), 1))
+            growth = small_log1p(ratio), inverse = refine_inverse(scale, inverse);
+        else
+            growth = vec_log1p(ratio), inverse = 1 / scale;
         vec_store(run + SCALE * stride, scale);
-        vec_store(run + INVERSE_SCALE * stride, 1 / scale);
-    }
-    for (size_t i = 0; !known && i < runs.n; i += VEC_LANES) {
-        double *run = runs.fields + i;
-        vec growth = vec_log1p(vec_load(distances + i)), log_s = vec_load(run + LOG_SCALE * stride);
-        vec sum = vec_fma(df + vec_load(run + ROWS * stride), growth, log_s);
-        vec_store(runs.log_weights + i,
-                  vec_fma(sum, vec_splat(-0.5), vec_load(runs.log_weights + i)));
+        vec_store(run + INVERSE_SCALE * stride, inverse);
         vec_store(run + LOG_SCALE * stride, log_s + growth);
+        vec_add_to(runs.log_weights + i,
+                   vec_fma(vec_fma(df + rows, growth, log_s), vec_splat(-0.5), term));
     }
 }
 

@@ -53,17 +53,18 @@ static void prepare(const latens_prior *prior, const lt_block *block, double *pe
     }
 }
 
-/* With q = exposure / (rate + exposure): shape (shape + 1) ... q^x (1 - q)^shape / x! */
+/* With q = exposure / rate: shape (shape + 1) ... q^x / (1 + q)^(shape + x) / x! */
 LT_INLINE vec step_count(vec shape, vec rate, double x, double exposure, const lt_row *row)
 {
-    if (x == 0)
-        return -shape * vec_log1p(exposure / rate);
     if (x <= FEW_EVENTS) {
-        vec q = exposure / (rate + exposure), term = shape * q, product = term;
+        vec q = exposure / rate, term = shape * q, product = term;
+        vec loss = (shape + x) * (is_small(q) ? small_log1p(q) : vec_log1p(q));
+        if (x == 0)
+            return -loss;
         for (int j = 1; j < (int)x; j++)
             product *= term += q;
         if (is_in_range(product))
-            return row->log_coefficient + vec_log(product) - shape * vec_log1p(exposure / rate);
+            return row->log_coefficient + vec_log(product) - loss;
     }
     return row->peak + predict_count(shape, rate, vec_splat(x), vec_splat(exposure)) -
            vec_gamma_rest(shape);

@@ -66,6 +66,7 @@ latens_status lt_sweep_open(lt_sweep *sweep, const lt_sweep_setup *setup, latens
                         .sum_size = LT_SUM_MEANS + prior->layout.n_tracked};
     sweep->block = lt_block_new(prior, LT_TILE_ROWS, &sweep->arena);
     sweep->means = LT_NEW(&sweep->arena, double, LT_TILE_ROWS * prior->layout.n_tracked);
+    sweep->scouts = LT_NEW(&sweep->arena, double, sweep->n_fields *LT_MOST_LANES);
     sweep->fresh = LT_ZEROED(&sweep->arena, double, prior->n_run_fields);
     if (sweep->arena.failed)
         return lt_fail_memory(error);
@@ -135,11 +136,13 @@ static void shift_runs(const tile *t, size_t first, size_t end)
         log_weights[i] -= shift;
 }
 
-static latens_status advance_piece(void *context, size_t piece, size_t worker, latens_error *error)
+/* The youngest go first, since they are the likeliest to need adding up. */
+static latens_status advance_piece(void *context, size_t task, size_t worker, latens_error *error)
 {
     (void)worker, (void)error;
     const tile *t = context;
     const lt_sweep *sweep = t->sweep;
+    const size_t piece = t->n_pieces - 1 - task;
     const size_t first = piece_start(t, piece), end = piece_start(t, piece + 1);
     double *sums = sweep->sums + piece * piece_size(sweep);
     shift_runs(t, first, end);
@@ -148,6 +151,26 @@ static latens_status advance_piece(void *context, size_t piece, size_t worker, l
             ->advance(sweep, first, end - first, i, sums + i * sweep->sum_size,
                       sums + LT_TILE_ROWS * sweep->sum_size);
     return LATENS_OK;
+}
+
+/* The scouts are the runs around the one that led at the last row. */
+static void set_floors(const tile *t)
+{
+    lt_sweep *sweep = t->sweep;
+    for (size_t i = 0; i < sweep->block.n; i++)
+        sweep->floors[i] = -INFINITY;
+    if (t->n_old < LT_BLOCK_ROWS)
+        return;
+    const double *starts = sweep->fields + LT_RUN_START * sweep->stride;
+    size_t first = sweep->n_runs - LT_MOST_LANES;
+    while (first >= LT_MOST_LANES && starts[first] > sweep->leader)
+        first -= LT_MOST_LANES;
+    for (size_t k = 0; k < sweep->n_fields; k++)
+        memcpy(sweep->scouts + k * LT_MOST_LANES, sweep->fields + k * sweep->stride + first,
+               LT_MOST_LANES * sizeof(double));
+    for (size_t i = 0; i < LT_MOST_LANES; i++)
+        sweep->scouts[i] -= t->shift;
+    LT_KERNELS(lt_sweep_kernels)->scout(sweep, sweep->sums + LT_TILE_ROWS * sweep->sum_size);
 }
 
 /* Takes the young runs through row i, and adds up. Returns false on overflow. */
@@ -177,6 +200,7 @@ static bool finish_row(const tile *t, size_t i)
         sweep->means[i * n_means + k] = sums[LT_SUM_MEANS + k] * inverse;
     sweep->kept_totals[i] = sweep->log_total = log_total;
     sweep->log_best = sums[LT_SUM_BEST];
+    sweep->leader = sums[LT_SUM_BEST_START];
     sweep->n_rows++;
     return isfinite(log_total) || !sweep->n_runs;
 }
@@ -197,6 +221,7 @@ latens_status lt_sweep_advance(lt_sweep *sweep, size_t first, size_t count, late
     sweep->offset += t.shift;
     sweep->log_total -= t.shift;
     sweep->log_best -= t.shift;
+    set_floors(&t);
     shift_runs(&t, t.n_old, sweep->n_runs);
     const size_t n_workers = t.n_old * count < LEAST_SHARED_STEPS ? 1 : lt_workers_for(t.n_pieces);
     status = lt_parallel_for(t.n_pieces, n_workers, advance_piece, &t, error);

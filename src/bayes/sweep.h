@@ -55,6 +55,8 @@ typedef struct lt_sweep {
     double offset;              /* has been taken from every log weight */
     double log_total, log_best; /* after the last row, less the offset */
 
+    double leader; /* the start of the best run then */
+
     /* The last tile, in the order taken. */
     lt_sweep_row results[LT_TILE_ROWS];
     double kept_totals[LT_TILE_ROWS]; /* log totals on the scale of `kept` */
@@ -62,7 +64,10 @@ typedef struct lt_sweep {
 
     lt_block block;
     double peaks[LT_TILE_ROWS], log_coefficients[LT_TILE_ROWS];
-    double *fresh; /* the core's fields of a new run */
+    /* For each row of a tile, a log weight that some run reaches. */
+    double floors[LT_TILE_ROWS];
+    double *scouts; /* a copy of LT_MOST_LANES runs, from which to learn those */
+    double *fresh;  /* the core's fields of a new run */
     double *terms, *sums;
     size_t n_terms, terms_capacity, sum_size;
     lt_arena arena, storage; /* storage holds what grows with the runs */
@@ -85,6 +90,8 @@ struct lt_sweep_kernels {
     /* Takes runs first to first + count - 1, at most LT_BLOCK_ROWS, through row i of the tile. */
     void (*advance)(const lt_sweep *sweep, size_t first, size_t count, size_t i, double *sums,
                     double *work);
+    /* Takes the scouts through the tile, to set the floors. */
+    void (*scout)(lt_sweep *sweep, double *work);
     /* Merges n sums, `stride` apart, into the first. */
     void (*merge)(size_t n, size_t stride, size_t n_means, double *sums);
     /* Lists the weights exp(log_weights - log_total) that reach `least`, and where they are. */

@@ -3,6 +3,8 @@
 
 /* Smaller weights vanish beside the largest, which is 1; zeroing them avoids slow subnormals. */
 #define LEAST_LOG_WEIGHT (-600.0)
+/* Runs this far below another in logs cannot change a sum. They are kept, but not added up. */
+#define LOST_IN_ROUNDING 60
 
 LT_INLINE vec weight_of(vec log_weight)
 {
@@ -31,17 +33,36 @@ LT_INLINE void find_tops(const double *run, size_t stride, size_t n, bool bonus,
         vec_min_across(vec_select(vec_eq(best, overall), best_start, vec_splat(INFINITY)))[0];
 }
 
-static void advance(const lt_sweep *sweep, size_t first, size_t count, size_t i, double *sums,
-                    double *work)
+LT_INLINE lt_run_span take_row(const lt_sweep *sweep, double *run, size_t count, size_t stride,
+                               size_t i, double *work)
 {
-    const size_t stride = sweep->stride, at = sweep->setup.backward ? sweep->block.n - 1 - i : i;
-    double *run = sweep->fields + first;
+    const size_t at = sweep->setup.backward ? sweep->block.n - 1 - i : i;
     const lt_run_span span = {count,        stride,        run, run + LT_RUN_CORE * stride,
                               sweep->terms, sweep->n_terms};
     const lt_row row = {sweep->block.features + at, sweep->block.stride, sweep->peaks[at],
                         sweep->log_coefficients[at]};
     if (sweep->block.weights[at] > 0)
         sweep->kernels->step(sweep->prior, &span, &row, work);
+    return span;
+}
+
+static void scout(lt_sweep *sweep, double *work)
+{
+    for (size_t i = 0; i < sweep->block.n; i++) {
+        take_row(sweep, sweep->scouts, LT_MOST_LANES, LT_MOST_LANES, i, work);
+        vec top = vec_splat(-INFINITY);
+        for (size_t j = 0; j < LT_MOST_LANES; j += VEC_LANES)
+            top = vec_max(vec_load(sweep->scouts + j), top);
+        sweep->floors[i] = vec_max_across(top)[0];
+    }
+}
+
+static void advance(const lt_sweep *sweep, size_t first, size_t count, size_t i, double *sums,
+                    double *work)
+{
+    const size_t stride = sweep->stride;
+    double *run = sweep->fields + first;
+    const lt_run_span span = take_row(sweep, run, count, stride, i, work);
     if (sweep->setup.kept)
         memcpy(sweep->setup.kept + i * sweep->setup.kept_stride + first, run, count * sizeof *run);
     if (sweep->setup.maximize)
@@ -49,6 +70,11 @@ static void advance(const lt_sweep *sweep, size_t first, size_t count, size_t i,
     else
         find_tops(run, stride, count, false, sums);
 
+    if (sums[LT_SUM_TOP] < sweep->floors[i] - LOST_IN_ROUNDING) {
+        sums[LT_SUM_WEIGHT] = sums[LT_SUM_START] = 0;
+        memset(sums + LT_SUM_MEANS, 0, sweep->prior->layout.n_tracked * sizeof *sums);
+        return;
+    }
     _Alignas(LT_ALIGNMENT) double weights[LT_BLOCK_ROWS];
     const double top = sums[LT_SUM_TOP] > -DBL_MAX ? sums[LT_SUM_TOP] : 0;
     vec total = vec_zero(), starts = vec_zero();
@@ -121,4 +147,5 @@ static void mix(size_t n, const double *weights, const double *const *sources, d
     memcpy(out, sums, sizeof sums);
 }
 
-const struct lt_sweep_kernels LT_KERNEL(lt_sweep_kernels) = {advance, merge, select_weights, mix};
+const struct lt_sweep_kernels LT_KERNEL(lt_sweep_kernels) = {advance, scout, merge, select_weights,
+                                                             mix};

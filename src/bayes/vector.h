@@ -22,6 +22,30 @@ static inline vec vec_gamma_rest(vec x)
     return LT_LOG_SQRT_2PI - 0.5 * vec_log(x) + vec_stirling_series(1 / x);
 }
 
+/* One more row changes a long run by a small ratio, for which series do without divisions. */
+#define SMALL_RATIO 0.01
+
+LT_INLINE bool is_small(vec ratio)
+{
+    return mask_all(vec_lt(ratio, vec_splat(SMALL_RATIO)));
+}
+
+LT_INLINE vec small_log1p(vec x)
+{
+    static const double series[] = {1,       -1.0 / 2, 1.0 / 3, -1.0 / 4,
+                                    1.0 / 5, -1.0 / 6, 1.0 / 7, -1.0 / 8};
+    return x * VEC_POLYNOMIAL(x, series);
+}
+
+/* 1 / x from `old`, which is 1 + a small ratio too large: old (1 + e) (1 + e^2) (1 + e^4). */
+LT_INLINE vec refine_inverse(vec x, vec old)
+{
+    vec e = vec_fma(-x, old, vec_splat(1)), square = e * e;
+    old = vec_fma(old, e, old);
+    old = vec_fma(old, square, old);
+    return vec_fma(old, square * square, old);
+}
+
 /* Of padded arrays. */
 LT_INLINE double dot_product(size_t n, const double *a, const double *b)
 {

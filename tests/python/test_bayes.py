@@ -2,6 +2,7 @@
 
 import pickle
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,8 @@ import pandas as pd
 import pytest
 from scipy import integrate, optimize, special, stats
 
-import latens
 from latens import InputError, bayes
+from support import threads
 
 X = np.array([[0.5, -1.0], [1.5, 0.3], [-0.7, 0.8], [2.0, 2.5], [0.1, -0.4]])
 PRECISION = np.array([[2.0, 0.3, 0.1], [0.3, 1.0, -0.2], [0.1, -0.2, 1.5]])
@@ -252,7 +253,7 @@ def test_predictive_draws_have_the_predictive_probabilities(prior, setting):
 )
 def test_predictive_draws_have_the_predictive_density(prior, setting):
     edges = np.quantile(prior.sample_predictive(50_000, 1, **setting), [0.05, 0.35, 0.65, 0.95])
-    for low, high in zip(edges, edges[1:], strict=False):
+    for low, high in pairwise(edges):
         mass, _ = integrate.quad(
             lambda y: np.exp(prior.log_predictive(y, **setting)), low, high, epsabs=1e-4
         )
@@ -474,11 +475,10 @@ def test_priors_survive_text_files_and_pickling(case, tmp_path):
 def test_threads_change_no_bits():
     y = np.random.default_rng(1).normal(size=100_000)
     results = []
-    for threads in (1, 3):
-        latens.set_threads(threads)
-        posterior = CASES[9].prior.update(y)
-        results.append((posterior, posterior.sample(9000, seed=1)["mean"].tolist()))
-    latens.set_threads(None)
+    for n_threads in (1, 3):
+        with threads(n_threads):
+            posterior = CASES[9].prior.update(y)
+            results.append((posterior, posterior.sample(9000, seed=1)["mean"].tolist()))
     assert results[0] == results[1]
 
 

@@ -9,9 +9,8 @@ import pandas as pd
 import pytest
 from scipy.special import logsumexp
 
-import latens
 from latens import InputError, LimitError, bayes
-from support import data_path
+from support import data_path, threads
 from test_bayes import CASES, each_pair
 
 NORMAL = bayes.NormalInverseGamma(0, 0.1, 2, 2)
@@ -94,10 +93,9 @@ def test_the_filter_follows_the_plain_recursion(case):
 @pytest.mark.parametrize("hazard", [1 / 150, 0.4])
 def test_a_long_series_is_consistent_at_any_thread_count(hazard):
     y, results = long_series(1500), []
-    for threads in (1, 3):
-        latens.set_threads(threads)
-        results.append(bayes.changepoints(y, NORMAL, hazard))
-    latens.set_threads(None)
+    for n_threads in (1, 3):
+        with threads(n_threads):
+            results.append(bayes.changepoints(y, NORMAL, hazard))
     found, mirrored = results[0], bayes.changepoints(y[::-1], NORMAL, hazard)
     assert found.to_pandas().equals(results[1].to_pandas())
     assert found.count_probs @ np.arange(1500) == pytest.approx(found.probs.sum())
@@ -205,3 +203,16 @@ def test_mistakes_are_named():
         bayes.changepoints([1.0, 2.0], NORMAL, weights=[1, 2])
     with pytest.raises(LimitError, match="the online filter"):
         bayes.changepoints(np.zeros(200_001), NORMAL)
+
+
+@pytest.mark.parametrize("prior", [NORMAL, bayes.GammaPoisson(1, 1)])
+def test_long_runs_have_the_weights_of_the_closed_form(prior):
+    y = np.round(abs(long_series(1300)) * 2)
+    online = prior.online(0.01, max_runs=0)
+    total = online.extend(y).log_evidence
+    lengths, probs = online.runs()
+    assert probs.sum() == pytest.approx(1, abs=1e-12)
+    start = 1299 - lengths[400]
+    before = bayes.online_changepoints(y[:start], prior, 0.01).log_evidence
+    joint = before + np.log(0.01) + 400 * np.log(0.99) + prior.log_evidence(y[start:])
+    assert np.log(probs[400]) + total == pytest.approx(joint, abs=1e-9)

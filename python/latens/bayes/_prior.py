@@ -82,7 +82,7 @@ class Prior:
 
     Data is an array, list, Series, DataFrame or dict of columns, or a single observation. Rows
     whose observation is missing are skipped. `column` picks the observations from a table.
-    `weights`, `trials` and `exposure` are each a column's name, a value for each row, or one number;
+    `weights`, `trials` and `exposure` are each a column's name, a value for each row, or a number;
     `covariates` is a list of names, a table or a matrix.
     """
 
