@@ -10,6 +10,7 @@
 #include <latens/files.h>
 #include <latens/graph.h>
 #include <latens/hmm.h>
+#include <latens/hmm_posterior.h>
 #include <latens/ssm.h>
 #include <latens/table.h>
 

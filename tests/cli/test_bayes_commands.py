@@ -84,6 +84,8 @@ def test_the_posterior_of_a_hidden_markov_model(command):
     Path("step.csv").write_text(STEP)
     command("hmm", "fit", "step.csv", "--states", "1", "--emission", "poisson", "-o", "one.json")
     arguments = "hmm", "posterior", "one.json", "step.csv", "--prior", POISSON
-    assert command.json(*arguments, "--seed", "1")["mean"]["rate"][0] == pytest.approx(56 / 13, 0.01)
+    assert command.json(*arguments, "--seed", "1")["mean"]["rate"][0] == pytest.approx(
+        56 / 13, 0.01
+    )
     assert command.json(*arguments, "--mode")["emissions"][0]["rate"][0] == pytest.approx(55 / 13)
     assert len(command(*arguments, "--all-draws", "--draws", "5").splitlines()) == 21

@@ -13,6 +13,7 @@ from latens.hmm._model import Model, load
 from latens.hmm._observations import Draw, Forecast
 from latens.hmm._online import Online, Update
 from latens.hmm._paths import Decoded, Paths, Segment, Segments
+from latens.hmm._posterior import Posterior, posterior, posterior_mode
 from latens.hmm._probs import Filtered, Smoothed
 
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "Online",
     "Paths",
     "Poisson",
+    "Posterior",
     "Segment",
     "Segments",
     "Smoothed",
@@ -37,4 +39,6 @@ __all__ = [
     "fit",
     "load",
     "normalize",
+    "posterior",
+    "posterior_mode",
 ]

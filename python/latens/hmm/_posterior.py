@@ -1,0 +1,89 @@
+"""The posterior of a model's parameters under conjugate priors."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from numpy.typing import ArrayLike
+
+from latens._draws import Draws
+from latens._errors import InputError
+from latens._native import hmm_posterior as native
+from latens._results import result
+from latens._settings import Seed, as_seed
+from latens._table import By, Data, as_native
+from latens.bayes._prior import Prior, check_prior
+from latens.hmm._model import Model
+
+Priors: TypeAlias = Prior | Sequence[Prior | None] | None
+
+
+@result
+class Posterior(Draws):
+    """Draws of `initial`, `transition` and the emissions' parameters."""
+
+    warning: str | None
+    """Says so when the chains disagree, or are worth too few independent draws."""
+    seed: int
+
+
+def _handles(model: object, prior: Priors) -> list[object]:
+    if not isinstance(model, Model):
+        raise InputError(f"model is {model!r:.80}, but a Model, such as a fit's, is needed")
+    priors = prior if isinstance(prior, list | tuple) else [] if prior is None else [prior]
+    return [None if each is None else check_prior(each, "prior")._handle for each in priors]
+
+
+def posterior(
+    model: Model,
+    data: Data,
+    *,
+    prior: Priors = None,
+    concentration: float | None = None,
+    stickiness: float | None = None,
+    keep_zeros: bool = False,
+    chains: int | None = None,
+    draws: int | None = None,
+    warmup: int | None = None,
+    seed: Seed = None,
+    lengths: ArrayLike | None = None,
+    by: By = None,
+    codes: bool = False,
+) -> Posterior:
+    """Draw the parameters by blocked Gibbs sampling, starting from `model`.
+
+    `prior` is a `latens.bayes` prior for the emission, or a list with one for each; by default they
+    are weak, and on the scale of the data. `concentration` is each entry of the Dirichlet priors of
+    the transitions, and `stickiness` is added to the entry for staying. With `keep_zeros`, what is
+    zero in the model's `initial` and `transition` is ruled out.
+    """
+    priors, number = (concentration, stickiness, _handles(model, prior), keep_zeros), as_seed(seed)
+    table = as_native(data, lengths, by, codes, model._names)
+    flat, shapes, warning = native.sample(
+        model._handle, table, priors, number, chains, draws, warmup
+    )
+    drawn, axes, start = {}, {}, 0
+    for name, shape in shapes:
+        end = start + int(shape.prod())
+        drawn[name], start = flat[..., start:end].reshape(*flat.shape[:2], *shape), end
+        others = [(f"{name}_{k}", [str(i) for i in range(size)]) for k, size in enumerate(shape)]
+        rest = [("to", model.states)] if name == "transition" else others[1:]
+        axes[name] = [("state", model.states), *rest]
+    return Posterior(drawn, warning, number, _axes=axes)
+
+
+def posterior_mode(
+    model: Model,
+    data: Data,
+    *,
+    prior: Priors = None,
+    concentration: float | None = None,
+    stickiness: float | None = None,
+    keep_zeros: bool = False,
+    lengths: ArrayLike | None = None,
+    by: By = None,
+    codes: bool = False,
+) -> Model:
+    """Return the MAP estimate that EM reaches from `model`, with priors as in `posterior`."""
+    priors = concentration, stickiness, _handles(model, prior), keep_zeros
+    table = as_native(data, lengths, by, codes, model._names)
+    return Model._from_handle(native.mode(model._handle, table, priors))

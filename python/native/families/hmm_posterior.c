@@ -1,0 +1,73 @@
+/* Bindings of hmm_posterior.h. */
+#include "bayes.h"
+#include "hmm_model.h"
+
+static void destroy_draws(void *draws)
+{
+    latens_hmm_posterior_destroy(draws);
+}
+
+/* (concentration, stickiness, priors, keep_zeros), where None keeps a default. */
+static latens_hmm_prior read_prior(py_call *call, PyObject *tuple)
+{
+    latens_hmm_prior prior = latens_hmm_posterior_defaults().prior;
+    PyObject *fields[4];
+    py_unpack(call, tuple, 4, fields);
+    prior.keep_zeros = py_bool(call, fields[3]);
+    if (fields[0] != Py_None)
+        prior.concentration = py_double(call, fields[0], "concentration");
+    if (fields[1] != Py_None)
+        prior.stickiness = py_double(call, fields[1], "stickiness");
+    PyObject *const *items = py_items(call, fields[2], &prior.n_emissions);
+    const latens_prior **priors = py_alloc(call, prior.n_emissions, sizeof *priors);
+    for (size_t i = 0; priors && i < prior.n_emissions; i++)
+        priors[i] = items[i] == Py_None ? NULL : py_unwrap(call, &py_prior_kind, items[i]);
+    prior.emissions = priors;
+    return prior;
+}
+
+/* Returns the draws, each parameter's name and shape, and any warning. */
+static PyObject *sample(py_call *call, PyObject *const *args)
+{
+    const latens_hmm *model = py_unwrap(call, &py_hmm_kind, args[0]);
+    const latens_table table = py_table(call, args[1]);
+    latens_hmm_posterior_options options = latens_hmm_posterior_defaults();
+    options.prior = read_prior(call, args[2]);
+    options.seed = py_size(call, args[3], "seed");
+    size_t *counts[] = {&options.chains, &options.draws, &options.warmup};
+    const char *const names[] = {"chains", "draws", "warmup"};
+    for (size_t i = 0; i < 3; i++) {
+        if (args[4 + i] != Py_None)
+            *counts[i] = py_size(call, args[4 + i], names[i]);
+    }
+    latens_hmm_draws *d = NULL;
+    PY_RUN(call, latens_hmm_posterior(model, &table, &options, &d, &call->error));
+    py_defer(call, destroy_draws, d);
+    PyObject *shapes = py_list(call);
+    if (call->failed)
+        return NULL;
+    for (const latens_parameter *p = d->parameters; p < d->parameters + d->n_parameters; p++)
+        py_append(call, shapes,
+                  Py_BuildValue("sO", p->name,
+                                py_copy(call, p->shape, PY_SIZE_TYPE, PY_SHAPE(p->n_dims))));
+    return Py_BuildValue(
+        "OOO",
+        py_copy(call, d->values, LATENS_FLOAT64, PY_SHAPE(d->chains, d->draws, d->n_numbers)),
+        shapes, py_string(call, d->warning));
+}
+
+static PyObject *mode(py_call *call, PyObject *const *args)
+{
+    const latens_hmm *model = py_unwrap(call, &py_hmm_kind, args[0]);
+    const latens_table table = py_table(call, args[1]);
+    const latens_hmm_prior prior = read_prior(call, args[2]);
+    latens_hmm *found = NULL;
+    PY_RUN(call, latens_hmm_posterior_mode(model, &table, &prior, &found, &call->error));
+    return Py_XNewRef(py_wrap(call, &py_hmm_kind, found, NULL));
+}
+
+const py_function py_family_hmm_posterior[] = {
+    {"sample", 7, sample},
+    {"mode", 3, mode},
+    {0},
+};

@@ -1,0 +1,222 @@
+/* Blocked Gibbs sampling: a path given the parameters, then the parameters given the path. */
+#include "base/error.h"
+#include "base/parallel.h"
+#include "hmm/posterior/conjugate.h"
+#include "run/diagnostics.h"
+#include "run/driver.h"
+
+#include <string.h>
+
+typedef struct sampling {
+    latens_hmm_draws result;
+    lt_hmm_conjugate conjugate;
+    latens_hmm_posterior_options options;
+    double *values;
+    char warning[256];
+    lt_arena arena;
+} sampling;
+
+typedef struct chain {
+    const sampling *job;
+    lt_stream stream;
+    size_t sweeps;
+    double *numbers, *kept, *distances;
+    int32_t *path;
+    size_t *order;
+} chain;
+
+/* From a state of the draw to one of the starting model, in units of the data's spread. */
+static double distance(const lt_hmm_conjugate *c, const double *numbers, size_t state, size_t own)
+{
+    double sum = 0;
+    for (const lt_hmm_pair *pair = c->pairs; pair < c->pairs + c->n_pairs; pair++) {
+        const size_t d = pair->prior->layout.n_columns;
+        for (size_t u = 0; u < 2; u++) {
+            const bool matrix = u && pair->prior->pair->id == LT_NORMAL_INVERSE_WISHART;
+            for (size_t j = 0, at = pair->offsets[u]; j < pair->sizes[u]; j++, at++) {
+                const double gap =
+                    (numbers[at + state * pair->steps[u]] - c->start[at + own * pair->steps[u]]) /
+                    (pair->spreads[j % d] * (matrix ? pair->spreads[j / d] : 1));
+                sum += gap * gap;
+            }
+        }
+    }
+    return sum;
+}
+
+/* Swaps two states for as long as that brings the draw nearer to the starting model. */
+static void align(const lt_hmm_conjugate *c, chain *ch)
+{
+    const size_t n = c->n_states;
+    const double *d = ch->distances;
+    size_t *order = ch->order;
+    for (size_t i = 0; i < n * n; i++)
+        ch->distances[i] = distance(c, ch->numbers, i / n, i % n);
+    for (bool swapped = true; swapped;) {
+        swapped = false;
+        for (size_t i = 0; i < n * n; i++) {
+            const size_t a = i / n, b = i % n, first = order[a], second = order[b];
+            if (d[second * n + a] + d[first * n + b] < d[first * n + a] + d[second * n + b])
+                order[a] = second, order[b] = first, swapped = true;
+        }
+    }
+}
+
+static void keep(const lt_hmm_conjugate *c, chain *ch)
+{
+    const size_t n = c->n_states;
+    for (size_t k = 0; k < n; k++)
+        ch->order[k] = k;
+    if (c->exchangeable)
+        align(c, ch);
+    for (size_t k = 0; k < n; k++) {
+        const size_t from = ch->order[k];
+        ch->kept[k] = ch->numbers[from];
+        for (size_t j = 0; j < n; j++)
+            ch->kept[(k + 1) * n + j] = ch->numbers[(from + 1) * n + ch->order[j]];
+        for (size_t i = 0; i < 2 * c->n_pairs; i++) {
+            const lt_hmm_pair *pair = &c->pairs[i / 2];
+            const size_t offset = pair->offsets[i % 2], step = pair->steps[i % 2];
+            memcpy(ch->kept + offset + k * step, ch->numbers + offset + from * step,
+                   pair->sizes[i % 2] * sizeof(double));
+        }
+    }
+    ch->kept += c->n_numbers;
+}
+
+static latens_status sweep(void *state, latens_progress *progress, bool *finished,
+                           latens_error *error)
+{
+    chain *ch = state;
+    const lt_hmm_conjugate *c = &ch->job->conjugate;
+    const lt_stream stream = lt_substream(ch->stream, ch->sweeps);
+    const uint64_t seed = lt_random_next(&(lt_random){.stream = lt_substream(stream, 0)});
+    latens_hmm *model = NULL;
+    latens_status status = lt_hmm_from_numbers(c, ch->numbers, &model, error);
+    if (!status)
+        status = latens_hmm_sample_paths(model, c->data, 1, seed, ch->path, error);
+    latens_hmm_destroy(model);
+    if (!status)
+        status = lt_hmm_renew(c, (lt_hmm_states){ch->path, NULL}, stream, ch->numbers, error);
+    if (!status && ++ch->sweeps > ch->job->options.warmup)
+        keep(c, ch);
+    progress->done = ch->sweeps, progress->total = ch->job->options.warmup + ch->job->options.draws;
+    *finished = progress->done == progress->total;
+    return status;
+}
+
+static latens_status run_chain(void *context, size_t index, size_t worker, latens_error *error)
+{
+    (void)worker;
+    const sampling *job = context;
+    const lt_hmm_conjugate *c = &job->conjugate;
+    lt_arena arena = {0};
+    chain ch = {.job = job,
+                .stream = lt_substream(lt_stream_from_seed(job->options.seed), index),
+                .kept = job->values + index * job->options.draws * c->n_numbers};
+    ch.numbers = lt_arena_copy(&arena, c->start, c->n_numbers, sizeof(double));
+    ch.distances = LT_NEW(&arena, double, c->n_states * c->n_states);
+    ch.path = LT_NEW(&arena, int32_t, c->data->n_rows);
+    ch.order = LT_NEW(&arena, size_t, c->n_states);
+    latens_status status =
+        arena.failed ? lt_fail_memory(error) : lt_run(&(lt_job){"posterior", &ch, sweep}, error);
+    lt_arena_free(&arena);
+    return status;
+}
+
+static const char **label_numbers(const latens_parameter *p, const char **labels, lt_arena *arena)
+{
+    const size_t size = lt_hmm_parameter_size(p), row = size / p->shape[0];
+    for (size_t i = 0; i < size; i++)
+        *labels++ = p->n_dims == 1 ? lt_arena_printf(arena, "%s[%zu]", p->name, i)
+                    : p->n_dims == 2
+                        ? lt_arena_printf(arena, "%s[%zu,%zu]", p->name, i / row, i % row)
+                        : lt_arena_printf(arena, "%s[%zu,%zu,%zu]", p->name, i / row,
+                                          i % row / p->shape[2], i % p->shape[2]);
+    return labels;
+}
+
+static latens_status lay_out(sampling *job, latens_error *error)
+{
+    const latens_hmm_spec *spec = job->conjugate.spec;
+    const size_t n = spec->n_states, width = job->conjugate.n_numbers;
+    const size_t chains = job->options.chains, draws = job->options.draws;
+    lt_arena *arena = &job->arena;
+    latens_parameter *parameters = LT_NEW(arena, latens_parameter, 2 + 2 * spec->n_emissions);
+    const char **labels = LT_NEW(arena, const char *, width), **next = labels;
+    double *at = LT_NEW(arena, double, 7 * width);
+    job->values = LT_NEW(arena, double, lt_times(lt_times(chains, draws), width));
+    if (arena->failed)
+        return lt_fail_memory(error);
+    size_t count = 2;
+    parameters[0] = (latens_parameter){"initial", NULL, 1, {n}};
+    parameters[1] = (latens_parameter){"transition", NULL, 2, {n, n}};
+    for (size_t e = 0; e < spec->n_emissions; e++) {
+        const latens_emission *emission = &spec->emissions[e];
+        for (size_t u = 0; u < emission->n_parameters; u++) {
+            latens_parameter p = emission->parameters[u];
+            p.values = NULL;
+            p.name = spec->n_emissions == 1 ? lt_arena_printf(arena, "%s", p.name)
+                     : emission->columns
+                         ? lt_arena_printf(arena, "%s.%s", *emission->columns, p.name)
+                         : lt_arena_printf(arena, "%zu.%s", e, p.name);
+            parameters[count++] = p;
+        }
+    }
+    for (size_t i = 0; i < count && !arena->failed; i++)
+        next = label_numbers(&parameters[i], next, arena);
+    job->result =
+        (latens_hmm_draws){chains,
+                           draws,
+                           width,
+                           job->values,
+                           parameters,
+                           count,
+                           labels,
+                           .diagnostics = {at, at + width, at + 2 * width, at + 3 * width,
+                                           at + 4 * width, at + 5 * width, at + 6 * width}};
+    return arena->failed ? lt_fail_memory(error) : LATENS_OK;
+}
+
+latens_hmm_posterior_options latens_hmm_posterior_defaults(void)
+{
+    return (latens_hmm_posterior_options){
+        {.concentration = 1}, .chains = 4, .draws = 1000, .warmup = 500};
+}
+
+latens_status latens_hmm_posterior(const latens_hmm *model, const latens_table *data,
+                                   const latens_hmm_posterior_options *options,
+                                   latens_hmm_draws **draws, latens_error *error)
+{
+    if (!options->chains || !options->draws)
+        return lt_fail(error, LATENS_INPUT, "chains and draws must each be at least 1");
+    sampling *job = lt_alloc_zeroed(1, sizeof *job);
+    if (!job)
+        return lt_fail_memory(error);
+    latens_hmm_draws *out = &job->result;
+    job->options = *options;
+    latens_status status =
+        lt_hmm_conjugate_open(&job->conjugate, model, data, &options->prior, error);
+    if (!status)
+        status = lay_out(job, error);
+    if (!status)
+        status = lt_parallel_for(out->chains, lt_workers_for(out->chains), run_chain, job, error);
+    if (!status)
+        status = latens_diagnose(out->values, out->chains, out->draws, out->n_numbers,
+                                 &out->diagnostics, error);
+    if (!status && lt_diagnostics_warning(&out->diagnostics, out->labels, out->n_numbers,
+                                          job->warning, sizeof job->warning))
+        out->warning = job->warning;
+    lt_hmm_conjugate_close(&job->conjugate);
+    if (status)
+        latens_hmm_posterior_destroy(out);
+    *draws = status ? NULL : out;
+    return status;
+}
+
+void latens_hmm_posterior_destroy(latens_hmm_draws *draws)
+{
+    if (draws)
+        lt_arena_free(&((sampling *)draws)->arena);
+    lt_free(draws);
+}

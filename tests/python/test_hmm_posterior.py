@@ -1,0 +1,100 @@
+"""The Gibbs sampler by simulation-based calibration, its diagnostics, and the posterior's mode."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from latens import InputError, bayes, hmm
+from latens._draws import Draws
+from support import threads
+
+STICKY = [[0.9, 0.1], [0.1, 0.9]]
+FAMILIES = {
+    "rate": (bayes.GammaPoisson(2, 0.5), hmm.Poisson),
+    "probs": (bayes.DirichletCategorical([1, 2, 0.7]), hmm.Categorical),
+    "sd": (
+        bayes.NormalInverseGamma(0, 0.5, 3, 2),
+        lambda d: hmm.Normal(d["mean"], d["variance"] ** 0.5),
+    ),
+    "cov": (bayes.NormalInverseWishart([0, 0], 0.5, 6, 3), lambda d: hmm.MultiNormal(**d)),
+}
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_the_truth_has_a_uniform_rank_among_the_draws(name):
+    """The start is the truth, so that a wrong sampler drifts away. The figures ignore labels."""
+    (prior, make), rng, ranks = FAMILIES[name], np.random.default_rng(1), []
+    for seed in range(150):
+        transition = [rng.dirichlet([4, 1]), rng.dirichlet([1, 4])]
+        truth = hmm.Model(rng.dirichlet([1, 1]), transition, make(prior.sample(2, seed=seed)))
+        y = truth.sample(20, seed=rng).observations
+        options = {"stickiness": 3, "chains": 1, "draws": 140, "warmup": 0, "seed": rng}
+        drawn = hmm.posterior(truth, y, prior=prior, **options).draws
+        own, stays = drawn[name][0, 19::20], np.trace(drawn["transition"][0, 19::20], 0, 1, 2)
+        size = (getattr(truth.emission, name) ** 2).sum()
+        below = (own**2).reshape(7, -1).sum(axis=1) < size, stays < np.trace(truth.transition)
+        ranks.append(np.sum(below, axis=1))
+    for column in np.transpose(ranks):
+        assert stats.chisquare(np.bincount(column, minlength=8)).pvalue > 0.001
+
+
+def test_default_priors_follow_the_scale_and_threads_change_nothing():
+    y = hmm.Model([0.5, 0.5], STICKY, hmm.Normal([0, 3], [1, 1])).sample(400, seed=1).observations
+    runs = []
+    for n_threads, scale in ((1, 1), (3, 1), (2, 1e-6)):
+        start = hmm.Model([0.5, 0.5], STICKY, hmm.Normal([3 * scale, 0], [scale, scale]))
+        with threads(n_threads):
+            runs.append(hmm.posterior(start, y * scale, draws=300, warmup=50, seed=1))
+    assert runs[0].to_pandas().equals(runs[1].to_pandas())
+    np.testing.assert_allclose(runs[2].mean["sd"] * 1e6, runs[0].mean["sd"], rtol=0.02)
+    assert (abs(runs[0].mean["mean"] - [3, 0]) < 4 * runs[0].sd["mean"]).all()
+    assert runs[0].summary().rhat.max() < 1.03
+
+
+def test_labels_are_aligned_and_zeros_stay():
+    start = hmm.Model([0.5, 0.5], STICKY, hmm.Poisson([2, 4]))
+    rates = hmm.posterior(start, [3, 2, 4], draws=200, seed=1).draws["rate"]
+    assert (rates[..., 0] <= rates[..., 1]).all()
+    onward = hmm.Model([1, 0], [[0.5, 0.5], [0, 1]], hmm.Poisson([2, 4]))
+    assert hmm.posterior(onward, [3, 2, 4], draws=50, seed=1).draws["transition"].min() > 0
+    drawn = hmm.posterior(onward, [3, 2, 4], keep_zeros=True, draws=50, seed=1)
+    assert drawn.draws["transition"][..., 1, 0].max() == drawn.draws["initial"][..., 1].max() == 0
+    assert "take more" in drawn.warning
+    with pytest.raises(InputError, match="needs a gamma_poisson prior"):
+        hmm.posterior(start, [3], prior=bayes.BetaBernoulli(1, 1))
+
+
+def test_the_mode_is_a_peak_of_prior_times_likelihood():
+    start = hmm.Model([0.5, 0.5], STICKY, hmm.Poisson([2, 8]))
+    y = start.sample(60, seed=1).observations
+    mode = hmm.posterior_mode(start, y, prior=bayes.GammaPoisson(6, 1), concentration=3)
+
+    def log_posterior(x):
+        rows = np.column_stack([x[:3], 1 - x[:3]])
+        log_prior = stats.beta.logpdf(x[:3], 3, 3).sum() + stats.gamma.logpdf(x[3:], 6).sum()
+        return log_prior + hmm.Model(rows[0], rows[1:], hmm.Poisson(x[3:])).loglik(y)
+
+    top = np.r_[mode.initial[0], mode.transition[:, 0], mode.emission.rate]
+    for step in (*np.eye(5), *-np.eye(5)):
+        assert log_posterior(top + 1e-3 * step) < log_posterior(top)
+
+
+@pytest.mark.parametrize(
+    ("shape", "memory", "change", "expected"),
+    [
+        ((4, 1000), 0, None, (1.000260185606408, 3805.345893526031, 3892.6188766522637)),
+        ((4, 501), 0.9, None, (1.0315404627789095, 108.50779919794455, 272.38915739638253)),
+        ((2, 200), -0.6, None, (0.9958462533503663, 1040.823996531185, 324.58522493843964)),
+        ((3, 400), 0.3, "wide", (1.2230344546001524, 729.6783173262219, 40.77036655694198)),
+        ((4, 250), 0.7, "ties", (1.0227431709177741, 187.5783172082706, 261.24551954734545)),
+        ((2, 100), 1, None, (1.526062988050911, 3.989330729897927, 26.318899118048325)),
+    ],
+)
+def test_diagnostics_are_those_of_arviz(shape, memory, change, expected):
+    """The figures are from ArviZ 0.23.4."""
+    x = np.random.RandomState(7).standard_normal(shape)
+    for t in range(1, shape[1]):
+        x[:, t] += memory * x[:, t - 1]
+    x[0] *= 4 if change == "wide" else 1
+    found = Draws({"x": np.round(x) if change == "ties" else x})
+    assert (found.rhat["x"], found.ess["x"], found.ess_tail["x"]) == pytest.approx(expected, 1e-9)
