@@ -118,7 +118,7 @@ static double log_total_of(const series *s)
 /* Runs on the difference from the first row's means, so that their size costs no digits. */
 static void write_probs_and_means(const series *s, double log_total, double *probs, double *means)
 {
-    const size_t n = s->n, width = s->n_means;
+    const size_t n = s->n, width = means ? s->n_means : 0;
     if (width)
         memset(means, 0, width * sizeof *means);
     if (probs)

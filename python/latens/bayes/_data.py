@@ -164,7 +164,7 @@ def is_one_row(data: Data, n_columns: int, symbols: Names | None) -> bool:
 
 def lift_row(row: Data, roles: Roles) -> tuple[Data, Roles]:
     """Make a single observation a table of one row."""
-    covariates = roles.get("covariates")
+    covariates: Any = roles.get("covariates")
     if not _names_in(covariates) and (isinstance(covariates, Mapping) or np.ndim(covariates) == 1):
         roles = roles | {"covariates": _as_rows(covariates)}
     return _as_rows(row), roles
