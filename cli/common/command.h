@@ -100,6 +100,9 @@ bool cli_given(const cli_run *run, const char *option);
 /* Reports wrong usage and exits with status 2. */
 _Noreturn void cli_wrong_usage(cli_run *run, const char *format, ...) LT_PRINTF(2, 3);
 
+/* Zeroed memory for reading options, before any output is open. Exits if there is none. */
+void *cli_need(cli_run *run, size_t count, size_t size);
+
 /* The items of `text` between commas, for options such as --lengths 3,5. */
 cli_list cli_split(cli_run *run, const char *text);
 /* Reads a value as CLI_COUNT does, for part of what `option` was given. */

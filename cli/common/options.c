@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void *need(cli_run *run, size_t count, size_t size)
+void *cli_need(cli_run *run, size_t count, size_t size)
 {
     void *memory = lt_arena_zeroed(&run->arena, count, size);
     if (!memory) {
@@ -23,20 +23,20 @@ static void *need(cli_run *run, size_t count, size_t size)
 
 static char *copy_of(cli_run *run, const char *text, size_t length)
 {
-    return memcpy(need(run, length + 1, 1), text, length);
+    return memcpy(cli_need(run, length + 1, 1), text, length);
 }
 
 /* No list has more items than the command line has words. */
 static void append(cli_run *run, cli_list *list, const char *item)
 {
     if (!list->count)
-        list->items = need(run, run->words.count + 1, sizeof *list->items);
+        list->items = cli_need(run, run->words.count + 1, sizeof *list->items);
     list->items[list->count++] = item;
 }
 
 static cli_list split_at(cli_run *run, const char *text, char separator)
 {
-    cli_list list = {.items = need(run, strlen(text) + 1, sizeof *list.items)};
+    cli_list list = {.items = cli_need(run, strlen(text) + 1, sizeof *list.items)};
     for (const char *end;; text = end + 1) {
         end = text + strcspn(text, (char[]){separator, 0});
         list.items[list.count++] = copy_of(run, text, (size_t)(end - text));
@@ -167,7 +167,7 @@ _Noreturn static void refuse_option(cli_run *run, poptContext context, int code,
         cli_wrong_usage(run, "%s needs a value", word);
     if (code != POPT_ERROR_BADOPT)
         cli_wrong_usage(run, "%s: %s", word, poptStrerror(code));
-    const char **names = need(run, count, sizeof *names);
+    const char **names = cli_need(run, count, sizeof *names);
     for (size_t i = 0; i < count; i++)
         names[i] = options[i].name;
     size_t nearest = lt_nearest_name(word + strspn(word, "-"), names, count);
@@ -178,14 +178,14 @@ _Noreturn static void refuse_option(cli_run *run, poptContext context, int code,
 
 static void read_words(cli_run *run, const cli_option *options, size_t count)
 {
-    struct poptOption *table = need(run, count + 1, sizeof *table);
+    struct poptOption *table = cli_need(run, count + 1, sizeof *table);
     for (size_t i = 0; i < count; i++)
         table[i] = (struct poptOption){.longName = options[i].name,
                                        .shortName = cli_short_name(&options[i]),
                                        .argInfo = options[i].type == CLI_FLAG ? POPT_ARG_NONE
                                                                               : POPT_ARG_STRING,
                                        .val = (int)i + 1};
-    run->given.items = need(run, count, sizeof *run->given.items);
+    run->given.items = cli_need(run, count, sizeof *run->given.items);
     poptContext context = poptGetContext(NULL, (int)run->words.count, run->words.items, table,
                                          POPT_CONTEXT_ARG_OPTS | POPT_CONTEXT_NO_EXEC);
     for (int code; (code = poptGetNextOpt(context)) != -1;) {
@@ -234,7 +234,7 @@ static const cli_option *data_options(cli_run *run)
         {"alphabet", CLI_TEXT, &data->alphabet, "LETTERS",
          "the symbols of a FASTA file, if not the model's or ACGT"},
         {0}};
-    return memcpy(need(run, 1, sizeof options), options, sizeof options);
+    return memcpy(cli_need(run, 1, sizeof options), options, sizeof options);
 }
 
 static void read_groups(cli_run *run, const cli_option_group *groups, size_t n_groups)
@@ -244,7 +244,7 @@ static void read_groups(cli_run *run, const cli_option_group *groups, size_t n_g
         for (const cli_option *option = groups[i].options; option && option->name; option++)
             count++;
     }
-    cli_option *all = need(run, count, sizeof *all), *next = all;
+    cli_option *all = cli_need(run, count, sizeof *all), *next = all;
     for (size_t i = 0; i < n_groups; i++) {
         for (const cli_option *option = groups[i].options; option && option->name; option++)
             *next++ = *option;

@@ -4,6 +4,7 @@ typedef struct outlook {
     size_t steps, width, n_symbols;
     const char **names;    /* of the model's columns */
     latens_forecast block; /* for the sequences that end in it */
+    latens_table inputs;
 } outlook;
 
 static bool make_room(hmm_job *job, outlook *outlook, size_t n_sequences)
@@ -15,7 +16,7 @@ static bool make_room(hmm_job *job, outlook *outlook, size_t n_sequences)
                                        LT_NEW(arena, double, lt_times(n_rows, outlook->width)),
                                        LT_NEW(arena, double, lt_times(n_rows, outlook->width)),
                                        LT_NEW(arena, double, lt_times(n_rows, outlook->n_symbols)),
-                                       NULL};
+                                       job->inputs ? &outlook->inputs : NULL};
     return !arena->failed;
 }
 
@@ -47,6 +48,7 @@ static latens_status write_json(hmm_job *job, const outlook *outlook, size_t cou
     if (has_ids)
         lt_json_strings(json, "sequences", job->block->ids, count);
     lt_json_strings(json, "state_names", job->spec->states, job->n_states);
+    lt_json_bool(json, "exact", latens_hmm_forecast_is_exact(job->model, outlook->steps));
     size_t n_numbers = 0;
     for (size_t i = 0; i < job->spec->n_emissions; i++)
         n_numbers = job->spec->emissions[i].n_symbols ? n_numbers : outlook->width;
@@ -124,16 +126,29 @@ static latens_status write_forecast(hmm_job *job, const outlook *outlook, size_t
 
 static latens_status forecast_block(hmm_job *job, void *context, latens_error *error)
 {
+    outlook *outlook = context;
     size_t count = job->block->table.n_sequences - job->block->unfinished;
-    if (!make_room(job, context, count))
-        return lt_fail_memory(error);
-    latens_status status = hmm_each_part(job, 0, forecast_part, context, error);
+    latens_status status = make_room(job, outlook, count) ? LATENS_OK : lt_fail_memory(error);
+    if (!status && job->inputs)
+        status = hmm_future_inputs(job, outlook->steps, &outlook->inputs, error);
+    if (!status)
+        status = hmm_each_part(job, 0, forecast_part, context, error);
     return status || (!count && !job->block->last) ? status
                                                    : write_forecast(job, context, count, error);
 }
 
 static latens_status forecast(hmm_job *job, outlook *outlook, latens_error *error)
 {
+    if (job->inputs) {
+        outlook->inputs = job->inputs->table;
+        if (!cli_given(job->run, "steps") && outlook->inputs.n_rows)
+            outlook->steps = outlook->inputs.lengths[0];
+    }
+    if (!latens_hmm_forecast_is_exact(job->model, outlook->steps))
+        cli_note(job->run,
+                 "latens: after the first step, a column with lags is forecast from %d simulated "
+                 "futures, and so is approximate",
+                 LATENS_FORECAST_DRAWS);
     outlook->width = latens_hmm_n_columns(job->model);
     for (size_t i = 0; i < job->spec->n_emissions; i++)
         outlook->n_symbols += job->spec->emissions[i].n_symbols;
@@ -155,8 +170,11 @@ static latens_status run_forecast(cli_run *run, latens_error *error)
     outlook outlook = {.steps = 1};
     cli_parse(run, (const cli_option[]){hmm_column_option(&job),
                                         {"steps", CLI_COUNT, &outlook.steps, "N", "how far ahead"},
+                                        hmm_inputs_option(&job),
                                         {0}});
     latens_status status = hmm_open(&job, error);
+    if (!status)
+        status = hmm_read_inputs(&job, error);
     return hmm_close(&job, status ? status : forecast(&job, &outlook, error));
 }
 
@@ -164,7 +182,8 @@ const cli_command hmm_forecast = {
     .name = "forecast",
     .arguments = "MODEL [DATA]",
     .summary = "The states and observations after the last row",
-    .details = "Without data, the first step is the model's initial distribution.",
+    .details = "Without data, the first step is the model's initial distribution.\n"
+               "--inputs has a row for each step, and with --by, for each sequence.",
     .example = "latens hmm forecast examples/casino.json rolls.csv --steps 5",
     .takes = CLI_TAKES_DATA | CLI_TAKES_BY,
     .run = run_forecast};

@@ -6,6 +6,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
 enum { BLOCK_CELLS = 1 << 19, FEWEST_ROWS = 1 << 13 };
 
@@ -14,6 +15,11 @@ cli_option hmm_column_option(hmm_job *job)
     return (cli_option){"column", CLI_LIST, &job->columns, "NAME",
                         "the data's column, if not the one that the model names; repeat it for "
                         "each of the model's columns"};
+}
+
+bool hmm_has_symbols(const latens_emission *emission)
+{
+    return !strcasecmp(emission->family, "categorical");
 }
 
 latens_status hmm_load(hmm_job *job, const char *path, latens_error *error)
@@ -29,8 +35,11 @@ latens_status hmm_load(hmm_job *job, const char *path, latens_error *error)
 const char **hmm_column_names(const hmm_job *job)
 {
     lt_arena *arena = &job->run->arena;
-    size_t width = latens_hmm_n_columns(job->model), at = 0;
-    const char **names = LT_NEW(arena, const char *, width);
+    size_t width = latens_hmm_n_columns(job->model), at = 0, n_inputs;
+    const char *const *inputs = latens_hmm_inputs(job->model, &n_inputs);
+    const char **names = LT_NEW(arena, const char *, width + n_inputs);
+    for (size_t i = 0; names && i < n_inputs; i++)
+        names[width + i] = inputs[i];
     for (size_t i = 0; names && i < job->spec->n_emissions; i++) {
         const latens_emission *emission = &job->spec->emissions[i];
         for (size_t j = 0; j < emission->n_columns; j++, at++)
@@ -111,11 +120,14 @@ latens_status hmm_open_data(hmm_job *job, const char *path, latens_error *error)
     latens_status status = job->columns.count ? rename_columns(job, error) : LATENS_OK;
     if (status)
         return status;
-    cli_request request = {.path = path,
-                           .by = run->by,
-                           .passes_through = run->command->takes & CLI_TAKES_KEEP,
-                           .columns = {hmm_column_names(job), latens_hmm_n_columns(job->model)},
-                           .symbols = all_symbols(job)};
+    size_t n_inputs;
+    latens_hmm_inputs(job->model, &n_inputs);
+    cli_request request = {
+        .path = path,
+        .by = run->by,
+        .passes_through = run->command->takes & CLI_TAKES_KEEP,
+        .columns = {hmm_column_names(job), latens_hmm_n_columns(job->model) + n_inputs},
+        .symbols = all_symbols(job)};
     size_t *positions = LT_NEW(&run->arena, size_t, request.columns.count);
     if (run->arena.failed)
         return lt_fail_memory(error);
@@ -130,6 +142,8 @@ latens_status hmm_open_data(hmm_job *job, const char *path, latens_error *error)
                 cli_input_select(job->input, *positions++,
                                  symbols.count ? CLI_AS_LABELS : CLI_AS_NUMBERS, symbols, error);
     }
+    for (size_t i = 0; i < n_inputs && !status; i++)
+        status = cli_input_select(job->input, *positions++, CLI_AS_NUMBERS, (cli_list){0}, error);
     return status;
 }
 

@@ -21,9 +21,14 @@ typedef struct hmm_job {
     latens_hmm_online *online; /* for a sequence that spans blocks */
     bool continues;            /* the block's first sequence began in an earlier one */
     lt_arena block_arena;      /* emptied before each block */
+    const char *inputs_path;
+    const cli_block *inputs; /* all of that file; NULL without one */
 } hmm_job;
 
 cli_option hmm_column_option(hmm_job *job);
+cli_option hmm_inputs_option(hmm_job *job);
+
+bool hmm_has_symbols(const latens_emission *emission);
 
 latens_status hmm_load(hmm_job *job, const char *path, latens_error *error) LATENS_MUST_CHECK;
 /* Opens the data, and selects the columns that the model reads. */
@@ -33,8 +38,14 @@ latens_status hmm_open(hmm_job *job, latens_error *error) LATENS_MUST_CHECK;
 /* Returns `status`. */
 latens_status hmm_close(hmm_job *job, latens_status status);
 
-/* The name of each of the model's columns: "y", or "y0", "y1", ... where they have none. NULL for
- * lack of memory. */
+/* Reads and checks --inputs, which a model has if and only if it needs them. */
+latens_status hmm_read_inputs(hmm_job *job, latens_error *error) LATENS_MUST_CHECK;
+/* The inputs of `steps` rows after each of the block's sequences, matched by --by. */
+latens_status hmm_future_inputs(hmm_job *job, size_t steps, latens_table *table,
+                                latens_error *error) LATENS_MUST_CHECK;
+
+/* The name of each of the model's columns ("y", or "y0", "y1", ... where they have none), and then
+ * of its inputs. NULL for lack of memory. */
 const char **hmm_column_names(const hmm_job *job);
 
 /* Rows in a block whose answers have `width` numbers a row; everything under --json. */

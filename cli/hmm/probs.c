@@ -1,4 +1,5 @@
 /* The probability of each state at each row: filter, smooth, and smooth with a fixed lag. */
+#include "formats/hmm_json.h"
 #include "hmm/job.h"
 
 #include <string.h>
@@ -51,8 +52,8 @@ static latens_status write_json(hmm_job *job, const answers *answers, latens_err
     if (rows->increments)
         cli_json_rows(json, "increments", job->block, rows->increments, 0);
     if (answers->transition_counts)
-        lt_json_numbers(json, "transition_counts", answers->transition_counts, 2,
-                        (size_t[]){job->n_states, job->n_states});
+        lt_hmm_json_steps(json, "transition_counts", job->spec, "counts",
+                          answers->transition_counts);
     return LATENS_OK;
 }
 
@@ -167,7 +168,7 @@ static latens_status lag_block(hmm_job *job, void *context, latens_error *error)
 static latens_status smooth_block(hmm_job *job, void *context, latens_error *error)
 {
     answers *answers = context;
-    size_t n_cells = answers->transition_counts ? job->n_states * job->n_states : 0;
+    size_t n_cells = answers->transition_counts ? latens_hmm_n_transitions(job->model) : 0;
     bool gives_probs = job->run->json || !answers->counts;
     latens_smoothed result = {gives_probs ? new_matrix(job, job->n_states) : NULL,
                               n_cells ? LT_NEW(&job->block_arena, double, n_cells) : NULL, 0};
@@ -182,18 +183,40 @@ static latens_status smooth_block(hmm_job *job, void *context, latens_error *err
     return gives_probs ? write_answers(job, answers, job->block->table.n_rows, error) : LATENS_OK;
 }
 
+static latens_column state_column(const hmm_job *job, const char *name, const int32_t *states)
+{
+    return (latens_column){name, states, LATENS_INT32, 0, job->spec->states, job->n_states};
+}
+
+static latens_status write_entries(hmm_job *job, const double *counts, latens_error *error)
+{
+    const latens_column columns[] = {state_column(job, "from", job->spec->sources),
+                                     state_column(job, "to", job->spec->targets),
+                                     {.name = "count", .values = counts}};
+    cli_rows rows = {job->spec->n_entries, columns, LT_COUNT(columns), .n_keys = 2};
+    return cli_write_rows(job->run, &rows, error);
+}
+
+/* A row for each history, whose state N rows before "from" is "before_N". */
 static latens_status write_counts(hmm_job *job, const double *counts, latens_error *error)
 {
-    size_t n_states = job->n_states;
-    latens_column *columns = LT_NEW(&job->run->arena, latens_column, n_states + 1);
-    int32_t *states = LT_NEW(&job->run->arena, int32_t, n_states);
+    if (job->spec->targets)
+        return write_entries(job, counts, error);
+    lt_arena *arena = &job->run->arena;
+    const size_t n_states = job->n_states, order = job->spec->order;
+    const size_t n_rows = latens_hmm_n_transitions(job->model) / n_states;
+    latens_column *columns = LT_NEW(arena, latens_column, order + n_states);
+    int32_t *states = LT_NEW(arena, int32_t, order * n_rows);
     if (!columns || !states)
         return lt_fail_memory(error);
-    for (size_t k = 0; k < n_states; k++)
-        states[k] = (int32_t)k;
-    columns[0] = (latens_column){"from", states, LATENS_INT32, 0, job->spec->states, n_states};
-    cli_matrix_columns(job->run, counts, n_states, "to_", job->spec->states, columns + 1);
-    cli_rows rows = {n_states, columns, n_states + 1, .n_keys = 1, .is_matrix = true};
+    for (size_t back = 0, run = 1; back < order; back++, run *= n_states, states += n_rows) {
+        for (size_t row = 0; row < n_rows; row++)
+            states[row] = (int32_t)(row / run % n_states);
+        columns[order - 1 - back] =
+            state_column(job, back ? lt_arena_printf(arena, "before_%zu", back) : "from", states);
+    }
+    cli_matrix_columns(job->run, counts, n_states, "to_", job->spec->states, columns + order);
+    cli_rows rows = {n_rows, columns, order + n_states, .n_keys = order, .is_matrix = true};
     return cli_write_rows(job->run, &rows, error);
 }
 
@@ -204,7 +227,8 @@ static latens_status smooth(hmm_job *job, answers *answers, latens_error *error)
     if (is_lagged && !answers->lag)
         return filter(job, answers, error);
     if (!is_lagged && (answers->counts || run->json))
-        answers->transition_counts = LT_ZEROED(&run->arena, double, job->n_states * job->n_states);
+        answers->transition_counts =
+            LT_ZEROED(&run->arena, double, latens_hmm_n_transitions(job->model));
     latens_status status =
         run->arena.failed ? lt_fail_memory(error) : name_columns(job, answers, error);
     cli_extent extent = {hmm_block_rows(job, job->n_states), !is_lagged, answers->lag};

@@ -1,21 +1,13 @@
-/* Hidden Markov models as JSON. An emission's other keys are its parameters, which the model
- * checks, so a new family needs nothing here. */
-#include <latens/files.h>
+/* Reading hidden Markov models as JSON. An emission's other keys are its parameters, which the
+ * model checks, so a new family needs nothing here. */
+#include "formats/hmm_json.h"
 
 #include "base/error.h"
 #include "formats/json_reader.h"
-#include "formats/json_writer.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
-
-static const lt_json_format format = {"latens-hmm", 1};
-
-/* Transitions are written as lists of their non-zeros from this many states on, if at most one in
- * SPARSE_SHARE is not zero. */
-enum { SPARSE_STATES = 32, SPARSE_SHARE = 4 };
-
-/* ---- Reading ---- */
 
 static latens_status read_vector(const json_t *object, const char *key, lt_arena *arena,
                                  lt_json_array *vector, latens_error *error)
@@ -26,59 +18,155 @@ static latens_status read_vector(const json_t *object, const char *key, lt_arena
     return status;
 }
 
-static latens_status read_sparse(json_t *object, size_t n_states, lt_arena *arena, double *matrix,
-                                 latens_error *error)
+static bool has_value(const json_t *object, const char *key)
 {
-    static const char *const keys[] = {"from", "to", "probs"};
-    lt_json_array lists[LT_COUNT(keys)] = {0};
+    const json_t *value = json_object_get(object, key);
+    return value && !json_is_null(value);
+}
+
+static latens_status read_flag(const json_t *object, const char *key, bool *flag,
+                               latens_error *error)
+{
+    const json_t *value = json_object_get(object, key);
+    *flag = json_is_true(value);
+    return json_is_boolean(value) || !has_value(object, key)
+               ? LATENS_OK
+               : lt_fail(error, LATENS_INPUT, "\"%s\" must be true or false", key);
+}
+
+/* ---- Transitions ---- */
+
+typedef struct entry {
+    size_t cell; /* in the full matrix */
+    double prob;
+} entry;
+
+static int compare_cells(const void *a, const void *b)
+{
+    const size_t left = ((const entry *)a)->cell, right = ((const entry *)b)->cell;
+    return (left > right) - (left < right);
+}
+
+/* Leaves the entries in order of their cells. */
+static latens_status read_entries(json_t *object, size_t n_states, lt_arena *arena, entry **entries,
+                                  size_t *count, latens_error *error)
+{
+    static const char *const keys[] = {"from", "to", "probs", "dense"};
+    lt_json_array lists[3] = {0};
     latens_status status = lt_json_check_keys(object, keys, LT_COUNT(keys), error);
-    for (size_t i = 0; i < LT_COUNT(keys) && !status; i++) {
+    for (size_t i = 0; i < LT_COUNT(lists) && !status; i++) {
         status = read_vector(object, keys[i], arena, &lists[i], error);
         if (!status && lists[i].shape[0] != lists[0].shape[0])
             return lt_fail(error, LATENS_INPUT, "\"%s\" has length %zu, but \"from\" has %zu",
                            keys[i], lists[i].shape[0], lists[0].shape[0]);
     }
-    for (size_t entry = 0; !status && entry < lists[0].shape[0]; entry++) {
-        size_t cell = 0;
+    if (status)
+        return status;
+    entry *all = *entries = LT_ZEROED(arena, entry, *count = lists[0].shape[0]);
+    if (!all)
+        return lt_fail_memory(error);
+    for (size_t e = 0; e < *count; e++) {
         for (size_t i = 0; i < 2; i++) {
-            double state = lists[i].values[entry];
+            double state = lists[i].values[e];
             if (state < 0 || state >= (double)n_states || state != floor(state))
                 return lt_fail(error, LATENS_INPUT, "%s[%zu] must be a state from 0 to %zu",
-                               keys[i], entry, n_states - 1);
-            cell = cell * n_states + (size_t)state;
+                               keys[i], e, n_states - 1);
+            all[e].cell = all[e].cell * n_states + (size_t)state;
         }
-        if (matrix[cell] != 0)
-            return lt_fail(error, LATENS_INPUT, "the step from %zu to %zu is given twice",
-                           cell / n_states, cell % n_states);
-        matrix[cell] = lists[2].values[entry];
+        all[e].prob = lists[2].values[e];
     }
-    return status;
+    qsort(all, *count, sizeof *all, compare_cells);
+    for (size_t e = 1; e < *count; e++) {
+        if (all[e].cell == all[e - 1].cell)
+            return lt_fail(error, LATENS_INPUT, "the step from %zu to %zu is given twice",
+                           all[e].cell / n_states, all[e].cell % n_states);
+    }
+    return LATENS_OK;
+}
+
+static latens_status read_listed(json_t *object, lt_arena *arena, latens_hmm_spec *spec,
+                                 latens_error *error)
+{
+    const size_t n = spec->n_states;
+    entry *entries = NULL;
+    size_t count = 0;
+    bool dense;
+    latens_status status = read_entries(object, n, arena, &entries, &count, error);
+    if (status || (status = read_flag(object, "dense", &dense, error)))
+        return status;
+    double *probs = LT_ZEROED(arena, double, dense ? n *n : count);
+    int32_t *sources = LT_NEW(arena, int32_t, count), *targets = LT_NEW(arena, int32_t, count);
+    if (arena->failed)
+        return lt_fail_memory(error);
+    for (size_t e = 0; e < count; e++) {
+        probs[dense ? entries[e].cell : e] = entries[e].prob;
+        sources[e] = (int32_t)(entries[e].cell / n);
+        targets[e] = (int32_t)(entries[e].cell % n);
+    }
+    spec->transition = probs;
+    if (!dense) {
+        spec->sources = sources;
+        spec->targets = targets;
+        spec->n_entries = count;
+    }
+    return LATENS_OK;
 }
 
 static latens_status read_transition(const json_t *root, lt_arena *arena, latens_hmm_spec *spec,
                                      latens_error *error)
 {
     json_t *value = json_object_get(root, "transition");
-    size_t n_states = spec->n_states;
     if (json_is_object(value)) {
-        double *matrix = LT_ZEROED(arena, double, n_states *n_states);
-        spec->transition = matrix;
-        latens_status status =
-            matrix ? read_sparse(value, n_states, arena, matrix, error) : lt_fail_memory(error);
+        latens_status status = read_listed(value, arena, spec, error);
         if (status)
             lt_error_within(error, "transition");
         return status;
     }
-    lt_json_array matrix;
-    latens_status status = lt_json_read_array(root, "transition", arena, &matrix, error);
-    if (!status &&
-        (matrix.n_dims != 2 || matrix.shape[0] != n_states || matrix.shape[1] != n_states))
+    lt_json_array array;
+    latens_status status = lt_json_read_array(root, "transition", arena, &array, error);
+    bool fits = array.n_dims >= 2;
+    for (size_t axis = 0; axis < array.n_dims; axis++)
+        fits &= array.shape[axis] == spec->n_states;
+    if (!status && !fits)
         return lt_fail(error, LATENS_INPUT,
-                       "\"transition\" must be %zu lists of %zu numbers, as \"initial\" has %zu",
-                       n_states, n_states, n_states);
-    spec->transition = matrix.values;
+                       "\"transition\" must be %zu lists of %zu numbers, as there are %zu states",
+                       spec->n_states, spec->n_states, spec->n_states);
+    spec->transition = array.values;
+    spec->order = array.n_dims - 1;
     return status;
 }
+
+static latens_status read_covariates(const json_t *root, lt_arena *arena, latens_hmm_spec *spec,
+                                     latens_error *error)
+{
+    latens_status status = lt_json_read_names(root, "transition_covariates", arena,
+                                              &spec->covariates, &spec->n_covariates, error);
+    lt_json_array array;
+    if (!status && has_value(root, "transition_centres")) {
+        status = read_vector(root, "transition_centres", arena, &array, error);
+        spec->centres = array.values;
+        if (!status && array.shape[0] != spec->n_covariates)
+            return lt_fail(error, LATENS_INPUT,
+                           "\"transition_centres\" has length %zu, but \"transition_covariates\" "
+                           "has %zu",
+                           array.shape[0], spec->n_covariates);
+    }
+    if (status || (!spec->n_covariates && !has_value(root, "transition_coefficients")))
+        return status;
+    if ((status = lt_json_read_array(root, "transition_coefficients", arena, &array, error)))
+        return status;
+    const lt_hmm_axes like = lt_hmm_transition_axes(spec);
+    spec->coefficients = array.values;
+    if (array.n_dims != 1 + like.count || array.shape[0] != spec->n_covariates ||
+        memcmp(array.shape + 1, like.sizes, like.count * sizeof *like.sizes) != 0)
+        return lt_fail(error, LATENS_INPUT,
+                       "\"transition_coefficients\" must hold an array like \"transition\" for "
+                       "each of the %zu \"transition_covariates\"",
+                       spec->n_covariates);
+    return LATENS_OK;
+}
+
+/* ---- Emissions ---- */
 
 static latens_status read_columns(const json_t *object, lt_arena *arena, latens_emission *emission,
                                   latens_error *error)
@@ -98,8 +186,30 @@ static latens_status read_columns(const json_t *object, lt_arena *arena, latens_
 
 static bool is_parameter(const char *key)
 {
-    return strcmp(key, "family") != 0 && strcmp(key, "column") != 0 &&
-           strcmp(key, "columns") != 0 && strcmp(key, "symbols") != 0;
+    static const char *const others[] = {"family",     "column",  "columns", "symbols",
+                                         "covariates", "centred", "trials"};
+    for (size_t i = 0; i < LT_COUNT(others); i++) {
+        if (!strcmp(key, others[i]))
+            return false;
+    }
+    return true;
+}
+
+static latens_status read_settings(const json_t *object, lt_arena *arena, latens_emission *emission,
+                                   latens_error *error)
+{
+    emission->trials = json_string_value(json_object_get(object, "trials"));
+    if (!emission->trials && has_value(object, "trials"))
+        return lt_fail(error, LATENS_INPUT,
+                       "\"trials\" must be the name of a column; give a number as \"n\"");
+    latens_status status = read_columns(object, arena, emission, error);
+    if (!status)
+        status = lt_json_read_names(object, "symbols", arena, &emission->symbols,
+                                    &emission->n_symbols, error);
+    if (!status)
+        status = lt_json_read_names(object, "covariates", arena, &emission->covariates,
+                                    &emission->n_covariates, error);
+    return status ? status : read_flag(object, "centred", &emission->centred, error);
 }
 
 static latens_status read_emission(json_t *object, lt_arena *arena, latens_emission *emission,
@@ -127,12 +237,12 @@ static latens_status read_emission(json_t *object, lt_arena *arena, latens_emiss
             return status;
         latens_parameter *parameter = &parameters[emission->n_parameters++];
         *parameter = (latens_parameter){key, array.values, array.n_dims, {0}};
-        memcpy(parameter->shape, array.shape, sizeof array.shape);
+        if (array.n_dims > LT_COUNT(parameter->shape))
+            return lt_fail(error, LATENS_INPUT, "\"%s\" is nested more deeply than any parameter",
+                           key);
+        memcpy(parameter->shape, array.shape, sizeof parameter->shape);
     }
-    latens_status status = read_columns(object, arena, emission, error);
-    return status ? status
-                  : lt_json_read_names(object, "symbols", arena, &emission->symbols,
-                                       &emission->n_symbols, error);
+    return read_settings(object, arena, emission, error);
 }
 
 static latens_status read_emissions(const json_t *root, lt_arena *arena, latens_hmm_spec *spec,
@@ -156,40 +266,78 @@ static latens_status read_emissions(const json_t *root, lt_arena *arena, latens_
     return LATENS_OK;
 }
 
+static latens_status read_dwell(const json_t *root, lt_arena *arena, latens_hmm_spec *spec,
+                                latens_error *error)
+{
+    const double longest = json_number_value(json_object_get(root, "longest_dwell"));
+    if (has_value(root, "longest_dwell") &&
+        (longest < 1 || longest > INT32_MAX || longest != floor(longest)))
+        return lt_fail(error, LATENS_INPUT, "\"longest_dwell\" must be a whole number, 1 or more");
+    spec->longest_dwell = (size_t)longest;
+    if (!has_value(root, "dwell"))
+        return LATENS_OK;
+    latens_emission *dwell = LT_NEW(arena, latens_emission, 1);
+    spec->dwell = dwell;
+    latens_status status = dwell
+                               ? read_emission(json_object_get(root, "dwell"), arena, dwell, error)
+                               : lt_fail_memory(error);
+    if (status)
+        lt_error_within(error, "dwell");
+    return status;
+}
+
+/* ---- The model ---- */
+
 static latens_status read_states(const json_t *root, lt_arena *arena, latens_hmm_spec *spec,
                                  latens_error *error)
 {
-    lt_json_array initial;
-    latens_status status = read_vector(root, "initial", arena, &initial, error);
-    if (status)
+    size_t n_names;
+    latens_status status =
+        lt_json_read_names(root, "states", arena, &spec->states, &n_names, error);
+    const char *word = json_string_value(json_object_get(root, "initial"));
+    if (!status && word && strcmp(word, "stationary") != 0)
+        return lt_fail(error, LATENS_INPUT,
+                       "\"initial\" must be a list of numbers, or \"stationary\"");
+    lt_json_array initial = {0};
+    if (status || (!word && (status = read_vector(root, "initial", arena, &initial, error))))
         return status;
+    spec->stationary = word != NULL;
     spec->initial = initial.values;
-    spec->n_states = initial.shape[0];
+    const char *counted = !word ? "initial" : spec->states ? "states" : "transition";
+    spec->n_states = json_array_size(json_object_get(root, counted));
+    if (word && !spec->n_states)
+        return lt_fail(error, LATENS_INPUT, "list the \"states\", as nothing else counts them");
     if (!spec->n_states || spec->n_states > LATENS_MAX_STATES)
         return lt_fail(error, spec->n_states ? LATENS_LIMIT : LATENS_INPUT,
-                       "\"initial\" has %zu numbers, but a model has from 1 to %d states",
+                       "\"%s\" has length %zu, but a model has from 1 to %d states", counted,
                        spec->n_states, LATENS_MAX_STATES);
-    size_t n_names;
-    status = lt_json_read_names(root, "states", arena, &spec->states, &n_names, error);
-    if (!status && spec->states && n_names != spec->n_states)
+    if (spec->states && n_names != spec->n_states)
         return lt_fail(error, LATENS_INPUT, "\"states\" has length %zu, but \"initial\" has %zu",
                        n_names, spec->n_states);
-    return status;
+    return LATENS_OK;
 }
 
 static latens_status read_model(json_t *root, latens_hmm **model, latens_error *error)
 {
-    static const char *const keys[] = {"format",  "version",    "states",
-                                       "initial", "transition", "emissions"};
+    static const char *const keys[] = {"format",
+                                       "version",
+                                       "states",
+                                       "initial",
+                                       "transition",
+                                       "emissions",
+                                       "transition_covariates",
+                                       "transition_coefficients",
+                                       "transition_centres",
+                                       "dwell",
+                                       "longest_dwell"};
+    static latens_status (*const readers[])(const json_t *, lt_arena *, latens_hmm_spec *,
+                                            latens_error *) = {
+        read_states, read_transition, read_covariates, read_dwell, read_emissions};
     lt_arena arena = {0};
     latens_hmm_spec spec = {0};
     latens_status status = lt_json_check_keys(root, keys, LT_COUNT(keys), error);
-    if (!status)
-        status = read_states(root, &arena, &spec, error);
-    if (!status)
-        status = read_transition(root, &arena, &spec, error);
-    if (!status)
-        status = read_emissions(root, &arena, &spec, error);
+    for (size_t i = 0; i < LT_COUNT(readers) && !status; i++)
+        status = readers[i](root, &arena, &spec, error);
     if (!status)
         status = latens_hmm_create(&spec, model, error);
     lt_arena_free(&arena);
@@ -199,6 +347,7 @@ static latens_status read_model(json_t *root, latens_hmm **model, latens_error *
 static latens_status parse_model(const char *text, size_t length, const char *file,
                                  latens_hmm **model, latens_error *error)
 {
+    const lt_json_format format = {LT_HMM_FORMAT, LT_HMM_FORMAT_VERSION};
     json_t *root;
     latens_status status = lt_json_parse(text, length, file, format, &root, error);
     if (!status) {
@@ -225,90 +374,5 @@ latens_status latens_hmm_load(const char *path, latens_hmm **model, latens_error
     if (!status)
         status = parse_model(input.next, lt_input_size(&input), input.name, model, error);
     lt_input_close(&input);
-    return status;
-}
-
-/* ---- Writing ---- */
-
-static latens_status write_transition(lt_json_writer *json, const latens_hmm_spec *spec,
-                                      latens_error *error)
-{
-    size_t n_states = spec->n_states, n_cells = n_states * n_states, count = 0;
-    for (size_t cell = 0; cell < n_cells; cell++)
-        count += spec->transition[cell] != 0;
-    if (n_states < SPARSE_STATES || count > n_cells / SPARSE_SHARE) {
-        lt_json_numbers(json, "transition", spec->transition, 2, (size_t[]){n_states, n_states});
-        return LATENS_OK;
-    }
-    double *from = lt_alloc(3 * count, sizeof *from);
-    if (!from)
-        return lt_fail_memory(error);
-    double *to = from + count, *probs = to + count;
-    for (size_t i = 0, entry = 0; i < n_states; i++) {
-        for (size_t j = 0; j < n_states; j++) {
-            if (spec->transition[i * n_states + j] == 0)
-                continue;
-            from[entry] = (double)i;
-            to[entry] = (double)j;
-            probs[entry++] = spec->transition[i * n_states + j];
-        }
-    }
-    lt_json_begin_object(json, "transition");
-    lt_json_numbers(json, "from", from, 1, &count);
-    lt_json_numbers(json, "to", to, 1, &count);
-    lt_json_numbers(json, "probs", probs, 1, &count);
-    lt_json_end_object(json);
-    lt_free(from);
-    return LATENS_OK;
-}
-
-static void write_emission(lt_json_writer *json, const latens_emission *emission)
-{
-    lt_json_begin_object(json, NULL);
-    if (emission->columns && emission->n_columns == 1)
-        lt_json_string(json, "column", emission->columns[0]);
-    else if (emission->columns)
-        lt_json_strings(json, "columns", emission->columns, emission->n_columns);
-    lt_json_string(json, "family", emission->family);
-    if (emission->n_symbols)
-        lt_json_strings(json, "symbols", emission->symbols, emission->n_symbols);
-    for (size_t i = 0; i < emission->n_parameters; i++) {
-        const latens_parameter *parameter = &emission->parameters[i];
-        lt_json_numbers(json, parameter->name, parameter->values, parameter->n_dims,
-                        parameter->shape);
-    }
-    lt_json_end_object(json);
-}
-
-latens_status latens_hmm_to_json(const latens_hmm *model, char **text, latens_error *error)
-{
-    const latens_hmm_spec *spec = latens_hmm_describe(model);
-    lt_json_writer json = {.indented = true};
-    *text = NULL;
-    lt_json_begin_object(&json, NULL);
-    lt_json_string(&json, "format", format.name);
-    lt_json_count(&json, "version", (uint64_t)format.newest_version);
-    lt_json_strings(&json, "states", spec->states, spec->n_states);
-    lt_json_numbers(&json, "initial", spec->initial, 1, &spec->n_states);
-    latens_status status = write_transition(&json, spec, error);
-    if (status) {
-        lt_free(json.text.chars);
-        return status;
-    }
-    lt_json_begin_array(&json, "emissions");
-    for (size_t i = 0; i < spec->n_emissions; i++)
-        write_emission(&json, &spec->emissions[i]);
-    lt_json_end_array(&json);
-    lt_json_end_object(&json);
-    return lt_json_finish(&json, text, error);
-}
-
-latens_status latens_hmm_save(const latens_hmm *model, const char *path, latens_error *error)
-{
-    char *text;
-    latens_status status = latens_hmm_to_json(model, &text, error);
-    if (!status)
-        status = lt_write_file(path, text, strlen(text), error);
-    lt_free(text);
     return status;
 }

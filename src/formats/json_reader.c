@@ -81,7 +81,7 @@ typedef struct walk {
 static latens_status refuse_item(const walk *walk, const json_t *item, size_t depth,
                                  latens_error *error)
 {
-    char place[80] = "";
+    char place[LT_JSON_MOST_DIMS * 24] = "";
     for (size_t i = 0, used = 0; i < depth; i++)
         used += (size_t)snprintf(place + used, sizeof place - used, "[%zu]", walk->index[i]);
     if (depth == walk->array->n_dims)

@@ -8,7 +8,7 @@
 
 #include <jansson.h>
 
-enum { LT_JSON_MOST_DIMS = 3 };
+enum { LT_JSON_MOST_DIMS = 16 };
 
 typedef struct lt_json_array {
     double *values;

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+/* Two states pass LATENS_MAX_STATES beyond this order. */
+enum { MOST_ORDER = 13 };
 enum { USUAL_LONGEST_DWELL = 50, MOST_STATIONARY = 2048, MOST_VARYING = 256 };
 
 static size_t power(size_t base, size_t exponent)
@@ -25,6 +27,8 @@ static latens_status check_combination(const latens_hmm *model, const latens_hmm
                        other ? other : "sparse transitions");
     if (shape->targets && other)
         return lt_fail(error, LATENS_INPUT, "sparse transitions cannot go with %s", other);
+    if (shape->longest_dwell && !shape->dwell)
+        return lt_fail(error, LATENS_INPUT, "longest_dwell needs a family of dwell times");
     if (shape->dwell && shape->n_states < 2)
         return lt_fail(error, LATENS_INPUT, "dwell times need at least two states");
     return LATENS_OK;
@@ -35,9 +39,9 @@ latens_status lt_hmm_size_chain(latens_hmm *model, const latens_hmm_spec *shape,
 {
     latens_hmm_spec *spec = &model->spec;
     spec->order = lt_max(shape->order, 1);
-    if (spec->order > LT_HMM_MOST_LAGS)
+    if (spec->order > MOST_ORDER)
         return lt_fail(error, LATENS_LIMIT, "an order of %zu is more than the limit of %d",
-                       spec->order, LT_HMM_MOST_LAGS);
+                       spec->order, MOST_ORDER);
     model->memory = spec->order - 1;
     for (size_t i = 0; i < shape->n_emissions; i++) {
         if (shape->emissions[i].centred)

@@ -12,9 +12,11 @@ from latens.hmm._fit import Fit, fit
 from latens.hmm._model import Model, load
 from latens.hmm._observations import Draw, Forecast
 from latens.hmm._online import Online, Update
+from latens.hmm._parameters import Parameters
 from latens.hmm._paths import Decoded, Paths, Segment, Segments
 from latens.hmm._posterior import Posterior, posterior, posterior_mode
 from latens.hmm._probs import Filtered, Smoothed
+from latens.hmm._sparse import Sparse
 
 __all__ = [
     "Categorical",
@@ -29,12 +31,14 @@ __all__ = [
     "MultiNormal",
     "Normal",
     "Online",
+    "Parameters",
     "Paths",
     "Poisson",
     "Posterior",
     "Segment",
     "Segments",
     "Smoothed",
+    "Sparse",
     "Update",
     "fit",
     "load",

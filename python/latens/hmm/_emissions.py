@@ -35,23 +35,47 @@ class Emission:
     family: ClassVar[str]
     _whole: ClassVar[bool] = False
     """Whether its observations are whole numbers."""
+    _mixture: ClassVar[bool] = False
+    """Whether the last axis of its parameters runs over components."""
 
     columns: Names | None
     symbols: Names | None
     parameters: Mapping[str, Floats]
+    settings: Mapping[str, Any]
+    """Its other arguments, such as the names of covariates."""
 
     def __init_subclass__(cls, family: str | None = None) -> None:
         if family:
             cls.family = family
             _CLASSES[family] = cls
 
-    def _set(self, columns: Columns, symbols: Iterable[object] | None, **given: ArrayLike) -> None:
-        arrays = {name: read_only(as_array(value, name).copy()) for name, value in given.items()}
+    def _set(
+        self,
+        columns: Columns,
+        symbols: Iterable[object] | None,
+        settings: Mapping[str, Any] | None = None,
+        **given: ArrayLike | None,
+    ) -> None:
+        """Take the arguments. One that is None is left out, and reads back as the class has it."""
+        arrays = {
+            name: as_array(value, name).copy() for name, value in given.items() if value is not None
+        }
+        self._hold(as_columns(columns), as_names(symbols, "symbols"), arrays, settings or {})
+
+    def _hold(
+        self,
+        columns: Names | None,
+        symbols: Names | None,
+        arrays: dict[str, Floats],
+        settings: Mapping[str, Any],
+    ) -> None:
+        settings = {name: value for name, value in settings.items() if value is not None}
         vars(self).update(
-            arrays,
-            columns=as_columns(columns),
-            symbols=as_names(symbols, "symbols"),
+            {name: read_only(array) for name, array in arrays.items()} | settings,
+            columns=columns,
+            symbols=symbols,
             parameters=MappingProxyType(arrays),
+            settings=MappingProxyType(settings),
         )
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -69,7 +93,12 @@ class Emission:
     __iter__ = None
 
     def __repr__(self) -> str:
-        shown = {**self.parameters, "symbols": self.symbols, "columns": self.columns}
+        shown = {
+            **self.parameters,
+            **self.settings,
+            "symbols": self.symbols,
+            "columns": self.columns,
+        }
         items = (f"{name}={brief(value)}" for name, value in shown.items() if value is not None)
         return f"{type(self).__name__}({', '.join(items)})"
 
@@ -96,13 +125,33 @@ class Poisson(Emission, family="poisson"):
 
 
 class Normal(Emission, family="normal"):
-    """Numbers: `mean` and `sd` are both (K,), or (K, D) for independent columns."""
+    """Numbers: `mean` and `sd` are both (K,), or (K, D) for independent columns.
+
+    It is a regression with `ar`, (K, lags), on its own earlier rows, and with `coefficients`,
+    (K, covariates), on the columns that `covariates` names. With `centred`, each lag is taken
+    less the `mean` of the state at its own row. For D columns, those arrays are (K, D, ...).
+    """
 
     mean: Floats
     sd: Floats
+    ar: Floats | None = None
+    coefficients: Floats | None = None
+    covariates: Names = ()
+    centred: bool = False
 
-    def __init__(self, mean: ArrayLike, sd: ArrayLike, *, columns: Columns = None) -> None:
-        self._set(columns, None, mean=mean, sd=sd)
+    def __init__(
+        self,
+        mean: ArrayLike,
+        sd: ArrayLike,
+        *,
+        ar: ArrayLike | None = None,
+        coefficients: ArrayLike | None = None,
+        covariates: Columns = None,
+        centred: bool = False,
+        columns: Columns = None,
+    ) -> None:
+        settings = {"covariates": as_columns(covariates) or None, "centred": bool(centred) or None}
+        self._set(columns, None, settings, mean=mean, sd=sd, ar=ar, coefficients=coefficients)
 
 
 class MultiNormal(Emission, family="multi_normal"):
@@ -125,14 +174,15 @@ def to_native(emission: object, columns: object = None) -> "native.Emission":
             f"an emission is {emission!r:.80}, but one such as hmm.Normal(mean, sd) is needed"
         )
     names = emission.columns if columns is None else as_columns(columns)
-    return emission.family, names, emission.symbols, list(emission.parameters.items())
+    parameters = list(emission.parameters.items())
+    return emission.family, names, emission.symbols, parameters, dict(emission.settings)
 
 
 def from_native(description: "native.Emission") -> Emission:
     """Undo `to_native`. Pickles refer to this function."""
-    family, columns, symbols, parameters = description
+    family, columns, symbols, parameters, settings = description
     emission = object.__new__(_CLASSES[family])
-    emission._set(columns, symbols, **dict(parameters))
+    emission._hold(columns, symbols, dict(parameters), settings)
     return emission
 
 

@@ -1,26 +1,31 @@
-"""Maximum-likelihood parameters, by EM."""
+"""Maximum-likelihood parameters."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from latens._arrays import Floats
-from latens._columns import as_names
+from latens._columns import as_column, as_names, is_pandas, spell
 from latens._errors import InputError
-from latens._native import hmm_fit
-from latens._results import Result, data_frame, import_pandas, result
+from latens._native import core, hmm_fit
+from latens._results import Result, data_frame, result
 from latens._settings import Seed, as_seed
-from latens._table import By, Data, as_native
-from latens.hmm._emissions import Columns, Emission, as_columns
-from latens.hmm._model import Model
+from latens._table import By, Data, Native, Table, as_native, as_table
+from latens.hmm._emissions import Columns, Names, as_columns
+from latens.hmm._model import Model, is_stationary
+from latens.hmm._parameters import Parameters
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from latens._native import hmm as native
+
+_Value = TypeVar("_Value")
+Each: TypeAlias = _Value | Mapping[Any, _Value] | None
+"""An option for every emission, or a dict of it by the keys of `emission`."""
 
 
 @result
@@ -45,6 +50,14 @@ class Fit(Result):
     history: Floats = field(repr=False)
     """The log-likelihood at the start and after each update."""
     seed: int = field(repr=False)
+    method: str = field(repr=False)
+    """One of "em", "direct" and "em+direct"."""
+    standard_errors: Parameters | None = field(repr=False)
+    """0 where a number was not estimated; NaN where it is on a boundary or not identified."""
+    lower: Parameters | None = field(repr=False)
+    upper: Parameters | None = field(repr=False)
+    on_boundary: Parameters | None = field(repr=False)
+    """Booleans. This and the three before it are None unless standard errors were computed."""
     _summary: str
 
     def summary(self) -> str:
@@ -56,87 +69,169 @@ class Fit(Result):
 
     def to_pandas(self) -> "pd.DataFrame":
         """Return the parameters, with a row for each state."""
-        model = self.model
-        columns = {"initial": model.initial}
-        columns |= {f"to_{to}": model.transition[:, k] for k, to in enumerate(model.states)}
-        for emission in model._emissions:
-            names = [column.name for column in model._columns if column.emission is emission]
-            columns |= _parameter_columns(emission, names, len(model._columns) > len(names))
-        return data_frame(columns, import_pandas().Index(model.states, name="state"))
+        return self.model.to_pandas()
+
+    def estimates(self) -> "pd.DataFrame":
+        """Return a row for each number of `to_pandas`, with its standard error and interval."""
+        parts = {
+            "estimate": self.model,
+            "standard_error": self.standard_errors,
+            "lower": self.lower,
+            "upper": self.upper,
+            "on_boundary": self.on_boundary,
+        }
+        table = data_frame({key: part.to_pandas().unstack() for key, part in parts.items() if part})
+        return table.rename_axis(["parameter", "state"])
 
 
-def _parameter_columns(emission: Emission, names: list[str], mixed: bool) -> dict[str, Floats]:
-    """Name each of a state's numbers by its parameter, then its columns or symbol."""
-    labels = emission.symbols or names
-    columns = {}
-    for parameter, values in emission.parameters.items():
-        own = names if mixed and (emission.symbols or values.ndim == 1) else []
-        for place in np.ndindex(values.shape[1:]):
-            columns["_".join([parameter, *own, *(labels[i] for i in place)])] = values[:, *place]
-    return columns
+def as_fit(fields: dict[str, Any]) -> Fit:
+    """Make a Fit of what py_hmm_fitted returns."""
+    fields.update(model=Model._from_handle(fields["model"]), warnings=fields["warnings"] or ())
+    for name in ("standard_errors", "lower", "upper", "on_boundary"):
+        if fields[name]:
+            fields[name] = Parameters._of(fields[name], as_flags=name == "on_boundary")
+    return Fit(**fields)
 
 
-def _shape(family: object, columns: object, symbols: Any) -> "native.Emission":
+def _shape(family: object, columns: object, own: dict[str, Any]) -> "native.Emission":
     if not isinstance(family, str):
         raise InputError(
             f'an emission is {family!r:.80}, but the name of a family, such as "normal", is '
             "needed; to start from given parameters, pass a Model as start"
         )
-    return family, as_columns(columns), as_names(symbols, "symbols"), []
+    own["covariates"] = as_columns(own.pop("emission_covariates", None))
+    return family, as_columns(columns), as_names(own.pop("symbols", None), "symbols"), [], own
 
 
-def _shapes(emission: object, column: Columns, symbols: Any) -> list["native.Emission"]:
+def _shapes(emission: object, column: Columns, each: dict[str, Any]) -> list["native.Emission"]:
+    """Describe the emissions to fit, with the options of `each` shared out among them."""
+    each = {name: value for name, value in each.items() if value is not None}
     if emission is None:
-        if column is not None or symbols is not None:
-            raise InputError("column and symbols go with emission; a start has its own")
+        if each or column is not None:
+            raise InputError(f"{[*each, 'column'][0]} goes with emission; a start has its own")
         return []
-    if not isinstance(emission, Mapping):
-        return [_shape(emission, column, symbols)]
-    if column is not None:
+    if isinstance(emission, Mapping) and column is not None:
         raise InputError("emission already names its columns, so column does not apply")
-    if symbols is not None and not (isinstance(symbols, Mapping) and set(symbols) <= set(emission)):
-        raise InputError("symbols needs to be a dict, with keys that emission has")
-    return [_shape(family, key, (symbols or {}).get(key)) for key, family in emission.items()]
+    families = emission if isinstance(emission, Mapping) else {as_columns(column): emission}
+    own: dict[Any, dict[str, Any]] = {key: {} for key in families}
+    for name, value in each.items():
+        if not isinstance(value, Mapping):
+            lagged = [key for key in own if name == "centred" and own[key].get("lags")]
+            value = dict.fromkeys(lagged or own, value)
+        elif emission is not families or not set(value) <= set(own):
+            raise InputError(f"{name} is a dict, so emission needs to be one, with those keys")
+        for key, item in value.items():
+            own[key][name] = item
+    return [_shape(family, key, own[key]) for key, family in families.items()]
+
+
+def _names_read(shapes: list["native.Emission"], covariates: Names | None) -> Names | None:
+    names = [*(covariates or ())]
+    for _, columns, _, _, settings in shapes:
+        if not columns:
+            return None
+        trials = settings.get("trials")
+        names += [*columns, *(settings["covariates"] or ()), *[trials] * isinstance(trials, str)]
+    return tuple(names) or None
+
+
+def _part_known(table: Table, known: Data) -> tuple[Table, Table]:
+    """Give the data without the known states, and those alone."""
+    columns = list(table.columns)
+    if isinstance(known, str):
+        column = columns.pop(core.find_column(known, [column.name for column in columns]))
+    else:
+        has_name = is_pandas(known, "Series") and known.name is not None
+        column = as_column(spell(known.name) if has_name else None, known)
+        if len(column.values) != table.rows.size:
+            raise InputError(
+                f"known has {len(column.values)} rows, but the data has {table.rows.size}"
+            )
+        column = column._replace(values=table.rows.arrange(column.values))
+    return table._replace(columns=tuple(columns)), table._replace(columns=(column,))
+
+
+def prepare(data: Data, given: Mapping[str, Any]) -> tuple[Native, dict[str, Any]]:
+    """Convert the data and the keywords of `fit`, any of which may be absent, for the library."""
+    options = dict(given)
+    option = options.get
+    start, known, states = option("start"), option("known"), option("states")
+    if start is not None and not isinstance(start, Model):
+        raise InputError(f"start is {start!r:.80}, but a Model is needed")
+    if option("initial") is not None and not is_stationary(option("initial")):
+        raise InputError(
+            'initial can only be "stationary"; to hold it at given numbers, pass a Model as start '
+            'with fixed=["initial"]'
+        )
+    for name in ("direct", "standard_errors"):
+        if not isinstance(option(name), bool | np.bool_ | None):
+            raise InputError(f"{name} is {option(name)!r:.80}, but True, False or None is needed")
+    each = ("symbols", "lags", "centred", "emission_covariates", "trials", "components")
+    shapes = _shapes(option("emission"), option("column"), {name: option(name) for name in each})
+    options |= {
+        name: as_columns(option(name)) for name in ("transition_covariates", "tied", "fixed")
+    }
+    options.update(emissions=shapes or None, start=start._handle if start else None)
+    if isinstance(states, list | tuple):
+        options["states"] = as_names(states, "states")
+    if option("seed") is not None:
+        options["seed"] = as_seed(option("seed"))
+    names = start._names if start else _names_read(shapes, options["transition_covariates"])
+    layout = option("lengths"), option("by"), bool(option("codes"))
+    if known is None:
+        return as_native(data, *layout, names), options
+    names = (*names, known) if names and isinstance(known, str) else names
+    table, options["known"] = _part_known(as_table(data, *layout, names), known)
+    return table, options
 
 
 def fit(
     data: Data,
-    states: int | None = None,
+    states: int | list[str] | tuple[str, ...] | None = None,
     emission: str | Mapping[Any, str] | None = None,
     *,
     column: Columns = None,
-    symbols: Iterable[object] | None = None,
+    symbols: Each[Iterable[object]] = None,
+    lags: Each[int] = None,
+    centred: Each[bool] = None,
+    emission_covariates: Each[Columns] = None,
+    trials: Each[int | str] = None,
+    components: Each[int] = None,
+    initial: str | None = None,
+    order: int | None = None,
+    transition_covariates: Columns = None,
+    dwell: str | None = None,
+    longest_dwell: int | None = None,
+    tied: Columns = None,
+    fixed: Columns = None,
+    known: Data = None,
     start: Model | None = None,
     restarts: int | None = None,
     max_iter: int | None = None,
     tol: float | None = None,
+    direct: bool | None = None,
+    standard_errors: bool | None = None,
+    level: float | None = None,
     seed: Seed = None,
     lengths: ArrayLike | None = None,
     by: By = None,
     codes: bool = False,
 ) -> Fit:
-    """Fit a model by EM, from starting values of its own or from `start`.
+    """Fit a model by maximum likelihood, from starting values of its own or from `start`.
 
-    `emission` is a family's name, for every column or those that `column` names, or a dict from
-    a column's name (or a tuple of names) to a family's. `symbols` lists a categorical emission's,
-    which are otherwise those in the data. With `start`, states keep their names and order, and
-    zeros stay zero. `tol` bounds the log-likelihood still to gain; with 0, exactly `max_iter`
-    updates are made. An option left as None has the library's default, and the seed's is fixed.
+    `states` is their number, or a list of names. `emission` is a family's name, for every column
+    or those that `column` names, or a dict from a column's name (or a tuple of names) to a
+    family's. The options from `symbols` to `components` apply to every emission, or are dicts with
+    some of those keys. `trials` is a number or a column's name.
+
+    `initial` may be "stationary". `order` is how many states a transition depends on, and `dwell`
+    names a family of dwell times. `tied` lists the parameters that all states share, such as "sd",
+    and `fixed` those that keep their values in `start`, such as "transition[0]". `known` is a
+    column's name, or a value for each row: its state, or missing.
+
+    With `start`, states keep their names and order, and zeros stay zero. `tol` bounds the
+    log-likelihood still to gain; with 0, exactly `max_iter` updates are made. `direct` forces or
+    forbids direct maximisation, and `standard_errors` those, with intervals at `level`. An option
+    left as None has the library's default, and the seed's is fixed.
     """
-    if start is not None and not isinstance(start, Model):
-        raise InputError(f"start is {start!r:.80}, but a Model is needed")
-    shapes = _shapes(emission, column, symbols)
-    names = [name for _, columns, _, _ in shapes for name in columns or ()]
-    table = as_native(data, lengths, by, codes, start.columns if start else names or None)
-    options: dict[str, object] = {
-        "states": states,
-        "emissions": shapes or None,
-        "start": start._handle if start else None,
-        "restarts": restarts,
-        "max_iter": max_iter,
-        "tol": tol,
-        "seed": None if seed is None else as_seed(seed),
-    }
-    fields = hmm_fit.fit(table, options)
-    fields.update(model=Model._from_handle(fields["model"]), warnings=fields["warnings"] or ())
-    return Fit(**fields)
+    return as_fit(hmm_fit.fit(*prepare(data, locals())))

@@ -1,9 +1,11 @@
 """A hidden Markov model and its verbs."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from latens._arrays import Floats, as_array, read_only
@@ -11,72 +13,113 @@ from latens._columns import as_names
 from latens._errors import InputError
 from latens._native import chain, files
 from latens._native import hmm as native
-from latens._results import brief
 from latens._settings import Seed, as_seed
-from latens._table import By, Data, Rows, as_native, lay_out, rows_of
-from latens.hmm._emissions import Emission, Emissions, Names, from_native, gather, list_native
-from latens.hmm._inference import Inference
-from latens.hmm._observations import (
-    Draw,
-    Forecast,
-    ModelColumn,
-    as_forecast,
-    as_observations,
-    list_columns,
+from latens._table import By, Data, Rows, as_native, as_table, lay_out, rows_of
+from latens.hmm._emissions import (
+    Columns,
+    Emission,
+    Emissions,
+    Names,
+    as_columns,
+    list_native,
+    to_native,
 )
+from latens.hmm._inference import Inference
+from latens.hmm._inputs import future_inputs, input_columns
+from latens.hmm._observations import Draw, Forecast, as_forecast, as_observations
 from latens.hmm._online import Online
+from latens.hmm._parameters import Description, Parameters
 from latens.hmm._paths import Decoded, Paths
 from latens.hmm._probs import Filtered, Smoothed
+from latens.hmm._sparse import Sparse, as_transition
 
 if TYPE_CHECKING:
     from latens._native.hmm import Handle
 
 
-class Model:
+def is_stationary(initial: object) -> bool:
+    """Tell whether `initial` asks for a stationary start."""
+    if isinstance(initial, str) and initial != "stationary":
+        raise InputError(f'initial is {initial!r:.80}, but the only word it takes is "stationary"')
+    return isinstance(initial, str)
+
+
+class Model(Parameters):
     """A hidden Markov model with K states. It is immutable, and threads may share it.
 
-    `initial` is (K,) and `transition` is (K, K), from by to. `emission` is one emission, a dict
-    from a column's name (or a tuple of names) to its emission, or a list for unnamed columns.
+    `initial` is (K,), or "stationary". `transition` is (K, K), from by to, with another axis in
+    front for each earlier state that it depends on; or it is a `Sparse` or SciPy sparse matrix.
+    `emission` is one emission, a dict from a column's name (or a tuple of names) to its emission,
+    or a list for unnamed columns.
+
+    Each of the `transition_covariates`, read at the row entered and less its centre, adds its
+    matrix of `transition_coefficients` to the logits of `transition`. With `dwell`, a Poisson,
+    NegBinomial or Categorical, a visit lasts one row more than a draw from it and `transition`
+    says where it leads; from `longest_dwell` rows on, the chance of leaving stays the same.
 
     Each verb takes data as an array, list, string, Series, DataFrame or dict of columns. Several
     sequences are laid end to end with `lengths`, or told apart `by` a column. Values match the
     symbols that they spell; with `codes`, integers are positions among the symbols instead.
     """
 
-    initial: Floats
-    transition: Floats
-    emission: Any
-    """The Emission, where there is one; else a mapping by column, or a tuple if unnamed."""
-    states: Names
+    stationary_start: bool
+    """Whether `initial` is the stationary distribution, and stays so in a fit."""
+    transition_centres: Floats | None
+    longest_dwell: int | None
+    inputs: Names
+    """The columns that it reads but does not explain: covariates and trials."""
     _handle: "Handle"
-    _emissions: tuple[Emission, ...]
-    _columns: tuple[ModelColumn, ...]
     _names: Names | None
+    """Those of the columns, and then of the inputs."""
 
     def __init__(
         self,
         initial: ArrayLike,
-        transition: ArrayLike,
+        transition: Any,
         emission: Emissions,
         states: Iterable[object] | None = None,
+        *,
+        transition_covariates: Columns = None,
+        transition_coefficients: ArrayLike | None = None,
+        transition_centres: ArrayLike | None = None,
+        dwell: Emission | None = None,
+        longest_dwell: int | None = None,
     ) -> None:
-        arrays = as_array(initial, "initial"), as_array(transition, "transition")
-        self._adopt(native.create(*arrays, list_native(emission), as_names(states, "states")))
+        steps = as_transition(transition)
+        stationary = is_stationary(initial)
+        n_states = steps.shape[0] if steps.shape else 0
+        start = np.zeros(n_states) if stationary else as_array(initial, "initial")
+        if isinstance(steps, Sparse) and start.ndim == 1 and start.size != n_states:
+            raise InputError(f"transition has shape {steps.shape}, but initial has {start.size}")
+        covariates = as_columns(transition_covariates) or None
+        if (covariates is None) != (transition_coefficients is None):
+            raise InputError("transition_covariates and transition_coefficients go together")
+        description = Description(
+            as_names(states, "states"),
+            start,
+            stationary,
+            steps.values if isinstance(steps, Sparse) else steps,
+            (steps.sources, steps.targets) if isinstance(steps, Sparse) else None,
+            covariates,
+            transition_coefficients,
+            transition_centres,
+            list_native(emission),
+            (),
+            None if dwell is None else to_native(dwell),
+            longest_dwell,
+        )
+        self._adopt(native.create(description))
 
     def _adopt(self, handle: "Handle") -> Self:
-        initial, transition, described, states = native.describe(handle)
-        counted = [(from_native(emission), n_columns) for emission, n_columns in described]
-        emissions = tuple(emission for emission, _ in counted)
-        columns = list_columns(counted)
+        fields, inputs = native.describe(handle)
+        described = self._hold(fields)
         vars(self).update(
-            initial=read_only(initial),
-            transition=read_only(transition),
-            emission=gather(emissions),
-            states=states,
+            stationary_start=described.stationary,
+            transition_centres=read_only(described.centres) if described.covariates else None,
+            longest_dwell=described.longest_dwell,
+            inputs=inputs,
             _handle=handle,
-            _emissions=emissions,
-            _columns=columns,
-            _names=tuple(column.name for column in columns) if emissions[0].columns else None,
+            _names=(*self.columns, *inputs) if self.columns else None,
         )
         return self
 
@@ -84,22 +127,31 @@ class Model:
     def _from_handle(cls, handle: "Handle") -> Self:
         return object.__new__(cls)._adopt(handle)
 
-    def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError(f"a model is immutable; make a new one with another {name}")
+    def __setstate__(self, fields: list[Any]) -> None:
+        self._adopt(native.create(Description(*fields)))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.initial, self.transition, self._emissions, self.states)
-
-    def __repr__(self) -> str:
-        return f"Model(states={brief(self.states)}, emission={brief(self.emission)})"
+    def replace(self, **changes: Any) -> Self:
+        """Return a model with some of the arguments changed."""
+        arguments: dict[str, Any] = {
+            "initial": "stationary" if self.stationary_start else self.initial,
+            "transition": self.transition,
+            "emission": self._emissions,
+            "states": self.states,
+            "transition_covariates": self.transition_covariates,
+            "transition_coefficients": self.transition_coefficients,
+            "transition_centres": self.transition_centres,
+            "dwell": self.dwell,
+            "longest_dwell": None if changes.get("dwell", self) is None else self.longest_dwell,
+        }
+        return type(self)(**(arguments | changes))
 
     def __str__(self) -> str:
         return self.summary()
 
     @property
-    def columns(self) -> Names | None:
-        """The names of the columns that it reads; None where it takes them by position."""
-        return self._names
+    def order(self) -> int:
+        """How many of the last states a transition depends on."""
+        return len(self.transition.shape) - 1
 
     @property
     def stationary(self) -> Floats:
@@ -129,20 +181,36 @@ class Model:
         return cls._from_handle(files.hmm_from_json(text))
 
     def sample(
-        self, rows: int | None = None, *, lengths: ArrayLike | None = None, seed: Seed = None
+        self,
+        rows: int | None = None,
+        *,
+        lengths: ArrayLike | None = None,
+        seed: Seed = None,
+        inputs: Data = None,
+        by: By = None,
     ) -> Draw:
-        """Draw states and observations: one sequence of `rows`, or several of `lengths`."""
-        layout = lay_out(Rows(0), lengths)
+        """Draw states and observations: one sequence of `rows`, or several of `lengths`.
+
+        A model with covariates or trials draws a row for each row of `inputs`, which `by` may
+        divide into sequences.
+        """
+        if inputs is None and by is not None:
+            raise InputError("by divides the rows of inputs, which are not given")
+        table = (
+            None if inputs is None else as_table(inputs, lengths, by, False, self.inputs or None)
+        )
+        layout = table.rows if table else lay_out(Rows(0), lengths)
         if rows is None:
-            if layout.lengths is None:
+            if not table and layout.lengths is None:
                 raise InputError("give the number of rows to draw, or lengths")
-            rows = int(layout.lengths.sum())
+            rows = layout.size if layout.lengths is None else int(layout.lengths.sum())
         seed = as_seed(seed)
-        states, drawn = native.sample(self._handle, rows, layout.lengths, seed)
+        states, drawn = native.sample(self._handle, rows, layout.lengths, seed, table)
         names = tuple(column.name for column in self._columns)
-        observations = as_observations(drawn, self._columns)
+        observations = as_observations(layout.restore(drawn), self._columns)
         layout = layout._replace(size=len(states))
-        return Draw(layout, self.states, states, names, observations, seed)
+        given = input_columns(table, self.inputs) if table else {}
+        return Draw(layout, self.states, layout.restore(states), names, observations, seed, given)
 
     def _on(self, data: Data, lengths: ArrayLike | None, by: By, codes: bool) -> Inference:
         table = as_native(data, lengths, by, codes, self._names)
@@ -200,7 +268,11 @@ class Model:
         transition_counts: bool = False,
     ) -> Smoothed:
         """Infer each state from all the rows of its sequence, and the expected steps if asked."""
-        return self._on(data, lengths, by, codes).smooth(transition_counts)
+        smoothed = self._on(data, lengths, by, codes).smooth(transition_counts)
+        if transition_counts and isinstance(self.transition, Sparse):
+            counts = self.transition.with_values(smoothed.transition_counts)
+            return replace(smoothed, transition_counts=counts)
+        return smoothed
 
     def decode(
         self, data: Data, *, lengths: ArrayLike | None = None, by: By = None, codes: bool = False
@@ -224,16 +296,24 @@ class Model:
     def forecast(
         self,
         data: Data,
-        steps: int = 1,
+        steps: int | None = None,
         *,
+        inputs: Data = None,
         lengths: ArrayLike | None = None,
         by: By = None,
         codes: bool = False,
     ) -> Forecast:
-        """Predict the states and observations after the last row of each sequence."""
+        """Predict the states and observations after the last row of each sequence.
+
+        A model with covariates or trials needs `inputs`, with a row for each step of each
+        sequence: in turn, or told apart by the columns of `by`. `steps` is by default as many as
+        they hold, or else 1.
+        """
         table = as_native(data, lengths, by, codes, self._names)
-        arrays = native.forecast(self._handle, table, steps)
-        return as_forecast(arrays, rows_of(table), self.states, self._columns)
+        steps, future = future_inputs(inputs, self.inputs, steps, rows_of(table), by)
+        arrays = native.forecast(self._handle, table, steps, future)
+        exact = native.forecast_is_exact(self._handle, steps)
+        return as_forecast(arrays, rows_of(table), self.states, self._columns, exact)
 
     def online(self, lag: int = 0) -> Online:
         """Start a filter for rows that arrive one at a time, which also smooths `lag` rows back."""

@@ -83,15 +83,20 @@ class Draw(StatePath):
     observations: Any
     """(T,) or (T, D); a dict of columns where several named emissions are mixed."""
     seed: int
+    inputs: dict[str, NDArray[Any]]
+    """The covariates and trials that they were drawn with."""
 
     def to_pandas(self) -> "pd.DataFrame":
-        """Return the state and the observations, after the sequence where there are several."""
+        """Return the sequence if there are several, the state, the observations and the inputs."""
+        rows = self._rows
         values = [column for _, column in split_columns(self.observations)]
-        frame = data_frame(dict(zip(self._columns, values, strict=True))).infer_objects()
+        columns = dict(zip(self._columns, values, strict=True)) | self.inputs
+        frame = data_frame(columns, rows.labels).infer_objects()
         frame.insert(0, "state", named(self.states, self._states), allow_duplicates=True)
-        if (lengths := self._rows.lengths) is not None:
-            numbers = np.repeat(np.arange(len(lengths)), lengths.astype(np.intp))
-            frame.insert(0, "sequence", numbers, allow_duplicates=True)
+        if rows.lengths is not None:
+            keys = import_pandas().Index(rows.keys or range(len(rows.lengths)), tupleize_cols=False)
+            each = keys.repeat(rows.lengths.astype(np.intp)).to_numpy()
+            frame.insert(0, "sequence", rows.restore(each), allow_duplicates=True)
         return frame
 
 
@@ -111,6 +116,8 @@ class Forecast(Result):
     sd: Floats | None
     symbol_probs: Floats | dict[str, Floats] | None
     """(steps, symbols) for one categorical column; a dict by column for several."""
+    exact: bool
+    """False where a column has lags, so that its figures after the first step are simulated."""
 
     def to_pandas(self) -> "pd.DataFrame":
         """Return a row for each step: the states' probabilities, then the observations'."""
@@ -125,7 +132,7 @@ class Forecast(Result):
 
 
 def as_forecast(
-    arrays: Sequence[Floats], rows: Rows, states: Names, columns: Sequence[ModelColumn]
+    arrays: Sequence[Floats], rows: Rows, states: Names, columns: Sequence[ModelColumn], exact: bool
 ) -> Forecast:
     """Arrange the library's arrays, each (sequences, steps, width)."""
     probs, mean, sd, symbol_probs = arrays
@@ -149,4 +156,5 @@ def as_forecast(
         mean[chosen] if numeric else None,
         sd[chosen] if numeric else None,
         by_column if len(by_column) > 1 else next(iter(by_column.values()), None),
+        exact,
     )

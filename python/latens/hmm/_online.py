@@ -7,8 +7,10 @@ import numpy as np
 
 from latens._arrays import Floats
 from latens._native import hmm_online as native
+from latens._native.hmm import forecast_is_exact
 from latens._results import Result, data_frame, result
 from latens._table import Data, Native, Rows, as_native, as_row, rows_of
+from latens.hmm._inputs import future_inputs
 from latens.hmm._observations import Forecast, as_forecast
 from latens.hmm._probs import Filtered, Smoothed
 
@@ -102,11 +104,14 @@ class Online:
             rows = Rows(len(probs), labels=range(end - len(probs), end))
             return Smoothed(rows, self._model.states, probs, self._loglik, None)
 
-    def forecast(self, steps: int = 1) -> Forecast:
-        """Predict the states and observations after the rows so far."""
+    def forecast(self, steps: int | None = None, *, inputs: Data = None) -> Forecast:
+        """Predict the states and observations after the rows so far, as `Model.forecast` does."""
+        model = self._model
+        steps, future = future_inputs(inputs, model.inputs, steps, Rows(0), None)
         with self._lock:
-            arrays = native.forecast(*self._handles, steps)
-        return as_forecast(arrays, Rows(0), self._model.states, self._model._columns)
+            arrays = native.forecast(*self._handles, steps, future)
+        exact = forecast_is_exact(model._handle, steps)
+        return as_forecast(arrays, Rows(0), model.states, model._columns, exact)
 
     def reset(self) -> None:
         """Start a new sequence."""

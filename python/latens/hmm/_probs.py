@@ -1,6 +1,6 @@
 """Results that give each state a probability in each row."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from latens._arrays import Floats
 from latens._results import Result, data_frame, result
@@ -41,5 +41,5 @@ class Filtered(StateProbs):
 class Smoothed(StateProbs):
     """Each state given all the rows of its sequence."""
 
-    transition_counts: Floats | None
-    """(K, K), if asked for: the expected steps from each state to each state."""
+    transition_counts: Any
+    """If asked for, the expected number of each step, in the form of the model's `transition`."""

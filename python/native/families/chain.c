@@ -90,8 +90,10 @@ static PyObject *smooth(py_call *call, PyObject *const *args)
     const struct subject subject = read_subject(call, args);
     const size_t n = subject.chain.n_states;
     const py_array probs = py_output(call, LATENS_FLOAT64, PY_SHAPE(subject.chain.n_rows, n));
-    const py_array counts =
-        py_output(call, LATENS_FLOAT64, py_bool(call, args[2]) ? PY_SHAPE(n, n) : NULL);
+    const py_shape steps = subject.model
+                               ? py_hmm_transition_shape(latens_hmm_describe(subject.model))
+                               : *PY_SHAPE(n, n);
+    const py_array counts = py_output(call, LATENS_FLOAT64, py_bool(call, args[2]) ? &steps : NULL);
     latens_smoothed result = {probs.values, counts.values, 0};
     RUN_VERB(call, subject, smooth, &result);
     return Py_BuildValue("OdO", probs.object, result.loglik, counts.object);

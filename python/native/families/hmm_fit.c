@@ -15,41 +15,62 @@ static const py_kind fitted_kind = {"latens.hmm.Fit", destroy_fitted};
 /* A fit owns its model. The name is that of py_hmm_kind, so this passes wherever that does. */
 static const py_kind fitted_model_kind = {"latens.hmm.Model", leave_alone};
 
-/* NULL where the option is None, and so keeps the library's default. */
-static PyObject *given(py_call *call, PyObject *options, const char *name)
+static latens_when read_when(py_call *call, PyObject *dict, const char *name)
 {
-    PyObject *value = call->failed ? NULL : PyDict_GetItemString(options, name);
-    return value == Py_None ? NULL : value;
+    PyObject *value = py_given(call, dict, name);
+    return !value ? LATENS_AUTO : py_bool(call, value) ? LATENS_ALWAYS : LATENS_NEVER;
 }
 
-static latens_hmm_fit_options read_options(py_call *call, PyObject *dict)
+static void read_shape(py_call *call, PyObject *dict, latens_hmm_fit_options *options)
+{
+    PyObject *value;
+    if ((value = py_given(call, dict, "states")) && PyTuple_Check(value))
+        options->states = py_texts(call, value, "a state's name", &options->n_states);
+    else if (value)
+        options->n_states = py_size(call, value, "states");
+    if ((value = py_given(call, dict, "emissions")))
+        options->emissions = py_hmm_emissions(call, value, &options->n_emissions);
+    if ((value = py_given(call, dict, "order")))
+        options->order = py_size(call, value, "order");
+    if ((value = py_given(call, dict, "transition_covariates")))
+        options->covariates = py_texts(call, value, "a covariate", &options->n_covariates);
+    if ((value = py_given(call, dict, "dwell")))
+        options->dwell = py_text(call, value, "dwell");
+    if ((value = py_given(call, dict, "longest_dwell")))
+        options->longest_dwell = py_size(call, value, "longest_dwell");
+    if ((value = py_given(call, dict, "tied")))
+        options->tied = py_texts(call, value, "a tied parameter", &options->n_tied);
+    if ((value = py_given(call, dict, "fixed")))
+        options->fixed = py_texts(call, value, "a fixed parameter", &options->n_fixed);
+    if ((value = py_given(call, dict, "known")))
+        options->known = py_table(call, value).columns;
+    options->stationary = py_given(call, dict, "initial") != NULL;
+}
+
+latens_hmm_fit_options py_hmm_fit_options(py_call *call, PyObject *dict)
 {
     latens_hmm_fit_options options = latens_hmm_fit_defaults();
     PyObject *value;
-    if ((value = given(call, dict, "states")))
-        options.n_states = py_size(call, value, "states");
-    if ((value = given(call, dict, "emissions")))
-        options.emissions = py_hmm_emissions(call, value, &options.n_emissions);
-    if ((value = given(call, dict, "start")))
+    read_shape(call, dict, &options);
+    if ((value = py_given(call, dict, "start")))
         options.start = py_unwrap(call, &py_hmm_kind, value);
-    if ((value = given(call, dict, "restarts")))
+    if ((value = py_given(call, dict, "restarts")))
         options.restarts = py_size(call, value, "restarts");
-    if ((value = given(call, dict, "max_iter")))
+    if ((value = py_given(call, dict, "max_iter")))
         options.max_iter = py_size(call, value, "max_iter");
-    if ((value = given(call, dict, "tol")))
+    if ((value = py_given(call, dict, "tol")))
         options.tol = py_double(call, value, "tol");
-    if ((value = given(call, dict, "seed")))
+    if ((value = py_given(call, dict, "seed")))
         options.seed = py_size(call, value, "seed");
+    if ((value = py_given(call, dict, "level")))
+        options.level = py_double(call, value, "level");
+    options.direct = read_when(call, dict, "direct");
+    options.standard_errors = read_when(call, dict, "standard_errors");
     return options;
 }
 
-/* Returns a dict with the fields of latens.hmm.Fit. */
-static PyObject *fit(py_call *call, PyObject *const *args)
+PyObject *py_hmm_fitted(py_call *call, latens_hmm_fitted *fitted)
 {
-    const latens_table table = py_table(call, args[0]);
-    const latens_hmm_fit_options options = read_options(call, args[1]);
-    latens_hmm_fitted *fitted = NULL;
-    PY_RUN(call, latens_hmm_fit(&table, &options, &fitted, &call->error));
     PyObject *owner = py_wrap(call, &fitted_kind, fitted, NULL);
     if (call->failed)
         return NULL;
@@ -59,7 +80,7 @@ static PyObject *fit(py_call *call, PyObject *const *args)
     PyObject *warnings = py_strings(call, fitted->warnings, fitted->n_warnings);
     PyObject *summary = py_string(call, fitted->summary);
     /* clang-format off */
-    return Py_BuildValue("{sO sd sd sd sn sn sO ss sn sO sn sn sK sO sO}",
+    return Py_BuildValue("{sO sd sd sd sn sn sO ss sn sO sn sn sK sO sO ss sO sO sO sO}",
         "model", model,
         "loglik", fitted->loglik,
         "aic", fitted->aic,
@@ -74,8 +95,22 @@ static PyObject *fit(py_call *call, PyObject *const *args)
         "agreed", (Py_ssize_t)fitted->agreed,
         "seed", (unsigned long long)fitted->seed,
         "warnings", warnings,
-        "_summary", summary);
+        "_summary", summary,
+        "method", fitted->method,
+        "standard_errors", py_hmm_description(call, fitted->standard_errors),
+        "lower", py_hmm_description(call, fitted->lower),
+        "upper", py_hmm_description(call, fitted->upper),
+        "on_boundary", py_hmm_description(call, fitted->on_boundary));
     /* clang-format on */
+}
+
+static PyObject *fit(py_call *call, PyObject *const *args)
+{
+    const latens_table table = py_table(call, args[0]);
+    const latens_hmm_fit_options options = py_hmm_fit_options(call, args[1]);
+    latens_hmm_fitted *fitted = NULL;
+    PY_RUN(call, latens_hmm_fit(&table, &options, &fitted, &call->error));
+    return py_hmm_fitted(call, fitted);
 }
 
 const py_function py_family_hmm_fit[] = {

@@ -29,7 +29,8 @@ static latens_status check_options(const latens_hmm_fit_options *options, latens
                              "a fit needs a number of states, at least 1, and an emission family, "
                              "or else a model to start from");
     if (options->n_emissions || options->states || options->order || options->n_covariates ||
-        options->dwell || (options->n_states && options->n_states != options->start->n_states))
+        options->dwell || options->longest_dwell ||
+        (options->n_states && options->n_states != options->start->n_states))
         return lt_fail(
             error, LATENS_INPUT,
             "the model to start from sets the states, transitions and emissions; leave those out");

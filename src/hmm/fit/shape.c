@@ -110,6 +110,9 @@ static latens_status add_emission(struct shape *shape, latens_emission emission,
     emission.n_parameters = 0;
     if (family->mixture && !emission.n_components)
         emission.n_components = 2;
+    if (emission.n_trials && !family->with_trials)
+        return lt_fail(error, LATENS_INPUT, "a %s emission has no trials; a binomial one has",
+                       family->name);
     if (family->with_trials && !emission.n_trials)
         return lt_fail(error, LATENS_INPUT,
                        "a %s emission needs its trials: a number, or the name of a column",

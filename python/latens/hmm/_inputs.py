@@ -1,0 +1,62 @@
+"""The covariates and trials of rows that are yet to be drawn or forecast."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from latens._columns import spell
+from latens._errors import InputError
+from latens._native import core
+from latens._table import By, Data, Rows, Table, as_table, column_names
+from latens.hmm._emissions import Names
+
+
+def input_columns(table: Table, names: Names) -> dict[str, NDArray[Any]]:
+    """Copy the columns that the library has read as `names`, in the user's order of rows."""
+    found = [column.name for column in table.columns]
+    columns = {}
+    for i, name in enumerate(names):
+        _, values, labels = table.columns[core.find_column(name, found) if any(found) else i]
+        own = values.copy() if labels is None else np.array(labels, object)[values]
+        columns[name] = table.rows.restore(own)
+    return columns
+
+
+def _has_keys(inputs: Data, by: By) -> bool:
+    if not isinstance(by, str | int | list | tuple):
+        return False
+    levels = getattr(getattr(inputs, "index", None), "names", ())
+    names = {spell(name).lower() for name in (*column_names(inputs), *levels) if name is not None}
+    return all(spell(key).lower() in names for key in ([by] if np.ndim(by) == 0 else by))
+
+
+def _in_order_of(table: Table, keys: Any) -> Table:
+    """Lay out the sequences of `table` as those of `keys`, each of which needs as many rows."""
+    rows = table.rows
+    assert rows.lengths is not None and rows.keys is not None
+    counts = dict(zip(rows.keys, rows.lengths.tolist(), strict=True))
+    starts = dict(zip(rows.keys, (np.cumsum(rows.lengths) - rows.lengths).tolist(), strict=True))
+    steps = max((counts.get(key, 0) for key in keys), default=0)
+    for key in keys:
+        if key not in counts or counts[key] != steps:
+            raise InputError(
+                f"inputs has {counts.get(key, 0)} rows for sequence {key!r}, but each sequence "
+                "needs one for each step"
+            )
+    order = np.add.outer(np.array([starts[key] for key in keys], np.intp), np.arange(steps)).ravel()
+    columns = tuple(column._replace(values=column.values[order]) for column in table.columns)
+    return Table(columns, Rows(len(order), order=rows.arrange(np.arange(rows.size))[order]))
+
+
+def future_inputs(
+    inputs: Data, names: Names, steps: int | None, past: Rows, by: By
+) -> tuple[int, Table | None]:
+    """Give the steps of a forecast, and its inputs in the order of the past's sequences."""
+    if inputs is None:
+        return 1 if steps is None else steps, None
+    keyed = past.keys is not None and _has_keys(inputs, by)
+    table = as_table(inputs, None, by if keyed else None, False, names or None)
+    table = _in_order_of(table, past.keys) if keyed else table
+    n_sequences = 1 if past.lengths is None else max(len(past.lengths), 1)
+    return max(table.rows.size // n_sequences, 1) if steps is None else steps, table
