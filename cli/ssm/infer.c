@@ -159,7 +159,7 @@ static latens_status answer_smooth(ssm_request *request, latens_error *error)
     if (status)
         return cli_locate(request->data, status, error);
     ssm_note_estimate(request, &result.estimate);
-    if (report.n_rows)
+    if (report.n_rows && !result.estimate.exact)
         cli_note(run, "the first row rests on %.0f distinct ancestors, worth a sample of %.1f",
                  result.ancestors[0], result.ess[0]);
     return write_smoothed(&report, &result, error);

@@ -35,6 +35,12 @@ latens_ssm_summary ssm_new_summary(const ssm_report *report)
 
 void ssm_note_estimate(const ssm_request *request, const latens_ssm_estimate *estimate)
 {
+    if (isinf(estimate->min_ess) && request->data->table.n_rows) {
+        cli_note(request->run, "log-likelihood %.6f, exact by the method \"%s\"%s",
+                 estimate->loglik, estimate->method,
+                 estimate->exact ? "" : "; the rows to come are simulated");
+        return;
+    }
     char spread[64] = "";
     if (!isnan(estimate->standard_error))
         snprintf(spread, sizeof spread, " with standard error %.2g", estimate->standard_error);
@@ -175,7 +181,7 @@ void ssm_json_estimate(lt_json_writer *json, const ssm_request *request,
     lt_json_count(json, "min_ess_row", estimate->min_ess_row);
     lt_json_string(json, "method", estimate->method);
     lt_json_bool(json, "exact", estimate->exact);
-    lt_json_count(json, "n_particles", request->particles);
+    lt_json_count(json, "n_particles", estimate->exact ? 0 : request->particles);
     lt_json_count(json, "seed", request->options.seed);
 }
 

@@ -28,7 +28,7 @@ static void parse(ssm_request *request, const ssm_verb *verb, struct words *word
         {"particles", CLI_COUNT, &particles, "N", "of each replicate"},
         {"replicates", CLI_COUNT, &options->replicates, "N",
          "independent filters; two or more give a standard error"},
-        {"method", CLI_TEXT, &options->method, "NAME", "auto or particle"},
+        {"method", CLI_TEXT, &options->method, "NAME", "auto, particle, kalman or exact"},
         {"resampling", CLI_TEXT, &options->resampling, "NAME",
          "systematic, stratified, multinomial or residual"},
         {"ess-threshold", CLI_NUMBER, &options->ess_threshold, "SHARE",

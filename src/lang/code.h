@@ -3,6 +3,7 @@
 #ifndef LT_LANG_CODE_H
 #define LT_LANG_CODE_H
 
+#include "lang/linear.h"
 #include "lang/model.h"
 #include "simd/dispatch.h"
 
@@ -30,7 +31,7 @@ typedef struct {
     uint32_t index;
 } code_array;
 
-typedef struct {
+typedef struct code_phase {
     const double *constants; /* the first shared slots */
     const code_instruction *shared, *varying;
     const code_array *arrays;
@@ -49,6 +50,7 @@ struct lt_lang_program {
     const code_phase *phases[N_GRAPHS];
     size_t block_size;
     code_phase most; /* each count is the largest of any phase */
+    lt_linear_model linear;
 };
 
 struct lt_lang_shared {
@@ -88,6 +90,11 @@ static inline double code_evaluate(const code_instruction *instruction, const do
         ->functions[instruction->op](&(code_frame){1, slots, NULL}, instruction, out);
     return out[0];
 }
+
+/* Runs the shared instructions. */
+latens_status lt_prepare_code(const lt_lang_program *program, const code_phase *code,
+                              const lt_lang_moment *moment, lt_lang_shared *shared,
+                              latens_error *error);
 
 /* Reports the failure of a check or a weighing. */
 latens_status lt_fail_at_site(const lt_lang_program *program, const ssa_site *site, double value,

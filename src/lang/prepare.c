@@ -46,9 +46,9 @@ static bool check_holds(const code_instruction *check, const double *slots)
     return subject != 0;
 }
 
-static latens_status prepare_code(const lt_lang_program *program, const code_phase *code,
-                                  const lt_lang_moment *moment, lt_lang_shared *shared,
-                                  latens_error *error)
+latens_status lt_prepare_code(const lt_lang_program *program, const code_phase *code,
+                              const lt_lang_moment *moment, lt_lang_shared *shared,
+                              latens_error *error)
 {
     double *slots = shared->slots;
     shared->code = code;
@@ -70,11 +70,11 @@ latens_status lt_lang_prepare(const lt_lang_program *program, lt_lang_phase phas
                               latens_error *error)
 {
     const code_phase *code = program->phases[phase];
-    latens_status status = prepare_code(program, code, moment, shared, error);
+    latens_status status = lt_prepare_code(program, code, moment, shared, error);
     if (status || shared->slots[code->unguided] == 0)
         return status;
     code = program->phases[phase == LANG_STEP_GUIDED ? LANG_STEP : LANG_INITIAL];
-    return prepare_code(program, code, moment, shared, error);
+    return lt_prepare_code(program, code, moment, shared, error);
 }
 
 size_t lt_lang_shared_size(const lt_lang_program *program)

@@ -1,5 +1,6 @@
 /* Compiling a model, and what can be asked of the result without particles. */
 #include "lang/code.h"
+#include "lang/structure.h"
 
 #include "base/error.h"
 
@@ -50,6 +51,7 @@ static void translate(lang_compiler *compiler, bool optimise, lt_lang_program *p
         program->phases[phase] = lt_schedule(&graph, &program->declarations);
         take_largest(&program->most, program->phases[phase]);
     }
+    program->linear = lt_find_linear(compiler, &model);
     program->block_size = LONGEST_BLOCK;
     while (program->block_size > SHORTEST_BLOCK &&
            program->most.n_registers * program->block_size * sizeof(double) > REGISTER_BYTES)

@@ -51,6 +51,33 @@ bool lt_cholesky_raise(size_t n, double *matrix, const double *least, double *fa
     return raised;
 }
 
+bool lt_cholesky_singular(size_t n, double *matrix)
+{
+    const double slack = 1e-8;
+    /* Column j is finished at step j, so the later diagonal entries are still the variances. */
+    for (size_t j = 0; j < n; j++) {
+        double variance = matrix[j * n + j], pivot = variance;
+        for (size_t k = 0; k < j; k++)
+            pivot -= matrix[j * n + k] * matrix[j * n + k];
+        if (!(pivot >= -slack * variance && variance >= 0 && variance < INFINITY))
+            return false;
+        double root = pivot > lt_pivot_tolerance(n) * variance ? sqrt(pivot) : 0;
+        for (size_t i = j + 1; i < n; i++) {
+            double entry = matrix[i * n + j], size = variance * matrix[i * n + i];
+            if (!(fabs(entry - matrix[j * n + i]) <= slack * sqrt(size)))
+                return false;
+            for (size_t k = 0; k < j; k++)
+                entry -= matrix[i * n + k] * matrix[j * n + k];
+            if (root == 0 && entry * entry > slack * size)
+                return false;
+            matrix[i * n + j] = root == 0 ? 0 : entry / root;
+            matrix[j * n + i] = 0;
+        }
+        matrix[j * n + j] = root;
+    }
+    return true;
+}
+
 void lt_invert_lower(size_t n, const double *factor, double *inverse)
 {
     for (size_t j = 0; j < n; j++) {

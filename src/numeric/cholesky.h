@@ -20,6 +20,10 @@ size_t lt_cholesky(size_t n, const double *matrix, double *factor) LATENS_MUST_C
  * separate `factor`. Returns whether the matrix changed. */
 bool lt_cholesky_raise(size_t n, double *matrix, const double *least, double *factor);
 
+/* Factors a matrix that may be singular, in place: a pivot lost to rounding leaves a column of
+ * zeros. False unless the matrix is finite, symmetric and positive semi-definite, to rounding. */
+bool lt_cholesky_singular(size_t n, double *matrix) LATENS_MUST_CHECK;
+
 /* The inverse of a lower triangle, to a separate array. */
 void lt_invert_lower(size_t n, const double *factor, double *inverse);
 

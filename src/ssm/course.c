@@ -20,19 +20,30 @@ struct lt_track {
     size_t in_rows, in_inputs; /* the next cell of each table */
 };
 
+enum { AHEAD = 64 };
+
 lt_course lt_course_new(const latens_ssm *model, lt_arena *arena)
 {
     const lt_lang_declarations *declared = model->declared;
     lt_course course = {.model = model,
-                        .clock.dt = declared->time.has_step ? declared->time.step : 1,
                         .cells = LT_NEW(arena, double, declared->n_data),
                         .input_values = LT_NEW(arena, double, declared->n_inputs),
-                        .tracks = LT_NEW(arena, struct lt_track, declared->n_inputs)};
-    for (size_t i = 0; !arena->failed && i < declared->n_data; i++)
-        course.cells[i] = NAN;
-    for (size_t j = 0; !arena->failed && j < declared->n_inputs; j++)
-        course.tracks[j] = (struct lt_track){.last = {-INFINITY, NAN}};
+                        .tracks = LT_NEW(arena, struct lt_track, declared->n_inputs),
+                        .ahead = LT_NEW(arena, double, (1 + declared->n_columns) * AHEAD)};
+    if (!arena->failed)
+        lt_course_restart(&course);
     return course;
+}
+
+void lt_course_restart(lt_course *course)
+{
+    const lt_lang_declarations *declared = course->model->declared;
+    course->clock = (lt_clock){.dt = declared->time.has_step ? declared->time.step : 1,
+                               .dated = course->clock.dated};
+    for (size_t i = 0; i < declared->n_data; i++)
+        course->cells[i] = NAN;
+    for (size_t j = 0; j < declared->n_inputs; j++)
+        course->tracks[j] = (struct lt_track){.last = {-INFINITY, NAN}};
 }
 
 void lt_course_copy(lt_course *to, const lt_course *from)
@@ -41,6 +52,7 @@ void lt_course_copy(lt_course *to, const lt_course *from)
     to->rows = from->rows;
     to->inputs = from->inputs;
     to->clock = from->clock;
+    to->ahead_first = to->ahead_end = 0;
     memcpy(to->cells, from->cells, declared->n_data * sizeof *to->cells);
     memcpy(to->tracks, from->tracks, declared->n_inputs * sizeof *to->tracks);
 }
@@ -65,6 +77,7 @@ void lt_course_attach(lt_course *course, const lt_rows *rows, const lt_rows *inp
             track->in_inputs = 0;
     }
     course->rows = rows;
+    course->ahead_first = course->ahead_end = 0;
     course->inputs = inputs;
     course->clock.dated |= rows->dated;
 }
@@ -74,10 +87,21 @@ lt_number_text lt_course_spell(const lt_course *course, double time)
     return course->clock.dated ? lt_format_date(time) : lt_format_number(time);
 }
 
+latens_status lt_course_locate(const lt_course *course, double t, latens_status status,
+                               latens_error *error)
+{
+    if (!status || !error || status == LATENS_CANCELLED || error->row != LATENS_NO_ROW)
+        return status;
+    error->status = status;
+    error->row = course->rows->cells ? course->clock.n_rows - 1 : LATENS_NO_ROW;
+    lt_error_within(error, "at time %s", lt_course_spell(course, t).chars);
+    return status;
+}
+
 /* How far the difference of two such times may be from what was meant. */
 static double rounding_of(double a, double b)
 {
-    return 2 * DBL_EPSILON * fmax(fabs(a), fabs(b));
+    return 2 * DBL_EPSILON * (fabs(a) > fabs(b) ? fabs(a) : fabs(b));
 }
 
 static latens_status divide_gap(lt_course *course, size_t row, latens_error *error)
@@ -93,7 +117,8 @@ static latens_status divide_gap(lt_course *course, size_t row, latens_error *err
                               lt_course_spell(course, clock->time).chars);
     if (gap > 0 && declared->has_step) {
         double least = gap - rounding_of(clock->from, clock->time);
-        n_steps = fmax(1, ceil(least / declared->step / (1 + step_tolerance)));
+        if (least > declared->step)
+            n_steps = ceil(least / declared->step / (1 + step_tolerance));
     }
     if (!(n_steps <= most_steps) || isinf(gap))
         return lt_fail_at_row(error, LATENS_LIMIT, row,
@@ -119,25 +144,47 @@ static void note_spacing(lt_clock *clock, size_t row)
         clock->uneven = true;
 }
 
+static latens_status read_rows(lt_course *course, size_t first, size_t count, latens_error *error)
+{
+    const lt_rows *rows = course->rows;
+    latens_status status = LATENS_OK;
+    for (size_t k = 0; k < count && !status; k++)
+        status = lt_rows_time(rows, first + k, course->ahead + k, error);
+    for (size_t c = 0; rows->cells && c < course->model->declared->n_columns && !status; c++) {
+        double *cells = course->ahead + (1 + c) * AHEAD;
+        status = count == 1 ? lt_rows_read(rows, &rows->cells[c], first, cells, error)
+                            : lt_read_numbers(&rows->cells[c], first, count, cells, error);
+    }
+    course->ahead_first = first;
+    course->ahead_end = status ? first : first + count;
+    return status;
+}
+
 latens_status lt_course_enter(lt_course *course, latens_error *error)
 {
     const lt_lang_declarations *declared = course->model->declared;
     const lt_rows *rows = course->rows;
     lt_clock *clock = &course->clock;
     size_t row = clock->n_rows++, i = row - rows->first;
-    clock->from = clock->time;
-    latens_status status = lt_rows_time(rows, i, &clock->time, error);
-    if (row == 0)
-        clock->from = declared->time.has_start ? declared->time.start : clock->time;
-    if (!status)
-        status = divide_gap(course, row, error);
-    note_spacing(clock, row);
-    for (size_t c = 0; rows->cells && c < declared->n_columns && !status; c++) {
-        double *cells = course->cells + declared->columns[c].offset;
-        memmove(cells + 1, cells, (declared->columns[c].depth - 1) * sizeof *cells);
-        status = lt_rows_read(rows, &rows->cells[c], i, cells, error);
+    /* A bad cell further on is reported when its row is entered. */
+    if (i >= course->ahead_end && read_rows(course, i, lt_min(AHEAD, rows->n - i), NULL)) {
+        latens_status status = read_rows(course, i, 1, error);
+        if (status)
+            return status;
     }
-    return status;
+    const double *ahead = course->ahead + (i - course->ahead_first);
+    clock->from = row ? clock->time : declared->time.has_start ? declared->time.start : *ahead;
+    clock->time = *ahead;
+    for (size_t c = 0; rows->cells && c < declared->n_columns; c++) {
+        double *cells = course->cells + declared->columns[c].offset;
+        if (declared->columns[c].depth > 1)
+            memmove(cells + 1, cells, (declared->columns[c].depth - 1) * sizeof *cells);
+        *cells = ahead[(1 + c) * AHEAD];
+    }
+    if (row > 1 && !declared->time.column)
+        return LATENS_OK; /* the gap is as it was */
+    note_spacing(clock, row);
+    return divide_gap(course, row, error);
 }
 
 /* Moves `cursor` to the input's next known value in the table, and reads it; NaN at the end. */

@@ -23,10 +23,15 @@ typedef struct lt_course {
     double *cells; /* as lt_lang_moment.data */
     double *input_values;
     struct lt_track *tracks;
+    /* The times, then each column's cells, of the attached rows ahead_first .. ahead_end - 1. */
+    double *ahead;
+    size_t ahead_first, ahead_end;
 } lt_course;
 
 /* A failure shows in the arena. */
 lt_course lt_course_new(const latens_ssm *model, lt_arena *arena);
+/* Goes back to before the first row. The rows must be attached again. */
+void lt_course_restart(lt_course *course);
 void lt_course_copy(lt_course *to, const lt_course *from);
 
 /* Takes further rows from `rows`, and inputs from there or from `inputs`, which may be NULL. Both
@@ -41,6 +46,10 @@ latens_status lt_course_enter(lt_course *course, latens_error *error) LATENS_MUS
  * and lacks the parameters. */
 latens_status lt_course_moment(lt_course *course, double t, lt_lang_moment *moment,
                                latens_error *error) LATENS_MUST_CHECK;
+
+/* Adds the time, and the latest row, to a failure that names no row. Returns the status. */
+latens_status lt_course_locate(const lt_course *course, double t, latens_status status,
+                               latens_error *error);
 
 /* A time as the data spells it: a number or a date. */
 lt_number_text lt_course_spell(const lt_course *course, double time);

@@ -3,13 +3,15 @@
 #include "base/error.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "lang/linear.h"
 
 #include <string.h>
 #include <unistd.h>
 
 enum { DEFAULT_PARTICLES = 10000, MOST_PARTICLES = 2000000000 };
 
-static const char *const methods[] = {"auto", "particle"};
+enum { AUTO, PARTICLE, KALMAN, EXACT };
+static const char *const methods[] = {"auto", "particle", "kalman", "exact"};
 static const char *const resamplings[LT_N_RESAMPLINGS] = {[LT_SYSTEMATIC] = "systematic",
                                                           [LT_STRATIFIED] = "stratified",
                                                           [LT_MULTINOMIAL] = "multinomial",
@@ -96,6 +98,28 @@ static latens_status set_params(lt_ssm_job *job, const latens_ssm_options *optio
     return status;
 }
 
+const char *lt_ssm_method_name(lt_ssm_method method)
+{
+    return methods[PARTICLE + method];
+}
+
+static latens_status set_method(lt_ssm_job *job, size_t asked, latens_error *error)
+{
+    const lt_lang_program *program = job->model->program;
+    if (asked == PARTICLE || (asked == AUTO && !job->automatic))
+        return LATENS_OK;
+    const lt_linear_model *linear = program ? lt_lang_program_linear(program) : NULL;
+    const char *obstacle = linear ? linear->obstacle : "it is made of functions";
+    if (!obstacle) {
+        job->likelihood_method = LT_BY_KALMAN;
+        obstacle = linear->report_obstacle;
+    }
+    job->method = obstacle ? LT_BY_PARTICLES : LT_BY_KALMAN;
+    if (!obstacle || asked == AUTO)
+        return LATENS_OK;
+    return lt_fail(error, LATENS_INPUT, "the Kalman filter cannot run this model: %s", obstacle);
+}
+
 latens_status lt_ssm_job_init(lt_ssm_job *job, const latens_ssm *model,
                               const latens_ssm_options *options, lt_arena *arena,
                               latens_error *error)
@@ -105,7 +129,7 @@ latens_status lt_ssm_job_init(lt_ssm_job *job, const latens_ssm *model,
                         .ess_threshold = options->ess_threshold,
                         .seed = options->seed,
                         .dated = options->dated};
-    size_t method, resampling = 0;
+    size_t method = AUTO, resampling = 0;
     latens_status status = latens_ssm_particles(options, &job->particles, error);
     if (!status)
         status = choose("method", options->method, methods, LT_COUNT(methods), &method, error);
@@ -113,6 +137,9 @@ latens_status lt_ssm_job_init(lt_ssm_job *job, const latens_ssm *model,
         status = choose("resampling scheme", options->resampling, resamplings, LT_N_RESAMPLINGS,
                         &resampling, error);
     job->resampling = (lt_resampling)resampling;
+    job->automatic = method == AUTO && options->particles == LATENS_SSM_AUTO;
+    if (!status)
+        status = set_method(job, method, error);
     if (!status)
         status = set_params(job, options, arena, error);
     if (status || !options->inputs)

@@ -14,9 +14,16 @@ typedef enum lt_purpose {
     LT_FOR_PICKS
 } lt_purpose;
 
+typedef enum lt_ssm_method { LT_BY_PARTICLES, LT_BY_KALMAN, LT_BY_CHAIN } lt_ssm_method;
+
+const char *lt_ssm_method_name(lt_ssm_method method);
+
 typedef struct lt_ssm_job {
     const latens_ssm *model;
     const double *params;
+    /* The likelihood may be exact where a report that is not linear takes particles. */
+    lt_ssm_method method, likelihood_method;
+    bool automatic; /* neither a method nor a number of particles was asked for */
     size_t particles, replicates;
     lt_resampling resampling;
     double ess_threshold;

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "ssm/ensemble.h"
+#include "ssm/exact/exact.h"
 
 #include <math.h>
 
@@ -57,6 +58,20 @@ static latens_status run_all(struct runs *runs, lt_arena *arena, latens_ssm_esti
     return LATENS_OK;
 }
 
+static latens_status run_exact(const lt_ssm_job *job, const lt_rows *rows,
+                               latens_ssm_estimate *estimate, latens_error *error)
+{
+    lt_exact *exact;
+    double loglik = 0;
+    latens_status status = lt_exact_new(job, rows, &exact, error);
+    if (!status)
+        status = lt_exact_loglik(exact, job->params, &loglik, error);
+    if (!status)
+        lt_exact_estimate(job, job->likelihood_method, loglik, estimate);
+    lt_exact_free(exact);
+    return status;
+}
+
 latens_status latens_ssm_loglik(const latens_ssm *model, const latens_table *data,
                                 const latens_ssm_options *options, latens_ssm_estimate *estimate,
                                 latens_error *error)
@@ -67,7 +82,9 @@ latens_status latens_ssm_loglik(const latens_ssm *model, const latens_table *dat
     if (!status)
         status = lt_rows_of_data(model, data, runs.job.inputs, &arena, &runs.rows, error);
     if (!status)
-        status = run_all(&runs, &arena, estimate, error);
+        status = runs.job.likelihood_method == LT_BY_PARTICLES
+                     ? run_all(&runs, &arena, estimate, error)
+                     : run_exact(&runs.job, &runs.rows, estimate, error);
     lt_arena_free(&arena);
     return status;
 }

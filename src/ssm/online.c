@@ -1,4 +1,6 @@
 #include "base/error.h"
+#include "ssm/exact/exact.h"
+#include "ssm/exact/kalman.h"
 #include "ssm/record.h"
 #include "ssm/simulate.h"
 
@@ -6,8 +8,28 @@ struct latens_ssm_online {
     lt_arena arena;
     lt_ssm_job job;
     lt_ensemble ensemble;
-    lt_ensemble backup; /* as the ensemble was before the current update */
+    lt_ensemble backup;              /* as the ensemble was before the current update */
+    lt_kalman kalman, kalman_backup; /* in their place, for a linear-Gaussian model */
 };
+
+static latens_status start(latens_ssm_online *online, latens_error *error)
+{
+    const lt_ssm_job *job = &online->job;
+    if (job->method == LT_BY_KALMAN) {
+        lt_kalman_init(&online->kalman, job, false, &online->arena);
+        lt_kalman_init(&online->kalman_backup, job, false, &online->arena);
+        return online->arena.failed ? lt_fail_memory(error) : LATENS_OK;
+    }
+    size_t n = job->replicates;
+    latens_status status = lt_ensemble_init(&online->ensemble, job, 0, n, LT_WITH_MOMENTS, error);
+    return status ? status : lt_ensemble_init(&online->backup, job, 0, n, LT_WITH_MOMENTS, error);
+}
+
+static size_t rows_taken(const latens_ssm_online *online)
+{
+    return online->job.method == LT_BY_KALMAN ? online->kalman.system.course.clock.n_rows
+                                              : online->ensemble.tally.n_rows;
+}
 
 latens_status latens_ssm_online_create(const latens_ssm *model, const latens_ssm_options *options,
                                        latens_ssm_online **online, latens_error *error)
@@ -16,12 +38,9 @@ latens_status latens_ssm_online_create(const latens_ssm *model, const latens_ssm
     latens_ssm_online *made = lt_alloc_zeroed(1, sizeof *made);
     if (!made)
         return lt_fail_memory(error);
-    const lt_ssm_job *job = &made->job;
     latens_status status = lt_ssm_job_init(&made->job, model, options, &made->arena, error);
     if (!status)
-        status = lt_ensemble_init(&made->ensemble, job, 0, job->replicates, LT_WITH_MOMENTS, error);
-    if (!status)
-        status = lt_ensemble_init(&made->backup, job, 0, job->replicates, LT_WITH_MOMENTS, error);
+        status = start(made, error);
     if (status)
         latens_ssm_online_destroy(made);
     else
@@ -39,13 +58,34 @@ void latens_ssm_online_destroy(latens_ssm_online *online)
     lt_free(online);
 }
 
+static latens_status update(latens_ssm_online *online, const lt_rows *rows,
+                            latens_ssm_filtered *result, latens_error *error)
+{
+    latens_status status;
+    if (online->job.method == LT_BY_KALMAN) {
+        lt_kalman_copy(&online->kalman_backup, &online->kalman);
+        if ((status = lt_exact_update(&online->kalman, rows, result, error)))
+            lt_kalman_copy(&online->kalman, &online->kalman_backup);
+    } else {
+        lt_ensemble_copy(&online->backup, &online->ensemble);
+        if ((status = lt_record_rows(&online->ensemble, rows, result, error)))
+            lt_ensemble_copy(&online->ensemble, &online->backup);
+    }
+    return status;
+}
+
 latens_status latens_ssm_online_update(latens_ssm_online *online, const latens_table *rows,
                                        latens_ssm_filtered *result, latens_error *error)
 {
-    lt_ensemble_copy(&online->backup, &online->ensemble);
-    latens_status status = lt_record_rows(&online->ensemble, rows, result, error);
-    if (status)
-        lt_ensemble_copy(&online->ensemble, &online->backup);
+    char buffer[2048];
+    lt_arena arena = lt_arena_over(buffer, sizeof buffer);
+    lt_rows matched;
+    latens_status status =
+        lt_rows_of_data(online->job.model, rows, online->job.inputs, &arena, &matched, error);
+    matched.first = rows_taken(online);
+    if (!status)
+        status = update(online, &matched, result, error);
+    lt_arena_free(&arena);
     return status;
 }
 
@@ -57,10 +97,12 @@ latens_status latens_ssm_online_forecast(const latens_ssm_online *online,
     lt_rows future;
     latens_status status =
         inputs ? lt_rows_of_inputs(online->job.model, inputs, &arena, &future, error) : LATENS_OK;
-    future.first = online->ensemble.tally.n_rows;
+    future.first = rows_taken(online);
+    const lt_rows *known = inputs ? &future : online->job.inputs;
     if (!status)
-        status =
-            lt_forecast(&online->ensemble, inputs ? &future : online->job.inputs, result, error);
+        status = online->job.method == LT_BY_KALMAN
+                     ? lt_exact_forecast_from(&online->kalman, known, result, error)
+                     : lt_forecast(&online->ensemble, known, result, error);
     lt_arena_free(&arena);
     return status;
 }

@@ -1,6 +1,7 @@
 #include "ssm/record.h"
 
 #include "base/error.h"
+#include "ssm/exact/exact.h"
 #include "ssm/summary.h"
 
 struct recorder {
@@ -93,7 +94,7 @@ static latens_status record(void *context, size_t row, latens_error *error)
     return record_particles(recorder, row, error);
 }
 
-latens_status lt_record_rows(lt_ensemble *ensemble, const latens_table *table,
+latens_status lt_record_rows(lt_ensemble *ensemble, const lt_rows *rows,
                              latens_ssm_filtered *result, latens_error *error)
 {
     const lt_ssm_job *job = ensemble->job;
@@ -103,18 +104,26 @@ latens_status lt_record_rows(lt_ensemble *ensemble, const latens_table *table,
                                 .result = result,
                                 .n = job->particles * ensemble->n_filters,
                                 .n_values = job->model->description.n_values};
-    lt_rows rows;
-    latens_status status = lt_rows_of_data(job->model, table, job->inputs, &arena, &rows, error);
-    rows.first = ensemble->tally.n_rows;
-    if (!status)
-        status = start(&recorder, &arena, error);
+    latens_status status = start(&recorder, &arena, error);
     if (!status) {
-        lt_ensemble_attach(ensemble, &rows);
+        lt_ensemble_attach(ensemble, rows);
         status = lt_ensemble_run(ensemble, record, &recorder, error);
     }
     if (!status)
         lt_estimate(ensemble->logliks, ensemble->n_filters, &ensemble->tally, &result->estimate);
     lt_arena_free(&arena);
+    return status;
+}
+
+static latens_status filter_particles(const lt_ssm_job *job, const lt_rows *rows,
+                                      latens_ssm_filtered *result, latens_error *error)
+{
+    lt_ensemble ensemble;
+    latens_status status =
+        lt_ensemble_init(&ensemble, job, 0, job->replicates, LT_WITH_MOMENTS, error);
+    if (!status)
+        status = lt_record_rows(&ensemble, rows, result, error);
+    lt_ensemble_free(&ensemble);
     return status;
 }
 
@@ -124,13 +133,15 @@ latens_status latens_ssm_filter(const latens_ssm *model, const latens_table *dat
 {
     lt_arena arena = {0};
     lt_ssm_job job;
-    lt_ensemble ensemble = {0};
+    lt_rows rows;
     latens_status status = lt_ssm_job_init(&job, model, options, &arena, error);
     if (!status)
-        status = lt_ensemble_init(&ensemble, &job, 0, job.replicates, LT_WITH_MOMENTS, error);
+        status = lt_rows_of_data(model, data, job.inputs, &arena, &rows, error);
+    if (job.automatic && (result->particles || result->weights || result->parents))
+        job.method = LT_BY_PARTICLES;
     if (!status)
-        status = lt_record_rows(&ensemble, data, result, error);
-    lt_ensemble_free(&ensemble);
+        status = job.method == LT_BY_PARTICLES ? filter_particles(&job, &rows, result, error)
+                                               : lt_exact_filter(&job, &rows, result, error);
     lt_arena_free(&arena);
     return status;
 }

@@ -5,7 +5,7 @@
 #include "ssm/ensemble.h"
 
 /* The ensemble was made LT_WITH_MOMENTS. */
-latens_status lt_record_rows(lt_ensemble *ensemble, const latens_table *table,
+latens_status lt_record_rows(lt_ensemble *ensemble, const lt_rows *rows,
                              latens_ssm_filtered *result, latens_error *error) LATENS_MUST_CHECK;
 
 #endif

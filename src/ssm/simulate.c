@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "run/driver.h"
+#include "ssm/exact/exact.h"
 #include "ssm/summary.h"
 
 #include <string.h>
@@ -163,45 +164,79 @@ latens_status latens_ssm_sample(const latens_ssm *model, const latens_ssm_option
     return status;
 }
 
-/* Starts each path from a particle picked by weight, with its history. */
-static latens_status take_over(struct simulation *simulation, const lt_ensemble *ensemble,
-                               latens_error *error)
+latens_status lt_forecast_from(const lt_origin *origin, const lt_rows *inputs,
+                               latens_ssm_simulated *result, latens_error *error)
 {
-    lt_walk *walk = &simulation->walk;
-    size_t each = ensemble->job->particles, n = each * ensemble->n_filters;
-    double *weights = LT_NEW(&simulation->arena, double, n);
-    int32_t *picks = LT_NEW(&simulation->arena, int32_t, walk->cloud.n);
-    if (simulation->arena.failed)
-        return lt_fail_memory(error);
-    lt_ensemble_weights(ensemble, weights);
-    lt_pick(weights, n, lt_ssm_job_stream(ensemble->job, LT_FOR_PICKS, 0), walk->cloud.n, picks);
-    for (size_t i = 0; i < walk->cloud.n; i++) {
-        double *const *history =
-            ensemble->filters[(size_t)picks[i] / each].walk.cloud.rings.history;
-        for (size_t h = 0; h < walk->cloud.declared->n_history; h++)
-            walk->cloud.rings.history[h][i] = history[h][(size_t)picks[i] % each];
+    const lt_ssm_job *job = origin->job;
+    latens_ssm_simulated drawn = *result;
+    size_t n = lt_max(result->draws, origin->summarise ? 1 : job->particles * job->replicates);
+    if (origin->summarise)
+        drawn.summary = (latens_ssm_summary){.times = result->summary.times};
+    struct simulation simulation = {.job = job, .result = &drawn};
+    lt_walk *walk = &simulation.walk;
+    latens_status status = start(&simulation, n, error);
+    if (!status && origin->course->clock.n_rows) {
+        status = origin->draw(origin->filter, lt_ssm_job_stream(job, LT_FOR_PICKS, 0), n,
+                              walk->cloud.rings.history, error);
+        lt_course_copy(&walk->course, origin->course);
+        /* Forecasts from different rows, and the model's own samples, each get fresh numbers. */
+        walk->setup.stream =
+            lt_ssm_job_stream(job, LT_FOR_SIMULATION, origin->course->clock.n_rows);
     }
-    lt_course_copy(&walk->course, lt_ensemble_course(ensemble));
-    /* Forecasts from different rows, and the model's own samples, each get fresh numbers. */
-    walk->setup.stream =
-        lt_ssm_job_stream(ensemble->job, LT_FOR_SIMULATION, ensemble->tally.n_rows);
-    return LATENS_OK;
+    if (!status)
+        status = run(&simulation, inputs, error);
+    if (!status && origin->summarise)
+        status =
+            origin->summarise(origin->filter, &simulation.rows, inputs, &result->summary, error);
+    finish(&simulation);
+    return status;
+}
+
+/* Picks particles by weight. */
+static latens_status draw_particles(const void *filter, lt_stream stream, size_t count,
+                                    double *const *history, latens_error *error)
+{
+    const lt_ensemble *ensemble = filter;
+    size_t each = ensemble->job->particles, n = each * ensemble->n_filters;
+    lt_arena arena = {0};
+    double *weights = LT_NEW(&arena, double, n);
+    int32_t *picks = LT_NEW(&arena, int32_t, count);
+    bool failed = arena.failed;
+    if (!failed) {
+        lt_ensemble_weights(ensemble, weights);
+        lt_pick(weights, n, stream, count, picks);
+    }
+    for (size_t i = 0; i < count && !failed; i++) {
+        const lt_cloud *cloud = &ensemble->filters[(size_t)picks[i] / each].walk.cloud;
+        for (size_t h = 0; h < cloud->declared->n_history; h++)
+            history[h][i] = cloud->rings.history[h][(size_t)picks[i] % each];
+    }
+    lt_arena_free(&arena);
+    return failed ? lt_fail_memory(error) : LATENS_OK;
 }
 
 latens_status lt_forecast(const lt_ensemble *ensemble, const lt_rows *inputs,
                           latens_ssm_simulated *result, latens_error *error)
 {
-    const lt_ssm_job *job = ensemble->job;
-    struct simulation simulation = {.job = job, .result = result};
+    lt_origin origin = {ensemble->job, lt_ensemble_course(ensemble), ensemble, draw_particles,
+                        NULL};
+    lt_estimate(ensemble->logliks, ensemble->n_filters, &ensemble->tally, &result->estimate);
+    return lt_forecast_from(&origin, inputs, result, error);
+}
+
+static latens_status forecast_particles(const lt_ssm_job *job, const lt_rows *rows,
+                                        latens_ssm_simulated *result, latens_error *error)
+{
+    lt_ensemble ensemble;
     latens_status status =
-        start(&simulation, lt_max(result->draws, job->particles * job->replicates), error);
-    if (!status && ensemble->tally.n_rows)
-        status = take_over(&simulation, ensemble, error);
+        lt_ensemble_init(&ensemble, job, 0, job->replicates, LT_WEIGHTS_ONLY, error);
+    if (!status) {
+        lt_ensemble_attach(&ensemble, rows);
+        status = lt_ensemble_run(&ensemble, NULL, NULL, error);
+    }
     if (!status)
-        status = run(&simulation, inputs, error);
-    if (!status)
-        lt_estimate(ensemble->logliks, ensemble->n_filters, &ensemble->tally, &result->estimate);
-    finish(&simulation);
+        status = lt_forecast(&ensemble, job->inputs, result, error);
+    lt_ensemble_free(&ensemble);
     return status;
 }
 
@@ -222,20 +257,14 @@ latens_status latens_ssm_forecast(const latens_ssm *model, const latens_table *d
     lt_arena arena = {0};
     lt_ssm_job job;
     lt_rows rows;
-    lt_ensemble ensemble = {0};
     latens_status status = lt_ssm_job_init(&job, model, options, &arena, error);
     if (!status)
         status = lt_rows_of_data(model, data, job.inputs, &arena, &rows, error);
-    if (!status)
-        status = lt_ensemble_init(&ensemble, &job, 0, job.replicates, LT_WEIGHTS_ONLY, error);
     if (!status) {
         place_inputs(&job, &rows);
-        lt_ensemble_attach(&ensemble, &rows);
-        status = lt_ensemble_run(&ensemble, NULL, NULL, error);
+        status = job.method == LT_BY_PARTICLES ? forecast_particles(&job, &rows, result, error)
+                                               : lt_exact_forecast(&job, &rows, result, error);
     }
-    if (!status)
-        status = lt_forecast(&ensemble, job.inputs, result, error);
-    lt_ensemble_free(&ensemble);
     lt_arena_free(&arena);
     return status;
 }

@@ -4,6 +4,7 @@
 #include "base/monitor.h"
 #include "ssm/ancestry.h"
 #include "ssm/ensemble.h"
+#include "ssm/exact/exact.h"
 #include "ssm/summary.h"
 
 #include <string.h>
@@ -138,6 +139,11 @@ latens_status latens_ssm_smooth(const latens_ssm *model, const latens_table *dat
     if (!status)
         status = lt_rows_of_data(model, data, smoother.job.inputs, &smoother.arena, &smoother.rows,
                                  error);
+    if (!status && smoother.job.method != LT_BY_PARTICLES) {
+        status = lt_exact_smooth(&smoother.job, &smoother.rows, result, error);
+        lt_arena_free(&smoother.arena);
+        return status;
+    }
     if (!status)
         status = start(&smoother, error);
     if (!status)

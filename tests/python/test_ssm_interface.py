@@ -71,8 +71,9 @@ def test_later_rows_never_change_the_filter():
 
 
 def test_a_run_without_a_seed_reports_one():
-    first = LEVEL.filter(Y)
-    assert LEVEL.loglik(Y, seed=first.seed) == first.loglik != LEVEL.loglik(Y)
+    first = LEVEL.filter(Y, method="particle")
+    again = LEVEL.loglik(Y, seed=first.seed, method="particle")
+    assert again == first.loglik != LEVEL.loglik(Y, method="particle")
 
 
 def test_frames_keep_their_index_and_models_survive_storage(tmp_path):

@@ -144,7 +144,7 @@ class Smoothed(Summary, Estimated):
 
     paths: Named
     """Whole trajectories: (draws, T), and then the variable's shape."""
-    ancestors: NDArray[np.int64]
+    ancestors: Floats
     """How many of each row's particles have descendants in the last row."""
     ess: Floats
     """Their effective sample size. A row's summary is only as good as a sample of that size."""

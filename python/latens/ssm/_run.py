@@ -125,7 +125,7 @@ class Run(NamedTuple):
             **estimate,
             **self._summary(summary, probs, values, partial(self.smooth, 0)),
             paths=_paths(paths, values),
-            ancestors=ancestors.astype(np.int64),
+            ancestors=ancestors,
             ess=ess,
         )
 

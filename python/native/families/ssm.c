@@ -90,7 +90,8 @@ static PyObject *estimate_fields(const struct run *run, const latens_ssm_estimat
                          "min_ess", estimate->min_ess, "min_ess_row",
                          (Py_ssize_t)estimate->min_ess_row, "method", estimate->method, "exact",
                          estimate->exact ? Py_True : Py_False, "n_particles",
-                         (Py_ssize_t)run->particles, "seed", (unsigned long long)run->options.seed);
+                         (Py_ssize_t)(estimate->exact ? 0 : run->particles), "seed",
+                         (unsigned long long)run->options.seed);
 }
 
 /* A verb's result: its estimate, its summary's arrays, and a new reference to a tuple of the rest.

@@ -1,0 +1,45 @@
+/* The verbs on a model that needs no particles. */
+#ifndef LT_SSM_EXACT_EXACT_H
+#define LT_SSM_EXACT_EXACT_H
+
+#include "ssm/job.h"
+
+/* A model with its data, for one thread at a time. */
+typedef struct lt_exact lt_exact;
+
+/* The job's likelihood_method is not LT_BY_PARTICLES. It and the rows must outlive the result. */
+latens_status lt_exact_new(const lt_ssm_job *job, const lt_rows *rows, lt_exact **exact,
+                           latens_error *error) LATENS_MUST_CHECK;
+void lt_exact_free(lt_exact *exact);
+
+/* -inf for impossible data. */
+latens_status lt_exact_loglik(lt_exact *exact, const double *params, double *loglik,
+                              latens_error *error) LATENS_MUST_CHECK;
+
+/* The rest are for a job whose `method` is not LT_BY_PARTICLES either. */
+
+/* One draw of the values given all the data, (T, V). */
+latens_status lt_exact_draw_path(lt_exact *exact, const double *params, lt_stream stream,
+                                 double *path, latens_error *error) LATENS_MUST_CHECK;
+
+latens_status lt_exact_filter(const lt_ssm_job *job, const lt_rows *rows,
+                              latens_ssm_filtered *result, latens_error *error) LATENS_MUST_CHECK;
+latens_status lt_exact_smooth(const lt_ssm_job *job, const lt_rows *rows,
+                              latens_ssm_smoothed *result, latens_error *error) LATENS_MUST_CHECK;
+latens_status lt_exact_forecast(const lt_ssm_job *job, const lt_rows *rows,
+                                latens_ssm_simulated *result,
+                                latens_error *error) LATENS_MUST_CHECK;
+
+void lt_exact_estimate(const lt_ssm_job *job, lt_ssm_method method, double loglik,
+                       latens_ssm_estimate *estimate);
+
+/* One that goes on from row to row, with the same bits as lt_exact_filter. */
+struct lt_kalman;
+latens_status lt_exact_update(struct lt_kalman *kalman, const lt_rows *rows,
+                              latens_ssm_filtered *result, latens_error *error) LATENS_MUST_CHECK;
+/* `inputs` may be NULL. */
+latens_status lt_exact_forecast_from(const struct lt_kalman *kalman, const lt_rows *inputs,
+                                     latens_ssm_simulated *result,
+                                     latens_error *error) LATENS_MUST_CHECK;
+
+#endif

@@ -1,0 +1,156 @@
+#include "ssm/exact/panels.h"
+
+#include "numeric/normal.h"
+
+/* Squares of the shares of a row's length that count as rounding: in what is left of a pivot, and
+ * in the change from one row's factor to the next. */
+static const double lost_pivot = 0x1p-96, no_change = 0x1p-98;
+
+LT_INLINE void multiply_tile(const lt_product *product, size_t row, size_t column, size_t width)
+{
+    vec sums[4] = {0};
+    const double *left = product->left.at + row, *right = product->right + column * product->across;
+    for (size_t k = 0; k < product->n_inner; k++) {
+        vec entries = vec_load(left + k * product->left.pitch);
+        LT_UNROLL
+        for (size_t j = 0; j < width; j++)
+            sums[j] = vec_fma(entries, vec_splat(right[k * product->down + j * product->across]),
+                              sums[j]);
+    }
+    LT_UNROLL
+    for (size_t j = 0; j < width; j++)
+        vec_store(lt_panel_at(product->out, row, column + j), sums[j]);
+}
+
+static void multiply(const lt_product *product)
+{
+    for (size_t row = 0; row < product->n_rows; row += VEC_LANES) {
+        size_t column = 0;
+        for (; column + 4 <= product->n_columns; column += 4)
+            multiply_tile(product, row, column, 4);
+        for (; column < product->n_columns; column++)
+            multiply_tile(product, row, column, 1);
+    }
+}
+
+/* The products of a vector of rows with one row, or with NULL each with itself. */
+LT_INLINE vec row_products(const double *rows, const double *other, size_t pitch, size_t n_columns)
+{
+    vec sums[4] = {0};
+    size_t at = 0, end = n_columns * pitch;
+    for (; at + 3 * pitch < end; at += 4 * pitch) {
+        LT_UNROLL
+        for (size_t j = 0; j < 4; j++) {
+            vec entries = vec_load(rows + at + j * pitch);
+            sums[j] = vec_fma(entries, other ? vec_splat(other[at + j * pitch]) : entries, sums[j]);
+        }
+    }
+    for (; at < end; at += pitch) {
+        vec entries = vec_load(rows + at);
+        sums[0] = vec_fma(entries, other ? vec_splat(other[at]) : entries, sums[0]);
+    }
+    return (sums[1] + sums[2]) + sums[3] + sums[0];
+}
+
+/* Takes the pivot's direction out of the rows below it, and writes the triangle's column. */
+LT_INLINE void project(const lt_reduction *reduction, size_t pivot, double *column)
+{
+    size_t pitch = reduction->array.pitch, first = pivot / VEC_LANES * VEC_LANES;
+    size_t n_columns = lt_min(reduction->n_columns, reduction->n_dense + pivot + 1);
+    double *array = reduction->array.at;
+    for (size_t row = first; row < reduction->n_rows; row += VEC_LANES)
+        vec_store(column + row, row_products(array + row, array + pivot, pitch, n_columns));
+    double square = column[pivot];
+    if (square <= lost_pivot * reduction->squares[pivot] && square < INFINITY) {
+        memset(column, 0, pitch * sizeof *column);
+        return;
+    }
+    const vec length = vec_sqrt(vec_splat(square));
+    for (size_t row = first; row < reduction->n_rows; row += VEC_LANES) {
+        vec products = vec_load(column + row);
+        vec_mask above = mask_first(row == first ? pivot - first : 0);
+        vec_mask done = mask_first(row == first ? pivot - first + 1 : 0);
+        vec shares = vec_select(done, vec_zero(), -products / square);
+        vec_store(column + row, vec_select(above, vec_zero(), products / length));
+        for (size_t at = 0; at < n_columns * pitch; at += pitch)
+            vec_store(array + at + row,
+                      vec_fma(shares, vec_splat(array[at + pivot]), vec_load(array + at + row)));
+    }
+}
+
+static void reduce(const lt_reduction *given)
+{
+    const lt_reduction reduction = *given;
+    size_t pitch = reduction.array.pitch;
+    for (size_t row = 0; row < reduction.n_pivots; row += VEC_LANES)
+        vec_store(reduction.squares + row,
+                  row_products(reduction.array.at + row, NULL, pitch, reduction.n_columns));
+    for (size_t pivot = 0; pivot < reduction.n_pivots; pivot++) {
+        double *column = lt_panel_at(reduction.triangle, 0, pivot);
+        for (size_t row = 0; row + VEC_LANES <= pivot; row += VEC_LANES)
+            vec_store(column + row, vec_zero());
+        if (reduction.passed && reduction.passed[pivot])
+            memset(column, 0, pitch * sizeof *column);
+        else
+            project(&reduction, pivot, column);
+    }
+}
+
+static double correct(const lt_correction *step)
+{
+    double *mean = step->mean, squares = 0;
+    for (size_t row = 0; row < step->n_rows; row += VEC_LANES) {
+        vec sum = vec_load(step->offset + row);
+        for (size_t k = 0; k < step->n_before; k++)
+            sum = vec_fma(vec_load(lt_panel_at(step->slopes, row, k)), vec_splat(step->before[k]),
+                          sum);
+        vec_store(mean + row, sum);
+    }
+    for (size_t i = 0; i < step->n_observed; i++) {
+        if (step->precisions[i] == 0)
+            continue;
+        double innovation = (step->values[i] - mean[i]) * step->precisions[i];
+        squares += innovation * innovation;
+        const double *column = lt_panel_at(step->triangle, 0, i);
+        for (size_t row = i / VEC_LANES * VEC_LANES; row < step->n_rows; row += VEC_LANES)
+            vec_store(mean + row,
+                      vec_fma(vec_load(column + row), vec_splat(innovation), vec_load(mean + row)));
+    }
+    return squares;
+}
+
+static void copy(lt_panel to, lt_panel from, size_t n_rows, size_t n_columns)
+{
+    for (size_t column = 0; column < n_columns; column++) {
+        for (size_t row = 0; row < n_rows; row += VEC_LANES)
+            vec_store(lt_panel_at(to, row, column), vec_load(lt_panel_at(from, row, column)));
+    }
+}
+
+static void norms(lt_panel panel, size_t n_rows, size_t n_columns, double *out)
+{
+    for (size_t row = 0; row < n_rows; row += VEC_LANES)
+        vec_store(out + row, vec_sqrt(row_products(panel.at + row, NULL, panel.pitch, n_columns)));
+}
+
+static bool agree(lt_panel a, lt_panel b, size_t n, const double *squares)
+{
+    for (size_t row = 0; row < n; row += VEC_LANES) {
+        vec most = vec_load(squares + row) * no_change;
+        for (size_t column = 0; column < n; column++) {
+            vec change =
+                vec_load(lt_panel_at(a, row, column)) - vec_load(lt_panel_at(b, row, column));
+            if (mask_any(mask_not(vec_le(change * change, most)) & mask_first(n - row)))
+                return false;
+        }
+    }
+    return true;
+}
+
+static double normal_quantile(double prob)
+{
+    return vec_normal_quantile(vec_splat(prob))[0];
+}
+
+const struct lt_panel_kernels LT_KERNEL(lt_panel_kernels) = {multiply, reduce, correct,        copy,
+                                                             norms,    agree,  normal_quantile};
