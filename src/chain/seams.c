@@ -28,6 +28,13 @@ static latens_status warm_up(const lt_seams *seams, lt_stretch *runs, bool backw
         seams->list[count] = &runs[count];
         count++;
     }
+    /* Slots run in groups of 8, 4, 2 and 1, so three cost more than four. */
+    if (count % 4 == 3) {
+        runs[count] =
+            (lt_stretch){.first = runs[count - 1].first, .n_rows = runs[count - 1].n_rows};
+        seams->list[count] = &runs[count];
+        count++;
+    }
     return lt_run_stretches(seams->runner, seams->list, count, (lt_pass){.backward = backward},
                             error);
 }
@@ -40,7 +47,7 @@ latens_status lt_seams_guess(lt_seams *seams, latens_error *error)
     seams->redone = LT_ZEROED(arena, bool, pieces->count);
     seams->list = LT_NEW(arena, lt_stretch *, pieces->count);
     seams->suspects = LT_NEW(arena, lt_stretch *, pieces->n_cuts);
-    lt_stretch *runs = LT_NEW(arena, lt_stretch, pieces->n_cuts);
+    lt_stretch *runs = LT_NEW(arena, lt_stretch, pieces->n_cuts + 1);
     if (arena->failed)
         return lt_fail_memory(error);
     const double uniform = -log((double)job->markov->n_states);
