@@ -144,6 +144,13 @@ void lt_markov_set(lt_markov *markov, const double *initial, const double *trans
     markov->smallest = lt_least_positive(transition, markov->edges.n_places, 1);
 }
 
+void lt_markov_set_tiny(lt_markov *markov, size_t from, size_t to, double log_probability)
+{
+    markov->smallest = 0;
+    markov->forms[LT_BY_SOURCE | LT_IN_LOGS][from * markov->pitch + to] = log_probability;
+    markov->forms[LT_BY_TARGET | LT_IN_LOGS][to * markov->pitch + from] = log_probability;
+}
+
 size_t lt_markov_counts_size(const lt_markov *markov)
 {
     return markov->layout == LT_SPARSE ? markov->terms[LT_BY_SOURCE].count * lanes_of(markov)

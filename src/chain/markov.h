@@ -43,6 +43,9 @@ void lt_markov_init(lt_markov *markov, size_t n_states, lt_edges edges, bool var
  * when they vary. */
 void lt_markov_set(lt_markov *markov, const double *initial, const double *transition);
 
+/* After lt_markov_set, in the dense layout: gives the true log of a transition that underflowed. */
+void lt_markov_set_tiny(lt_markov *markov, size_t from, size_t to, double log_probability);
+
 /* The non-zeros of a K x K matrix, if they are few enough to be worth listing. Check the arena. */
 lt_edges lt_edges_of(const double *transition, size_t n_states, lt_arena *arena);
 

@@ -63,11 +63,8 @@ void lt_crf_update_transitions(lt_crf_potentials *potentials)
     for (size_t i = 0; i < n; i++) {
         for (size_t j = 0; j < n; j++) {
             const double weight = potentials->transition[i * n + j];
-            if (probs[i * n + j] > 1e-300 || weight == -INFINITY)
-                continue;
-            markov->smallest = 0;
-            markov->forms[LT_BY_SOURCE | LT_IN_LOGS][i * markov->pitch + j] = weight - totals[i];
-            markov->forms[LT_BY_TARGET | LT_IN_LOGS][j * markov->pitch + i] = weight - totals[i];
+            if (probs[i * n + j] <= 1e-300 && weight > -INFINITY)
+                lt_markov_set_tiny(markov, i, j, weight - totals[i]);
         }
     }
 }
