@@ -22,6 +22,14 @@ typedef struct latens_parameter {
  *   "poisson"       rate (K) or (K, d)                  d, independent
  *   "normal"        mean and sd, both (K) or (K, d)     d, independent
  *   "multi_normal"  mean (K, d) and cov (K, d, d)       d
+ *   "multinomial"   n (K) and probs (K, d)              d; n is only for draws and forecasts
+ *   "normal_mixture" weights, mean and sd, each (K, components) or (K, d, components)
+ *
+ * The rest are shaped like "normal", and n may also be one number: "student_t" (df, location,
+ * scale), "bernoulli" (p), "binomial" (n, p), "neg_binomial" (mean, size), "von_mises" (mean,
+ * concentration), "gamma" (shape, rate), "lognormal" (meanlog, sdlog), "weibull" (shape, scale),
+ * "exponential" (rate) and "beta" (a, b). The last five have forms such as "zero_gamma", whose
+ * further parameter zero_mass is the probability of 0.
  *
  * A normal emission is a regression when it has `covariates`, with "coefficients" (K, covariates),
  * or lags, with "ar" (K, lags); for d columns those are (K, d, ...). In state k, row t has the mean

@@ -1,6 +1,7 @@
 /* What every family shares: cutting a call into spans, checking arguments, and the results for
  * missing values and values outside the domain. */
 #include "dist/kernel.h"
+#include "numeric/normal.h"
 
 LT_INLINE vec_mask within(lt_dist_bounds bounds, vec x)
 {
@@ -153,4 +154,22 @@ static void score(const lt_dist_fixed *fixed, const lt_dist_rows *rows, bool add
     }
 }
 
-const struct lt_dist_kernels LT_KERNEL(lt_dist_kernels) = {check_domains, run, score};
+static size_t first_beyond(const double *values, size_t n, double low, double high)
+{
+    for (size_t i = 0; i < n; i += VEC_LANES) {
+        const vec x = get(array_input(values, n), i);
+        const vec_mask beyond =
+            (vec_lt(x, vec_splat(low)) | vec_lt(vec_splat(high), x)) & mask_first(n - i);
+        if (mask_any(beyond))
+            return i + mask_lowest(beyond);
+    }
+    return n;
+}
+
+static double normal_quantile(double p)
+{
+    return vec_normal_quantile(vec_splat(p))[0];
+}
+
+const struct lt_dist_kernels LT_KERNEL(lt_dist_kernels) = {check_domains, run, score, first_beyond,
+                                                           normal_quantile};

@@ -35,6 +35,14 @@ typedef enum {
     LT_DIST_COUNT,
     /* The rest have only the form of fixed.h, and no name finds them. */
     LT_DIST_REGRESSION = LT_DIST_COUNT,
+    LT_DIST_ZERO_GAMMA,
+    LT_DIST_ZERO_LOGNORMAL,
+    LT_DIST_ZERO_WEIBULL,
+    LT_DIST_ZERO_EXPONENTIAL,
+    LT_DIST_ZERO_BETA,
+    LT_DIST_BINOMIAL_TRIALS,
+    LT_DIST_MULTINOMIAL_ROWS,
+    LT_DIST_NORMAL_MIXTURE,
     LT_DIST_TOTAL
 } lt_dist_id;
 

@@ -1,5 +1,5 @@
 /* p(x) = rate exp(-rate x). */
-#include "dist/kernel.h"
+#include "dist/fitting.h"
 
 static void sample(const lt_dist_span *span)
 {
@@ -21,7 +21,75 @@ static void log_density(const lt_dist_span *span)
     }
 }
 
-static const struct lt_dist_methods methods = {.sample = sample, .log_density = log_density};
+/* ---- Fixed parameters ---- */
+
+enum { TOTAL, SUM, N_STATISTICS };
+
+static bool prepare(size_t dim, const double *rate, double *log_rate, lt_dist_fault *fault)
+{
+    (void)dim, (void)fault;
+    *log_rate = log(*rate);
+    return true;
+}
+
+static void score(const lt_dist_fixed *fixed, const lt_dist_rows *rows, bool add, double *out)
+{
+    const input values = rows_column(rows, 0);
+    const vec rate = vec_splat(*fixed->parameters), log_rate = vec_splat(*fixed->derived);
+    for (size_t i = 0; i < values.n; i += VEC_LANES) {
+        const vec x = get(values, i);
+        put_score((output){out, values.n}, i, add,
+                  zero_where_missing(x, vec_fma(-rate, x, log_rate)));
+    }
+}
+
+static lt_dist_fit_result fit(const lt_dist_fixed *current, const double *statistics,
+                              const double *centre, const double *sd_floor, double *work,
+                              double *parameters)
+{
+    (void)current, (void)centre, (void)work;
+    if (!(statistics[TOTAL] > 0))
+        return LT_DIST_FIT_EMPTY;
+    const double mean = statistics[SUM] / statistics[TOTAL], least = sd_floor ? *sd_floor : DBL_MIN;
+    *parameters = 1 / fmax(mean, least);
+    return mean < least ? LT_DIST_FIT_FLOORED : LT_DIST_FITTED;
+}
+
+static void gradient(const lt_dist_fixed *current, const double *statistics, const double *centre,
+                     double *slope, double *information)
+{
+    (void)centre;
+    const double rate = *current->parameters;
+    *slope = statistics[TOTAL] / rate - statistics[SUM];
+    *information = statistics[TOTAL] / (rate * rate);
+}
+
+static lt_dist_moments moments(const lt_dist_fixed *fixed, size_t component, const double *given)
+{
+    (void)component, (void)given;
+    const double mean = 1 / *fixed->parameters;
+    return (lt_dist_moments){mean, mean * mean};
+}
+
+static lt_dist_tails tails(const lt_dist_fixed *fixed, const lt_dist_point *point)
+{
+    return lt_dist_hazard_tails(log(fmax(*fixed->parameters * point->x, 0)));
+}
+
+static const struct lt_dist_methods methods = {
+    .sample = sample,
+    .log_density = log_density,
+    .open_support = true,
+    .n_derived = 1,
+    .n_statistics = N_STATISTICS,
+    .prepare = prepare,
+    .score = score,
+    .accumulate = accumulate_sum,
+    .fit = fit,
+    .gradient = gradient,
+    .moments = moments,
+    .tails = tails,
+};
 
 const lt_dist_family LT_KERNEL(lt_family_exponential) = {
     .name = "exponential",

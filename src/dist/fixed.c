@@ -2,13 +2,14 @@
 
 #include "dist/methods.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
 size_t lt_dist_fixed_size(const lt_dist_family *family, size_t dim)
 {
     const struct lt_dist_methods *methods = family->methods;
-    size_t derived = methods->derived_size ? methods->derived_size(dim) : 0;
+    size_t derived = methods->derived_size ? methods->derived_size(dim) : methods->n_derived;
     return lt_dist_argument_count(family, dim) + derived;
 }
 
@@ -27,20 +28,42 @@ bool lt_dist_prepare(const lt_dist_family *family, size_t dim, const double *par
     return !methods->check || methods->check(&span, fault);
 }
 
-const double *lt_dist_share(const lt_dist_family *family, const lt_dist_rows *rows, double *shared)
+size_t lt_dist_first_beyond(const double *values, size_t n, double low, double high)
 {
-    if (!family->methods->share)
+    return LT_KERNELS(lt_dist_kernels)->first_beyond(values, n, low, high);
+}
+
+const double *lt_dist_share(const lt_dist_fixed *any, const lt_dist_rows *rows, double *shared)
+{
+    if (!any->family->methods->share)
         return NULL;
-    family->methods->share(rows, shared);
+    any->family->methods->share(any, rows, shared);
     return shared;
+}
+
+const double *lt_dist_share_for_statistics(const lt_dist_fixed *any, const lt_dist_rows *rows,
+                                           double *shared)
+{
+    return any->family->methods->accumulates_shared ? lt_dist_share(any, rows, shared) : NULL;
 }
 
 void lt_dist_score(const lt_dist_fixed *fixed, const lt_dist_rows *rows, bool add, double *out)
 {
-    if (fixed->family->methods->score)
-        fixed->family->methods->score(fixed, rows, add, out);
+    const struct lt_dist_methods *methods = fixed->family->methods;
+    if (methods->score && (rows->shared || !methods->share))
+        methods->score(fixed, rows, add, out);
     else
         LT_KERNELS(lt_dist_kernels)->score(fixed, rows, add, out);
+}
+
+void lt_dist_keep_inside(const lt_dist_family *family, size_t n, double *values)
+{
+    if (!family->methods->open_support)
+        return;
+    const double low = DBL_TRUE_MIN,
+                 high = family->value.domain == LT_DIST_PROBABILITY ? 1 - DBL_EPSILON / 2 : DBL_MAX;
+    for (size_t i = lt_dist_first_beyond(values, n, low, high); i < n; i++)
+        values[i] = values[i] < low ? low : values[i] > high ? high : values[i];
 }
 
 /* Lays out each element's own scalar parameters, so that one vector draw serves all choices. */
@@ -59,6 +82,7 @@ static void draw_gathered(const lt_dist_fixed *choices, const int32_t *which, si
                 gathered[p][i] = choices[which[done + i]].parameters[p];
         }
         family->methods->sample(&span);
+        lt_dist_keep_inside(family, span.n, out);
     }
 }
 
@@ -70,7 +94,7 @@ void lt_dist_draw(const lt_dist_fixed *choices, const int32_t *which, size_t n, 
         family->methods->draw(choices, which, n, source, out);
         return;
     }
-    if (which && lt_dist_argument_count(family, choices->dim) == family->n_parameters) {
+    if (which && choices->dim == 1) {
         draw_gathered(choices, which, n, source, out[0]);
         return;
     }
@@ -85,6 +109,7 @@ void lt_dist_draw(const lt_dist_fixed *choices, const int32_t *which, size_t n, 
         span.parameters = choices[choice].parameters;
         family->methods->sample(&span);
     }
+    lt_dist_keep_inside(family, n, out[0]);
 }
 
 size_t lt_dist_given_size(const lt_dist_family *family, size_t dim)
@@ -100,7 +125,8 @@ void lt_dist_draw_given(const lt_dist_fixed *choices, const int32_t *which,
 
 size_t lt_dist_statistics_size(const lt_dist_family *family, size_t dim)
 {
-    return family->methods->statistics_size ? family->methods->statistics_size(dim) : 0;
+    return family->methods->statistics_size ? family->methods->statistics_size(dim)
+                                            : family->methods->n_statistics;
 }
 
 /* The families that use a centre have their mean as their first parameter. */
@@ -137,14 +163,7 @@ lt_dist_moments lt_dist_moments_of(const lt_dist_fixed *fixed, size_t component,
     return fixed->family->methods->moments(fixed, component, given);
 }
 
-double lt_dist_cdf(const lt_dist_fixed *fixed, double x)
+lt_dist_tails lt_dist_tails_at(const lt_dist_fixed *fixed, const lt_dist_point *point)
 {
-    const struct lt_dist_methods *methods = fixed->family->methods;
-    return methods->cdf && !isnan(x) ? methods->cdf(fixed->parameters, x) : NAN;
-}
-
-double lt_dist_quantile(const lt_dist_fixed *fixed, double p)
-{
-    const struct lt_dist_methods *methods = fixed->family->methods;
-    return methods->quantile && p >= 0 && p <= 1 ? methods->quantile(fixed->parameters, p) : NAN;
+    return fixed->family->methods->tails(fixed, point);
 }

@@ -2,8 +2,8 @@
  *
  * Parameters are plain arrays with every component of every argument in order, as in dist.h:
  * {mean, sd}; {rate}; dim probabilities; dim means and then the dim x dim covariance.
- * Every family can be prepared, scored and sampled. Statistics and fits exist for normal, poisson,
- * categorical and multi_normal; the cdf and quantile for normal and poisson. */
+ * Every family can be prepared, scored and sampled. Statistics, fits, moments and tails exist for
+ * those that hmm/family.c lists. */
 #ifndef LT_DIST_FIXED_H
 #define LT_DIST_FIXED_H
 
@@ -22,7 +22,7 @@ typedef struct {
 typedef struct {
     size_t n;
     const double *const *columns;
-    const double *shared; /* n numbers from lt_dist_share, or NULL */
+    const double *shared; /* what lt_dist_share gave */
     double *work;         /* lt_dist_work_size doubles */
 } lt_dist_rows;
 
@@ -40,10 +40,17 @@ LATENS_MUST_CHECK bool lt_dist_prepare(const lt_dist_family *family, size_t dim,
                                        const double *parameters, double *storage,
                                        lt_dist_fixed *fixed, lt_dist_fault *fault);
 
-/* Fills shared[0..n) with the part of the log density that no parameter changes, such as a
- * count's log factorial, so that it is computed once for all states (or once for a whole fit).
- * Returns `shared`, or NULL if the family has no such part. */
-const double *lt_dist_share(const lt_dist_family *family, const lt_dist_rows *rows, double *shared);
+/* The first of n values that is below `low` or above `high`, or n. */
+size_t lt_dist_first_beyond(const double *values, size_t n, double low, double high);
+
+enum { LT_DIST_MOST_SHARED = 3 };
+
+/* Fills up to LT_DIST_MOST_SHARED arrays of n numbers with what scoring needs of the rows under any
+ * parameters, such as a count's log factorial, so that it is computed once for all states. Returns
+ * `shared`, or NULL if there is nothing. The second gives only what lt_dist_accumulate needs. */
+const double *lt_dist_share(const lt_dist_fixed *any, const lt_dist_rows *rows, double *shared);
+const double *lt_dist_share_for_statistics(const lt_dist_fixed *any, const lt_dist_rows *rows,
+                                           double *shared);
 
 /* out[i] = the log density of row i, or with `add`, out[i] += it. A missing value scores 0, and a
  * partly missing multi_normal row its marginal. */
@@ -66,7 +73,8 @@ void lt_dist_draw_given(const lt_dist_fixed *choices, const int32_t *which,
  *     categorical   sum w for each of the dim values              (no centre)
  *     multi_normal  sum w, sum w d_j, sum w d_j d_k for k <= j    (row by row)
  *
- * The size is 0 for a family that has none. */
+ * The other families' are in their files, and many depend on `current`. The size is 0 for
+ * a family that has none. */
 size_t lt_dist_statistics_size(const lt_dist_family *family, size_t dim);
 
 /* Adds the rows' statistics. A missing value adds nothing; a partly missing multi_normal row adds
@@ -82,7 +90,8 @@ typedef enum {
     LT_DIST_FIT_EMPTY,   /* the statistics hold no weight; the parameters are those of `current` */
 } lt_dist_fit_result;
 
-/* Writes the maximum-likelihood parameters. `current` and `centre` are as they were in
+/* Writes the maximum-likelihood parameters, or where no statistics suffice for those, a step
+ * towards them. `current` and `centre` are as they were in
  * lt_dist_accumulate. `sd_floor`, or NULL, gives for each component the least standard deviation
  * (for multi_normal: given the components before it). `work` is as in lt_dist_rows. */
 lt_dist_fit_result lt_dist_fit(const lt_dist_fixed *current, const double *statistics,
@@ -106,10 +115,23 @@ typedef struct {
 lt_dist_moments lt_dist_moments_of(const lt_dist_fixed *fixed, size_t component,
                                    const double *given);
 
-/* P(X <= x). These two give NaN for a family that lacks them. */
-double lt_dist_cdf(const lt_dist_fixed *fixed, double x);
+typedef struct {
+    size_t component;
+    double x;
+    const double *given;
+    const double
+        *row; /* all the components as observed, or NULL. A multinomial takes their total */
+} lt_dist_point;
 
-/* The least x with P(X <= x) >= p. */
-double lt_dist_quantile(const lt_dist_fixed *fixed, double p);
+/* P(X <= x) and P(X > x), each accurate however small. Where one is below LT_DIST_FAR, and so may
+ * have underflowed, `log_far` is its log. */
+typedef struct {
+    double lower, upper, log_far;
+} lt_dist_tails;
+
+#define LT_DIST_FAR 1e-280
+
+/* Of one component at a finite x, in any family with moments but the categorical. */
+lt_dist_tails lt_dist_tails_at(const lt_dist_fixed *fixed, const lt_dist_point *point);
 
 #endif

@@ -35,9 +35,13 @@ struct lt_dist_methods {
     bool scores_missing; /* log_density deals with missing and infinite values itself */
 
     /* The quick paths of fixed.h. `prepare` takes the place of `check`. */
+    size_t n_derived, n_statistics; /* or, where they depend on dim, the functions below */
+    bool open_support; /* draws are kept off 0, and off 1 if that is the greatest value */
+    bool accumulates_shared;
+    const lt_dist_family *base; /* of a family that adds a mass at zero to another */
     size_t (*derived_size)(size_t dim);
     bool (*prepare)(size_t dim, const double *parameters, double *derived, lt_dist_fault *fault);
-    void (*share)(const lt_dist_rows *rows, double *shared);
+    void (*share)(const lt_dist_fixed *any, const lt_dist_rows *rows, double *shared);
     void (*score)(const lt_dist_fixed *fixed, const lt_dist_rows *rows, bool add, double *out);
     void (*draw)(const lt_dist_fixed *choices, const int32_t *which, size_t n, lt_source source,
                  double *const *out);
@@ -58,9 +62,11 @@ struct lt_dist_methods {
     void (*draw_given)(const lt_dist_fixed *choices, const int32_t *which,
                        const lt_dist_rows *given, lt_source source, double *out);
 
-    double (*cdf)(const double *parameters, double x);
-    double (*quantile)(const double *parameters, double p);
+    lt_dist_tails (*tails)(const lt_dist_fixed *fixed, const lt_dist_point *point);
 };
+
+/* Applies `open_support` to draws that were rounded onto an edge. */
+void lt_dist_keep_inside(const lt_dist_family *family, size_t n, double *values);
 
 typedef struct lt_dist_bounds {
     double low, high;
@@ -95,6 +101,8 @@ struct lt_dist_kernels {
                 lt_dist_fault *fault);
     /* lt_dist_score by way of the family's log_density. */
     void (*score)(const lt_dist_fixed *fixed, const lt_dist_rows *rows, bool add, double *out);
+    size_t (*first_beyond)(const double *values, size_t n, double low, double high);
+    double (*normal_quantile)(double p);
 };
 LT_DECLARE_KERNELS(struct lt_dist_kernels, lt_dist_kernels);
 

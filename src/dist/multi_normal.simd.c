@@ -1,5 +1,6 @@
 /* mean + L z, where L L' = cov, with a factor in each lane. A draw allows a singular covariance. */
 #include "dist/multi_normal.h"
+#include "dist/tails.h"
 
 #include "dist/conditions.h"
 #include "numeric/cholesky.h"
@@ -195,6 +196,7 @@ static const struct lt_dist_methods methods = {
     .fit = LT_KERNEL(lt_multi_normal_fit),
     .gradient = LT_KERNEL(lt_multi_normal_gradient),
     .moments = moments,
+    .tails = lt_dist_tails_from_moments,
 };
 
 const lt_dist_family LT_KERNEL(lt_family_multi_normal) = {

@@ -1,7 +1,5 @@
 /* p(x) = exp(-z^2 / 2) / (sd sqrt(2 pi)), with z = (x - mean) / sd. */
-#include "numeric/normal.h"
-
-#include "dist/kernel.h"
+#include "dist/fitting.h"
 
 static void sample(const lt_dist_span *span)
 {
@@ -28,12 +26,6 @@ static void log_density(const lt_dist_span *span)
 
 enum { SCALE, CONSTANT, N_DERIVED };
 
-static size_t derived_size(size_t dim)
-{
-    (void)dim;
-    return N_DERIVED;
-}
-
 static bool prepare(size_t dim, const double *parameters, double *derived, lt_dist_fault *fault)
 {
     (void)dim, (void)fault;
@@ -51,12 +43,6 @@ static void score(const lt_dist_fixed *fixed, const lt_dist_rows *rows, bool add
         vec x = get(values, i), z = (x - mean) * scale;
         put_score((output){out, values.n}, i, add, zero_where_missing(x, vec_fma(-z, z, constant)));
     }
-}
-
-static size_t statistics_size(size_t dim)
-{
-    (void)dim;
-    return 3;
 }
 
 static void accumulate(const lt_dist_fixed *current, const lt_dist_rows *rows,
@@ -109,31 +95,23 @@ static lt_dist_moments moments(const lt_dist_fixed *fixed, size_t component, con
     return (lt_dist_moments){fixed->parameters[0], fixed->parameters[1] * fixed->parameters[1]};
 }
 
-static double cdf(const double *parameters, double x)
+static lt_dist_tails tails(const lt_dist_fixed *fixed, const lt_dist_point *point)
 {
-    return vec_normal_cdf(vec_splat((x - parameters[0]) / parameters[1]))[0];
-}
-
-static double quantile(const double *parameters, double p)
-{
-    if (p == 0 || p == 1)
-        return p == 0 ? -INFINITY : INFINITY;
-    return parameters[0] + parameters[1] * vec_normal_quantile(vec_splat(p))[0];
+    return lt_dist_normal_tails((point->x - fixed->parameters[0]) / fixed->parameters[1]);
 }
 
 static const struct lt_dist_methods methods = {
     .sample = sample,
     .log_density = log_density,
-    .derived_size = derived_size,
+    .n_derived = N_DERIVED,
     .prepare = prepare,
     .score = score,
-    .statistics_size = statistics_size,
+    .n_statistics = 3,
     .accumulate = accumulate,
     .fit = fit,
     .gradient = gradient,
     .moments = moments,
-    .cdf = cdf,
-    .quantile = quantile,
+    .tails = tails,
 };
 
 const lt_dist_family LT_KERNEL(lt_family_normal) = {

@@ -1,6 +1,6 @@
 /* P(k) = rate^k exp(-rate) / k!. Counts past 2^53 are rounded to the nearest double. */
 #include "dist/draws.h"
-#include "numeric/poisson_cdf.h"
+#include "dist/fitting.h"
 
 static void sample(const lt_dist_span *span)
 {
@@ -21,15 +21,6 @@ static void log_density(const lt_dist_span *span)
 
 /* ---- A fixed rate ---- */
 
-/* Up to here, k log(rate) - rate - log k! loses less than 1e-11 to cancellation. */
-#define PLAIN_RATE_LIMIT 4096
-
-static size_t derived_size(size_t dim)
-{
-    (void)dim;
-    return 1;
-}
-
 static bool prepare(size_t dim, const double *rate, double *log_rate, lt_dist_fault *fault)
 {
     (void)dim, (void)fault;
@@ -37,17 +28,10 @@ static bool prepare(size_t dim, const double *rate, double *log_rate, lt_dist_fa
     return true;
 }
 
-static void share(const lt_dist_rows *rows, double *shared)
-{
-    const input k = array_input(rows->columns[0], rows->n);
-    for (size_t i = 0; i < k.n; i += VEC_LANES)
-        put((output){shared, k.n}, i, vec_log_factorial(get(k, i)));
-}
-
 static void score(const lt_dist_fixed *fixed, const lt_dist_rows *rows, bool add, double *out)
 {
     const double rate = fixed->parameters[0];
-    if (!rows->shared || rate == 0 || rate > PLAIN_RATE_LIMIT) {
+    if (rate == 0 || rate > PLAIN_COUNT_LIMIT) {
         LT_KERNEL(lt_dist_kernels).score(fixed, rows, add, out);
         return;
     }
@@ -58,27 +42,6 @@ static void score(const lt_dist_fixed *fixed, const lt_dist_rows *rows, bool add
         vec k = get(counts, i), log_mass = vec_fma(k, log_rate, -rate - get(log_factorials, i));
         put_score((output){out, counts.n}, i, add, zero_where_missing(k, log_mass));
     }
-}
-
-static size_t statistics_size(size_t dim)
-{
-    (void)dim;
-    return 2;
-}
-
-static void accumulate(const lt_dist_fixed *current, const lt_dist_rows *rows,
-                       const double *weights, const double *centre, double *statistics)
-{
-    (void)current, (void)centre;
-    const input counts = array_input(rows->columns[0], rows->n);
-    vec total = vec_zero(), sum = vec_zero();
-    for (size_t i = 0; i < counts.n; i += VEC_LANES) {
-        vec k = get(counts, i), weight = get_weights(weights, counts.n, i);
-        total += zero_where_missing(k, weight);
-        sum += zero_where_missing(k, weight * k);
-    }
-    statistics[0] += vec_total(total);
-    statistics[1] += vec_total(sum);
 }
 
 static lt_dist_fit_result fit(const lt_dist_fixed *current, const double *statistics,
@@ -107,30 +70,26 @@ static lt_dist_moments moments(const lt_dist_fixed *fixed, size_t component, con
     return (lt_dist_moments){fixed->parameters[0], fixed->parameters[0]};
 }
 
-static double cdf(const double *rate, double x)
+static lt_dist_tails tails(const lt_dist_fixed *fixed, const lt_dist_point *point)
 {
-    return lt_poisson_cdf(*rate, x);
-}
-
-static double quantile(const double *rate, double p)
-{
-    return lt_poisson_quantile(*rate, p);
+    return point->x < 0
+               ? lt_dist_edge_tails(false)
+               : lt_dist_swap_tails(lt_dist_gamma_tails(floor(point->x) + 1, *fixed->parameters));
 }
 
 static const struct lt_dist_methods methods = {
     .sample = sample,
     .log_density = log_density,
-    .derived_size = derived_size,
+    .n_derived = 1,
     .prepare = prepare,
-    .share = share,
+    .share = share_log_factorials,
     .score = score,
-    .statistics_size = statistics_size,
-    .accumulate = accumulate,
+    .n_statistics = 2,
+    .accumulate = accumulate_sum,
     .fit = fit,
     .gradient = gradient,
     .moments = moments,
-    .cdf = cdf,
-    .quantile = quantile,
+    .tails = tails,
 };
 
 const lt_dist_family LT_KERNEL(lt_family_poisson) = {

@@ -3,6 +3,7 @@
  * With r the residual under the current parameters and z = (1, x - centre), the statistics are
  * sum w r^2, sum w z r, and the lower triangle of sum w z z'. */
 #include "dist/kernel.h"
+#include "dist/tails.h"
 #include "numeric/cholesky.h"
 
 enum { MEAN, SD, SLOPES, TILE = 64 };
@@ -24,12 +25,6 @@ LT_INLINE vec residuals(const lt_dist_fixed *fixed, const lt_dist_rows *rows, si
         r = vec_fma(vec_splat(-fixed->parameters[SLOPES + j]),
                     get(array_input(rows->columns[1 + j], rows->n), i), r);
     return r;
-}
-
-static size_t derived_size(size_t dim)
-{
-    (void)dim;
-    return 1;
 }
 
 static bool prepare(size_t dim, const double *parameters, double *derived, lt_dist_fault *fault)
@@ -171,7 +166,7 @@ static lt_dist_moments moments(const lt_dist_fixed *fixed, size_t component, con
 static const struct lt_dist_methods methods = {
     .work_size = work_size,
     .given_size = given_size,
-    .derived_size = derived_size,
+    .n_derived = 1,
     .prepare = prepare,
     .score = score,
     .draw_given = draw_given,
@@ -180,6 +175,7 @@ static const struct lt_dist_methods methods = {
     .fit = fit,
     .gradient = gradient,
     .moments = moments,
+    .tails = lt_dist_tails_from_moments,
 };
 
 const lt_dist_family LT_KERNEL(lt_family_regression) = {

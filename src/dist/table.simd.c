@@ -24,7 +24,15 @@
     X(NEG_BINOMIAL, neg_binomial) \
     X(BETA_BINOMIAL, beta_binomial) \
     X(ROUNDED_NORMAL, rounded_normal) \
-    X(REGRESSION, regression)
+    X(REGRESSION, regression) \
+    X(ZERO_GAMMA, zero_gamma) \
+    X(ZERO_LOGNORMAL, zero_lognormal) \
+    X(ZERO_WEIBULL, zero_weibull) \
+    X(ZERO_EXPONENTIAL, zero_exponential) \
+    X(ZERO_BETA, zero_beta) \
+    X(BINOMIAL_TRIALS, binomial_trials) \
+    X(MULTINOMIAL_ROWS, multinomial_rows) \
+    X(NORMAL_MIXTURE, normal_mixture)
 /* clang-format on */
 
 #define DECLARE(id, name) extern const lt_dist_family LT_KERNEL(lt_family_##name);

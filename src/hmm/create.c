@@ -53,7 +53,7 @@ static latens_status complete_shape(latens_emission *emission, latens_error *err
         return status;
     const lt_dist_family *dist = lt_dist_get(family->id);
     const lt_dist_parameter *lead = dist->parameters;
-    if (family->joint && lead->rank == LT_DIST_SCALAR)
+    if (lead->domain == LT_DIST_WHOLE)
         lead++;
     const latens_parameter *first = find_parameter(emission, lead->name);
     if (!first)
@@ -111,14 +111,17 @@ static latens_status copy_parameters(const latens_emission *given, const latens_
         if (!from)
             return lt_fail(error, LATENS_INPUT, "a %s emission needs \"%s\"", own->family,
                            to->name);
-        if (!same_shape(from, to))
+        const bool is_for_all =
+            !strcmp(to->name, "n") && (!from->n_dims || (from->n_dims == 1 && from->shape[0] == 1));
+        if (!is_for_all && !same_shape(from, to))
             return lt_fail(error, LATENS_INPUT,
                            "%s has shape %s, but must have shape %s, with the states first",
                            to->name, shape_text(from).chars, shape_text(to).chars);
         size_t count = 1;
         for (size_t i = 0; i < to->n_dims; i++)
             count *= to->shape[i];
-        memcpy((double *)to->values, from->values, count * sizeof(double));
+        for (size_t i = 0; i < count; i++)
+            ((double *)to->values)[i] = from->values[is_for_all ? 0 : i];
     }
     return LATENS_OK;
 }

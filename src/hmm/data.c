@@ -128,11 +128,13 @@ void lt_hmm_read_checked(const lt_hmm_data *data, size_t column, size_t first, s
         memset(values, 0, count * sizeof *values);
 }
 
-/* A tile's scratch: a free tile, the rows before the tile and in it for lags, each slot that is not
- * a lag, the slots' addresses, and work. */
+/* A tile's scratch: room for lt_dist_share, the rows before the tile and in it for lags, each slot
+ * that is not a lag, the slots' addresses, and work. */
 static size_t addresses_offset(const lt_hmm_part *part)
 {
-    return ((part->lags ? 3U : 1U) + part->n_columns + part->n_given - part->lags) * LT_TILE;
+    return (LT_DIST_MOST_SHARED + (part->lags ? 2U : 0U) + part->n_columns + part->n_given -
+            part->lags) *
+           LT_TILE;
 }
 
 static size_t work_offset(const lt_hmm_part *part)
@@ -240,7 +242,7 @@ latens_status lt_hmm_read_part(const latens_hmm *model, const lt_hmm_data *data,
 {
     const lt_hmm_family *family = part->family;
     const lt_reader *readers = data->readers + part->first_column;
-    double *values = tile->scratch + LT_TILE;
+    double *values = tile->scratch + (size_t)LT_DIST_MOST_SHARED * LT_TILE;
     const double **columns = (void *)(tile->scratch + addresses_offset(part));
     *rows = (lt_dist_rows){tile->count, columns, NULL, tile->scratch + work_offset(part)};
     latens_status status = LATENS_OK;
@@ -254,12 +256,11 @@ latens_status lt_hmm_read_part(const latens_hmm *model, const lt_hmm_data *data,
     }
     if (!status && part->n_given)
         status = read_given(model, data, part, tile, values, columns + 1, error);
-    if (status || !family->first_invalid)
+    if (status || !family->rule)
         return status;
-    size_t column = 0;
-    const char *rule = "";
-    const size_t t = family->first_invalid(part->dim, rows, &column, &rule);
+    const size_t t =
+        lt_hmm_first_invalid(family, model->spec.emissions[part->emission].n_trials, rows);
     return t == tile->count ? LATENS_OK
-                            : refuse_value(&readers[column], tile->first + t, columns[column][t],
-                                           family->value_noun, rule, error);
+                            : refuse_value(readers, tile->first + t, values[t], family->value_noun,
+                                           family->rule(values[t]), error);
 }

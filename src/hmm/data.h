@@ -39,9 +39,9 @@ void lt_hmm_read_checked(const lt_hmm_data *data, size_t column, size_t first, s
 /* Doubles of scratch for lt_hmm_read_part. */
 size_t lt_hmm_read_size(const latens_hmm *model);
 
-/* Reads and checks up to LT_TILE rows of one part's slots into the tile's scratch, whose first
- * LT_TILE doubles it leaves free. Symbols become positions. A row that lacks a given value has its
- * own value missing too. */
+/* Reads and checks up to LT_TILE rows of one part's slots into the tile's scratch, whose start
+ * it leaves free for lt_dist_share. Symbols become positions. A row that lacks a given value has
+ * its own value missing too. */
 latens_status lt_hmm_read_part(const latens_hmm *model, const lt_hmm_data *data,
                                const lt_hmm_part *part, const lt_tile_request *tile,
                                lt_dist_rows *rows, latens_error *error) LATENS_MUST_CHECK;

@@ -36,7 +36,7 @@ static latens_status open_curve(const latens_hmm *model, struct curve *curve, la
     curve->log_survival = memory + 2 * (n + 1);
     curve->weights = memory + 3 * (n + 1);
     curve->rows = (lt_dist_rows){n, &curve->column, NULL, memory + 5 * (n + 1)};
-    curve->rows.shared = lt_dist_share(part->dist, &curve->rows, memory + 4 * (n + 1));
+    curve->rows.shared = lt_dist_share(part->by_state, &curve->rows, memory + 4 * (n + 1));
     return LATENS_OK;
 }
 

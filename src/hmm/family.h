@@ -23,15 +23,19 @@ typedef struct lt_hmm_family {
     bool symbols;   /* its values are names, and dim is their number */
     bool joint;     /* it takes dim columns together, rather than each on its own */
     bool mixture;   /* dim is the number of components */
+    bool circular;  /* its values are angles */
+    bool zero_mass; /* its last parameter is that, which `start` does not write */
     bool rough_fit; /* lt_dist_fit only moves towards the maximum */
     /* What it becomes with covariates or lags, and with a column of trials; NULL if it has none. */
     const struct lt_hmm_family *regression, *with_trials;
-    /* Where finite numbers, or whole ones that are not negative, are not all valid: the first of
-     * the rows that is not, or rows->n. `rule` completes "... is 3, but <value_noun> ...", and
-     * `column` says which of the columns is to blame. */
-    size_t (*first_invalid)(size_t dim, const lt_dist_rows *rows, size_t *column,
-                            const char **rule);
+    /* Where finite numbers, or whole ones that are not negative, are not all valid: the range of
+     * those that are, and words that complete "... is 3, but <value_noun> ..." for any other. */
+    double least, most;
+    const char *(*rule)(double value);
 } lt_hmm_family;
+
+/* The first of the rows that breaks the family's rule, or rows->n. n_trials is 0 where unknown. */
+size_t lt_hmm_first_invalid(const lt_hmm_family *family, size_t n_trials, const lt_dist_rows *rows);
 
 latens_status lt_hmm_find_family(const char *name, const lt_hmm_family **family,
                                  latens_error *error) LATENS_MUST_CHECK;

@@ -31,7 +31,7 @@ static latens_status score_parts(const lt_tile_request *tile, bool centred, bool
         latens_status status = lt_hmm_read_part(model, run->data, part, tile, &rows, error);
         if (status)
             return status;
-        rows.shared = lt_dist_share(part->dist, &rows, tile->scratch);
+        rows.shared = lt_dist_share(part->by_state, &rows, tile->scratch);
         for (size_t i = 0; i < part->n_fixed; i++)
             lt_dist_score(&part->by_state[i], &rows, *started, by_state + i * LT_TILE);
         *started = true;
@@ -101,6 +101,7 @@ static latens_status collect(const lt_tile_request *request, const double *by_st
         latens_status status = lt_hmm_read_part(model, run->data, part, &tile, &rows, error);
         if (status)
             return status;
+        rows.shared = lt_dist_share_for_statistics(part->by_state, &rows, tile.scratch);
         for (size_t i = 0; i < part->n_fixed; i++)
             lt_dist_accumulate(&part->by_state[i], &rows,
                                (part->centred ? by_state : by_owner) + i * LT_TILE,

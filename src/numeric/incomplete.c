@@ -41,14 +41,30 @@ double lt_log_rising(double x, double n)
     return n * log(x + n) - lt_deviance(x, x + n) + lt_gamma_rest(x + n) - lt_gamma_rest(x);
 }
 
+double lt_digamma_rest(double x)
+{
+    double below = 0, y = x;
+    while (y < 16)
+        below += 1 / y++;
+    const double s = 1 / (y * y);
+    return (y > x ? log(y / x) : 0) - 0.5 / y - below -
+           s * (1.0 / 12 - s * (1.0 / 120 - s * (1.0 / 252 - s * (1.0 / 240 - s / 132))));
+}
+
 double lt_digamma(double x)
 {
+    return log(x) + lt_digamma_rest(x);
+}
+
+double lt_trigamma_rest(double x)
+{
     double below = 0;
-    while (x < 16)
-        below += 1 / x++;
+    while (x < 16) {
+        below += 1 / (x * x * (x + 1));
+        x++;
+    }
     const double s = 1 / (x * x);
-    return log(x) - 0.5 / x - below -
-           s * (1.0 / 12 - s * (1.0 / 120 - s * (1.0 / 252 - s * (1.0 / 240 - s / 132))));
+    return below + s * (0.5 + (1.0 / 6 - s * (1.0 / 30 - s * (1.0 / 42 - s / 30))) / x);
 }
 
 lt_tails lt_normal_tails(double z)

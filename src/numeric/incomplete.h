@@ -12,6 +12,9 @@ double lt_gamma_rest(double x);
 /* log Gamma(x + n) - log Gamma(x). */
 double lt_log_rising(double x, double n);
 double lt_digamma(double x);
+/* digamma(x) - log x and trigamma(x) - 1 / x. */
+double lt_digamma_rest(double x);
+double lt_trigamma_rest(double x);
 
 /* The probabilities on either side of a point, within about 1e-10. */
 typedef struct lt_tails {

@@ -84,7 +84,30 @@ LT_INLINE vec vec_choose_rest(vec n, vec k)
 
 LT_INLINE vec vec_log_factorial(vec k)
 {
-    return vec_fma(k, vec_log(vec_max(k, vec_splat(1))), -k) + vec_count_rest(k);
+    static const double small[16] = {0.0,
+                                     0.0,
+                                     0.6931471805599453,
+                                     1.791759469228055,
+                                     3.1780538303479458,
+                                     4.787491742782046,
+                                     6.579251212010101,
+                                     8.525161361065415,
+                                     10.60460290274525,
+                                     12.801827480081469,
+                                     15.104412573075516,
+                                     17.502307845873887,
+                                     19.987214495661885,
+                                     22.552163853123425,
+                                     25.19122118273868,
+                                     27.89927138384089};
+    const vec_mask is_small = vec_lt(k, vec_splat(16));
+    if (mask_all(is_small))
+        return vec_lookup16(small, k);
+    const vec rest = vec_stirling_series(1 / k) + LT_LOG_SQRT_2PI - k;
+    const vec large = vec_fma(k + 0.5, vec_log(k), rest);
+    return VEC_LANES == 8 || mask_any(is_small)
+               ? vec_select(is_small, vec_lookup16(small, k), large)
+               : large;
 }
 
 /* rest(x) for any x > 0. Below 16 it steps down from y = x + 16:

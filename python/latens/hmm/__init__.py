@@ -8,6 +8,25 @@ compute yourself.
 from latens._normalize import normalize
 from latens.hmm._chain import Chain
 from latens.hmm._emissions import Categorical, Emission, MultiNormal, Normal, Poisson
+from latens.hmm._families import (
+    Bernoulli,
+    Beta,
+    Binomial,
+    Exponential,
+    Gamma,
+    Lognormal,
+    Multinomial,
+    NegBinomial,
+    NormalMixture,
+    StudentT,
+    VonMises,
+    Weibull,
+    ZeroBeta,
+    ZeroExponential,
+    ZeroGamma,
+    ZeroLognormal,
+    ZeroWeibull,
+)
 from latens.hmm._fit import Fit, fit
 from latens.hmm._model import Model, load
 from latens.hmm._observations import Draw, Forecast
@@ -19,17 +38,26 @@ from latens.hmm._probs import Filtered, Smoothed
 from latens.hmm._sparse import Sparse
 
 __all__ = [
+    "Bernoulli",
+    "Beta",
+    "Binomial",
     "Categorical",
     "Chain",
     "Decoded",
     "Draw",
     "Emission",
+    "Exponential",
     "Filtered",
     "Fit",
     "Forecast",
+    "Gamma",
+    "Lognormal",
     "Model",
     "MultiNormal",
+    "Multinomial",
+    "NegBinomial",
     "Normal",
+    "NormalMixture",
     "Online",
     "Parameters",
     "Paths",
@@ -39,7 +67,15 @@ __all__ = [
     "Segments",
     "Smoothed",
     "Sparse",
+    "StudentT",
     "Update",
+    "VonMises",
+    "Weibull",
+    "ZeroBeta",
+    "ZeroExponential",
+    "ZeroGamma",
+    "ZeroLognormal",
+    "ZeroWeibull",
     "fit",
     "load",
     "normalize",

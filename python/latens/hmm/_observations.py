@@ -40,8 +40,8 @@ def list_columns(emissions: Sequence[tuple[Emission, int]]) -> tuple[ModelColumn
 def _is_vector(columns: Sequence[ModelColumn]) -> bool:
     """Tell whether the observations are (T,): not (T, 1), as they are for a `mean` of (K, 1)."""
     emission = columns[0].emission
-    first = next(iter(emission.parameters.values()))
-    return len(columns) == 1 and (emission.symbols is not None or first.ndim == 1)
+    first = next(values for name, values in emission.parameters.items() if name != "n")
+    return len(columns) == 1 and (emission.symbols is not None or first.ndim == 1 + emission._mixture)
 
 
 def _to_integers(drawn: Floats, table: NDArray[np.int64] | None = None) -> NDArray[np.int64]:

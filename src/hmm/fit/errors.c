@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/monitor.h"
+#include "dist/tails.h"
 #include "hmm/fit/surface.h"
 
 #include <math.h>
@@ -166,17 +167,6 @@ static void write_block(const struct work *w, const lt_hmm_block *block, const d
     }
 }
 
-static double normal_quantile(double p)
-{
-    double storage[8];
-    lt_dist_fixed normal;
-    lt_dist_fault fault;
-    return lt_dist_prepare(lt_dist_get(LT_DIST_NORMAL), 1, (const double[]){0, 1}, storage, &normal,
-                           &fault)
-               ? lt_dist_quantile(&normal, p)
-               : NAN;
-}
-
 static latens_status analyse(struct work *w, lt_hmm_errors *errors, latens_error *error)
 {
     const lt_hmm_problem *problem = w->surface.problem;
@@ -199,7 +189,8 @@ static latens_status analyse(struct work *w, lt_hmm_errors *errors, latens_error
     status = factorise(w, error);
     for (size_t a = 0; a < n && !status; a++)
         status = w->is_out[a] ? LATENS_OK : add_direction(w, a, error);
-    const double z = normal_quantile((1 + problem->options->level) / 2);
+    const double level = problem->options->level;
+    const double z = lt_dist_normal_score((lt_dist_tails){(1 + level) / 2, (1 - level) / 2, 0});
     for (size_t i = 0; i < problem->freedom.n_blocks && !status; i++)
         write_block(w, &problem->freedom.blocks[i], information, z, errors);
     if (!status && model->spec.stationary)

@@ -109,7 +109,7 @@ static void weigh_rows(const struct starter *s, size_t state)
 struct part_work {
     const lt_hmm_part *part;
     lt_dist_rows rows;
-    double *mean, *sd, *storage, *statistics, *parameters, *overall;
+    double *mean, *sd, *storage, *statistics, *parameters, *overall, *shared;
 };
 
 static void measure_state(const struct starter *s, const struct part_work *w)
@@ -142,6 +142,8 @@ static latens_status fit_weighted(const struct starter *s, const struct part_wor
     part->family->start(&(lt_hmm_guess){part->dim, w->mean, w->sd,
                                         s->model->spec.emissions[part->emission].n_trials},
                         w->parameters);
+    if (part->family->zero_mass)
+        w->parameters[part->n_values - 1] = 0.5;
     const size_t n_rounds = part->centred                                      ? 0
                             : part->family->rough_fit || part->family->mixture ? ROUGH_ROUNDS
                                                                                : 1;
@@ -153,11 +155,29 @@ static latens_status fit_weighted(const struct starter *s, const struct part_wor
                 error, LATENS_INPUT, "column %s has no starting values as %s; rescale it",
                 lt_hmm_column_label(s->model, part->first_column).chars, part->family->name);
         memset(w->statistics, 0, part->n_statistics * sizeof(double));
-        lt_dist_accumulate(&current, &w->rows, s->weights, centre, w->statistics);
+        lt_dist_rows rows = w->rows;
+        rows.shared = lt_dist_share_for_statistics(&current, &rows, w->shared);
+        lt_dist_accumulate(&current, &rows, s->weights, centre, w->statistics);
         lt_dist_fit(&current, w->statistics, centre, s->survey->sd_floor + part->first_slot,
                     w->rows.work, w->parameters);
     }
     return LATENS_OK;
+}
+
+/* What the sample of rows never shows may yet be in the data, and a fit cannot leave a zero. */
+static void leave_boundaries(const struct starter *s, const lt_hmm_part *part, double *values)
+{
+    const double margin = 0.1 / (double)s->survey->n_rows;
+    for (const lt_hmm_argument *a = part->arguments; a < part->arguments + part->n_arguments; a++) {
+        for (size_t i = 0; i < a->size; i++, values++) {
+            if (a->range == LT_HMM_SIMPLEX)
+                *values += margin * (1 / (double)a->size - *values);
+            else if (a->range == LT_HMM_PROBABILITY)
+                *values = *values == 0 ? margin : *values == 1 ? 1 - margin : *values;
+            else if (a->range == LT_HMM_NONNEGATIVE && *values == 0)
+                *values = margin;
+        }
+    }
 }
 
 static latens_status start_part(struct starter *s, const lt_hmm_part *part, latens_error *error)
@@ -173,6 +193,7 @@ static latens_status start_part(struct starter *s, const lt_hmm_part *part, late
         .storage = LT_NEW(&arena, double, lt_dist_fixed_size(part->dist, part->dim)),
         .statistics = LT_NEW(&arena, double, part->n_statistics),
         .parameters = LT_NEW(&arena, double, part->n_values),
+        .shared = LT_NEW(&arena, double, LT_DIST_MOST_SHARED * s->survey->n_rows),
         .overall = LT_NEW(&arena, double, part->n_values)};
     latens_status status = arena.failed ? lt_fail_memory(error) : LATENS_OK;
     if (!status && part->family->symbols && !(status = fit_weighted(s, &w, SIZE_MAX, error)))
@@ -181,6 +202,8 @@ static latens_status start_part(struct starter *s, const lt_hmm_part *part, late
         status = fit_weighted(s, &w, k, error);
         if (part->family->symbols)
             blend(w.parameters, w.overall, part->dim, &s->random);
+        else if (!status)
+            leave_boundaries(s, part, w.parameters);
         lt_hmm_part_store(part, w.parameters, k, s->model->numbers);
     }
     lt_arena_free(&arena);

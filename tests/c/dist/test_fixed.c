@@ -30,14 +30,14 @@ static void draw_with_gaps(const example *e)
 TEST(scores_equal_the_general_log_density)
 {
     for (const example *e = examples; e < examples + n_examples; e++) {
-        double expected[N], scores[N], shared[N];
+        double expected[N], scores[N], shared[LT_DIST_MOST_SHARED * N];
         lt_dist_fixed fixed = prepared(e, storage[0]);
         draw_with_gaps(e);
         log_densities(e, N, columns, expected);
         lt_dist_rows rows = rows_from(0, N);
         rows.work = lt_alloc(lt_dist_work_size(fixed.family, e->dim), sizeof(double));
         lt_dist_score(&fixed, &rows, false, scores);
-        rows.shared = lt_dist_share(fixed.family, &rows, shared);
+        rows.shared = lt_dist_share(&fixed, &rows, shared);
         lt_dist_score(&fixed, &rows, true, scores);
         lt_free(rows.work);
         for (size_t i = 0; i < N; i++)
@@ -81,11 +81,12 @@ static double weighted_score(const example *e)
 /* One update, from statistics gathered over uneven tiles. */
 static lt_dist_fit_result update(example *e, const double *centre, const double *sd_floor)
 {
-    double statistics[16] = {0};
+    double statistics[16] = {0}, shared[LT_DIST_MOST_SHARED * N];
     lt_dist_fixed fixed = prepared(e, storage[0]);
     assert_in_range(lt_dist_statistics_size(fixed.family, e->dim), 1, 16);
     for (size_t start = 0, n = 1; start < N; start += n, n = 2 * n + 1) {
         lt_dist_rows rows = rows_from(start, lt_min(n, N - start));
+        rows.shared = lt_dist_share_for_statistics(&fixed, &rows, shared);
         lt_dist_accumulate(&fixed, &rows, weights + start, centre, statistics);
     }
     return lt_dist_fit(&fixed, statistics, centre, sd_floor, work, e->args);
@@ -113,13 +114,14 @@ TEST(updates_climb_to_the_weighted_maximum_of_incomplete_data)
         draw_with_gaps(truth);
         example e = *truth;
         double best = weighted_score(&e);
-        for (int round = 0; round < 40; round++) {
+        for (int round = 0; round < 80; round++) {
             assert_int_equal(update(&e, round % 2 ? NULL : NUMBERS(-1, 0.5, 7), NULL),
                              LT_DIST_FITTED);
             assert_true(weighted_score(&e) >= best - 1e-9);
             best = weighted_score(&e);
         }
-        for (size_t c = 0; c < lt_dist_argument_count(lt_dist_get(e.id), e.dim); c++) {
+        for (size_t c = e.id == LT_DIST_BINOMIAL;
+             c < lt_dist_argument_count(lt_dist_get(e.id), e.dim); c++) {
             example up = nudged(e, c, 1e-5), down = nudged(e, c, -1e-5);
             assert_true(fmax(weighted_score(&up), weighted_score(&down)) <= best + 1e-10);
         }

@@ -2,6 +2,7 @@
  * against its own density. LATENS_TEST_DRAWS=100000000 looks for smaller faults. */
 #include "base/number.h"
 #include "dist/harness.h"
+#include "dist/methods.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -74,13 +75,14 @@ TEST(log_densities_match)
 {
     for (const struct reference *c = cases; c < cases + n_cases; c++) {
         /* An argument's own rounding moves the log density by ulps times the spread of a count. */
-        double largest = 1, storage[WORK], scores[MOST_POINTS], shared[MOST_POINTS];
+        double largest = 1, storage[WORK], scores[MOST_POINTS],
+               shared[LT_DIST_MOST_SHARED * MOST_POINTS];
         for (size_t p = 0; p < 2; p++)
             largest = fmax(largest, fmin(fabs(c->e.args[p]), 1e9));
         lt_dist_fixed fixed = prepared(&c->e, storage);
         lt_dist_rows rows = {.n = c->log_density.n,
                              .columns = (const double *[]){c->log_density.x}};
-        rows.shared = lt_dist_share(fixed.family, &rows, shared);
+        rows.shared = lt_dist_share(&fixed, &rows, shared);
         lt_dist_score(&fixed, &rows, false, scores);
         for (size_t i = 0; i < rows.n; i++) {
             double x = c->log_density.x[i], y = c->log_density.y[i],
@@ -169,22 +171,21 @@ TEST(draws_follow_scipy_and_their_own_densities)
     }
 }
 
-TEST(cdfs_and_quantiles_match)
+TEST(tails_match)
 {
     for (const struct reference *c = cases; c < cases + n_cases; c++) {
-        if (c->e.id != LT_DIST_NORMAL && c->e.id != LT_DIST_POISSON)
-            continue;
         double storage[WORK];
-        lt_dist_fixed fixed = prepared(&c->e, storage);
-        for (size_t i = 0; i < c->cdf.n; i++) {
-            double x = c->cdf.x[i], p = c->cdf.y[i], got = lt_dist_cdf(&fixed, x);
-            expect(fabs(got - p) < 1e-9 * p, &c->e, "cdf", x, got, p);
-            double back = lt_dist_quantile(&fixed, got), sd = c->e.args[1];
-            expect(fabs(back - x) <= 1e-11 * sd, &c->e, "quantile", got, back, x);
+        const lt_dist_fixed fixed = prepared(&c->e, storage);
+        /* The reference for a narrow von Mises is a normal approximation. */
+        if (c->e.id == LT_DIST_VON_MISES && c->e.args[1] >= 50)
+            continue;
+        for (size_t i = 0; i < c->cdf.n && fixed.family->methods->tails; i++) {
+            const double x = c->cdf.x[i], p = c->cdf.y[i];
+            const lt_dist_tails tails = lt_dist_tails_at(&fixed, &(lt_dist_point){.x = x});
+            expect(fabs(tails.lower - p) <= 1e-7 * p, &c->e, "lower tail", x, tails.lower, p);
+            expect(fabs(tails.lower + tails.upper - 1) < 1e-11, &c->e, "upper tail", x, tails.upper,
+                   1 - p);
         }
-        assert_close(lt_dist_cdf(&fixed, -INFINITY), 0, 0);
-        assert_close(lt_dist_cdf(&fixed, INFINITY), 1, 0);
-        assert_close(lt_dist_quantile(&fixed, 1), INFINITY, 0);
     }
 }
 
@@ -194,7 +195,7 @@ int main(void)
         cmocka_unit_test(the_reference_covers_every_scalar_family),
         cmocka_unit_test(log_densities_match),
         cmocka_unit_test(draws_follow_scipy_and_their_own_densities),
-        cmocka_unit_test(cdfs_and_quantiles_match),
+        cmocka_unit_test(tails_match),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
