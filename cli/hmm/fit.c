@@ -1,4 +1,5 @@
 #include "formats/hmm_json.h"
+#include "hmm/priors.h"
 #include "hmm/shape.h"
 
 #include <string.h>
@@ -68,19 +69,25 @@ static latens_status run_fit(cli_run *run, latens_error *error)
 {
     hmm_job job = {.run = run};
     hmm_fitting fitting = {.options = latens_hmm_fit_defaults()};
-    hmm_fitting_parse(&job, &fitting, NULL);
+    hmm_priors priors = {.prior = latens_hmm_posterior_defaults().prior};
+    hmm_fitting_parse(&job, &fitting, (const cli_option[]){HMM_PRIOR_OPTIONS(&priors), {0}});
+    if (priors.texts.count || cli_given(run, "concentration") || cli_given(run, "stickiness"))
+        fitting.options.prior = &priors.prior;
     latens_status status = hmm_fitting_open(&job, &fitting, error);
+    if (!status)
+        status = hmm_priors_read(run, &priors, error);
     if (!status)
         status = cli_output_open(run, error);
     if (!status)
         status = hmm_each_block(&job, (cli_extent){0}, fit_block, &fitting, error);
+    hmm_priors_free(&priors);
     return hmm_close(&job, status);
 }
 
 const cli_command hmm_fit = {
     .name = "fit",
     .arguments = "DATA",
-    .summary = "Fit a model by maximum likelihood",
+    .summary = "Fit a model by maximum likelihood, or with priors by its mode",
     .details = "The model goes to standard output or to -o, and a summary to standard error.\n"
                "--json prints the figures of the fit, with the model and its standard errors,\n"
                "as one object.",

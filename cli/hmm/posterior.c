@@ -1,13 +1,8 @@
-#include "bayes/job.h"
-#include "hmm/job.h"
-
-#include <latens/hmm_posterior.h>
-
-#include <string.h>
+#include "hmm/priors.h"
 
 typedef struct request {
     latens_hmm_posterior_options options;
-    bool mode, all_draws;
+    bool all_draws;
 } request;
 
 static latens_status write_draws(cli_run *run, const latens_hmm_draws *d, latens_error *error)
@@ -68,26 +63,10 @@ static latens_status write_summary(cli_run *run, const latens_hmm_draws *d, bool
     return status;
 }
 
-static latens_status write_mode(const hmm_job *job, const latens_hmm_prior *prior,
-                                latens_error *error)
-{
-    latens_hmm *mode = NULL;
-    char *text = NULL;
-    latens_status status = cli_locate(
-        job->block, latens_hmm_posterior_mode(job->model, &job->block->table, prior, &mode, error),
-        error);
-    if (!status && !(status = latens_hmm_to_json(mode, &text, error)))
-        status = cli_write_text(job->run, text, strlen(text), error);
-    latens_free(text);
-    latens_hmm_destroy(mode);
-    return status;
-}
-
 static latens_status answer(hmm_job *job, void *context, latens_error *error)
 {
     request *r = context;
-    if (r->mode)
-        return write_mode(job, &r->options.prior, error);
+
     latens_hmm_draws *draws = NULL;
     r->options.seed = cli_seed(job->run);
     latens_status status =
@@ -107,34 +86,24 @@ static latens_status run_posterior(cli_run *run, latens_error *error)
     hmm_job job = {.run = run};
     request r = {.options = latens_hmm_posterior_defaults()};
     latens_hmm_posterior_options *o = &r.options;
-    cli_list texts = {0};
-    cli_parse(run,
-              (const cli_option[]){
-                  hmm_column_option(&job),
-                  {"prior", CLI_LIST, &texts, "PRIOR",
-                   "an emission's, as in `latens bayes`, or \"default\"; repeat it for each"},
-                  {"concentration", CLI_NUMBER, &o->prior.concentration, "X",
-                   "each entry of the transitions' Dirichlet priors"},
-                  {"stickiness", CLI_NUMBER, &o->prior.stickiness, "X", "added for staying"},
-                  {"keep-zeros", CLI_FLAG, &o->prior.keep_zeros, NULL,
-                   "rule out the starts and transitions that are zero in MODEL"},
-                  {"chains", CLI_COUNT, &o->chains, "N", "independent chains"},
-                  {"draws", CLI_COUNT, &o->draws, "N", "kept from each chain"},
-                  {"warmup", CLI_COUNT, &o->warmup, "N", "sweeps to discard first"},
-                  {"all-draws", CLI_FLAG, &r.all_draws, NULL, "write every draw"},
-                  {"mode", CLI_FLAG, &r.mode, NULL, "instead, write the MAP estimate as a model"},
-                  {0}});
-    latens_prior **priors = LT_ZEROED(&run->arena, latens_prior *, texts.count);
-    latens_status status = priors ? hmm_open(&job, error) : lt_fail_memory(error);
-    for (size_t i = 0; i < texts.count && !status; i++) {
-        if (strcmp(texts.items[i], "default") != 0)
-            status = bayes_read_prior(texts.items[i], &priors[i], error);
-    }
-    o->prior.emissions = (const latens_prior *const *)priors, o->prior.n_emissions = texts.count;
+    hmm_priors priors = {.prior = o->prior};
+    cli_parse(
+        run, (const cli_option[]){hmm_column_option(&job),
+                                  HMM_PRIOR_OPTIONS(&priors),
+                                  {"keep-zeros", CLI_FLAG, &priors.prior.keep_zeros, NULL,
+                                   "rule out the starts and transitions that are zero in MODEL"},
+                                  {"chains", CLI_COUNT, &o->chains, "N", "independent chains"},
+                                  {"draws", CLI_COUNT, &o->draws, "N", "kept from each chain"},
+                                  {"warmup", CLI_COUNT, &o->warmup, "N", "sweeps to discard first"},
+                                  {"all-draws", CLI_FLAG, &r.all_draws, NULL, "write every draw"},
+                                  {0}});
+    latens_status status = hmm_open(&job, error);
+    if (!status)
+        status = hmm_priors_read(run, &priors, error);
+    o->prior = priors.prior;
     if (!status)
         status = hmm_each_block(&job, (cli_extent){0}, answer, &r, error);
-    for (size_t i = 0; priors && i < texts.count; i++)
-        latens_prior_destroy(priors[i]);
+    hmm_priors_free(&priors);
     return hmm_close(&job, status);
 }
 

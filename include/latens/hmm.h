@@ -252,6 +252,11 @@ typedef struct latens_hmm_fit_options {
      * than the fit. */
     latens_when standard_errors;
     double level; /* of the intervals */
+
+    /* NULL, or conjugate priors (hmm_posterior.h), for the posterior's mode instead. That is found
+     * by EM alone and has no standard errors, and `history` includes the log prior, less a
+     * constant. */
+    const struct latens_hmm_prior *prior;
 } latens_hmm_fit_options;
 
 LATENS_API latens_hmm_fit_options latens_hmm_fit_defaults(void);

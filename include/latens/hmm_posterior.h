@@ -11,7 +11,7 @@ typedef struct latens_hmm_prior {
     double concentration; /* each entry of the Dirichlet priors of `initial` and of each row */
     double stickiness;    /* is added to the entry for staying */
     /* Rule out what is zero in the model's `initial` and `transition`. A fit's zeros are often only
-     * underflows, so by default nothing is. */
+     * underflows, so by default nothing is. A fit from a start always keeps its zeros. */
     bool keep_zeros;
     /* None, or one for each emission: dirichlet_categorical, gamma_poisson, normal_inverse_gamma or
      * normal_inverse_wishart. NULL stands for a weak one on the scale of the data. */
@@ -47,11 +47,5 @@ LATENS_CALL latens_hmm_posterior(const latens_hmm *model, const latens_table *da
                                  const latens_hmm_posterior_options *options,
                                  latens_hmm_draws **draws, latens_error *error);
 LATENS_API void latens_hmm_posterior_destroy(latens_hmm_draws *draws);
-
-/* The mode of the posterior (MAP) that EM reaches from `model`. Where a Dirichlet entry or a gamma
- * shape is below 1, a count too small to make up for that gives 0. */
-LATENS_CALL latens_hmm_posterior_mode(const latens_hmm *model, const latens_table *data,
-                                      const latens_hmm_prior *prior, latens_hmm **mode,
-                                      latens_error *error);
 
 #endif

@@ -87,5 +87,6 @@ def test_the_posterior_of_a_hidden_markov_model(command):
     assert command.json(*arguments, "--seed", "1")["mean"]["rate"][0] == pytest.approx(
         56 / 13, 0.01
     )
-    assert command.json(*arguments, "--mode")["emissions"][0]["rate"][0] == pytest.approx(55 / 13)
+    mode = command.json("hmm", "fit", "step.csv", "--start", "one.json", "--prior", POISSON)
+    assert mode["model"]["emissions"][0]["rate"][0] == pytest.approx(55 / 13)
     assert len(command(*arguments, "--all-draws", "--draws", "5").splitlines()) == 21

@@ -67,7 +67,7 @@ def test_labels_are_aligned_and_zeros_stay():
 def test_the_mode_is_a_peak_of_prior_times_likelihood():
     start = hmm.Model([0.5, 0.5], STICKY, hmm.Poisson([2, 8]))
     y = start.sample(60, seed=1).observations
-    mode = hmm.posterior_mode(start, y, prior=bayes.GammaPoisson(6, 1), concentration=3)
+    mode = hmm.fit(y, 2, "poisson", prior=bayes.GammaPoisson(6, 1), concentration=3).model
 
     def log_posterior(x):
         rows = np.column_stack([x[:3], 1 - x[:3]])
@@ -77,6 +77,32 @@ def test_the_mode_is_a_peak_of_prior_times_likelihood():
     top = np.r_[mode.initial[0], mode.transition[:, 0], mode.emission.rate]
     for step in (*np.eye(5), *-np.eye(5)):
         assert log_posterior(top + 1e-3 * step) < log_posterior(top)
+
+
+def test_with_one_state_the_mode_is_the_conjugate_one():
+    y = np.random.default_rng(1).normal([5, -2], [1, 3], (9, 2))
+    prior = bayes.NormalInverseGamma(1, 2, 3, 4)
+    after, found = prior.update(y[:, 0]), hmm.fit(y[:, 0], 1, "normal", prior=prior).model.emission
+    assert found.mean[0] == pytest.approx(after.mean)
+    assert found.sd[0] ** 2 == pytest.approx(after.scale / (after.shape + 1.5))
+    prior = bayes.NormalInverseWishart([0, 1], 2, 4, [[2, 1], [1, 3]])
+    after, found = prior.update(y), hmm.fit(y, 1, "multi_normal", prior=prior).model.emission
+    np.testing.assert_allclose(found.mean[0], after.mean)
+    np.testing.assert_allclose(found.cov[0], after.scale / (after.df + 4))
+    fit = hmm.fit([0, 0, 1], 1, "categorical", prior=bayes.DirichletCategorical([2, 4]))
+    np.testing.assert_allclose(fit.model.emission.probs, [[3 / 7, 4 / 7]])
+
+
+@pytest.mark.parametrize("family", ["normal", "multi_normal"])
+def test_default_priors_climb_steadily_and_stop_a_collapse(family):
+    y = np.array([[0, 0, 0, 0, 1, 2, 3, 4], [0, 0, 0, 0, 5, 1, 2, 8]]).T
+    fit = hmm.fit(y, 2, family, prior="default", stickiness=2)
+    assert fit.converged
+    assert "collapsed" not in str(fit)
+    assert np.diff(fit.history).min() > -1e-10
+    assert fit.loglik == pytest.approx(fit.model.loglik(y))
+    with pytest.raises(InputError, match="has no mode"):
+        hmm.fit(y, 2, family, concentration=0.5)
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ from latens.hmm._observations import Draw, Forecast
 from latens.hmm._online import Online, Update
 from latens.hmm._parameters import Parameters
 from latens.hmm._paths import Decoded, Paths, Segment, Segments
-from latens.hmm._posterior import Posterior, posterior, posterior_mode
+from latens.hmm._posterior import Posterior, posterior
 from latens.hmm._probs import Filtered, Smoothed
 from latens.hmm._sparse import Sparse
 
@@ -80,5 +80,4 @@ __all__ = [
     "load",
     "normalize",
     "posterior",
-    "posterior_mode",
 ]

@@ -17,6 +17,7 @@ from latens._table import By, Data, Native, Table, as_native, as_table
 from latens.hmm._emissions import Columns, Names, as_columns
 from latens.hmm._model import Model, is_stationary
 from latens.hmm._parameters import Parameters
+from latens.hmm._posterior import Priors, prior_handles
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -176,6 +177,9 @@ def prepare(data: Data, given: Mapping[str, Any]) -> tuple[Native, dict[str, Any
         options["states"] = as_names(states, "states")
     if option("seed") is not None:
         options["seed"] = as_seed(option("seed"))
+    weights = option("concentration"), option("stickiness")
+    if option("prior") is not None or weights != (None, None):
+        options["prior"] = *weights, prior_handles(option("prior")), False
     names = start._names if start else _names_read(shapes, options["transition_covariates"])
     layout = option("lengths"), option("by"), bool(option("codes"))
     if known is None:
@@ -206,6 +210,9 @@ def fit(
     fixed: Columns = None,
     known: Data = None,
     start: Model | None = None,
+    prior: Priors = None,
+    concentration: float | None = None,
+    stickiness: float | None = None,
     restarts: int | None = None,
     max_iter: int | None = None,
     tol: float | None = None,
@@ -228,6 +235,9 @@ def fit(
     names a family of dwell times. `tied` lists the parameters that all states share, such as "sd",
     and `fixed` those that keep their values in `start`, such as "transition[0]". `known` is a
     column's name, or a value for each row: its state, or missing.
+
+    With any of `prior` (which may be "default"), `concentration` and `stickiness`, as in
+    `posterior`, the fit is the posterior's mode.
 
     With `start`, states keep their names and order, and zeros stay zero. `tol` bounds the
     log-likelihood still to gain; with 0, exactly `max_iter` updates are made. `direct` forces or

@@ -1,7 +1,7 @@
 """The posterior of a model's parameters under conjugate priors."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 from numpy.typing import ArrayLike
 
@@ -14,7 +14,7 @@ from latens._table import By, Data, as_native
 from latens.bayes._prior import Prior, check_prior
 from latens.hmm._model import Model
 
-Priors: TypeAlias = Prior | Sequence[Prior | None] | None
+Priors: TypeAlias = Prior | Literal["default"] | Sequence[Prior | None] | None
 
 
 @result
@@ -26,11 +26,15 @@ class Posterior(Draws):
     seed: int
 
 
-def _handles(model: object, prior: Priors) -> list[object]:
-    if not isinstance(model, Model):
-        raise InputError(f"model is {model!r:.80}, but a Model, such as a fit's, is needed")
-    priors = prior if isinstance(prior, list | tuple) else [] if prior is None else [prior]
-    return [None if each is None else check_prior(each, "prior")._handle for each in priors]
+def prior_handles(prior: Priors) -> list[object]:
+    """Describe the emissions' priors to the library."""
+    priors = prior if isinstance(prior, list | tuple) else [] if is_default(prior) else [prior]
+    return [None if is_default(each) else check_prior(each, "prior")._handle for each in priors]
+
+
+def is_default(prior: object) -> bool:
+    """Tell whether a prior is left to the library."""
+    return prior is None or (isinstance(prior, str) and prior == "default")
 
 
 def posterior(
@@ -56,7 +60,9 @@ def posterior(
     the transitions, and `stickiness` is added to the entry for staying. With `keep_zeros`, what is
     zero in the model's `initial` and `transition` is ruled out.
     """
-    priors, number = (concentration, stickiness, _handles(model, prior), keep_zeros), as_seed(seed)
+    if not isinstance(model, Model):
+        raise InputError(f"model is {model!r:.80}, but a Model, such as a fit's, is needed")
+    priors, number = (concentration, stickiness, prior_handles(prior), keep_zeros), as_seed(seed)
     table = as_native(data, lengths, by, codes, model._names)
     flat, shapes, warning = native.sample(
         model._handle, table, priors, number, chains, draws, warmup
@@ -69,21 +75,3 @@ def posterior(
         rest = [("to", model.states)] if name == "transition" else others[1:]
         axes[name] = [("state", model.states), *rest]
     return Posterior(drawn, warning, number, _axes=axes)
-
-
-def posterior_mode(
-    model: Model,
-    data: Data,
-    *,
-    prior: Priors = None,
-    concentration: float | None = None,
-    stickiness: float | None = None,
-    keep_zeros: bool = False,
-    lengths: ArrayLike | None = None,
-    by: By = None,
-    codes: bool = False,
-) -> Model:
-    """Return the MAP estimate that EM reaches from `model`, with priors as in `posterior`."""
-    priors = concentration, stickiness, _handles(model, prior), keep_zeros
-    table = as_native(data, lengths, by, codes, model._names)
-    return Model._from_handle(native.mode(model._handle, table, priors))

@@ -64,6 +64,11 @@ latens_hmm_fit_options py_hmm_fit_options(py_call *call, PyObject *dict)
         options.seed = py_size(call, value, "seed");
     if ((value = py_given(call, dict, "level")))
         options.level = py_double(call, value, "level");
+    latens_hmm_prior *prior = py_alloc(call, 1, sizeof *prior);
+    if (prior && (value = py_given(call, dict, "prior"))) {
+        *prior = py_hmm_prior(call, value);
+        options.prior = prior;
+    }
     options.direct = read_when(call, dict, "direct");
     options.standard_errors = read_when(call, dict, "standard_errors");
     return options;

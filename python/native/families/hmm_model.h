@@ -19,6 +19,9 @@ py_shape py_hmm_transition_shape(const latens_hmm_spec *spec);
 latens_hmm_fit_options py_hmm_fit_options(py_call *call, PyObject *dict);
 PyObject *py_hmm_fitted(py_call *call, latens_hmm_fitted *fitted);
 
+/* (concentration, stickiness, priors, keep_zeros), where None keeps a default. */
+latens_hmm_prior py_hmm_prior(py_call *call, PyObject *tuple);
+
 /* A table of covariates and trials; NULL for None. */
 const latens_table *py_hmm_inputs(py_call *call, PyObject *object);
 

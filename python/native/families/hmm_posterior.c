@@ -7,8 +7,7 @@ static void destroy_draws(void *draws)
     latens_hmm_posterior_destroy(draws);
 }
 
-/* (concentration, stickiness, priors, keep_zeros), where None keeps a default. */
-static latens_hmm_prior read_prior(py_call *call, PyObject *tuple)
+latens_hmm_prior py_hmm_prior(py_call *call, PyObject *tuple)
 {
     latens_hmm_prior prior = latens_hmm_posterior_defaults().prior;
     PyObject *fields[4];
@@ -32,7 +31,7 @@ static PyObject *sample(py_call *call, PyObject *const *args)
     const latens_hmm *model = py_unwrap(call, &py_hmm_kind, args[0]);
     const latens_table table = py_table(call, args[1]);
     latens_hmm_posterior_options options = latens_hmm_posterior_defaults();
-    options.prior = read_prior(call, args[2]);
+    options.prior = py_hmm_prior(call, args[2]);
     options.seed = py_size(call, args[3], "seed");
     size_t *counts[] = {&options.chains, &options.draws, &options.warmup};
     const char *const names[] = {"chains", "draws", "warmup"};
@@ -56,18 +55,8 @@ static PyObject *sample(py_call *call, PyObject *const *args)
         shapes, py_string(call, d->warning));
 }
 
-static PyObject *mode(py_call *call, PyObject *const *args)
-{
-    const latens_hmm *model = py_unwrap(call, &py_hmm_kind, args[0]);
-    const latens_table table = py_table(call, args[1]);
-    const latens_hmm_prior prior = read_prior(call, args[2]);
-    latens_hmm *found = NULL;
-    PY_RUN(call, latens_hmm_posterior_mode(model, &table, &prior, &found, &call->error));
-    return Py_XNewRef(py_wrap(call, &py_hmm_kind, found, NULL));
-}
-
 const py_function py_family_hmm_posterior[] = {
     {"sample", 7, sample},
-    {"mode", 3, mode},
+
     {0},
 };

@@ -21,14 +21,14 @@ static double gain_over(const lt_hmm_climb *climb, size_t back, size_t count)
 
 static double rounding_of(const lt_hmm_climb *climb)
 {
-    return 4e-15 * fabs(climb->point.counts.loglik);
+    return 4e-15 * fabs(climb->point.objective);
 }
 
 static latens_status record(lt_hmm_climb *climb, latens_error *error)
 {
     if (!lt_reserve(&climb->history, &climb->capacity, climb->iterations + 1, sizeof(double)))
         return lt_fail_memory(error);
-    climb->history[climb->iterations] = climb->point.counts.loglik;
+    climb->history[climb->iterations] = climb->point.objective;
     return LATENS_OK;
 }
 
@@ -62,8 +62,8 @@ static bool em_should_yield(const lt_hmm_climb *climb, const lt_hmm_problem *pro
     const bool is_near = gain < 0.05 + 2e-6 * (double)problem->survey.n_observations;
     if (ends_direct(problem))
         return is_near || climb->em_run >= LONGEST_RUN_UP;
-    if (options->direct == LATENS_NEVER || options->tol == 0 || climb->em_run < LEAST_EM_RUN ||
-        !is_near)
+    if (options->direct == LATENS_NEVER || problem->map || options->tol == 0 ||
+        climb->em_run < LEAST_EM_RUN || !is_near)
         return false;
     const double ratio = gain / gain_over(climb, 1, 1);
     return gain > rounding_of(climb) && ratio > 0.75 && ratio < 1.05;
@@ -73,8 +73,11 @@ static latens_status update_by_em(lt_hmm_climb *climb, const lt_hmm_problem *pro
                                   latens_error *error)
 {
     lt_hmm_point *point = &climb->point;
-    lt_hmm_maximise(point->model, &problem->data, &point->counts, problem->survey.sd_floor,
-                    point->outcomes);
+    if (problem->map)
+        lt_hmm_map_maximise(problem->map, point->model, &point->counts);
+    else
+        lt_hmm_maximise(point->model, &problem->data, &point->counts, problem->survey.sd_floor,
+                        point->outcomes);
     lt_hmm_tie(&problem->freedom, point->counts.visits, point->model->numbers);
     latens_status status = lt_hmm_point_evaluate(point, problem, error);
     if (status)
@@ -136,7 +139,7 @@ static latens_status begin_spell(lt_hmm_climb *climb, const lt_hmm_problem *prob
                                       .max_iterations = LONGEST_SPELL,
                                       .gradient_tolerance = 0.02 * sqrt(tol),
                                       .value_tolerance =
-                                          0.1 * tol / fmax(1, fabs(climb->point.counts.loglik)),
+                                          0.1 * tol / fmax(1, fabs(climb->point.objective)),
                                       .period = SPELL_WITNESSES};
     const lt_lbfgs_problem objective = {spell->surface.chart.n_axes, lt_hmm_surface_evaluate,
                                         &spell->surface, NULL};
@@ -179,7 +182,7 @@ static latens_status update_directly(lt_hmm_climb *climb, const lt_hmm_problem *
     double value;
     status = lt_lbfgs_step(search, &(latens_progress){0}, &finished, error);
     /* The point evaluated last need not be the best. */
-    if (!status && (finished || search->value != -climb->point.counts.loglik))
+    if (!status && (finished || search->value != -climb->point.objective))
         status = lt_hmm_surface_evaluate(surface, search->x, &value, search->gradient, error);
     if (status)
         return status;
@@ -245,7 +248,7 @@ bool lt_hmm_too_few_rows(const lt_hmm_problem *problem, size_t index, double n_r
 {
     const lt_hmm_part *part = &problem->shape->parts[index];
     return part->dist->value.domain != LT_DIST_WHOLE && !problem->freedom.constrained[index] &&
-           !problem->options->known && n_rows >= LT_HMM_NO_COUNT &&
+           !problem->options->known && !problem->map && n_rows >= LT_HMM_NO_COUNT &&
            n_rows < (double)(part->n_columns + part->n_given) + 1.5;
 }
 

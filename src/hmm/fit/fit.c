@@ -72,8 +72,7 @@ static const lt_hmm_climb *find_leader(const struct race *race)
             continue;
         const bool sound = !lt_hmm_climb_collapsed(climb, &race->problem);
         if (!leader || sound > leader_is_sound ||
-            (sound == leader_is_sound &&
-             climb->point.counts.loglik > leader->point.counts.loglik)) {
+            (sound == leader_is_sound && climb->point.objective > leader->point.objective)) {
             leader = climb;
             leader_is_sound = sound;
         }
@@ -114,7 +113,7 @@ static latens_status step(void *state, latens_progress *progress, bool *finished
     const lt_hmm_climb *leader = find_leader(race);
     progress->done = leader->iterations;
     progress->total = race->final.tol > 0 ? 0 : race->final.max_iter;
-    progress->objective = leader->point.counts.loglik;
+    progress->objective = leader->point.objective;
     return LATENS_OK;
 }
 
@@ -136,8 +135,7 @@ static latens_status run_race(struct race *race, latens_hmm_fitted **fitted, lat
         return status;
     lt_hmm_finish finish = {&race->problem, find_leader(race), .restarts = n_climbs};
     for (const lt_hmm_climb *climb = race->climbs; climb < race->climbs + n_climbs; climb++) {
-        finish.agreed +=
-            fabs(climb->point.counts.loglik - finish.winner->point.counts.loglik) <= agreement;
+        finish.agreed += fabs(climb->point.objective - finish.winner->point.objective) <= agreement;
         finish.collapsed += lt_hmm_climb_collapsed(climb, &race->problem);
         finish.n_updates += climb->iterations;
     }

@@ -4,6 +4,7 @@
 #include "data/table.h"
 #include "hmm/fit/errors.h"
 #include "hmm/fit/shape.h"
+#include "hmm/fit/starts.h"
 
 enum { MOST_RESTARTS = 100000 };
 
@@ -91,6 +92,27 @@ static latens_status choose_method(lt_hmm_problem *problem, latens_error *error)
     return LATENS_OK;
 }
 
+/* Default priors need a model for their scale, so a shape takes the numbers of the first start. */
+static latens_status open_prior(lt_hmm_problem *problem, latens_error *error)
+{
+    const latens_hmm_fit_options *options = problem->options;
+    if (options->n_tied || options->n_fixed || options->direct == LATENS_ALWAYS ||
+        options->standard_errors == LATENS_ALWAYS)
+        return lt_fail(error, LATENS_INPUT,
+                       "a fit with a prior has no tied or fixed parameters, direct maximisation or "
+                       "standard errors; for its uncertainty, draw from the posterior");
+    lt_hmm_map *map = LT_ZEROED(&problem->arena, lt_hmm_map, 1);
+    latens_status status = map ? LATENS_OK : lt_fail_memory(error);
+    if (!status && !options->start &&
+        !(status = lt_hmm_choose_start(problem->own_shape, problem, 0, error)))
+        status = lt_hmm_refresh(problem->own_shape, error);
+    if (status)
+        return status;
+    problem->map = map;
+    map->held = problem->freedom.held;
+    return lt_hmm_map_open(map, problem->shape, problem->data.table, options->prior, error);
+}
+
 latens_status lt_hmm_problem_open(lt_hmm_problem *problem, const latens_table *table,
                                   const latens_hmm_fit_options *options, latens_error *error)
 {
@@ -118,11 +140,13 @@ latens_status lt_hmm_problem_open(lt_hmm_problem *problem, const latens_table *t
     problem->data.centres = problem->survey.mean;
     for (size_t c = 0; c < options->n_covariates && !status; c++)
         problem->own_shape->centres[c] = problem->survey.mean[problem->shape->n_slots + c];
-    return status;
+    return !status && options->prior ? open_prior(problem, error) : status;
 }
 
 void lt_hmm_problem_close(lt_hmm_problem *problem)
 {
+    if (problem->map)
+        lt_hmm_conjugate_close(&problem->map->conjugate);
     latens_hmm_destroy(problem->own_shape);
     lt_arena_free(&problem->arena);
 }

@@ -3,6 +3,7 @@
 #define LT_HMM_FIT_PROBLEM_H
 
 #include "hmm/fit/freedom.h"
+#include "hmm/fit/map.h"
 #include "hmm/fit/survey.h"
 
 typedef struct lt_hmm_problem {
@@ -13,7 +14,8 @@ typedef struct lt_hmm_problem {
     lt_hmm_data data;
     lt_hmm_survey survey;
     lt_hmm_freedom freedom;
-    bool beyond_em; /* EM cannot find this model's maximum, and serves at most to come near it */
+    lt_hmm_map *map; /* NULL without a prior */
+    bool beyond_em;  /* EM cannot find this model's maximum, and serves at most to come near it */
 } lt_hmm_problem;
 
 /* Close it whether or not this fails. The table and the options must outlive it. */

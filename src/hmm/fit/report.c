@@ -97,6 +97,8 @@ static latens_status write_summary(const lt_hmm_finish *finish, struct result *r
                    fitted->n_observations);
     if (table->lengths && table->n_sequences > 1)
         lt_text_printf(&text, " in %zu sequences", table->n_sequences);
+    if (finish->problem->map)
+        lt_text_printf(&text, ", at the mode of the posterior");
     lt_text_printf(&text, "\nLog-likelihood %.4f, AIC %.3f, BIC %.3f, %zu free parameters\n",
                    fitted->loglik, fitted->aic, fitted->bic, fitted->n_parameters);
     lt_text_printf(&text, "%s after %zu updates",
@@ -148,8 +150,8 @@ static bool wants_errors(const lt_hmm_finish *finish, const latens_hmm_fitted *f
     const latens_when when = finish->problem->options->standard_errors;
     const size_t affordable =
         lt_min(lt_max(CHEAP_ERRORS, finish->n_updates / 2), LT_HMM_MOST_ERRORS);
-    return when == LATENS_ALWAYS ||
-           (when == LATENS_AUTO && fitted->converged && fitted->n_parameters <= affordable);
+    return when == LATENS_ALWAYS || (when == LATENS_AUTO && !finish->problem->map &&
+                                     fitted->converged && fitted->n_parameters <= affordable);
 }
 
 static latens_status add_errors(const lt_hmm_finish *finish, struct result *result,

@@ -21,7 +21,12 @@ latens_status lt_hmm_point_evaluate(lt_hmm_point *point, const lt_hmm_problem *p
                                     latens_error *error)
 {
     latens_status status = lt_hmm_refresh(point->model, error);
-    return status ? status : lt_hmm_expect(point->model, &problem->data, &point->counts, error);
+    if (status || (status = lt_hmm_expect(point->model, &problem->data, &point->counts, error)))
+        return status;
+    point->objective =
+        point->counts.loglik +
+        (problem->map ? lt_hmm_log_prior(problem->map, point->model, point->counts.work) : 0);
+    return LATENS_OK;
 }
 
 static bool is_below_floor(const latens_hmm *model, const lt_hmm_part *part, size_t state,

@@ -10,6 +10,7 @@ typedef struct lt_hmm_point {
     lt_arena arena;
     latens_hmm *model;
     lt_hmm_counts counts;
+    double objective;             /* the log-likelihood, plus any log prior */
     lt_dist_fit_result *outcomes; /* for each part and state */
 } lt_hmm_point;
 

@@ -38,14 +38,8 @@ size_t lt_hmm_parameter_size(const latens_parameter *parameter);
 latens_status lt_hmm_from_numbers(const lt_hmm_conjugate *c, const double *numbers,
                                   latens_hmm **model, latens_error *error) LATENS_MUST_CHECK;
 
-/* What is known of the states: a path, or else each row's probabilities and the expected steps. */
-typedef struct lt_hmm_states {
-    const int32_t *path;
-    const latens_smoothed *smoothed;
-} lt_hmm_states;
-
-/* Replaces the numbers by a draw from their posterior given a path, or else by its mode. */
-latens_status lt_hmm_renew(const lt_hmm_conjugate *c, lt_hmm_states states, lt_stream stream,
+/* Replaces the numbers by a draw from their posterior given a path. */
+latens_status lt_hmm_renew(const lt_hmm_conjugate *c, const int32_t *path, lt_stream stream,
                            double *numbers, latens_error *error) LATENS_MUST_CHECK;
 
 #endif

@@ -97,7 +97,7 @@ static latens_status sweep(void *state, latens_progress *progress, bool *finishe
         status = latens_hmm_sample_paths(model, c->data, 1, seed, ch->path, error);
     latens_hmm_destroy(model);
     if (!status)
-        status = lt_hmm_renew(c, (lt_hmm_states){ch->path, NULL}, stream, ch->numbers, error);
+        status = lt_hmm_renew(c, ch->path, stream, ch->numbers, error);
     if (!status && ++ch->sweeps > ch->job->options.warmup)
         keep(c, ch);
     progress->done = ch->sweeps, progress->total = ch->job->options.warmup + ch->job->options.draws;

@@ -1,12 +1,9 @@
-/* The parameters given the states, and EM for the posterior's mode. */
+/* Drawing the parameters given the states. */
 #include "base/error.h"
 #include "hmm/posterior/conjugate.h"
-#include "run/driver.h"
 
 #include <math.h>
 #include <string.h>
-
-enum { MOST_UPDATES = 20000 };
 
 latens_status lt_hmm_from_numbers(const lt_hmm_conjugate *c, const double *numbers,
                                   latens_hmm **model, latens_error *error)
@@ -33,46 +30,32 @@ latens_status lt_hmm_from_numbers(const lt_hmm_conjugate *c, const double *numbe
     return status;
 }
 
-/* Draws from dirichlet(alpha), or without `draws` finds its mode. Where alpha is 0, so is the
- * result. */
+/* Draws from dirichlet(alpha). Where alpha is 0, so is the result. */
 static void renew_probabilities(size_t n, const double *alpha, lt_draws *draws, double *probs)
 {
-    double total = 0;
-    if (draws) {
-        lt_count_core.draw(&(latens_prior){.pair = &lt_pairs[LT_DIRICHLET_CATEGORICAL], .dim = n},
-                           alpha, &(lt_draws){1, 1, draws->source, probs, draws->work});
-        draws->source.draw += 2 * (uint32_t)n;
-        return;
-    }
-    for (size_t k = 0; k < n; k++)
-        total += fmax(alpha[k] - 1, 0);
-    for (size_t k = 0; k < n && total > 0; k++)
-        probs[k] = fmax(alpha[k] - 1, 0) / total;
+    lt_count_core.draw(&(latens_prior){.pair = &lt_pairs[LT_DIRICHLET_CATEGORICAL], .dim = n},
+                       alpha, &(lt_draws){1, 1, draws->source, probs, draws->work});
+    draws->source.draw += 2 * (uint32_t)n;
 }
 
-static void renew_chain(const lt_hmm_conjugate *c, lt_hmm_states states, lt_draws *draws,
+static void renew_chain(const lt_hmm_conjugate *c, const int32_t *path, lt_draws *draws,
                         double *alpha, double *numbers)
 {
     const size_t n = c->n_states, n_sequences = c->data->lengths ? c->data->n_sequences : 1;
     memcpy(alpha, c->alpha, (n + n * n) * sizeof *alpha);
     for (size_t s = 0, first = 0, length; s < n_sequences; s++, first += length) {
         length = c->data->lengths ? c->data->lengths[s] : c->data->n_rows;
-        for (size_t t = first, from = 0; states.path && t < first + length; t++) {
-            alpha[from * n + (size_t)states.path[t]]++;
-            from = (size_t)states.path[t] + 1;
+        for (size_t t = first, from = 0; t < first + length; t++) {
+            alpha[from * n + (size_t)path[t]]++;
+            from = (size_t)path[t] + 1;
         }
-        for (size_t k = 0; !states.path && length && k < n; k++)
-            alpha[k] += states.smoothed->probs[first * n + k];
     }
-    for (size_t i = 0; !states.path && i < n * n; i++)
-        alpha[n + i] += states.smoothed->transition_counts[i];
     for (size_t row = 0; row <= n; row++)
         renew_probabilities(n, alpha + row * n, draws, numbers + row * n);
 }
 
-static latens_status gather(const lt_hmm_conjugate *c, const lt_hmm_pair *pair,
-                            lt_hmm_states states, lt_summarizer *summarizer, double *statistics,
-                            latens_error *error)
+static latens_status gather(const lt_hmm_conjugate *c, const lt_hmm_pair *pair, const int32_t *path,
+                            lt_summarizer *summarizer, double *statistics, latens_error *error)
 {
     lt_block *block = &summarizer->block;
     const size_t n = c->n_states, n_rows = c->data->n_rows;
@@ -83,8 +66,7 @@ static latens_status gather(const lt_hmm_conjugate *c, const lt_hmm_pair *pair,
             if (status)
                 return status;
             for (size_t i = 0; i < block->n; i++)
-                block->weights[i] *= states.path ? (double)(states.path[first + i] == (int32_t)k)
-                                                 : states.smoothed->probs[(first + i) * n + k];
+                block->weights[i] *= path[first + i] == (int32_t)k;
             lt_summarize_block(pair->prior, summarizer,
                                statistics + k * lt_statistics_size(pair->prior));
         }
@@ -93,7 +75,7 @@ static latens_status gather(const lt_hmm_conjugate *c, const lt_hmm_pair *pair,
 }
 
 static latens_status renew_pair(const lt_hmm_conjugate *c, const lt_hmm_pair *pair,
-                                lt_hmm_states states, lt_draws *draws, double *numbers,
+                                const int32_t *path, lt_draws *draws, double *numbers,
                                 lt_arena *arena, latens_error *error)
 {
     const latens_prior *prior = pair->prior;
@@ -103,7 +85,7 @@ static latens_status renew_pair(const lt_hmm_conjugate *c, const lt_hmm_pair *pa
     double *after = LT_NEW(arena, double, prior->n_state);
     double *unknowns = LT_NEW(arena, double, n_components + prior->n_draw_work);
     latens_status status = arena->failed ? lt_fail_memory(error)
-                                         : gather(c, pair, states, &summarizer, statistics, error);
+                                         : gather(c, pair, path, &summarizer, statistics, error);
     for (size_t k = 0; k < c->n_states && !status; k++) {
         lt_state_after(prior, statistics + k * size, after, summarizer.work);
         if (prior->layout.categorical) {
@@ -111,13 +93,9 @@ static latens_status renew_pair(const lt_hmm_conjugate *c, const lt_hmm_pair *pa
                                 numbers + pair->offsets[0] + k * pair->steps[0]);
             continue;
         }
-        if (draws) {
-            lt_draws one = {1, 1, draws->source, unknowns, unknowns + n_components};
-            prior->pair->core->draw(prior, after, &one);
-            draws->source = one.source;
-        } else {
-            prior->pair->core->mode(prior, after, unknowns);
-        }
+        lt_draws one = {1, 1, draws->source, unknowns, unknowns + n_components};
+        prior->pair->core->draw(prior, after, &one);
+        draws->source = one.source;
         if (prior->pair->id == LT_NORMAL_INVERSE_GAMMA)
             unknowns[1] = sqrt(unknowns[1]);
         for (size_t u = 0; u < 2; u++)
@@ -127,70 +105,18 @@ static latens_status renew_pair(const lt_hmm_conjugate *c, const lt_hmm_pair *pa
     return status;
 }
 
-latens_status lt_hmm_renew(const lt_hmm_conjugate *c, lt_hmm_states states, lt_stream stream,
+latens_status lt_hmm_renew(const lt_hmm_conjugate *c, const int32_t *path, lt_stream stream,
                            double *numbers, latens_error *error)
 {
     _Alignas(LT_ALIGNMENT) char buffer[32768];
     lt_arena arena = lt_arena_over(buffer, sizeof buffer);
-    lt_draws source = {.source = {.stream = stream}, .work = (double[3]){0}};
-    lt_draws *draws = states.path ? &source : NULL;
+    lt_draws *draws = &(lt_draws){.source = {.stream = stream}, .work = (double[3]){0}};
     double *alpha = LT_NEW(&arena, double, c->n_states *(c->n_states + 1));
     latens_status status = alpha ? LATENS_OK : lt_fail_memory(error);
     if (!status)
-        renew_chain(c, states, draws, alpha, numbers);
+        renew_chain(c, path, draws, alpha, numbers);
     for (size_t i = 0; i < c->n_pairs && !status; i++)
-        status = renew_pair(c, &c->pairs[i], states, draws, numbers, &arena, error);
+        status = renew_pair(c, &c->pairs[i], path, draws, numbers, &arena, error);
     lt_arena_free(&arena);
-    return status;
-}
-
-typedef struct climb {
-    lt_hmm_conjugate conjugate;
-    latens_hmm *model;
-    latens_smoothed smoothed;
-    size_t n_calm; /* updates in a row that left the log-likelihood as it was */
-} climb;
-
-static latens_status update(void *state, latens_progress *progress, bool *finished,
-                            latens_error *error)
-{
-    climb *job = state;
-    const lt_hmm_conjugate *c = &job->conjugate;
-    const double before = job->smoothed.loglik;
-    latens_status status = latens_hmm_smooth(job->model, c->data, &job->smoothed, error);
-    if (!status)
-        status =
-            lt_hmm_renew(c, (lt_hmm_states){NULL, &job->smoothed}, (lt_stream){0}, c->start, error);
-    latens_hmm_destroy(job->model);
-    job->model = NULL;
-    progress->objective = job->smoothed.loglik;
-    job->n_calm =
-        fabs(job->smoothed.loglik - before) <= 1e-9 + 1e-13 * fabs(before) ? job->n_calm + 1 : 0;
-    *finished = job->n_calm == 3;
-    if (!status && ++progress->done == MOST_UPDATES)
-        status =
-            lt_fail(error, LATENS_LIMIT, "the mode was not reached in %d updates", MOST_UPDATES);
-    return status ? status : lt_hmm_from_numbers(c, c->start, &job->model, error);
-}
-
-latens_status latens_hmm_posterior_mode(const latens_hmm *model, const latens_table *data,
-                                        const latens_hmm_prior *prior, latens_hmm **mode,
-                                        latens_error *error)
-{
-    climb job = {0};
-    lt_hmm_conjugate *c = &job.conjugate;
-    latens_status status = lt_hmm_conjugate_open(c, model, data, prior, error);
-    if (!status) {
-        job.smoothed.probs = LT_NEW(&c->arena, double, lt_times(data->n_rows, c->n_states));
-        job.smoothed.transition_counts = LT_NEW(&c->arena, double, c->n_states * c->n_states);
-        status = c->arena.failed ? lt_fail_memory(error)
-                                 : lt_hmm_from_numbers(c, c->start, &job.model, error);
-    }
-    if (!status)
-        status = lt_run(&(lt_job){"posterior mode", &job, update}, error);
-    if (status)
-        latens_hmm_destroy(job.model);
-    *mode = status ? NULL : job.model;
-    lt_hmm_conjugate_close(c);
     return status;
 }
