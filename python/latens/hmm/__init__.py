@@ -28,6 +28,7 @@ from latens.hmm._families import (
     ZeroWeibull,
 )
 from latens.hmm._fit import Fit, fit
+from latens.hmm._hmmlearn import from_hmmlearn, to_hmmlearn
 from latens.hmm._model import Model, load
 from latens.hmm._observations import Draw, Forecast
 from latens.hmm._online import Online, Update
@@ -77,7 +78,10 @@ __all__ = [
     "ZeroLognormal",
     "ZeroWeibull",
     "fit",
+    "from_hmmlearn",
     "load",
     "normalize",
     "posterior",
+    "posterior_mode",
+    "to_hmmlearn",
 ]
