@@ -102,6 +102,10 @@ _Noreturn void cli_wrong_usage(cli_run *run, const char *format, ...) LT_PRINTF(
 
 /* Zeroed memory for reading options, before any output is open. Exits if there is none. */
 void *cli_need(cli_run *run, size_t count, size_t size);
+/* Wrong usage if -o names the file at `path`, which is to be read. cli_parse checks the arguments,
+ * and the output's name, by the second. */
+void cli_spare_input(cli_run *run, const char *path);
+void cli_check_output_path(cli_run *run);
 
 /* The items of `text` between commas, for options such as --lengths 3,5. */
 cli_list cli_split(cli_run *run, const char *text);

@@ -292,6 +292,7 @@ void cli_parse(cli_run *run, const cli_option *options)
         latens_set_threads(threads);
     if (run->output_path && !strcmp(run->output_path, "-"))
         run->output_path = NULL;
+    cli_check_output_path(run);
     run->json |= run->output_path && lt_has_extension(run->output_path, ".json");
 }
 

@@ -10,6 +10,11 @@
 
 enum { LONGEST_CELL = 128 };
 
+bool cli_fields_agree(cli_field a, cli_field b)
+{
+    return a.length == b.length && !memcmp(a.chars, b.chars, a.length);
+}
+
 bool cli_field_is(cli_field field, const char *text)
 {
     return !strncmp(text, field.chars, field.length) && !text[field.length];
@@ -159,4 +164,22 @@ cli_reading cli_read_date(cli_field field, const cli_data_options *options, cli_
     }
     *forms = fitting ? fitting : *forms;
     return !fitting ? CLI_UNREADABLE : differ ? CLI_AMBIGUOUS : CLI_READ;
+}
+
+bool cli_has_digit(cli_field field)
+{
+    for (size_t i = 0; i < field.length; i++) {
+        if (field.chars[i] >= '0' && field.chars[i] <= '9')
+            return true;
+    }
+    return false;
+}
+
+bool cli_is_number_or_date(cli_field field, const cli_data_options *options)
+{
+    double value;
+    cli_date_forms forms = CLI_ANY_DATE;
+    return cli_read_number(field, CLI_MARK_LIKELY_POINT, &value) != CLI_UNREADABLE ||
+           (cli_has_digit(field) &&
+            cli_read_date(field, options, &forms, &value) != CLI_UNREADABLE);
 }

@@ -30,6 +30,11 @@ cli_reading cli_read_date(cli_field field, const cli_data_options *options, cli_
  * values of their own. */
 bool cli_is_missing(cli_field field, const cli_data_options *options, bool loosely);
 
+bool cli_has_digit(cli_field field);
+/* Whether it is a number or a date, however written. */
+bool cli_is_number_or_date(cli_field field, const cli_data_options *options);
+
+bool cli_fields_agree(cli_field a, cli_field b);
 bool cli_field_is(cli_field field, const char *text);
 /* Likewise, but in any letter case. */
 bool cli_field_spells(cli_field field, const char *text);

@@ -113,8 +113,8 @@ static cli_start start_above_numbers(const cli_sample *sample, const bool *holds
     while (data < sample->count && !is_data(sample, &sample->records[data], holds))
         data++;
     if (data == sample->count)
-        return (cli_start){0, true};
-    cli_start start = {data, false};
+        return (cli_start){0, .is_header = true};
+    cli_start start = {.record = data};
     size_t most = lt_min(sample->reach, 2);
     for (size_t i = 0; i < data; i++) {
         const cli_record *record = &sample->records[i];
@@ -128,7 +128,7 @@ static cli_start start_above_numbers(const cli_sample *sample, const bool *holds
             continue;
         if (!start.is_header || n_names > most ||
             (is_prose(&sample->records[start.record]) && !count_quantities(sample, record))) {
-            start = (cli_start){i, true};
+            start = (cli_start){i, .is_header = true};
             most = n_names;
         }
     }
@@ -143,12 +143,8 @@ static bool recurs(const cli_sample *sample, size_t index)
         cli_field field = record->fields[column];
         bool found = cli_is_among(field, sample->input->request.symbols) ||
                      cli_is_missing(field, &sample->input->run->data, false);
-        for (size_t i = index + 1; i < sample->count && !found; i++) {
-            const cli_record *other = &sample->records[i];
-            found = column < other->reach && other->fields[column].length == field.length &&
-                    !memcmp(other->fields[column].chars, field.chars, field.length);
-        }
-        n_recurring += found && field.length;
+        n_recurring +=
+            field.length && (found || cli_count_in_column(sample, index + 1, column, field));
     }
     return 2 * n_recurring >= count_filled(record);
 }
@@ -170,7 +166,7 @@ static cli_start start_above_text(const cli_sample *sample)
     size_t first = 0;
     while (first + 1 < lt_min(sample->count, MOST_TITLES) && is_title(sample, first))
         first++;
-    return (cli_start){first, !recurs(sample, first)};
+    return (cli_start){first, !recurs(sample, first), .is_above_text = true};
 }
 
 /* A row 0, 1, 2, ... is how pandas names columns that have no names, but may be data. So may the
@@ -180,13 +176,17 @@ static latens_status weigh_numbers(const cli_sample *sample, cli_start *start, l
     const cli_record *record = &sample->records[start->record];
     cli_list known = sample->input->request.columns;
     size_t indexed = !record->fields[0].length, width = record->n_fields - indexed;
-    bool counts_up = record->n_fields > 1, all_known = record->n_fields > 1 && width < known.count;
+    bool counts_up = record->n_fields > 1, all_known = record->n_fields > 1 && width <= known.count;
     for (size_t i = 0; i < width; i++) {
         counts_up &= cli_field_is(record->fields[indexed + i], lt_format_number((double)i).chars);
         all_known = all_known && cli_is_among(record->fields[indexed + i], known);
+        for (size_t j = 0; j < i && all_known; j++)
+            all_known = !cli_fields_agree(record->fields[indexed + i], record->fields[indexed + j]);
     }
     start->is_header = all_known || counts_up;
-    if (!counts_up || all_known || width >= SURELY_NUMBERED ||
+    /* Without a header, there would be a column for each known name. */
+    if (!start->is_header || (all_known && width < known.count) ||
+        (counts_up && width >= SURELY_NUMBERED) ||
         (indexed && start->record + 1 < sample->count && cli_field_is(record[1].fields[0], "0")))
         return LATENS_OK;
     return lt_fail(error, LATENS_INPUT,
@@ -201,20 +201,21 @@ latens_status cli_find_start(const cli_sample *sample, lt_arena *arena, cli_star
     const cli_run *run = sample->input->run;
     int header = run->data.header;
     bool at_top = cli_given(run, "skip");
-    *start = (cli_start){0, header == CLI_HEADER_YES};
+    *start = (cli_start){0, .is_header = header == CLI_HEADER_YES};
     if (header == CLI_HEADER_NO || (at_top && header == CLI_HEADER_YES))
         return LATENS_OK;
     bool *holds = LT_NEW(arena, bool, sample->width);
     if (!holds)
         return lt_fail_memory(error);
-    *start = (cli_start){find_known_names(sample), true};
+    *start = (cli_start){find_known_names(sample), .is_header = true};
     if (start->record == SIZE_MAX) {
         *start = find_quantities(sample, holds) ? start_above_numbers(sample, holds)
                                                 : start_above_text(sample);
         start->is_header &= sample->reach > 1 || !recurs(sample, start->record);
+        start->is_guess = start->is_header && sample->reach == 1 && header != CLI_HEADER_YES;
     }
     if (at_top && start->record)
-        *start = (cli_start){0, true};
+        *start = (cli_start){0, .is_header = true};
     start->is_header |= header == CLI_HEADER_YES;
     return start->is_header ? LATENS_OK : weigh_numbers(sample, start, error);
 }

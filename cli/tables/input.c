@@ -66,6 +66,7 @@ static latens_status find_keys(cli_input *input, latens_error *error)
 latens_status cli_input_open(cli_run *run, cli_request request, cli_input **opened,
                              latens_error *error)
 {
+    cli_spare_input(run, request.path);
     cli_input *input = *opened = LT_NEW(&run->arena, cli_input, 1);
     if (!input)
         return lt_fail_memory(error);

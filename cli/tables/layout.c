@@ -4,7 +4,7 @@
 
 #include <strings.h>
 
-enum { SAMPLE_BYTES = 1 << 18, SAMPLE_LINES = 4 };
+enum { SAMPLE_BYTES = 1 << 18, SAMPLE_LINES = 4, ENOUGH_NUMBERS = 20 };
 
 static char given_separator(cli_run *run)
 {
@@ -163,6 +163,30 @@ static bool holds_dates(const cli_sample *data, size_t column, cli_date_forms *f
     return n_dates;
 }
 
+static bool is_numbered(const cli_sample *data)
+{
+    size_t count = lt_min((data->count + 1) / 2, ENOUGH_NUMBERS);
+    for (size_t i = 0; i < count; i++) {
+        cli_field field = data->records[i].fields[0];
+        if (!cli_is_quantity(data, field) && !(i && field.length && *field.chars == '#'))
+            return false;
+    }
+    return count && data->input->header.n_columns > 1;
+}
+
+static void note_start(const cli_input *input, cli_start start, const cli_layout *layout,
+                       size_t line)
+{
+    const cli_header *header = &input->header;
+    if (start.record)
+        cli_note(input->run, "latens: %s: the table starts on line %zu", header->file, line);
+    if (layout->name_is_guess)
+        cli_note(input->run,
+                 "latens: %s:%zu: \"%s\" is read as the column's name; if it is a value, "
+                 "add --header no",
+                 header->file, line, header->names[0]);
+}
+
 static latens_status read_table_start(cli_input *input, cli_layout *layout, lt_arena *scratch,
                                       latens_error *error)
 {
@@ -175,7 +199,8 @@ static latens_status read_table_start(cli_input *input, cli_layout *layout, lt_a
                        strchr(input->file.next, '"') ? "%s: the first row has an open quote"
                                                      : "%s is empty",
                        input->header.file);
-    if (status || (status = cli_find_start(&sample, scratch, &start, error)))
+    if (status || (status = cli_find_start(&sample, scratch, &start, error)) ||
+        (status = cli_weigh_start(&sample, start, error)))
         return status;
     size_t n_columns = input->header.n_columns = count_columns(&sample, start);
     const cli_record *first = &sample.records[start.record];
@@ -187,9 +212,8 @@ static latens_status read_table_start(cli_input *input, cli_layout *layout, lt_a
     unsigned *shown = LT_NEW(scratch, unsigned, n_columns);
     if (!shown || input->run->arena.failed)
         return lt_fail_memory(error);
-    if (start.record)
-        cli_note(input->run, "latens: %s: the table starts on line %zu", input->header.file,
-                 first->line);
+    layout->name_is_guess = start.is_guess && start.is_above_text;
+    note_start(input, start, layout, first->line);
 
     size_t n_above = start.record + start.is_header;
     if (n_above) {
@@ -202,6 +226,7 @@ static latens_status read_table_start(cli_input *input, cli_layout *layout, lt_a
     }
     sample.records += n_above;
     sample.count -= n_above;
+    layout->is_numbered = is_numbered(&sample);
     find_marks(&sample, layout, shown);
     for (size_t i = 0; i < n_columns; i++)
         input->is_date[i] = holds_dates(&sample, i, &layout->styles[i].date_forms);

@@ -14,6 +14,9 @@ typedef struct cli_layout {
     char separator;
     size_t line;       /* of the first row of data */
     cli_style *styles; /* of each column */
+    bool is_numbered;  /* the first of several columns starts with numbers or dates, in every row */
+    bool
+        name_is_guess; /* a lone column of text, whose first value may have been taken for a name */
 } cli_layout;
 
 /* Sets the input's header and is_date, and moves its window to the first row of data. */

@@ -95,15 +95,20 @@ LT_INLINE latens_status store_label(const cli_row_rules *rules, cli_piece *piece
     return label < 0 ? lt_fail_memory(&piece->error) : LATENS_OK;
 }
 
+/* Member by member: one wide load of what was just stored in parts would stall. */
+LT_INLINE cli_field stored_field(const cli_piece *piece, size_t column)
+{
+    const volatile cli_field *stored = &piece->fields[column];
+    return (cli_field){stored->chars, stored->length, stored->quoted};
+}
+
 LT_INLINE latens_status store_row(const cli_row_rules *rules, cli_piece *piece)
 {
     const cli_input *input = rules->input;
     latens_status status = LATENS_OK;
     for (size_t i = 0; i < input->n_stores && !status; i++) {
         cli_store *store = &piece->stores[i];
-        /* Member by member: one wide load of what was just stored in parts would stall. */
-        const volatile cli_field *stored = &piece->fields[store->column];
-        cli_field field = {stored->chars, stored->length, stored->quoted};
+        cli_field field = stored_field(piece, store->column);
         if (store->use == CLI_USE_LABELS || store->use == CLI_USE_IDS) {
             status = store_label(rules, piece, store, field);
         } else if (store->use == CLI_USE_TEXT) {
@@ -192,18 +197,34 @@ LT_INLINE bool start_row(cli_piece *piece, size_t n_stores, size_t line)
     return true;
 }
 
-LT_INLINE bool starts_a_total(const cli_field *field)
+/* Whether a row that starts with `label`, unlike the row above, is a total or a note. */
+static bool may_be_footer(const cli_row_rules *rules, cli_field label, size_t reach)
 {
-    int letter = *field->chars | 0x20;
-    return (letter == 't' || letter == 'g') &&
-           (cli_field_spells(*field, "total") || cli_field_spells(*field, "totals") ||
-            cli_field_spells(*field, "total:") || cli_field_spells(*field, "grand total"));
+    static const char *const totals[] = {"total", "totals", "total:", "grand total"};
+    const cli_data_options *options = &rules->input->run->data;
+    for (size_t i = 0; i < LT_COUNT(totals); i++) {
+        if (cli_field_spells(label, totals[i]))
+            return true;
+    }
+    if (!rules->layout.is_numbered || !reach)
+        return false;
+    if (!label.length)
+        return rules->key == 0;
+    return !cli_is_missing(label, options, true) && !cli_is_number_or_date(label, options) &&
+           (reach == 1 || (label.length > 2 && !cli_has_digit(label)));
+}
+
+LT_INLINE bool is_commented_out(const cli_row_rules *rules, const cli_field *first)
+{
+    return *first->chars == '#' && rules->layout.is_numbered && first->length && !first->quoted &&
+           !cli_is_missing(*first, &rules->input->run->data, true);
 }
 
 static latens_status parse_rows(const cli_row_rules *rules, cli_piece *piece)
 {
     size_t n_columns = rules->input->header.n_columns;
-    bool follows_total = false;
+    cli_field label = {.chars = ""}, above = label;
+    size_t last_line = 0, last_reach = 0;
     for (cli_scanner scanner = piece->scanner; scanner.next < piece->stop;
          piece->scanner.next = scanner.next, piece->scanner.line = scanner.line) {
         size_t line = scanner.line;
@@ -212,6 +233,10 @@ static latens_status parse_rows(const cli_row_rules *rules, cli_piece *piece)
             piece->in_quotes = true;
             break;
         }
+        if (is_commented_out(rules, piece->fields))
+            return lt_fail(
+                &piece->error, LATENS_INPUT,
+                "this row starts with #, but comments may only stand above the table; remove it");
         if (shape.stop == CLI_AT_ZERO || shape.reach > n_columns ||
             (shape.reach && shape.n_fields < n_columns))
             return refuse_shape(rules, shape, &piece->error);
@@ -232,19 +257,22 @@ static latens_status parse_rows(const cli_row_rules *rules, cli_piece *piece)
         latens_status status = store_row(rules, piece);
         if (status)
             return status;
-        bool is_total =
-            n_columns > 1 && piece->fields->length >= 5 && starts_a_total(piece->fields);
-        piece->total_line = is_total && !follows_total ? line : SIZE_MAX;
-        follows_total = is_total;
+        above = label;
+        label = stored_field(piece, 0);
+        last_line = line;
+        last_reach = shape.reach;
         piece->n_rows++;
     }
+    if (n_columns > 1 && (piece->n_rows == 1 || !cli_fields_agree(label, above)) &&
+        may_be_footer(rules, label, last_reach))
+        piece->footer_line = last_line;
     return LATENS_OK;
 }
 
 void cli_parse_piece(const cli_row_rules *rules, cli_piece *piece)
 {
     piece->n_rows = piece->n_lines = 0;
-    piece->doubtful_line = piece->total_line = SIZE_MAX;
+    piece->doubtful_line = piece->footer_line = SIZE_MAX;
     piece->row_follows_doubt = piece->in_quotes = false;
     for (size_t i = 0; i < rules->input->n_stores; i++) {
         piece->stores[i].chars.length = 0;

@@ -26,7 +26,7 @@ typedef struct cli_piece {
     size_t n_lines, lines_capacity;
     size_t doubtful_line; /* the first CLI_DOUBTFUL_ROW, or SIZE_MAX; no row is read after it */
     bool row_follows_doubt, in_quotes;
-    size_t total_line; /* that of the last row if it alone is called "Total", or SIZE_MAX */
+    size_t footer_line; /* that of the last row if it seems a total or a note, or SIZE_MAX */
     latens_status status;
     latens_error error; /* at scanner.line, and without the place */
 } cli_piece;

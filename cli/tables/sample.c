@@ -7,14 +7,7 @@ enum { MOST_RECORDS = 1000, ENOUGH_RECORDS = 16, ENOUGH_FIELDS = 1 << 14 };
 
 bool cli_is_quantity(const cli_sample *sample, cli_field field)
 {
-    double value;
-    cli_date_forms forms = CLI_ANY_DATE;
-    bool has_digit = false;
-    for (size_t i = 0; i < field.length && !has_digit; i++)
-        has_digit = field.chars[i] >= '0' && field.chars[i] <= '9';
-    return cli_read_number(field, CLI_MARK_LIKELY_POINT, &value) != CLI_UNREADABLE ||
-           (has_digit &&
-            cli_read_date(field, &sample->input->run->data, &forms, &value) != CLI_UNREADABLE);
+    return cli_is_number_or_date(field, &sample->input->run->data);
 }
 
 bool cli_is_among(cli_field field, cli_list names)

@@ -39,9 +39,18 @@ bool cli_is_among(cli_field field, cli_list names);
 typedef struct cli_start {
     size_t record;
     bool is_header;
+    bool is_guess; /* the header of a lone column, which nothing that the caller knows confirms */
+    bool is_above_text; /* the table holds no numbers or dates */
 } cli_start;
 
 latens_status cli_find_start(const cli_sample *sample, lt_arena *arena, cli_start *start,
                              latens_error *error) LATENS_MUST_CHECK;
+
+/* Refuses a start that may well be something else. */
+latens_status cli_weigh_start(const cli_sample *sample, cli_start start,
+                              latens_error *error) LATENS_MUST_CHECK;
+
+/* How many records, from `first` on, have this text in the column. */
+size_t cli_count_in_column(const cli_sample *sample, size_t first, size_t column, cli_field field);
 
 #endif

@@ -12,7 +12,7 @@ typedef struct source {
     cli_piece pieces[N_PIECES];
     size_t line; /* at the window's start */
     size_t wanted;
-    size_t doubtful_line, total_line; /* as in cli_piece, but 0 for none */
+    size_t doubtful_line, footer_line; /* as in cli_piece, but 0 for none */
 } source;
 
 static latens_status open_text(cli_input *input, latens_error *error)
@@ -149,7 +149,7 @@ static latens_status join_piece(cli_input *input, const cli_piece *piece, latens
     if (piece->n_rows && !join_rows(input, piece, text->line))
         return lt_fail_memory(error);
     if (piece->n_rows)
-        text->total_line = piece->total_line == SIZE_MAX ? 0 : text->line + piece->total_line;
+        text->footer_line = piece->footer_line == SIZE_MAX ? 0 : text->line + piece->footer_line;
     text->line = line;
     input->file.next = piece->scanner.next;
     return LATENS_OK;
@@ -185,6 +185,21 @@ static bool reads_first_column(const cli_input *input)
     return false;
 }
 
+/* A guessed name that comes again, however far down, may have been a value. */
+static latens_status check_guessed_name(const cli_input *input, latens_error *error)
+{
+    const char *name = input->header.names[0];
+    const cli_labels *labels = &input->stores[0].labels;
+    for (size_t i = 0; i < labels->count; i++) {
+        if (!strcmp(labels->texts[i], name))
+            return lt_fail(error, LATENS_INPUT,
+                           "%s: \"%s\" heads the column and is also among its values; add "
+                           "--header no if the file has no header",
+                           input->header.file, name);
+    }
+    return LATENS_OK;
+}
+
 static latens_status read_text(cli_input *input, latens_error *error)
 {
     source *text = input->state;
@@ -207,10 +222,12 @@ static latens_status read_text(cli_input *input, latens_error *error)
             error, LATENS_LIMIT,
             "%s:%zu: this row is over %d MiB long, or opens a quote that is never closed",
             file->name, text->line, CLI_LONGEST_ROW >> 20);
-    if (input->ended && text->total_line && !reads_first_column(input))
-        return lt_fail(error, LATENS_INPUT, "%s:%zu: the last row is a total, not data; remove it",
-                       file->name, text->total_line);
-    return LATENS_OK;
+    if (input->ended && text->footer_line && !reads_first_column(input))
+        return lt_fail(error, LATENS_INPUT,
+                       "%s:%zu: the last row is a total or a note, not data; remove it", file->name,
+                       text->footer_line);
+    bool checks_name = input->ended && text->rules.layout.name_is_guess && input->n_stores;
+    return checks_name ? check_guessed_name(input, error) : LATENS_OK;
 }
 
 static void close_text(cli_input *input)

@@ -242,3 +242,60 @@ def test_npy(read, dtype, order):
 )
 def test_faults_in_other_formats(refusal, data, cause):
     assert cause in refusal(data)
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (CLEAN + "Sum,1236\n", ":8: the last row is a total or a note"),
+        (CLEAN + ",1236\n", ":8: the last row is a total or a note"),
+        (CLEAN + ",\nSource: survey of 1999,\n", ":9: the last row is a total or a note"),
+        (CLEAN.replace("1902", "#1902"), ":4: this row starts with #"),
+        ("y\n-\n" + ALONE, ":2: this row may give units"),
+        ("year,y\nAD,-\n" + BODY, ":2: this row may give units"),
+    ],
+)
+def test_rows_that_are_not_data_are_refused(refusal, data, message):
+    assert message in refusal(data)
+
+
+def test_odd_rows_that_are_data_are_read(read):
+    assert read("y\n-\n1\n-\n") == [None, 1, None]
+    assert read("y\n-\n1\n", "--missing=-") == [None, 1]
+    assert read("id,y\nann,-\nbob,1\n#3,2\n") == [None, 1, 2]
+    assert read("chrom,y\n1,1\n2,2\n#N/A,3\nX,4\n") == [1, 2, 3, 4]
+    assert read("x,y\n1,1\n2,2\nNA,3\n") == [1, 2, 3]
+
+
+def test_a_first_value_is_not_taken_for_a_name_in_silence(command):
+    fit = ["hmm", "fit", "-", "--states=1", "--emission=categorical", "--json"]
+    done = command.run(*fit, stdin="sky\n" + "sun\nrain\n" * 20)
+    assert ':1: "sky" is read as the column\'s name' in done.stderr
+    rare = "hail\n" + "sun\n" * 30 + "fog\nsnow\nsleet\nmist\n"
+    assert ':1: "hail" may be the column\'s name or' in command.error(*fit, stdin=rare)
+    assert json.loads(command(*fit, "--header=no", stdin=rare))["n_observations"] == 35
+    assert json.loads(command(*fit, "--column=hail", stdin=rare))["n_observations"] == 34
+    late = "hail\n" + "sun\n" * 2000 + "hail\n"
+    assert "is also among its values" in command.error(*fit, stdin=late)
+    assert ':1: "<5" may be the column\'s name or' in command.error(*fit, stdin="<5\n7\n8\n")
+
+
+def test_symbols_that_differ_in_case_are_reported(command):
+    fit = ["hmm", "fit", "-", "--states=1", "--emission=categorical", "--column=sky"]
+    (warning,) = command.json(*fit, stdin="sky\nSun\nsun\nsun\n")["warnings"]
+    assert warning.startswith('"Sun" and "sun" differ only in letter case')
+
+
+def test_an_output_never_replaces_an_input(command, model):
+    Path("data.csv").write_text(CLEAN)
+    Path("link.csv").symlink_to("data.csv")
+    before = Path("m.json").read_text()
+    fit = ["hmm", "fit", "data.csv", "--start=m.json"]
+    for output in ("./data.csv", "link.csv", "m.json"):
+        words = ["hmm", "decode", "m.json", "data.csv", "-o", output]
+        assert "would replace a file" in command.error(*words, status=2)
+    assert "would replace a file" in command.error(*fit, "-o", "data.csv", status=2)
+    assert "does not write .xlsx" in command.error(*fit, "-o", "fit.xlsx", status=2)
+    assert (Path("data.csv").read_text(), Path("m.json").read_text()) == (CLEAN, before)
+    command(*fit, "-o", "m.json")
+    assert Path("m.json").read_text() != before

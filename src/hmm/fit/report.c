@@ -6,6 +6,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
 enum { MOST_WARNINGS = 20, CHEAP_ERRORS = 100 };
 
@@ -59,6 +60,23 @@ static void warn_of_state(const lt_hmm_finish *finish, size_t state, const char 
     }
 }
 
+/* Single letters are let be: in text and in genomes their case has a meaning. */
+static void warn_of_spellings(const latens_emission *emission, struct result *result)
+{
+    enum { MOST_COMPARED = 1000 };
+    const char *const *symbols = emission->symbols;
+    for (size_t i = 0; symbols && i < lt_min(emission->n_symbols, MOST_COMPARED); i++) {
+        for (size_t j = 0; j < i && symbols[i][0] && symbols[i][1]; j++) {
+            if (!strcasecmp(symbols[i], symbols[j])) {
+                WARN(result,
+                     "\"%s\" and \"%s\" differ only in letter case, but are fitted as two symbols",
+                     symbols[j], symbols[i]);
+                return;
+            }
+        }
+    }
+}
+
 static void warn(const lt_hmm_finish *finish, const size_t *order, struct result *result)
 {
     const latens_hmm_fitted *fitted = &result->fitted;
@@ -82,6 +100,8 @@ static void warn(const lt_hmm_finish *finish, const size_t *order, struct result
             result,
             "%zu of the model's numbers are not identified by the data, and have no standard error",
             result->errors.n_unidentified);
+    for (size_t i = 0; i < result->model->spec.n_emissions; i++)
+        warn_of_spellings(&result->model->spec.emissions[i], result);
     for (size_t k = 0; k < result->model->n_states; k++)
         warn_of_state(finish, order[k], result->model->spec.states[k], result);
 }

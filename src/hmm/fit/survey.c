@@ -272,6 +272,9 @@ static latens_status measure_group(const struct surveyor *s, struct group group,
         if (!isfinite(survey->sd[i]))
             return lt_fail(error, LATENS_INPUT,
                            "column %s has values too large to square; rescale it", label.chars);
+        if (survey->sd[i] == 0 && survey->mean[i] != 0 && fabs(survey->mean[i]) < 1e-150)
+            return lt_fail(error, LATENS_INPUT,
+                           "column %s has values too small to square; rescale it", label.chars);
         if (survey->sd[i] == 0 && !counts)
             return lt_fail(
                 error, LATENS_INPUT, "column %s is %s in every row, so its %s cannot be fitted",

@@ -1,0 +1,88 @@
+/* Starts of a table that read two ways, which only the user can tell apart. */
+#include "tables/sample.h"
+
+#include <ctype.h>
+
+enum { ENOUGH_ROWS = 20, RARE_SHARE = 10, LONGEST_SHOWN = 60 };
+
+size_t cli_count_in_column(const cli_sample *sample, size_t first, size_t column, cli_field field)
+{
+    size_t count = 0;
+    for (size_t i = first; i < sample->count; i++) {
+        const cli_record *other = &sample->records[i];
+        count += column < other->reach && cli_fields_agree(other->fields[column], field);
+    }
+    return count;
+}
+
+/* Such as "<5" or "1O". */
+static bool is_nearly_a_number(cli_field field)
+{
+    size_t n_digits = 0;
+    for (size_t i = 0; i < field.length; i++)
+        n_digits += isdigit((unsigned char)field.chars[i]) != 0;
+    return 2 * n_digits >= field.length && !isalpha((unsigned char)*field.chars);
+}
+
+/* Where many values occur once, that the first does too is no sign of a header. */
+static bool has_many_rare_values(const cli_sample *sample, size_t first)
+{
+    size_t n_rows = sample->count - first, n_rare = 0;
+    for (size_t i = first; i < sample->count && n_rare * RARE_SHARE < n_rows; i++)
+        n_rare += cli_count_in_column(sample, first, 0, sample->records[i].fields[0]) == 1;
+    return n_rows >= ENOUGH_ROWS && n_rare * RARE_SHARE >= n_rows;
+}
+
+static latens_status weigh_header(const cli_sample *sample, cli_start start, latens_error *error)
+{
+    const cli_record *record = &sample->records[start.record];
+    cli_field name = record->fields[0];
+    bool may_be_data = start.is_above_text ? !sample->input->request.symbols.count &&
+                                                 has_many_rare_values(sample, start.record + 1)
+                                           : is_nearly_a_number(name);
+    if (!may_be_data)
+        return LATENS_OK;
+    return lt_fail(error, LATENS_INPUT,
+                   "%s:%zu: \"%.*s\" may be the column's name or its first value; add --header yes "
+                   "or --header no",
+                   sample->input->header.file, record->line,
+                   (int)lt_min(name.length, LONGEST_SHOWN), name.chars);
+}
+
+static bool is_dash(cli_field field)
+{
+    return cli_field_is(field, "-") || cli_field_is(field, "--") || cli_field_is(field, "–") ||
+           cli_field_is(field, "—");
+}
+
+/* A row of units has a dash for a number without one. It holds no numbers where the next row does,
+ * and unlike a mark for missing values, its dash does not come again. */
+static bool may_be_units(const cli_sample *sample, size_t index)
+{
+    const cli_record *record = &sample->records[index], *next = record + 1;
+    bool has_dash = false;
+    if (index + 1 >= sample->count || !record->fields[0].length ||
+        sample->input->run->data.missing.count)
+        return false;
+    for (size_t i = 0; i < record->reach; i++) {
+        cli_field field = record->fields[i];
+        if (!field.length)
+            continue;
+        if (i >= next->reach || !cli_is_quantity(sample, next->fields[i]) ||
+            cli_is_quantity(sample, field) || cli_is_among(field, sample->input->request.symbols) ||
+            (is_dash(field) && cli_count_in_column(sample, index + 1, i, field)))
+            return false;
+        has_dash |= is_dash(field);
+    }
+    return has_dash;
+}
+
+latens_status cli_weigh_start(const cli_sample *sample, cli_start start, latens_error *error)
+{
+    if (start.is_header && may_be_units(sample, start.record + 1))
+        return lt_fail(error, LATENS_INPUT,
+                       "%s:%zu: this row may give units or be missing values; remove it, or name "
+                       "its dash with --missing",
+                       sample->input->header.file, sample->records[start.record + 1].line);
+    return start.is_guess ? weigh_header(sample, start, error) : LATENS_OK;
+}
