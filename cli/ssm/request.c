@@ -109,11 +109,18 @@ static latens_status select_columns(ssm_request *request, cli_input *input, cli_
     for (size_t i = 0; i < (header->names ? names.count : header->n_columns) && !status; i++) {
         size_t column = i;
         if (header->names && (status = cli_input_find(input, names.items[i], &column, error))) {
+            if (i < n_needed && i + request->about->n_inputs >= names.count) {
+                latens_error lacking = *error;
+                lt_error_set(error, status, LATENS_NO_ROW,
+                             "%s; it is an input, which may also come from --inputs FILE",
+                             lacking.message);
+            }
             status = i < n_needed ? status : LATENS_OK;
             continue;
         }
         bool is_time = i == 0 && request->about->time_column;
         request->options.dated |= is_time && header->is_date[column];
+        request->numbered |= is_time && !header->is_date[column];
         status = cli_input_select(input, column, is_time ? CLI_AS_TIMES : CLI_AS_NUMBERS,
                                   (cli_list){0}, error);
     }
@@ -151,7 +158,14 @@ static latens_status read_tables(ssm_request *request, const ssm_verb *verb,
     cli_request wanted = {.path = run->arguments.items[1],
                           .passes_through = run->command->takes & CLI_TAKES_KEEP,
                           .columns = names_to_read(request, verb->filters)};
-    return read_table(request, wanted, inputs_path ? n_inputs : 0, &request->data, error);
+    latens_status status =
+        read_table(request, wanted, inputs_path ? n_inputs : 0, &request->data, error);
+    if (!status && request->numbered && request->options.dated && request->data->table.n_rows)
+        return lt_fail(
+            error, LATENS_INPUT,
+            "one of %s and %s gives its times as dates, and the other as numbers; write both alike",
+            wanted.path, inputs_path);
+    return status;
 }
 
 latens_status ssm_serve(cli_run *run, const ssm_verb *verb, latens_error *error)

@@ -15,7 +15,8 @@ typedef struct ssm_request {
     const cli_block *data; /* NULL without DATA; its first column is the time, if there is one */
     const double *probs;   /* of --quantiles */
     size_t n_probs;
-    void *own; /* the command's options */
+    void *own;     /* the command's options */
+    bool numbered; /* some table's times are not dates */
 } ssm_request;
 
 typedef struct ssm_verb {

@@ -21,16 +21,20 @@ static bool is_date(const char *text)
     return lt_parse_date(text, strlen(text), &days);
 }
 
-/* FROM:TO or FROM:TO:BY, in numbers. */
-static bool parse_range(const char *text, double parts[3])
+/* FROM:TO or FROM:TO:BY, in numbers or in dates without a time of day. */
+static bool parse_range(const char *text, double parts[3], bool *dated)
 {
+    bool is_day[3] = {0};
     parts[2] = 1;
     for (size_t i = 0; i < 3; i++) {
         size_t length = strcspn(text, ":");
-        if (!lt_parse_number(text, length, &parts[i]))
+        is_day[i] = i < 2 && lt_parse_date(text, length, &parts[i]);
+        if (!is_day[i] && !lt_parse_number(text, length, &parts[i]))
             return false;
-        if (!text[length])
-            return i > 0;
+        if (!text[length]) {
+            *dated |= is_day[0];
+            return i > 0 && is_day[0] == is_day[1];
+        }
         text += length + 1;
     }
     return false;
@@ -44,7 +48,7 @@ static void read_times(cli_run *run, struct horizon *horizon)
     horizon->steps = items.count;
     horizon->times = (latens_column){"--times", .labels = items.items, .n_labels = items.count};
     horizon->dated = items.count && is_date(items.items[0]);
-    if (parse_range(horizon->text, range)) {
+    if (parse_range(horizon->text, range, &horizon->dated)) {
         double gaps = floor((range[1] - range[0]) / range[2] + 1e-9);
         if (!(range[2] > 0 && gaps >= 0 && gaps < most_times))
             cli_wrong_usage(run, "--times %s must rise, through at most %.0e times", horizon->text,

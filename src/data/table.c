@@ -80,6 +80,14 @@ static latens_status match_by_name(const latens_table *table, const char *const 
     latens_status status = LATENS_OK;
     for (size_t i = 0; i < n_names && !status; i++)
         status = latens_find_column(names[i], given, table->n_columns, &positions[i], error);
+    /* A column in another case may not stand in where it has a name of its own in the model. */
+    for (size_t i = 0, other; i < n_names && !status; i++) {
+        const char *found = given[positions[i]];
+        if (strcmp(found, names[i]) != 0 && count_matches(found, names, n_names, strcmp, &other))
+            status = lt_fail(error, LATENS_INPUT,
+                             "there is no column \"%s\", which the model reads as well as \"%s\"",
+                             names[i], found);
+    }
     lt_free(given);
     return status;
 }
@@ -96,8 +104,10 @@ latens_status lt_table_match(const latens_table *table, const char *const *names
         return match_by_name(table, names, n_names, positions, error);
     if (table->n_columns != n_names)
         return lt_fail(error, LATENS_INPUT,
-                       "the model reads %zu column%s, but the data has %zu and no names to match",
-                       n_names, n_names == 1 ? "" : "s", table->n_columns);
+                       "the model reads %zu column%s, but the data has %zu and %s", n_names,
+                       n_names == 1 ? "" : "s", table->n_columns,
+                       data_is_named ? "the model does not name its own; leave out the others"
+                                     : "no names to match");
     for (size_t i = 0; i < n_names; i++)
         positions[i] = i;
     return LATENS_OK;

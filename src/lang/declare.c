@@ -1,5 +1,6 @@
 #include "lang/lowering.h"
 
+#include "base/date.h"
 #include "base/number.h"
 
 #include <math.h>
@@ -124,6 +125,10 @@ static void declare_time(lowering *lower, const syntax_declaration *declaration)
     if (time->has_start) {
         lang_value start = lt_lower_expression(lower, declaration->start);
         time->start = lt_value_number(lower, start, "the initial time");
+        const char *written = lower->compiler->source.text + start.span.start;
+        double days;
+        time->starts_on_number =
+            !lt_parse_date(written, strnlen(written, strlen("2020-03-01")), &days);
         if (!isfinite(time->start))
             lt_compiler_fail(lower->compiler, start.span, "the initial time must be finite");
     }

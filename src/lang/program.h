@@ -53,8 +53,9 @@ typedef struct {
 typedef struct {
     const char *column; /* NULL without a `time` line */
     bool has_start, has_step;
-    double start; /* `from`; a date counts days from 1970-01-01 */
-    double step;  /* `by`, positive */
+    bool starts_on_number; /* `from` is written, and not as a date */
+    double start;          /* `from`; a date counts days from 1970-01-01 */
+    double step;           /* `by`, positive */
 } lt_lang_time;
 
 typedef struct {

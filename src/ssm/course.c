@@ -109,6 +109,12 @@ static latens_status divide_gap(lt_course *course, size_t row, latens_error *err
     const lt_lang_time *declared = &course->model->declared->time;
     lt_clock *clock = &course->clock;
     double gap = clock->time - clock->from, n_steps = gap > 0;
+    if (!row && clock->dated && declared->starts_on_number)
+        return lt_fail_at_row(error, LATENS_INPUT, row,
+                              "the times are dates, but the model starts from the number %s; write "
+                              "a date there, as in \"from %s\"",
+                              lt_format_number(declared->start).chars,
+                              lt_format_date(floor(clock->time)).chars);
     if (gap < 0)
         return lt_fail_at_row(error, LATENS_INPUT, row,
                               row ? "time runs backwards, from %s to %s; sort the rows by time"

@@ -90,11 +90,47 @@ static latens_status match(const latens_ssm *model, const latens_table *table, s
     return status;
 }
 
+static bool spells_a_date(double time)
+{
+    if (!(time > 19000000 && time < 21000000) || time != floor(time))
+        return false;
+    int month = (int)time / 100 % 100, day = (int)time % 100;
+    return month >= 1 && month <= 12 && day >= 1 && day <= 31;
+}
+
+/* As numbers, 20210131 and 20210201 would lie 70 days apart. */
+static latens_status check_not_packed(const lt_rows *rows, latens_error *error)
+{
+    double first = 0, time = 0;
+    for (size_t i = 0; i < rows->n; i++) {
+        if (lt_rows_time(rows, i, &time, NULL) || !spells_a_date(time))
+            return LATENS_OK;
+        first = i ? first : time;
+    }
+    if (floor(first / 100) == floor(time / 100))
+        return LATENS_OK;
+    return lt_fail(
+        error, LATENS_INPUT,
+        "the times %.0f to %.0f are numbers but look like dates; read them as dates (the "
+        "command takes --date-format %%Y%%m%%d), or count them from 0",
+        first, time);
+}
+
 latens_status lt_rows_of_data(const latens_ssm *model, const latens_table *table,
                               const lt_rows *other_inputs, lt_arena *arena, lt_rows *rows,
                               latens_error *error)
 {
-    return match(model, table, model->description.n_columns, other_inputs, arena, rows, error);
+    latens_status status =
+        match(model, table, model->description.n_columns, other_inputs, arena, rows, error);
+    if (!status)
+        status = check_not_packed(rows, error);
+    if (status || !other_inputs || !other_inputs->n || !rows->n ||
+        rows->dated == other_inputs->dated)
+        return status;
+    return lt_fail(
+        error, LATENS_INPUT,
+        "the times of the %s are dates, but those of the %s are numbers; write both alike",
+        rows->dated ? "data" : "inputs", rows->dated ? "inputs" : "data");
 }
 
 static latens_status check_order(const lt_rows *rows, latens_error *error)

@@ -140,3 +140,18 @@ def test_faults_name_the_file_and_the_line(command):
 )
 def test_wrong_usage(command, words):
     assert "--" in command.error("ssm", "forecast", "m.ssm", "data.csv", *words.split(), status=2)
+
+
+def test_dates_and_numbers_are_not_mixed(command):
+    Path("u.csv").write_text("day,u\n0,1\n")
+    assert "write both alike" in command.error("ssm", "loglik", *WORDS, "--inputs=u.csv")
+    Path("data.csv").write_text("day,y,u\n20240229,1,1\n20240301,1,1\n")
+    assert "look like dates" in command.error("ssm", "loglik", *WORDS)
+    packed = command("ssm", "loglik", *WORDS, "--date-format=%Y%m%d")
+    Path("data.csv").write_text("day,y,u\n2024-02-29,1,1\n2024-03-01,1,1\n")
+    assert command("ssm", "loglik", *WORDS) == packed
+
+
+def test_a_range_of_dates(command):
+    rows = command.rows("ssm", "forecast", *WORDS, "--times=2024-03-03:2024-03-17:7")
+    assert [row["day"] for row in rows] == ["2024-03-03", "2024-03-10", "2024-03-17"]

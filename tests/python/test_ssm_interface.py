@@ -228,3 +228,31 @@ def test_bad_times_are_named(times, error, words):
 
 def test_ctrl_c_stops_a_filter():
     assert_stops_on_ctrl_c(lambda: LEVEL.loglik(np.zeros(10**6), particles=100_000))
+
+
+def test_dates_and_numbers_are_not_mixed():
+    text = "time day {}\ninput u\ninitial {{ x = 0 }}\nstep {{ x = x + u * dt }}"
+    data = pd.DataFrame({"day": pd.to_datetime(["2021-01-31", "2021-02-02"]), "u": 1})
+    assert list(ssm.Model(text.format("from 2021-01-31")).filter(data).mean["x"]) == [0, 2]
+    with pytest.raises(latens.InputError, match=r'the number 0; .* "from 2021-01-31"'):
+        ssm.Model(text.format("from 0")).filter(data)
+    model = ssm.Model(text.format(""))
+    with pytest.raises(latens.InputError, match="data are dates, but those of the inputs are num"):
+        model.filter(data[["day"]], inputs={"day": [0], "u": [1]})
+    with pytest.raises(latens.InputError, match="20210131 to 20210202 are numbers but look like"):
+        model.filter(data.assign(day=[20210131, 20210202]))
+    assert list(model.filter(data[["day"]], inputs=data.set_index("day").u).mean["x"]) == [0, 2]
+
+
+def test_one_column_does_not_serve_for_two_names():
+    model = ssm.Model("initial { x = 0 }\nobserve { y ~ normal(x, 1); Y ~ normal(x, 2) }")
+    with pytest.raises(latens.InputError, match='there is no column "Y"'):
+        model.loglik({"y": [1]})
+
+
+def test_a_function_that_returns_nothing_is_named():
+    model = ssm.Model.from_functions(
+        initial=lambda _, n, __: np.zeros(n), step=lambda *_: None, observe=lambda *_: 0
+    )
+    with pytest.raises(latens.InputError, match="from step is None"):
+        model.loglik(Y)

@@ -84,6 +84,8 @@ def _by_name(value: Any, default: str) -> Mapping[str, Any]:
 
 def _fill(out: Floats, value: Any, what: str) -> bool:
     """Copy a function's result, and tell whether it was of an integer type."""
+    if value is None:
+        raise InputError(f"{what} is None; does the function lack a return?")
     array = np.asarray(value)
     if array.dtype.kind not in "biuf":
         array = as_array(value, what)

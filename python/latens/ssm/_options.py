@@ -81,6 +81,8 @@ def with_times(data: Data, time: str | None) -> Data:
 
     The index serves if it has the column's name, or has no name and holds dates.
     """
+    if time is not None and is_pandas(data, "Series") and data.name is not None:
+        data = data.to_frame()
     if time is None or not (isinstance(data, Mapping) or is_pandas(data, "DataFrame")):
         return data
     columns = dict(split_columns(data))
