@@ -1,7 +1,7 @@
 """One column of data, whatever holds it, as numbers or as positions among labels."""
 
 import sys
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from numbers import Real
@@ -52,6 +52,41 @@ def as_names(values: Iterable[object] | None, what: str) -> tuple[str, ...] | No
     return tuple(spell(value) for value in values)
 
 
+def _positions_among(labels: Any, names: Sequence[str], what: str) -> list[int] | None:
+    """Find each name among an axis's labels. None if either side is only numbered."""
+    own, counting = [spell(label) for label in labels], [str(i) for i in range(len(labels))]
+    if sorted(own) != sorted(names):
+        if counting in (own, list(names)):
+            return None
+    elif own == list(names) or own != counting or not is_pandas(labels, "RangeIndex"):
+        places = {label: i for i, label in enumerate(own)}
+        return [places[name] for name in names]
+    raise InputError(
+        f"{what} is labelled {own!r:.200}, but the states are {list(names)!r:.200}; "
+        "give it their names in order, or to go by position, give a plain array"
+    )
+
+
+def is_labelled(value: object) -> bool:
+    """Tell whether a table of parameters names its own entries."""
+    return isinstance(value, Mapping) or is_pandas(value, "Series") or is_pandas(value, "DataFrame")
+
+
+def in_order(value: Any, axes: Sequence[Sequence[str]], what: str) -> Any:
+    """Put a labelled table in the order of the names of each axis; leave any other as it is."""
+    if not is_labelled(value):
+        return value
+    is_dict = isinstance(value, Mapping)
+    labels = [list(value)] if is_dict else value.axes
+    array = np.asarray(list(value.values()) if is_dict else value)
+    if len(labels) != len(axes):
+        return value
+    for axis, (own, names) in enumerate(zip(labels, axes, strict=True)):
+        positions = _positions_among(own, names, what)
+        array = array if positions is None else array.take(positions, axis)
+    return array
+
+
 def as_cells(values: Any) -> NDArray[Any]:
     """Make an array in which each number is still a number, and each missing value missing."""
     if isinstance(values, np.ndarray):
@@ -68,11 +103,8 @@ def as_cells(values: Any) -> NDArray[Any]:
 def _refuse_ragged_rows(rows: Any) -> Exception:
     sizes = [np.asarray(row, dtype=object).size for row in rows]
     row = next((i for i, size in enumerate(sizes) if size != sizes[0]), 0)
-    return at_row(
-        row,
-        f"has {sizes[row]} values, but row 0 has {sizes[0]}; "
-        "for several sequences, lay them end to end and pass lengths",
-    )
+    fault = f"has {sizes[row]} values, but row 0 has {sizes[0]}" if row else "is itself a table"
+    return at_row(row, f"{fault}; for several sequences, lay them end to end and pass lengths")
 
 
 def _title(name: str | None) -> str:
@@ -123,8 +155,13 @@ def factorize(values: Any, name: str | None) -> tuple[NDArray[Any], list[Any]]:
     return np.argsort(order)[codes], list(distinct[order])
 
 
+def is_empty_cell(value: object) -> bool:
+    """Tell whether a value is missing, or is the empty text that a file's empty cell gives."""
+    return not value if isinstance(value, str | bytes) else is_missing(value)
+
+
 def _from_distinct(name: str | None, codes: NDArray[Any], distinct: list[Any]) -> Column:
-    distinct = [None if is_missing(value) else value for value in distinct]
+    distinct = [None if is_empty_cell(value) else value for value in distinct]
     if all(value is None or _is_exact_number(value) for value in distinct):
         return Column(name, np.array([*distinct, None], dtype=np.float64)[codes])
     return Column(name, codes, tuple(None if value is None else spell(value) for value in distinct))
@@ -148,7 +185,7 @@ def _from_letters(name: str | None, text: str | bytes) -> Column:
 
 def _from_pandas(name: str | None, series: Any) -> Column:
     if is_pandas(series.dtype, "CategoricalDtype"):
-        labels = tuple(spell(value) for value in series.dtype.categories)
+        labels = tuple(spell(value) or None for value in series.dtype.categories)
         return Column(name, series.array.codes, labels)
     if series.dtype.kind not in "biuf":
         return _from_distinct(name, *factorize(series, name))

@@ -21,7 +21,7 @@ from latens._errors import InputError, at_row
 from latens._native import core
 
 Data: TypeAlias = Any
-"""An array, list, string, Series, DataFrame, record array, or dict of columns."""
+"""An array, list, string, Series, DataFrame, record array, dict of columns, or list of dicts."""
 
 By: TypeAlias = Any
 """What tells sequences apart: a column's name, a list of names, or a value for each row."""
@@ -81,6 +81,9 @@ def split_columns(data: Data) -> _Sources:
         return [(None if data.name is None else spell(data.name), data)]
     if isinstance(data, Mapping):
         return [(spell(name), column) for name, column in data.items()]
+    if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
+        names = dict.fromkeys(name for row in data for name in row)
+        return [(spell(name), [row.get(name) for row in data]) for name in names]
     if isinstance(data, str | bytes) or is_pandas(data, "Categorical") or is_pandas(data, "Index"):
         return [(None, data)]
     if data is None or isinstance(data, set | frozenset) or hasattr(data, "__fspath__"):
@@ -97,7 +100,15 @@ def split_columns(data: Data) -> _Sources:
 
 
 def _index_of(sources: _Sources) -> Any:
-    return next((column.index for _, column in sources if is_pandas(column, "Series")), None)
+    """Return the index of the Series. Rows go by position, so they must all have the same."""
+    series = [(name, column.index) for name, column in sources if is_pandas(column, "Series")]
+    for name, index in series[1:]:
+        if len(index) == len(series[0][1]) and not index.equals(series[0][1]):
+            raise InputError(
+                f'the Series "{name}" has another index than the columns before it; '
+                "align them in a DataFrame, or give plain arrays to go by position"
+            )
+    return series[0][1] if series else None
 
 
 def column_names(data: Data) -> list[str | None]:
@@ -213,6 +224,8 @@ def as_table(
     index = data.index if is_pandas(data, "DataFrame") else _index_of(sources)
     if only is not None and len(only) == 1 and is_pandas(data, "Series"):
         sources = [(name if name in only else None, values) for name, values in sources]
+    if is_pandas(by, "Series"):
+        _index_of([*sources[:1], ("by", by)])
     keys = None if by is None else _take_keys(sources, by, index)
     columns, size = _convert(sources, only, dates)
     rows = Rows(size if sources or index is None else len(index), labels=index)

@@ -267,3 +267,23 @@ def test_limits_and_unknown_keywords():
         graph.Model([2] * 40, []).joint(range(40))
     with pytest.raises(TypeError, match="unexpected keyword 'target'"):
         NET.marginals(target="rain")
+
+
+def test_labelled_tables_are_matched_by_their_labels():
+    grass = pd.DataFrame(TABLES["grass"], STATES["rain"], STATES["grass"]).iloc[::-1, [2, 0, 1]]
+    net = graph.bayes_net(
+        STATES, PARENTS, TABLES | {"grass": grass, "rain": {"FALSE": 0.8, "TRUE": 0.2}}
+    )
+    assert net.to_text("bif") == NET.to_text("bif")
+    by_name = pd.Series({3: 7, 4: 2, 5: 1})
+    assert NET.log_z(soft={"score": by_name}) == NET.log_z(soft={"score": [1, 2, 7]})
+    with pytest.raises(latens.InputError, match=r"is labelled \['yes', 'no'\], but the states"):
+        NET.log_z(soft={"rain": pd.Series({"yes": 1, "no": 2})})
+    with pytest.raises(latens.InputError, match="is labelled"):
+        graph.Model({"a": [1, 0]}, [("a", pd.Series([1, 2]))])
+
+
+def test_a_kept_column_gives_way_to_a_result_of_its_name():
+    rows = pd.DataFrame({"rain": ["FALSE"], "grass": ["wet"], "status": [1]})
+    frame = NET.decode(rows, targets="rain", keep=["rain", "status"]).to_pandas()
+    assert list(frame) == ["input_rain", "input_status", "status", "log_weight", "rain"]

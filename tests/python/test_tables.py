@@ -139,3 +139,16 @@ def test_seeds():
     for seed in (-1, 2**64, 1.5, "one"):
         with pytest.raises(latens.InputError, match="seed is"):
             as_seed(seed)
+
+
+def test_rows_as_dicts_with_empty_cells():
+    a, b = as_table([{"a": "1", "b": ""}, {"b": "x"}]).columns
+    assert (a.name, cells(a), cells(b)) == ("a", ["1", None], [None, "x"])
+
+
+def test_series_with_different_indexes_are_refused():
+    values = pd.Series([1, 2], index=["a", "b"])
+    with pytest.raises(latens.InputError, match='"y" has another index'):
+        as_table({"x": values, "y": values[::-1]})
+    with pytest.raises(latens.InputError, match='"by" has another index'):
+        as_table(values.to_frame("x"), by=values[::-1])

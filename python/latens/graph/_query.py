@@ -4,10 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypedDict
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from latens._arrays import States, as_array, is_missing
-from latens._columns import Column, as_cells, factorize, is_pandas, spell
+from latens._columns import Column, as_cells, factorize, in_order, is_pandas, spell
 from latens._errors import InputError
 from latens._native import core as native_core
 from latens._native import graph as native
@@ -27,8 +26,8 @@ _TRUTHS = ("false", "true")
 class Settings(TypedDict, total=False):
     """The keywords that every query takes."""
 
-    soft: Mapping[Any, ArrayLike] | None
-    """Soft evidence: for each variable named, a likelihood for each of its states."""
+    soft: Mapping[Any, Any] | None
+    """Soft evidence: for each variable named, a likelihood for each state, in order or by name."""
     do: Evidence
     """States to force on variables of a Bayes net, cutting them off from their parents."""
     codes: bool
@@ -108,7 +107,7 @@ def is_batch(evidence: Evidence) -> bool:
 
 def _state_text(value: object) -> str | None:
     if type(value) is str:
-        return value
+        return value or None
     if isinstance(value, bool | np.bool_):
         return _TRUTHS[int(value)]
     return None if is_missing(value) else spell(value)
@@ -140,14 +139,15 @@ def as_given(core: Core, evidence: Evidence, codes: bool) -> States | None:
     return native.given(core.handle, None, spelled[positions].tolist(), codes)
 
 
-def weigh(core: Core, soft: Mapping[Any, ArrayLike]) -> "native.Handle":
+def weigh(core: Core, soft: Mapping[Any, Any]) -> "native.Handle":
     """Add soft evidence."""
     if not isinstance(soft, Mapping):
         raise InputError(f"soft is {soft!r:.80}, but a dict of likelihoods by variable is needed")
     variables = core.find(soft.keys())
     weights = [np.zeros(0)]
-    for count, (name, values) in zip(core.n_states[variables].tolist(), soft.items(), strict=True):
-        weights.append(as_array(values, f'soft["{name}"]'))
+    for states, (name, values) in zip(core.states(variables), soft.items(), strict=True):
+        count, title = len(states), f'soft["{name}"]'
+        weights.append(as_array(in_order(values, [states], title), title))
         if weights[-1].shape != (count,):
             raise InputError(
                 f'soft["{name}"] has shape {weights[-1].shape}, but "{name}" has {count} states'
@@ -198,9 +198,6 @@ def _with_truths(column: Column, values: Any) -> Column:
 
 
 def _columns_of(evidence: Evidence) -> list[tuple[str | None, Any]]:
-    if isinstance(evidence, list | tuple) and all(isinstance(row, Mapping) for row in evidence):
-        names = dict.fromkeys(name for row in evidence for name in row)
-        evidence = {name: [row.get(name) for row in evidence] for name in names}
     sources = split_columns(evidence)
     size = next((len(values) for _, values in sources if _is_column(values)), 0)
     return [(name, values if _is_column(values) else [values] * size) for name, values in sources]

@@ -98,7 +98,9 @@ class _ByVariable(_Answer):
         if self.method != "exact":
             columns |= {"lower": self.lower, "upper": self.upper, "converged": self.converged}
         parts = [data_frame(columns), answers]
-        kept = [data_frame(batch.kept)] if batch.kept else []
+        taken = {*columns, *answers.columns}
+        renamed = {f"input_{key}" if key in taken else key: own for key, own in batch.kept.items()}
+        kept = [data_frame(renamed)] if renamed else []
         frame: pd.DataFrame = import_pandas().concat(kept + parts, axis=1)
         return frame if batch.labels is None else frame.set_axis(batch.labels)
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from latens._arrays import Floats, as_array
-from latens._columns import as_names, spell
+from latens._columns import as_names, in_order, is_labelled, spell
 from latens._errors import InputError
 from latens._native import graph as native
 
@@ -76,10 +76,14 @@ def _split(factors: Factors) -> tuple[list[str], list[int], list[Any]]:
     return [name if type(name) is str else spell(name) for name in names], starts, tables
 
 
+def _title(scope: list[str]) -> str:
+    return f"the table over ({', '.join(scope)})"
+
+
 def _table(table: Any, shape: tuple[int, ...], scope: list[str]) -> Floats:
     if type(table) is np.ndarray and table.shape == shape and table.dtype.kind == "f":
         return table
-    title = f"the table over ({', '.join(scope)})"
+    title = _title(scope)
     array = as_array(table, title)
     if array.shape not in (shape, (math.prod(shape),)):
         raise InputError(f"{title} has shape {array.shape}, but {shape} is needed")
@@ -90,7 +94,14 @@ def gather(space: StateSpace, factors: Factors) -> Spec:
     """Lay out a model. Factors that are given the same table object share it."""
     spec = _declare(space)
     names, starts, tables = _split(factors)
-    scopes = native.find_variables(native.create(spec, False), names)
+    declared = native.create(spec, False)
+    scopes = native.find_variables(declared, names)
+    for i, table in enumerate(tables):
+        if type(table) not in (np.ndarray, list) and is_labelled(table):
+            scope = slice(starts[i], starts[i + 1])
+            tables[i] = in_order(
+                table, native.states(declared, scopes[scope]), _title(names[scope])
+            )
     sizes = spec.n_states[scopes].tolist()
     placed: dict[int, tuple[tuple[int, ...], int]] = {}
     arrays, table_start, end = [spec.values], [], 0
