@@ -197,6 +197,8 @@ static latens_status read_evidence(graph_job *job, unsigned takes, const setting
 {
     const char *path = chosen->evidence;
     latens_status status = LATENS_OK;
+    if (path)
+        cli_spare_input(job->run, path);
     if (path && (lt_has_extension(path, ".evid") || lt_has_extension(path, ".evidence")))
         status =
             latens_graph_load_evidence(job->graph, path, &job->samples, &job->n_samples, error);

@@ -2,6 +2,8 @@
 #include "base/text.h"
 #include "job.h"
 
+#include <string.h>
+
 static latens_status write_joint_rows(graph_job *job, const double *probs, size_t size,
                                       latens_error *error)
 {
@@ -120,21 +122,38 @@ static latens_status find_factor_marginals(graph_job *job, void *context, latens
     return LATENS_OK;
 }
 
+/* Each block solves the model again, so blocks are large. */
+static size_t draws_in_block(const graph_job *job, size_t n_draws)
+{
+    enum { BLOCK_STATES = 1 << 24 };
+    if (job->run->json || (job->query.method && strcmp(job->query.method, "exact") != 0))
+        return n_draws;
+    return lt_min(n_draws, BLOCK_STATES / lt_max(job->spec.n_variables, 1) + 1);
+}
+
 static latens_status draw(graph_job *job, void *context, latens_error *error)
 {
     size_t n = job->spec.n_variables, n_draws = *(size_t *)context;
-    int32_t *states = graph_alloc(job, lt_times(n_draws, n), sizeof *states, error);
+    size_t in_block = draws_in_block(job, n_draws);
+    int32_t *states = graph_alloc(job, lt_times(in_block, n), sizeof *states, error);
     latens_column *columns = graph_alloc(job, n, sizeof *columns, error);
     if (!states || !columns)
         return LATENS_MEMORY;
     uint64_t seed = cli_seed(job->run);
-    latens_status status =
-        latens_graph_sample(job->graph, &job->query, n_draws, seed, states, &job->outcome, error);
     for (uint32_t v = 0; v < n; v++)
         columns[v] = graph_state_column(job, v, states + v, n);
-    cli_rows rows = {n_draws, columns, n, .is_matrix = true};
+    size_t first = 0;
+    latens_status status;
+    do {
+        cli_rows rows = {lt_min(in_block, n_draws - first), columns, n, .is_matrix = true};
+        status = latens_graph_sample_from(job->graph, &job->query, first, rows.n_rows, seed, states,
+                                          &job->outcome, error);
+        if (!status && !job->run->json)
+            status = cli_write_rows(job->run, &rows, error);
+        first += rows.n_rows;
+    } while (!status && first < n_draws);
     if (status || !job->run->json)
-        return status ? status : cli_write_rows(job->run, &rows, error);
+        return status;
     lt_json_writer *json;
     status = cli_write_json(job->run, &json, error);
     if (status)

@@ -203,6 +203,11 @@ LATENS_CALL latens_graph_decode(const latens_graph *graph, const latens_graph_qu
 LATENS_CALL latens_graph_sample(const latens_graph *graph, const latens_graph_query *query,
                                 size_t n_draws, uint64_t seed, int32_t *states,
                                 latens_graph_outcome *outcome, latens_error *error);
+/* The same, after skipping the seed's first `first_draw`, so that many can be made in blocks. */
+LATENS_CALL latens_graph_sample_from(const latens_graph *graph, const latens_graph_query *query,
+                                     size_t first_draw, size_t n_draws, uint64_t seed,
+                                     int32_t *states, latens_graph_outcome *outcome,
+                                     latens_error *error);
 
 /* ---- Batches: one query for each row of a table ---- */
 

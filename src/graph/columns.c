@@ -124,7 +124,8 @@ static latens_status match_by_position(const matching *job, latens_error *error)
     if (header->n_columns != job->graph->n_variables || header->n_keep || header->n_ignore)
         return lt_fail(error, LATENS_INPUT,
                        "the evidence has %zu columns without names; it needs names, or else just "
-                       "one column for each of the %zu variables",
+                       "one column for each of the %zu variables (and the name of a UAI evidence "
+                       "file must end in .evid)",
                        header->n_columns, job->graph->n_variables);
     for (size_t i = 0; i < header->n_columns; i++)
         job->variables[i] = (int32_t)i;

@@ -41,7 +41,8 @@ static latens_status sample(const lt_graph_request *request, latens_graph_outcom
 {
     (void)outcome;
     lt_exact_query query = graph_exact_query(request);
-    return lt_exact_sample(&query, request->n_draws, request->seed, request->states, error);
+    return lt_exact_sample(&query, request->first_draw, request->n_draws, request->seed,
+                           request->states, error);
 }
 
 static latens_status answer_rows(const lt_graph_request *request, const lt_graph_rows *rows,

@@ -27,7 +27,7 @@ typedef struct lt_graph_request {
     bool memory_given; /* query.memory is the caller's, not the default */
     double deadline;   /* on lt_graph_clock; infinite unless `seconds` is set */
     latens_graph_list targets;
-    size_t n_draws;
+    size_t first_draw, n_draws; /* only an exact method gets a first_draw */
     uint64_t seed; /* the caller's; else fresh for a method that `samples`, and 0 for others */
     double *probs;
     int32_t *states;

@@ -87,9 +87,19 @@ latens_status latens_graph_sample(const latens_graph *graph, const latens_graph_
                                   size_t n_draws, uint64_t seed, int32_t *states,
                                   latens_graph_outcome *outcome, latens_error *error)
 {
-    lt_graph_request request = {.graph = graph, .n_draws = n_draws};
+    return latens_graph_sample_from(graph, query, 0, n_draws, seed, states, outcome, error);
+}
+
+latens_status latens_graph_sample_from(const latens_graph *graph, const latens_graph_query *query,
+                                       size_t first_draw, size_t n_draws, uint64_t seed,
+                                       int32_t *states, latens_graph_outcome *outcome,
+                                       latens_error *error)
+{
+    lt_graph_request request = {.graph = graph, .first_draw = first_draw, .n_draws = n_draws};
     const lt_graph_method *method;
     latens_status status = lt_graph_admit(&request, query, &method, error);
+    if (!status && first_draw && !method->exact)
+        return lt_fail(error, LATENS_INPUT, "only exact draws can be made in blocks");
     request.states = states;
     request.seed = seed;
     return status ? status : lt_graph_answer(method, LT_GRAPH_SAMPLE, &request, outcome, error);

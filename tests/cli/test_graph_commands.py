@@ -188,3 +188,28 @@ def test_mistakes(command, words, status, message):
     shutil.copy(BEDS, "beds.csv")
     Path("typo.csv").write_text("leaves,sensr\ngreen,low\n")
     assert message in command.error("graph", *words.split(), status=status)
+
+
+@pytest.mark.parametrize("shape", ["chain", "ladder", "sliced", "net"])
+def test_draws_made_in_blocks_are_those_made_at_once(command, shape):
+    rng, n, options = np.random.default_rng(1), 20_000, {}
+    if shape == "net":
+        tables = {0: [0.5, 0.5]} | dict.fromkeys(range(1, n), ((0.8, 0.2), (0.3, 0.7)))
+        model = graph.bayes_net([2] * n, {v: [v // 2] for v in range(3, n)} | {1: 0, 2: 0}, tables)
+    else:
+        side = {"chain": (1, 1), "ladder": (2, 3), "sliced": (12, 12)}[shape]
+        grid = graph.grid(rng.random((*side, 2)), [[2, 1], [1, 2]])
+        model = graph.Model([2] * n, [*grid.factors, ([n - 2, n - 1], [[1, 2], [3, 4]])])
+        options = {"memory": 20_000_000} if shape == "sliced" else {}
+    model.save("m.uai")
+    words = [f"--{name}={value}" for name, value in options.items()]
+    command("graph", "sample", "m.uai", "--draws=850", "--seed=2", "-o", "draws.npy", *words)
+    assert_array_equal(
+        np.load("draws.npy"), graph.load("m.uai").sample(850, seed=2, **options).states
+    )
+
+
+def test_a_row_that_may_name_the_variables_in_another_order_is_refused(command):
+    graph.Model([2, 2], []).save("m.uai")
+    words = ["graph", "log-z", "m.uai", "--evidence=-"]
+    assert "may number the columns or be data" in command.error(*words, stdin="1;0\n0;0\n")

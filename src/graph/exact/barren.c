@@ -41,7 +41,8 @@ static latens_status draw_block(void *context, size_t block, size_t worker, late
     for (size_t b = network->n_barren; b--;) {
         const lt_barren *barren = &network->barren[b];
         double uniforms[BLOCK];
-        lt_random_uniforms(lt_substream(d->choices.stream, b), first, count, uniforms);
+        lt_random_uniforms(lt_substream(d->choices.stream, b), d->choices.first + first, count,
+                           uniforms);
         for (size_t i = 0; i < count; i++) {
             int32_t *states = d->choices.states + (first + i) * network->n_variables;
             states[barren->axis.variable] =

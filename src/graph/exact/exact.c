@@ -119,7 +119,8 @@ static latens_status draw_states(const lt_exact_query *query, const lt_goal *goa
                                  const lt_exact_job *job, lt_outputs outputs, latens_error *error)
 {
     int32_t *states = outputs.states;
-    lt_answers answers = {.choices = {states, goal->n_draws, lt_stream_from_seed(goal->seed)}};
+    lt_answers answers = {
+        .choices = {states, goal->n_draws, lt_stream_from_seed(goal->seed), goal->first_draw}};
     latens_status status = solve_parts(query, job, answers, outputs.log_weight, error);
     const lt_network *network = &job->network;
     for (size_t draw = 0; !status && draw < goal->n_draws; draw++) {
@@ -156,7 +157,8 @@ static latens_status answer_from_forest(const lt_exact_query *query, const lt_go
         return lt_forest_factor_marginals(forest, outputs.probs, error);
     if (goal->question == LT_ASK_DECODE)
         return lt_forest_decode(forest, goal->targets, outputs.states, error);
-    return lt_forest_sample(forest, goal->n_draws, goal->seed, outputs.states, error);
+    return lt_forest_sample(forest, goal->n_draws, goal->seed, goal->first_draw, outputs.states,
+                            error);
 }
 
 static latens_status answer(const lt_exact_query *query, lt_goal goal, lt_outputs outputs,
@@ -216,10 +218,11 @@ latens_status lt_exact_decode(const lt_exact_query *query, latens_graph_list tar
     return answer(query, goal, (lt_outputs){.log_weight = log_weight, .states = states}, error);
 }
 
-latens_status lt_exact_sample(const lt_exact_query *query, size_t n_draws, uint64_t seed,
-                              int32_t *states, latens_error *error)
+latens_status lt_exact_sample(const lt_exact_query *query, size_t first_draw, size_t n_draws,
+                              uint64_t seed, int32_t *states, latens_error *error)
 {
     double log_z;
-    lt_goal goal = {.question = LT_ASK_SAMPLE, .n_draws = n_draws, .seed = seed};
+    lt_goal goal = {
+        .question = LT_ASK_SAMPLE, .first_draw = first_draw, .n_draws = n_draws, .seed = seed};
     return answer(query, goal, (lt_outputs){.log_weight = &log_z, .states = states}, error);
 }

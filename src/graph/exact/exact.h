@@ -43,9 +43,9 @@ latens_status lt_exact_joint(const lt_exact_query *query, latens_graph_list targ
 latens_status lt_exact_decode(const lt_exact_query *query, latens_graph_list targets,
                               int32_t *states, double *log_weight, latens_error *error);
 
-/* Independent draws: states is [n_draws][n_variables]. */
-latens_status lt_exact_sample(const lt_exact_query *query, size_t n_draws, uint64_t seed,
-                              int32_t *states, latens_error *error);
+/* Independent draws, from the seed's `first_draw` on: states is [n_draws][n_variables]. */
+latens_status lt_exact_sample(const lt_exact_query *query, size_t first_draw, size_t n_draws,
+                              uint64_t seed, int32_t *states, latens_error *error);
 
 /* One query compiled for many rows of evidence. */
 typedef struct lt_exact_batch lt_exact_batch;

@@ -370,6 +370,9 @@ LT_INLINE size_t choose_state(lt_algebra algebra, edge e, size_t p, double unifo
     return algebra == LT_MAX_PLUS ? best : lt_pick_term(weights, e.n, uniform);
 }
 
+/* The draws of a task, and the variables for which each gets its uniforms at once. */
+enum { MOST_DRAWS = 32, STRETCH = 64 };
+
 typedef struct walk {
     const lt_forest *forest;
     lt_choices choices;
@@ -384,20 +387,19 @@ static latens_status walk_down(void *context, size_t task, size_t worker, latens
     const lt_forest *forest = w->forest;
     size_t n = forest->graph->n_variables, first = task * w->per_task;
     size_t count = lt_min(w->per_task, w->choices.n_draws - first);
-    double uniforms[BLOCK];
-    for (size_t i = n, used = 0; i--;) {
-        uint32_t v = forest->order[i], parent = forest->parent[v];
+    double uniforms[MOST_DRAWS][STRETCH] = {0};
+    for (size_t done = 0; done < n; done++) {
+        for (size_t i = 0; done % STRETCH == 0 && forest->algebra != LT_MAX_PLUS && i < count; i++)
+            lt_random_uniforms(w->choices.stream, (w->choices.first + first + i) * n + done,
+                               lt_min(STRETCH, n - done), uniforms[i]);
+        if (done % BLOCK == 0 && lt_check_cancel(error))
+            return LATENS_CANCELLED;
+        uint32_t v = forest->order[n - 1 - done], parent = forest->parent[v];
         edge e = edge_above(forest, v);
-        for (size_t draw = first; draw < first + count; draw++, used++) {
-            if (used % BLOCK == 0) {
-                lt_random_uniforms(lt_substream(w->choices.stream, task), used,
-                                   lt_min(BLOCK, n * count - used), uniforms);
-                if (lt_check_cancel(error))
-                    return LATENS_CANCELLED;
-            }
-            int32_t *states = w->choices.states + draw * n;
+        for (size_t i = 0; i < count; i++) {
+            int32_t *states = w->choices.states + (first + i) * n;
             size_t p = parent < n ? (size_t)states[parent] : 0;
-            states[v] = (int32_t)choose_state(forest->algebra, e, p, uniforms[used % BLOCK]);
+            states[v] = (int32_t)choose_state(forest->algebra, e, p, uniforms[i][done % STRETCH]);
         }
     }
     return LATENS_OK;
@@ -405,7 +407,7 @@ static latens_status walk_down(void *context, size_t task, size_t worker, latens
 
 static latens_status choose_states(const lt_forest *forest, lt_choices choices, latens_error *error)
 {
-    walk w = {forest, choices, lt_min(choices.n_draws / 16 + 1, 32)};
+    walk w = {forest, choices, lt_min(choices.n_draws / 16 + 1, MOST_DRAWS)};
     size_t n_tasks = lt_ceil_div(choices.n_draws, w.per_task);
     return lt_parallel_for(n_tasks, lt_workers_for(n_tasks), walk_down, &w, error);
 }
@@ -424,7 +426,8 @@ latens_status lt_forest_decode(lt_forest *forest, latens_graph_list targets, int
 }
 
 latens_status lt_forest_sample(const lt_forest *forest, size_t n_draws, uint64_t seed,
-                               int32_t *states, latens_error *error)
+                               size_t first_draw, int32_t *states, latens_error *error)
 {
-    return choose_states(forest, (lt_choices){states, n_draws, lt_stream_from_seed(seed)}, error);
+    return choose_states(
+        forest, (lt_choices){states, n_draws, lt_stream_from_seed(seed), first_draw}, error);
 }

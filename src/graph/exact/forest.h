@@ -39,6 +39,6 @@ latens_status lt_forest_factor_marginals(lt_forest *forest, double *probs, laten
 latens_status lt_forest_decode(lt_forest *forest, latens_graph_list targets, int32_t *states,
                                latens_error *error);
 latens_status lt_forest_sample(const lt_forest *forest, size_t n_draws, uint64_t seed,
-                               int32_t *states, latens_error *error);
+                               size_t first_draw, int32_t *states, latens_error *error);
 
 #endif

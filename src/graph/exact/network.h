@@ -21,7 +21,7 @@ typedef struct lt_goal {
     lt_question question;
     latens_graph_list targets;
     const bool *ruled_out; /* for each state of the model, or NULL */
-    size_t n_draws;
+    size_t first_draw, n_draws;
     uint64_t seed;
     /* Rows of evidence on these columns are taken n_lanes at a time; 0 for no rows. */
     latens_graph_list columns;

@@ -193,7 +193,7 @@ static latens_status sample(solver *s, latens_error *error)
     size_t *end = LT_ZEROED(&s->arena, size_t, s->n_slices + 1);
     if (s->arena.failed)
         return lt_fail_memory(error);
-    lt_random random = {.stream = choices.stream};
+    lt_random random = {choices.stream, choices.first};
     for (size_t draw = 0; draw < choices.n_draws; draw++) {
         picked[draw] = lt_pick_term(s->log_weights, s->n_slices, lt_random_uniform(&random));
         end[picked[draw] + 1]++;
@@ -205,8 +205,7 @@ static latens_status sample(solver *s, latens_error *error)
     latens_status status = LATENS_OK;
     for (size_t slice = 0, start = 0; slice < s->n_slices && !status; start = end[slice++]) {
         if (end[slice] > start)
-            status =
-                trace_slice(s, slice, (lt_draws){draws + start, start, end[slice] - start}, error);
+            status = trace_slice(s, slice, (lt_draws){draws + start, end[slice] - start}, error);
     }
     return status;
 }

@@ -18,6 +18,7 @@ typedef struct lt_choices {
     int32_t *states;
     size_t n_draws;
     lt_stream stream;
+    size_t first; /* the number of row 0 among the stream's draws */
 } lt_choices;
 
 typedef struct lt_answers {
@@ -29,11 +30,11 @@ typedef struct lt_answers {
 latens_status lt_solve(const lt_program *program, double max_bytes, lt_answers answers,
                        double *log_weight, latens_error *error);
 
-/* The downward pass of decoding or sampling, for `count` draws: those listed in `draws`, which is
- * part of a longer list that starts `position` entries earlier. Without a list, the first. */
+/* The downward pass of decoding or sampling, for `count` draws: those listed in `draws`, or
+ * without a list, the first. */
 typedef struct lt_draws {
     const size_t *draws;
-    size_t position, count;
+    size_t count;
 } lt_draws;
 
 latens_status lt_trace(lt_executor *executor, lt_choices choices, lt_draws draws,

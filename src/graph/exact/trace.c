@@ -118,6 +118,18 @@ static void choose_states(const junction *j, int32_t *const *states, const doubl
     }
 }
 
+/* A draw's uniforms depend on its own number alone, whichever others are made with it. */
+static void draw_uniforms(const tracer *t, size_t step, size_t first, size_t count,
+                          double *uniforms)
+{
+    lt_stream stream = lt_substream(t->choices.stream, step);
+    if (!t->draws.draws)
+        lt_random_uniforms(stream, t->choices.first + first, count, uniforms);
+    for (size_t i = 0; t->draws.draws && i < count; i++)
+        uniforms[i] =
+            lt_random_uniform(&(lt_random){stream, t->choices.first + t->draws.draws[first + i]});
+}
+
 static latens_status trace_block(void *context, size_t block, size_t worker, latens_error *error)
 {
     (void)worker;
@@ -137,8 +149,7 @@ static latens_status trace_block(void *context, size_t block, size_t worker, lat
         double uniforms[BLOCK];
         if (describe_node(t->executor, program->steps[step], &arena, &j)) {
             if (!j.maximises)
-                lt_random_uniforms(lt_substream(t->choices.stream, step), t->draws.position + first,
-                                   count, uniforms);
+                draw_uniforms(t, step, first, count, uniforms);
             choose_states(&j, states, uniforms, count);
         }
         status = arena.failed ? lt_fail_memory(error) : lt_check_cancel(error);

@@ -51,7 +51,7 @@ static void check_potts_tree(size_t n, size_t n_states, size_t fan_out)
     assert_close(log_weight / n_edges, log(3), 1e-10);
     assert_close(log_weight_of(graph, states) / n_edges, log(3), 1e-10);
 
-    assert_ok(lt_exact_sample(&query, 1, 7, states, &test_error));
+    assert_ok(lt_exact_sample(&query, 0, 1, 7, states, &test_error));
     double n_agreeing = 0, p = 3 / (k + 2);
     for (size_t v = 1; v < n; v++)
         n_agreeing += states[v] == states[(v - 1) / fan_out];
@@ -173,7 +173,7 @@ TEST(a_wide_bayes_net_is_sampled)
                               .directed = true};
     latens_graph *graph;
     assert_ok(latens_graph_create(&spec, &graph, &test_error));
-    assert_ok(lt_exact_sample(&(lt_exact_query){graph, given, 1e9, 1e9}, COUNT, 1, states[0],
+    assert_ok(lt_exact_sample(&(lt_exact_query){graph, given, 1e9, 1e9}, 0, COUNT, 1, states[0],
                               &test_error));
     double n_flipped = 0, n_free = COUNT * (N - 2);
     for (size_t draw = 0; draw < COUNT; draw++) {
@@ -219,7 +219,7 @@ static void find_answers(const lt_exact_query *query, size_t n_threads, answers 
     size_t before = latens_threads();
     latens_set_threads(n_threads);
     assert_ok(lt_exact_marginals(query, everything, found->probs, &found->log_z, &test_error));
-    assert_ok(lt_exact_sample(query, N_DRAWS, 3, found->draws, &test_error));
+    assert_ok(lt_exact_sample(query, 0, N_DRAWS, 3, found->draws, &test_error));
     latens_set_threads(before);
 }
 

@@ -133,7 +133,7 @@ static void check_draws(lt_random *random, const lt_exact_query *query, const en
     enum { N_DRAWS = 1500 };
     static int32_t states[N_DRAWS * MOST_VARIABLES];
     const latens_graph *graph = query->graph;
-    assert_ok(lt_exact_sample(query, N_DRAWS, lt_random_next(random), states, &test_error));
+    assert_ok(lt_exact_sample(query, 0, N_DRAWS, lt_random_next(random), states, &test_error));
     uint32_t variables[MOST_VARIABLES], in_order[MOST_VARIABLES];
     for (uint32_t v = 0; v < graph->n_variables; v++)
         in_order[v] = v;
@@ -230,7 +230,7 @@ TEST(impossible_evidence_is_found_by_every_query)
                          LATENS_IMPOSSIBLE, "probability zero");
             assert_fails(lt_exact_decode(&query, everything, states, &log_z, &test_error),
                          LATENS_IMPOSSIBLE, "probability zero");
-            assert_fails(lt_exact_sample(&query, 1, 1, states, &test_error), LATENS_IMPOSSIBLE,
+            assert_fails(lt_exact_sample(&query, 0, 1, 1, states, &test_error), LATENS_IMPOSSIBLE,
                          "probability zero");
             n_found++;
         }
