@@ -87,6 +87,7 @@ static latens_graph *random_grid(size_t side, double spread)
     latens_graph_potentials potentials = {2, values, values + 2 * n, false, true};
     assert_ok(latens_graph_grid(side, side, &potentials, &graph, &test_error));
     free(values);
+    lt_graph_expand(graph);
     return graph;
 }
 
