@@ -62,8 +62,8 @@ def _positions_among(labels: Any, names: Sequence[str], what: str) -> list[int] 
         places = {label: i for i, label in enumerate(own)}
         return [places[name] for name in names]
     raise InputError(
-        f"{what} is labelled {own!r:.200}, but the states are {list(names)!r:.200}; "
-        "give it their names in order, or to go by position, give a plain array"
+        f"{what} is labelled {own!r:.200}, but needs {list(names)!r:.200}; "
+        "give it those labels in order, or to go by position, give a plain array"
     )
 
 

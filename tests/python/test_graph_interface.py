@@ -277,7 +277,7 @@ def test_labelled_tables_are_matched_by_their_labels():
     assert net.to_text("bif") == NET.to_text("bif")
     by_name = pd.Series({3: 7, 4: 2, 5: 1})
     assert NET.log_z(soft={"score": by_name}) == NET.log_z(soft={"score": [1, 2, 7]})
-    with pytest.raises(latens.InputError, match=r"is labelled \['yes', 'no'\], but the states"):
+    with pytest.raises(latens.InputError, match=r"is labelled \['yes', 'no'\], but needs"):
         NET.log_z(soft={"rain": pd.Series({"yes": 1, "no": 2})})
     with pytest.raises(latens.InputError, match="is labelled"):
         graph.Model({"a": [1, 0]}, [("a", pd.Series([1, 2]))])

@@ -275,3 +275,13 @@ def test_ctrl_c_stops_one_long_pass():
     n = 2000
     model = hmm.Model(np.full(n, 1 / n), np.full((n, n), 1 / n), hmm.Poisson(np.arange(1, n + 1)))
     assert_stops_on_ctrl_c(lambda: model.loglik(np.ones(10_000_000, np.uint8)))
+
+
+def test_labelled_probabilities_are_matched_by_their_labels():
+    steps = pd.DataFrame([[0.1, 0.9], [0.7, 0.3]], index=["a", "b"], columns=["b", "a"])
+    rolls = pd.DataFrame([[0.2, 0.8], [0.6, 0.4]], columns=[2, 1])
+    model = hmm.Model(pd.Series({"b": 0, "a": 1}), steps, hmm.Categorical(rolls))
+    assert model.loglik([1, 2]) == pytest.approx(np.log(0.8 * (0.9 * 0.2 + 0.1 * 0.6)))
+    assert hmm.Categorical(rolls, symbols=[1, 2]).probs[0].tolist() == [0.8, 0.2]
+    with pytest.raises(latens.InputError, match="give states in that order"):
+        hmm.Model([1, 0], steps, model.emission, states=["b", "a"])

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 from numpy.typing import ArrayLike
 
 from latens._arrays import Floats, as_array, read_only
-from latens._columns import as_names, spell
+from latens._columns import as_names, in_order, is_pandas, spell
 from latens._errors import InputError
 from latens._results import brief
 
@@ -111,6 +111,10 @@ class Categorical(Emission, family="categorical"):
     def __init__(
         self, probs: ArrayLike, symbols: Iterable[object] | None = None, *, columns: Columns = None
     ) -> None:
+        table: Any = probs
+        if is_pandas(table, "DataFrame"):
+            symbols = as_names(table.columns if symbols is None else symbols, "symbols") or ()
+            probs = in_order(table, [as_names(table.index, "states") or (), symbols], "probs")
         self._set(columns, symbols, probs=probs)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from latens._arrays import Floats, as_array, read_only
-from latens._columns import as_names
+from latens._columns import as_names, in_order, is_pandas
 from latens._errors import InputError
 from latens._native import chain, files
 from latens._native import hmm as native
@@ -42,6 +42,17 @@ def is_stationary(initial: object) -> bool:
     if isinstance(initial, str) and initial != "stationary":
         raise InputError(f'initial is {initial!r:.80}, but the only word it takes is "stationary"')
     return isinstance(initial, str)
+
+
+def _by_labels(initial: Any, transition: Any, names: Names | None) -> tuple[Any, Any]:
+    """Put labelled probabilities in the order of the transition's rows, which emissions follow."""
+    rows = as_names(transition.index, "states") if is_pandas(transition, "DataFrame") else None
+    if rows and names and rows != names and set(rows) == set(names):
+        raise InputError(f"the rows of transition are {rows!r:.200}; give states in that order")
+    order = names or rows
+    if not order:
+        return initial, transition
+    return in_order(initial, [order], "initial"), in_order(transition, [order] * 2, "transition")
 
 
 class Model(Parameters):
@@ -85,6 +96,8 @@ class Model(Parameters):
         dwell: Emission | None = None,
         longest_dwell: int | None = None,
     ) -> None:
+        names = as_names(states, "states")
+        initial, transition = _by_labels(initial, transition, names)
         steps = as_transition(transition)
         stationary = is_stationary(initial)
         n_states = steps.shape[0] if steps.shape else 0
@@ -95,7 +108,7 @@ class Model(Parameters):
         if (covariates is None) != (transition_coefficients is None):
             raise InputError("transition_covariates and transition_coefficients go together")
         description = Description(
-            as_names(states, "states"),
+            names,
             start,
             stationary,
             steps.values if isinstance(steps, Sparse) else steps,
