@@ -140,8 +140,8 @@ def tables():
             fit_cell("2 states, 2 covariates, 5,000 rows", partial(simulated, 2, 5_000)),
             fit_cell("3 states, 2 covariates, 2,000 rows", partial(simulated, 3, 2_000)),
         ],
-        note="Both use their defaults and a stationary start: statsmodels climbs from one start, and\n"
-        "latens from several. The answers compared are the log-likelihood, and the states'\n"
+        note="Both use their defaults and a stationary start: statsmodels climbs from one start,\n"
+        "and latens from several. The answers compared are the log-likelihood, and the states'\n"
         "intercepts with their standard errors.",
     )
     sizes = [(100, 3, True), (1_000, 3, True), (10_000, 3, True), (10_000, 31, True)]
@@ -150,6 +150,6 @@ def tables():
         "Sparse transitions",
         "ns a step and non-zero",
         [cell for size in sizes for cell in sparse_cells(*size)],
-        note=f"Non-zeros in each row of the matrix, and {N_SYMBOLS} symbols. hmmlearn works on the full\n"
-        "matrix, and is run only at 100 states.",
+        note=f"Non-zeros in each row of the matrix, and {N_SYMBOLS} symbols. hmmlearn works on\n"
+        "the full matrix, and is run only at 100 states.",
     )

@@ -145,6 +145,8 @@ static void check_shape(cli_run *run, const hmm_fitting *fitting)
                                           "dwell",   "longest-dwell"};
     if (!fitting->start && (!(fitting->states || fitting->known) || !fitting->families.count))
         cli_wrong_usage(run, "give either --states and --emission, or --start");
+    if (cli_given(run, "order") && !fitting->options.order)
+        cli_wrong_usage(run, "--order is 0; for states with no memory, use --tied transition");
     for (size_t i = 0; fitting->start && i < LT_COUNT(shaping); i++) {
         if (cli_given(run, shaping[i]))
             cli_wrong_usage(run, "give either --%s or --start, which sets the model's shape",

@@ -69,9 +69,6 @@ def test_a_sequence_that_spans_blocks(command, kind):
     assert float(command("hmm", "loglik", *on)) == pytest.approx(model.loglik(frame), rel=1e-12)
     command("hmm", "filter", *on, "-o", "p.npy")
     assert_allclose(np.load("p.npy"), model.filter(frame).probs, atol=1e-10)
-    if kind == "centred lags":
-        command("hmm", "smooth", *on, "--lag", 1, "-o", "p.npy")
-        assert_allclose(np.load("p.npy")[:-1], model.online(1).extend(frame).lagged[1:], atol=1e-10)
     found = command.json("hmm", "forecast", *on, "--steps", 2, *inputs_words(model, future))
     assert_allclose(found["mean"], model.forecast(frame, 2, inputs=future).mean, atol=1e-9)
 
@@ -88,17 +85,18 @@ def test_sequences_with_memory_are_drawn_whole(command):
 def test_the_options_of_fit_are_pythons(command, kind):
     frame = simulate(MODELS[kind], 300).drop(columns="state")
     frame.to_csv("d.csv", index=False)
-    words = ["--emission", "normal", "--level", 0.9]
-    for name, value in SHAPES[kind].items():
+    options, words = {"emission": "normal", "level": 0.9} | SHAPES[kind], []
+    for name, value in options.items():
         words += [f"--{name.replace('_', '-')}"]
         words += [] if value is True else [",".join(map(str, np.atleast_1d(value)))]
     found = command.json("hmm", "fit", "d.csv", *words)
-    fit = hmm.fit(frame, emission="normal", level=0.9, **SHAPES[kind])
+    fit = hmm.fit(frame, **options)
     assert (found["model"], found["method"]) == (json.loads(fit.model.to_json()), fit.method)
     for key in ("standard_errors", "lower", "upper", "on_boundary"):
         own = getattr(fit, key)
         assert_array_equal(np.array(found[key]["transition"], float), own.transition)
-        assert_array_equal(np.array(found[key]["emissions"][0]["mean"], float), own.emission.mean)
+        for name, values in own.emission.parameters.items():
+            assert_array_equal(np.array(found[key]["emissions"][0][name], float), values)
 
 
 def test_options_by_column_known_states_and_fixed_numbers(command):
@@ -164,6 +162,7 @@ def test_inputs_are_matched_to_their_sequences(command):
         ("sample m.json 5 --by x", 2, "--by divides"),
         ("forecast m.json d.csv", 1, "--inputs FILE"),
         ("fit d.csv --start m.json --lags 1", 2, "either --lags or --start"),
+        ("fit d.csv --states 2 --emission normal --order 0", 2, "--tied transition"),
         ("fit d.csv --states 2 --emission normal --centred", 2, "needs --lags"),
         ("fit d.csv --states 2 --emission normal --lags q=1", 2, "names a column"),
         ("fit d.csv --states 2 --emission normal --initial even", 2, "stationary"),

@@ -49,6 +49,10 @@ MODELS = {
         normal(),
         dwell=hmm.Categorical([[0.1, 0.6, 0.3], [0.2, 0.2, 0.6]]),
     ),
+    "spread dwell times": hmm.Model(
+        "stationary", [[0, 1], [1, 0]], normal(), dwell=hmm.NegBinomial([3, 6], [2, 1])
+    ),
+    "trials": hmm.Model([0.5, 0.5], STICKY, {"y": hmm.Binomial(p=[0.1, 0.9], trials="n")}),
     "all at once": hmm.Model(
         [0.5, 0.5],
         SECOND_ORDER,
@@ -72,6 +76,7 @@ SHAPES = {
     "second order": {"states": 2, "order": 2},
     "moving transitions": {"states": 2, "transition_covariates": ["x", "z"]},
     "regression": {"states": 2, "emission_covariates": ["x", "z"], "tied": ["sd"]},
+    "trials": {"states": 2, "emission": "binomial", "trials": "n"},
     "lags": {"states": 2, "lags": 2},
     "centred lags": {"states": 2, "lags": 1, "centred": True, "tied": ["ar", "sd"]},
     "dwell times": {"states": 3, "dwell": "poisson", "longest_dwell": 20},
@@ -80,8 +85,12 @@ SHAPES = {
 
 
 def inputs_for(model, n_rows, seed=0):
-    values = np.random.default_rng(seed).normal(size=(n_rows, len(model.inputs)))
-    return pd.DataFrame(values, columns=list(model.inputs)) if model.inputs else None
+    rng = np.random.default_rng(seed)
+    columns = {
+        name: rng.integers(5, 12, n_rows) if name == "n" else rng.normal(size=n_rows)
+        for name in model.inputs
+    }
+    return pd.DataFrame(columns) if columns else None
 
 
 def simulate(model, n_rows, seed=1):

@@ -80,7 +80,7 @@ def test_a_fit_from_the_model_keeps_its_shape(model):
 @pytest.mark.parametrize("kind", SHAPES)
 def test_each_option_of_fit_recovers_its_model(kind):
     model = MODELS[kind]
-    fit = hmm.fit(simulate(model, 1500), emission="normal", column="y", **SHAPES[kind])
+    fit = hmm.fit(simulate(model, 1500), column="y", **({"emission": "normal"} | SHAPES[kind]))
     assert fit.converged and fit.model.states == model.states
     table = fit.estimates().assign(truth=model.to_pandas().unstack()).drop("initial")
     if model.transition_covariates:
@@ -128,6 +128,8 @@ def test_known_states_by_name_or_by_value_in_interleaved_sequences():
         hmm.fit(frame, known="STATE", start=model, by="sequence"),
     ):
         assert_allclose(fit.model.emission.mean, means[list(fit.model.states)], atol=1e-5)
+    above = hmm.fit(frame["y"], emission="normal", known=frame["y"] > 2).model.emission.mean
+    assert_allclose(above, frame["y"].groupby(frame["y"] > 2).mean())
     few = frame["state"].where(np.arange(200) < 20)
     fit = hmm.fit(frame, ["high", "low"], known=few, column="y", **options)
     assert_allclose(fit.model.emission.mean, [4, 0], atol=0.4)
@@ -203,9 +205,11 @@ FRAME = simulate(MODELS["regression"], 50)
         ({"emission_covariates": ["y"]}, '"y"'),
         ({"dwell": "gamma"}, "dwell times cannot be"),
         ({"dwell": "poisson", "order": 2}, "cannot go with"),
+        ({"order": 0}, "order is 0"),
         ({"longest_dwell": 9}, "longest_dwell"),
         ({"known": "mood"}, 'no column "mood"'),
         ({"known": [0, 1]}, "known has 2 rows"),
+        ({"known": FRAME["state"][::-1]}, "another index"),
         ({"direct": "never"}, "True, False or None"),
         ({"direct": False, "initial": "stationary"}, "EM alone"),
         ({"level": 95}, "level is 95"),

@@ -131,8 +131,9 @@ def _names_read(shapes: list["native.Emission"], covariates: Names | None) -> Na
     for _, columns, _, _, settings in shapes:
         if not columns:
             return None
-        trials = settings.get("trials")
-        names += [*columns, *(settings["covariates"] or ()), *[trials] * isinstance(trials, str)]
+        names += [*columns, *(settings["covariates"] or ())]
+        if isinstance(trials := settings.get("trials"), str):
+            names.append(trials)
     return tuple(names) or None
 
 
@@ -142,12 +143,14 @@ def _part_known(table: Table, known: Data) -> tuple[Table, Table]:
     if isinstance(known, str):
         column = columns.pop(core.find_column(known, [column.name for column in columns]))
     else:
-        has_name = is_pandas(known, "Series") and known.name is not None
-        column = as_column(spell(known.name) if has_name else None, known)
+        column = as_column(None, known)
         if len(column.values) != table.rows.size:
             raise InputError(
                 f"known has {len(column.values)} rows, but the data has {table.rows.size}"
             )
+        index = table.rows.labels
+        if is_pandas(known, "Series") and index is not None and not known.index.equals(index):
+            raise InputError("known has another index than the data; reindex it to match")
         column = column._replace(values=table.rows.arrange(column.values))
     return table._replace(columns=tuple(columns)), table._replace(columns=(column,))
 
@@ -184,6 +187,9 @@ def prepare(data: Data, given: Mapping[str, Any]) -> tuple[Native, dict[str, Any
     layout = option("lengths"), option("by"), bool(option("codes"))
     if known is None:
         return as_native(data, *layout, names), options
+    is_series = is_pandas(known, "Series") and is_pandas(data, "DataFrame")
+    if is_series and known.name in data and known.equals(data[known.name]):
+        known = spell(known.name)
     names = (*names, known) if names and isinstance(known, str) else names
     table, options["known"] = _part_known(as_table(data, *layout, names), known)
     return table, options

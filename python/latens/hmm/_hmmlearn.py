@@ -1,5 +1,6 @@
 """Models to and from those of hmmlearn."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ def _from_multinomial(source: Any) -> Emission:
     return Multinomial(np.repeat(trials, source.n_components), source.emissionprob_)
 
 
-_READERS = {
+_READERS: dict[str, Callable[[Any], Emission]] = {
     "CategoricalHMM": lambda source: Categorical(source.emissionprob_),
     "GaussianHMM": _from_gaussian,
     "GMMHMM": _from_mixture,

@@ -28,7 +28,7 @@ def _has_keys(inputs: Data, by: By) -> bool:
         return False
     levels = getattr(getattr(inputs, "index", None), "names", ())
     names = {spell(name).lower() for name in (*column_names(inputs), *levels) if name is not None}
-    return all(spell(key).lower() in names for key in ([by] if np.ndim(by) == 0 else by))
+    return all(spell(key).lower() in names for key in ([by] if isinstance(by, str | int) else by))
 
 
 def _in_order_of(table: Table, keys: Any) -> Table:

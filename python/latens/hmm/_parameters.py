@@ -122,7 +122,7 @@ class Parameters:
 
 def _step_columns(prefix: str, steps: Floats, states: Names) -> dict[str, Floats]:
     """Name each step from a state by its target, and by any earlier states, oldest first."""
-    columns = {}
+    columns: dict[str, Floats] = {}
     for earlier in np.ndindex(steps.shape[:-2]):
         after = "".join(f"_after_{states[k]}" for k in earlier)
         columns |= {f"{prefix}to_{to}{after}": steps[earlier][:, k] for k, to in enumerate(states)}

@@ -34,6 +34,8 @@ class Sparse:
                 raise InputError(f"{name} has shape {array.shape}, but needs a number an entry")
         order = np.lexsort((lists["targets"], lists["sources"]))
         size = int(lists["sources"].max(initial=-1)) + 1 if states is None else states
+        if not isinstance(size, int | np.integer) or not 0 <= size < 2**31:
+            raise InputError(f"states is {size!r:.80}, but the number of states is needed")
         self._hold(lists["sources"][order], lists["targets"][order], lists["values"][order], size)
 
     def _hold(self, sources: States, targets: States, values: Floats, size: int, /) -> "Sparse":

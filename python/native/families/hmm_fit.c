@@ -32,6 +32,8 @@ static void read_shape(py_call *call, PyObject *dict, latens_hmm_fit_options *op
         options->emissions = py_hmm_emissions(call, value, &options->n_emissions);
     if ((value = py_given(call, dict, "order")))
         options->order = py_size(call, value, "order");
+    if (value && !options->order) /* which the library would take for its default */
+        py_fail(call, LATENS_INPUT, "order is 0; for states with no memory, tie \"transition\"");
     if ((value = py_given(call, dict, "transition_covariates")))
         options->covariates = py_texts(call, value, "a covariate", &options->n_covariates);
     if ((value = py_given(call, dict, "dwell")))
