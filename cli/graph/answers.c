@@ -132,6 +132,7 @@ static latens_status write_decoded_json(graph_job *job, const int32_t *states, l
     lt_json_end_object(json);
     lt_json_number(json, "log_weight", job->outcome.log_value);
     lt_json_number(json, "bound", job->outcome.upper);
+    lt_json_number(json, "gap", job->outcome.upper - job->outcome.log_value);
     graph_json_method(job, json);
     return LATENS_OK;
 }

@@ -32,7 +32,7 @@ static latens_status joint(const lt_graph_request *request, latens_graph_outcome
 static latens_status decode(const lt_graph_request *request, latens_graph_outcome *outcome,
                             latens_error *error)
 {
-    lt_exact_query query = graph_exact_query(request);
+    lt_exact_query query = graph_compact_query(request);
     return lt_exact_decode(&query, request->targets, request->states, &outcome->log_value, error);
 }
 
@@ -72,6 +72,7 @@ static void free_compiled(void *batch)
 const lt_graph_method lt_graph_exact_method = {
     .name = "exact",
     .exact = true,
+    .reads_grids = true,
     .solvers = {[LT_GRAPH_LOG_Z] = log_z,
                 [LT_GRAPH_MARGINALS] = marginals,
                 [LT_GRAPH_FACTOR_MARGINALS] = factor_marginals,

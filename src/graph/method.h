@@ -95,13 +95,18 @@ static inline size_t graph_max_iter(const lt_graph_request *request, size_t fall
     return request->options.max_iter ? request->options.max_iter : fallback;
 }
 
-static inline lt_exact_query graph_exact_query(const lt_graph_request *request)
+static inline lt_exact_query graph_compact_query(const lt_graph_request *request)
 {
-    lt_graph_expand(request->graph);
     return (lt_exact_query){.graph = request->graph,
                             .given = request->query.given,
                             .max_bytes = request->query.memory,
                             .max_operations = request->query.max_operations};
+}
+
+static inline lt_exact_query graph_exact_query(const lt_graph_request *request)
+{
+    lt_graph_expand(request->graph);
+    return graph_compact_query(request);
 }
 
 #endif

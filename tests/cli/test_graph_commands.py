@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import math
 import shutil
 from pathlib import Path
@@ -213,3 +214,15 @@ def test_a_row_that_may_name_the_variables_in_another_order_is_refused(command):
     graph.Model([2, 2], []).save("m.uai")
     words = ["graph", "log-z", "m.uai", "--evidence=-"]
     assert "may number the columns or be data" in command.error(*words, stdin="1;0\n0;0\n")
+
+
+@pytest.mark.parametrize("method", ["cut", "expansion", "swap", "trws", "icm", "local", "best"])
+def test_decoding_methods(command, tmp_path, method):
+    nodes = np.random.default_rng(1).random((5, 5, 2))
+    graph.grid(nodes, [[2, 1], [1, 2]]).save(tmp_path / "grid.uai")
+    expected = graph.load(tmp_path / "grid.uai").decode({7: 1}, method=method)
+    arguments = ["decode", tmp_path / "grid.uai", "--given", "7=1", "--method", method, "--json"]
+    found = json.loads(command("graph", *arguments))
+    assert found["states"] == expected.states.tolist()
+    for key in ["method", "exact", "log_weight", "bound", "gap"]:
+        assert found[key] == getattr(expected, key)

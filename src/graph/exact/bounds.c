@@ -1,260 +1,147 @@
 #include "graph/exact/bounds.h"
 
 #include "base/error.h"
-#include "base/monitor.h"
+#include "graph/decode/proof.h"
 
 #include <math.h>
-#include <string.h>
 
-/* The gap is looked at after each round, and must have fallen by `least_progress` to go on. */
-enum { SWEEPS_PER_ROUND = 8, MOST_ROUNDS = 250 };
-static const double least_progress = 0.004;
+/* Nanoseconds' worth of message passing; and the passes' worth that setting up takes. */
+static const double most_work = 3e9, setting_up = 20;
 
-/* A weight of zero counts as this far below a table's least log, which only raises the bound. */
-static const double zero_penalty = 100;
-
-typedef struct table {
-    const lt_view *view;
-    size_t size;
-    double *logs, zero; /* over the live states; `zero` stands for -inf */
-    double *given;      /* to the beliefs of its variables, end to end */
-} table;
-
-typedef struct bounder {
-    const lt_network *network;
-    const lt_part *part;
-    table *tables;
-    double *beliefs;  /* of live states, at the model's state_start */
-    uint32_t *chosen; /* the live state of each variable that has the best belief */
-    double *sums;     /* room for the largest table */
-    double magnitude; /* of all logs, by which rounding is judged */
-} bounder;
-
-static double *belief_of(const bounder *b, uint32_t variable)
+/* The view with its axes in the order of the part's scope. */
+static lt_view sorted_view(const lt_network *network, const lt_part *part, size_t t, lt_axis *axes)
 {
-    return b->beliefs + b->network->graph->state_start[variable];
-}
-
-static void copy_logs(bounder *b, table *t, size_t *offsets)
-{
-    const lt_view *view = t->view;
-    double least = 0, most = 0;
-    lt_axes_offsets(b->network, view->axes, view->arity, view->start, offsets);
-    for (size_t i = 0; i < t->size; i++) {
-        double value = view->values ? view->values[offsets[i]] : 0;
-        value = t->logs[i] = view->values && !b->network->graph->logs ? log(value) : value;
-        least = value < least && value > -INFINITY ? value : least;
-        most = value > most ? value : most;
+    lt_view view = network->tables[part->tables[t]];
+    for (size_t i = 0; i < view.arity; i++) {
+        size_t axis = 0;
+        while (view.axes[axis].variable != part->variables[part->scopes[part->scope_start[t] + i]])
+            axis++;
+        axes[i] = view.axes[axis];
     }
-    t->zero = 2 * least - most - zero_penalty;
-    for (size_t i = 0; i < t->size; i++)
-        t->logs[i] = t->logs[i] > -INFINITY ? t->logs[i] : t->zero;
-    b->magnitude += most - t->zero;
+    view.axes = axes;
+    return view;
 }
 
-static bool start_bounder(bounder *b, lt_arena *arena)
+static bool is_same_table(const lt_network *network, const lt_view *a, const lt_view *b)
 {
-    const lt_network *network = b->network;
-    const lt_part *part = b->part;
+    bool same = a->values == b->values && a->start == b->start && a->arity == b->arity;
+    for (size_t i = 0; same && i < a->arity; i++) {
+        const uint32_t u = a->axes[i].variable, v = b->axes[i].variable, n = network->n_live[u];
+        same = a->axes[i].stride == b->axes[i].stride && network->n_live[v] == n &&
+               lt_live_states(network, u)[n - 1] == n - 1 &&
+               lt_live_states(network, v)[n - 1] == n - 1;
+    }
+    return same;
+}
+
+/* Places the tables, and with `values` copies them. A run of equal ones shares a copy. Returns the
+ * size of the largest. */
+static size_t lay_out_tables(const lt_network *network, const lt_part *part, size_t *offsets,
+                             latens_graph *graph)
+{
+    lt_axis axes[2][LATENS_GRAPH_MAX_SCOPE];
+    lt_view last = {0};
     size_t largest = 0;
-    b->tables = LT_NEW(arena, table, part->n_tables);
-    for (size_t i = 0; i < part->n_tables && !arena->failed; i++) {
-        const lt_view *view = &network->tables[part->tables[i]];
-        size_t size = lt_axes_size(network, view->axes, view->arity), n_given = 0;
-        for (size_t axis = 0; axis < view->arity; axis++)
-            n_given += network->n_live[view->axes[axis].variable];
-        b->tables[i] = (table){.view = view,
-                               .size = size,
-                               .logs = LT_NEW(arena, double, size),
-                               .given = LT_ZEROED(arena, double, n_given)};
+    graph->n_values = 0;
+    for (size_t t = 0; t < part->n_tables; t++) {
+        const lt_view view = sorted_view(network, part, t, axes[t % 2]);
+        const bool repeats = t && is_same_table(network, &view, &last);
+        const size_t size = repeats ? 0 : lt_axes_size(network, view.axes, view.arity);
+        graph->table_start[t] = repeats ? graph->table_start[t - 1] : graph->n_values;
+        if (graph->values && size)
+            lt_axes_offsets(network, view.axes, view.arity, view.start, offsets);
+        for (size_t i = 0; graph->values && i < size; i++)
+            graph->values[graph->n_values + i] =
+                view.values ? view.values[offsets[i]] : !graph->logs;
+        graph->n_values += size;
         largest = lt_max(largest, size);
-    }
-    b->beliefs = LT_NEW(arena, double, network->graph->state_start[network->n_variables]);
-    b->chosen = LT_NEW(arena, uint32_t, network->n_variables);
-    b->sums = LT_NEW(arena, double, largest);
-    size_t *offsets = LT_NEW(arena, size_t, largest);
-    for (size_t i = 0; i < part->n_tables && !arena->failed; i++)
-        copy_logs(b, &b->tables[i], offsets);
-    for (size_t v = 0; v < part->n_variables && !arena->failed; v++)
-        memset(belief_of(b, part->variables[v]), 0, part->sizes[v] * sizeof(double));
-    return !arena->failed;
-}
-
-/* Both treat a table as (outer, n, inner). */
-
-static void add_along(const double *from, size_t size, size_t n, size_t inner, double sign,
-                      const double *terms, double *to)
-{
-    for (size_t start = 0; start < size && inner == 1; start += n) {
-#pragma omp simd
-        for (size_t x = 0; x < n; x++)
-            to[start + x] = from[start + x] + sign * terms[x];
-    }
-    for (size_t start = 0; start < size && inner > 1; start += n * inner) {
-        for (size_t x = 0; x < n; x++) {
-#pragma omp simd
-
-            for (size_t i = start + x * inner; i < start + (x + 1) * inner; i++)
-                to[i] = from[i] + sign * terms[x];
-        }
-    }
-}
-
-static double largest_at(const double *values, size_t size, size_t n, size_t inner)
-{
-    double largest = -INFINITY;
-    for (size_t start = 0; start < size; start += n * inner) {
-        for (size_t i = start; i < start + inner; i++)
-            largest = values[i] > largest ? values[i] : largest;
+        last = view;
     }
     return largest;
 }
 
-/* The table takes back what it gave, adds what is left of the beliefs, and gives each variable an
- * equal share of its max-marginal. The table less what it has given is then nowhere above 0. */
-static void update(const bounder *b, const table *t)
+/* The part as a model of its own, over the live states and without names. Check the arena. */
+static latens_graph model_of_part(const lt_network *network, const lt_part *part, lt_arena *arena)
 {
-    const lt_view *view = t->view;
-    double *given = t->given, share = 1.0 / view->arity;
-    for (size_t axis = view->arity, inner = 1; axis--;) {
-        size_t n = b->network->n_live[view->axes[axis].variable];
-        const double *belief = belief_of(b, view->axes[axis].variable);
-        for (size_t x = 0; x < n; x++)
-            given[x] = belief[x] - given[x];
-        add_along(inner == 1 ? t->logs : b->sums, t->size, n, inner, 1, given, b->sums);
-        given += n;
-        inner *= n;
-    }
-    given = t->given;
-    for (size_t axis = view->arity, inner = 1; axis--;) {
-        size_t n = b->network->n_live[view->axes[axis].variable];
-        double *belief = belief_of(b, view->axes[axis].variable);
-        for (size_t x = 0; x < n; x++) {
-            belief[x] = share * largest_at(b->sums + x * inner, t->size, n, inner);
-            given[x] = belief[x] - given[x];
-        }
-        given += n;
-        inner *= n;
-    }
+    latens_graph graph = {.n_variables = part->n_variables,
+                          .n_states = part->sizes,
+                          .state_start = LT_ZEROED(arena, size_t, part->n_variables + 1),
+                          .n_factors = part->n_tables,
+                          .scope_start = part->scope_start,
+                          .scopes = part->scopes,
+                          .table_start = LT_NEW(arena, size_t, part->n_tables),
+                          .logs = network->graph->logs};
+    if (arena->failed)
+        return graph;
+    for (size_t v = 0; v < part->n_variables; v++)
+        graph.state_start[v + 1] = graph.state_start[v] + part->sizes[v];
+    size_t *offsets = LT_NEW(arena, size_t, lay_out_tables(network, part, NULL, &graph));
+    graph.values = LT_NEW(arena, double, graph.n_values);
+    if (!arena->failed)
+        lay_out_tables(network, part, offsets, &graph);
+    return graph;
 }
 
-/* Also chooses each variable's best state. */
-static double upper_bound(const bounder *b)
+static latens_status prove_part(const lt_exact_query *query, const lt_network *network,
+                                lt_proof proof, bool *ruled_out, size_t *count, latens_error *error)
 {
-    double bound = 0;
-    for (size_t v = 0; v < b->part->n_variables; v++) {
-        const double *belief = belief_of(b, b->part->variables[v]);
-        uint32_t best = 0;
-        for (uint32_t x = 1; x < b->part->sizes[v]; x++)
-            best = belief[x] > belief[best] ? x : best;
-        b->chosen[b->part->variables[v]] = best;
-        bound += belief[best];
-    }
-    return bound;
-}
-
-static double chosen_weight(const bounder *b)
-{
-    double log_weight = 0;
-    for (const table *t = b->tables; t < b->tables + b->part->n_tables; t++) {
-        size_t index = 0;
-        for (size_t axis = 0; axis < t->view->arity; axis++) {
-            uint32_t v = t->view->axes[axis].variable;
-            index = index * b->network->n_live[v] + b->chosen[v];
-        }
-        log_weight += t->logs[index] == t->zero ? -INFINITY : t->logs[index];
-    }
-    return log_weight;
-}
-
-/* Gives the distance from the bound down to the best assignment seen. */
-static latens_status narrow_gap(const bounder *b, size_t n_rounds, double *gap, latens_error *error)
-{
-    size_t n_tables = b->part->n_tables;
-    double found = -INFINITY, last_bound = INFINITY;
-    for (size_t round = 0; round < n_rounds; round++) {
-        double bound = 0;
-        for (size_t sweep = 0; sweep < SWEEPS_PER_ROUND; sweep++) {
-            for (size_t i = 0; i < n_tables; i++) {
-                update(b, &b->tables[sweep % 2 ? i : n_tables - 1 - i]);
-                if (i % 256 == 0 && lt_check_cancel(error))
-                    return LATENS_CANCELLED;
-            }
-            bound = upper_bound(b);
-            found = fmax(found, chosen_weight(b));
-        }
-        *gap = bound - found;
-
-        if (*gap < 0.1 || (round && last_bound - bound < least_progress * *gap))
-            break;
-        last_bound = bound;
-    }
-    return LATENS_OK;
-}
-
-/* For an assignment that holds a state, each table around it falls short of 0 by at least its best
- * entry for that state. Adding those to the beliefs sharpens the bound for one state at a time. */
-static void add_shortfalls(const bounder *b, const table *t)
-{
-    const lt_view *view = t->view;
-    const double *given = t->given;
-    memcpy(b->sums, t->logs, t->size * sizeof *b->sums);
-    for (size_t axis = view->arity, inner = 1; axis--;) {
-        size_t n = b->network->n_live[view->axes[axis].variable];
-        add_along(b->sums, t->size, n, inner, -1, given, b->sums);
-        given += n;
-        inner *= n;
-    }
-    for (size_t axis = view->arity, inner = 1; axis--;) {
-        size_t n = b->network->n_live[view->axes[axis].variable];
-        double *belief = belief_of(b, view->axes[axis].variable);
-        for (size_t x = 0; x < n; x++)
-            belief[x] += largest_at(b->sums + x * inner, t->size, n, inner);
-        inner *= n;
-    }
-}
-
-static size_t mark_states(const bounder *b, double gap, bool *ruled_out)
-{
-    for (size_t i = 0; i < b->part->n_variables; i++) {
-        double *belief = belief_of(b, b->part->variables[i]);
-        double best = belief[b->chosen[b->part->variables[i]]];
-        for (size_t x = 0; x < b->part->sizes[i]; x++)
-            belief[x] -= best;
-    }
-    for (size_t i = 0; i < b->part->n_tables; i++)
-        add_shortfalls(b, &b->tables[i]);
-    size_t count = 0;
-    for (size_t i = 0; i < b->part->n_variables; i++) {
-        uint32_t v = b->part->variables[i];
-        for (size_t x = 0; x < b->part->sizes[i]; x++) {
-            bool out = -belief_of(b, v)[x] > gap + 1e-11 * b->magnitude;
-            ruled_out[b->network->graph->state_start[v] + lt_live_states(b->network, v)[x]] = out;
-            count += out;
-        }
-    }
-
-    return count;
-}
-
-latens_status lt_rule_out_by_bounds(const lt_network *network, const lt_part *part, double work,
-                                    bool *ruled_out, size_t *count, latens_error *error)
-{
-    double sweep_work = 0;
-    for (size_t i = 0; i < part->n_tables; i++) {
-        const lt_view *view = &network->tables[part->tables[i]];
-        sweep_work += view->arity * (15 + (double)lt_axes_size(network, view->axes, view->arity));
-    }
-    size_t n_rounds = (size_t)fmin(work / (SWEEPS_PER_ROUND * sweep_work), MOST_ROUNDS);
-    if (!n_rounds)
-        return LATENS_OK;
+    const lt_part *part = proof.shape->part;
     lt_arena arena = {0};
-    bounder b = {.network = network, .part = part};
-    double gap = INFINITY;
-    latens_status status =
-        start_bounder(&b, &arena) ? narrow_gap(&b, n_rounds, &gap, error) : lt_fail_memory(error);
-    if (!status)
-        *count += mark_states(&b, gap, ruled_out);
+    const latens_graph graph = model_of_part(network, part, &arena);
+    const lt_exact_query own = {&graph, NULL, query->max_bytes, query->max_operations};
+    if (!arena.failed) {
+        proof.ruled_out = LT_ZEROED(&arena, bool, graph.state_start[graph.n_variables]);
+        proof.states = LT_NEW(&arena, uint32_t, graph.n_variables);
+    }
+    latens_status status = arena.failed ? lt_fail_memory(error) : lt_prove(&own, &proof, error);
+    for (size_t i = 0; i < part->n_variables && !status; i++) {
+        const uint32_t v = part->variables[i];
+        for (size_t x = 0; x < part->sizes[i]; x++) {
+            const bool out = proof.ruled_out[graph.state_start[i] + x];
+            ruled_out[network->graph->state_start[v] + lt_live_states(network, v)[x]] = out;
+            *count += out;
+        }
+    }
+    lt_arena_free(&arena);
+    return status;
+}
+
+latens_status lt_rule_out_by_bounds(const lt_exact_query *query, const lt_network *network,
+                                    const lt_search *search, bool *ruled_out, size_t *count,
+                                    latens_error *error)
+{
+    double pass_work = 0, time;
+    for (size_t t = 0; t < search->part->n_tables; t++) {
+        const lt_view *view = &network->tables[search->part->tables[t]];
+        pass_work += proof_table_work(view->arity, lt_axes_size(network, view->axes, view->arity));
+    }
+    latens_status status = lt_guess_time(search, &time, error);
+    if (status || time < setting_up * pass_work)
+        return status;
+    const lt_proof proof = {.work = fmin(time, most_work), .shape = search};
+    return prove_part(query, network, proof, ruled_out, count, error);
+}
+
+latens_status lt_decode_grid(const lt_exact_query *query, latens_graph_list targets,
+                             int32_t *states, double *log_weight, latens_error *error)
+{
+    const latens_graph *graph = query->graph;
+    const size_t n = graph->n_variables;
+    const double cells = pow(graph->n_states[0], (double)lt_min(graph->height, graph->width) + 1);
+    lt_arena arena = {0};
+    lt_proof proof = {.work = fmin(0.01 * cells * (double)n, most_work),
+                      .ruled_out = LT_ZEROED(&arena, bool, graph->state_start[n]),
+                      .states = LT_NEW(&arena, uint32_t, n)};
+    latens_status status = arena.failed ? lt_fail_memory(error) : lt_prove(query, &proof, error);
+    if (!status && isnan(proof.log_weight)) {
+        const lt_goal goal = {LT_ASK_DECODE, targets, .ruled_out = proof.ruled_out};
+        status = lt_exact_answer(query, &goal,
+                                 (lt_outputs){.log_weight = log_weight, .states = states}, error);
+    } else if (!status) {
+        for (size_t i = 0; i < n; i++)
+            states[i] = (int32_t)proof.states[graph_list_at(targets, i)];
+        status = lt_exact_check_possible(query, *log_weight = proof.log_weight, error);
+    }
     lt_arena_free(&arena);
     return status;
 }

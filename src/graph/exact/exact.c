@@ -3,14 +3,15 @@
 #include "graph/exact/exact.h"
 
 #include "base/error.h"
+#include "graph/exact/bounds.h"
 #include "graph/exact/forest.h"
 #include "graph/exact/job.h"
 #include "graph/exact/solve.h"
 
 #include <string.h>
 
-static latens_status check_possible(const lt_exact_query *query, double log_weight,
-                                    latens_error *error)
+latens_status lt_exact_check_possible(const lt_exact_query *query, double log_weight,
+                                      latens_error *error)
 {
     if (log_weight > -INFINITY)
         return LATENS_OK;
@@ -36,8 +37,9 @@ static latens_status solve_parts(const lt_exact_query *query, const lt_exact_job
             return status;
         *log_weight += share;
     }
-    return job->network.question == LT_ASK_LOG_Z ? LATENS_OK
-                                                 : check_possible(query, *log_weight, error);
+    return job->network.question == LT_ASK_LOG_Z
+               ? LATENS_OK
+               : lt_exact_check_possible(query, *log_weight, error);
 }
 
 /* Each of these clears the output, says where each reading goes, and fills in what is certain. */
@@ -141,6 +143,17 @@ latens_status lt_exact_job_run(const lt_exact_query *query, const lt_goal *goal,
     return find_marginals(query, goal, job, outputs, error);
 }
 
+latens_status lt_exact_answer(const lt_exact_query *query, const lt_goal *goal, lt_outputs outputs,
+                              latens_error *error)
+{
+    lt_exact_job job;
+    latens_status status = lt_exact_job_prepare(query, goal, &job, error);
+    if (!status)
+        status = lt_exact_job_run(query, goal, &job, outputs, error);
+    lt_exact_job_free(&job);
+    return status;
+}
+
 static latens_status answer_from_forest(const lt_exact_query *query, const lt_goal *goal,
                                         lt_forest *forest, lt_outputs outputs, latens_error *error)
 {
@@ -149,7 +162,7 @@ static latens_status answer_from_forest(const lt_exact_query *query, const lt_go
     *outputs.log_weight = forest->log_weight;
     if (status || goal->question == LT_ASK_LOG_Z)
         return status;
-    if (check_possible(query, forest->log_weight, error))
+    if (lt_exact_check_possible(query, forest->log_weight, error))
         return LATENS_IMPOSSIBLE;
     if (goal->question == LT_ASK_MARGINALS)
         return lt_forest_marginals(forest, goal->targets, outputs.probs, error);
@@ -174,14 +187,7 @@ static latens_status answer(const lt_exact_query *query, lt_goal goal, lt_output
     if (forest.found)
         status = answer_from_forest(query, &goal, &forest, outputs, error);
     lt_arena_free(&forest.arena);
-    if (status || forest.found)
-        return status;
-    lt_exact_job job;
-    status = lt_exact_job_prepare(query, &goal, &job, error);
-    if (!status)
-        status = lt_exact_job_run(query, &goal, &job, outputs, error);
-    lt_exact_job_free(&job);
-    return status;
+    return status || forest.found ? status : lt_exact_answer(query, &goal, outputs, error);
 }
 
 latens_status lt_exact_log_z(const lt_exact_query *query, double *log_z, latens_error *error)
@@ -214,6 +220,11 @@ latens_status lt_exact_joint(const lt_exact_query *query, latens_graph_list targ
 latens_status lt_exact_decode(const lt_exact_query *query, latens_graph_list targets,
                               int32_t *states, double *log_weight, latens_error *error)
 {
+    const latens_graph *graph = query->graph;
+    if (graph->width > 1 && graph->height > 1 &&
+        graph_list_count(graph, targets) == graph->n_variables)
+        return lt_decode_grid(query, targets, states, log_weight, error);
+    lt_graph_expand(graph);
     lt_goal goal = {.question = LT_ASK_DECODE, .targets = targets};
     return answer(query, goal, (lt_outputs){.log_weight = log_weight, .states = states}, error);
 }

@@ -15,6 +15,10 @@ typedef struct {
     double max_operations; /* multiply-adds */
 } lt_exact_query;
 
+/* LATENS_IMPOSSIBLE, with its message, if the log weight is -inf. */
+latens_status lt_exact_check_possible(const lt_exact_query *query, double log_weight,
+                                      latens_error *error);
+
 /* What lt_exact_marginals would cost for every variable. Allocates no tables. */
 latens_status lt_exact_plan(const lt_exact_query *query, latens_graph_cost *cost,
                             latens_error *error);
@@ -39,7 +43,8 @@ latens_status lt_exact_joint(const lt_exact_query *query, latens_graph_list targ
                              double *log_z, latens_error *error);
 
 /* The most probable states of the targets, with all other variables summed out (marginal MAP unless
- * all are targets), and the log of their unnormalised weight. states[i] belongs to target i. */
+ * all are targets), and the log of their unnormalised weight. states[i] belongs to target i.
+ * Unlike the other calls, it takes a grid that has not been expanded. */
 latens_status lt_exact_decode(const lt_exact_query *query, latens_graph_list targets,
                               int32_t *states, double *log_weight, latens_error *error);
 

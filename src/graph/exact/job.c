@@ -5,13 +5,15 @@
 #include "graph/exact/bounds.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Nanoseconds' worth, for one part. */
-static const double most_work = 2e10, most_on_bounds = 3e9;
+static const double most_work = 2e10;
 
 latens_status lt_exact_job_split(const lt_exact_query *query, const lt_goal *goal,
                                  lt_exact_job *job, latens_error *error)
 {
+    lt_graph_expand(query->graph);
     *job = (lt_exact_job){.cost = {.slices = 1, .feasible = true}};
     latens_status status = lt_network_build(query, goal, &job->arena, &job->network, error);
     if (!status && job->network.log_constant > -INFINITY)
@@ -46,16 +48,15 @@ static latens_status apply_bounds(const lt_exact_query *query, lt_goal goal, lt_
                                   latens_error *error)
 {
     const latens_graph *graph = query->graph;
-    bool *ruled_out = lt_alloc_zeroed(graph->state_start[graph->n_variables], sizeof(bool));
+    const size_t n_states = graph->state_start[graph->n_variables];
+    bool *ruled_out = lt_alloc_zeroed(n_states, sizeof(bool));
+    if (ruled_out && goal.ruled_out)
+        memcpy(ruled_out, goal.ruled_out, n_states * sizeof(bool));
     latens_status status = ruled_out ? LATENS_OK : lt_fail_memory(error);
     size_t count = 0;
     for (size_t p = 0; p < job->parts.count && !status; p++) {
         lt_search search = lt_exact_job_search(query, &goal, &job->parts.items[p]);
-        double time;
-        status = lt_guess_time(&search, &time, error);
-        if (!status)
-            status = lt_rule_out_by_bounds(&job->network, search.part, fmin(time, most_on_bounds),
-                                           ruled_out, &count, error);
+        status = lt_rule_out_by_bounds(query, &job->network, &search, ruled_out, &count, error);
     }
     if (!status && count) {
         goal.ruled_out = ruled_out;
@@ -70,7 +71,7 @@ latens_status lt_exact_job_plan(const lt_exact_query *query, const lt_goal *goal
                                 latens_error *error)
 {
     latens_status status = lt_exact_job_split(query, goal, job, error);
-    if (!status && goal->question == LT_ASK_DECODE && !goal->n_lanes &&
+    if (!status && goal->question == LT_ASK_DECODE && !goal->n_lanes && !goal->is_trial &&
         graph_list_count(query->graph, goal->targets) == query->graph->n_variables)
         status = apply_bounds(query, *goal, job, error);
     if (!status && !(job->programs = LT_NEW(&job->arena, lt_program, job->parts.count)))

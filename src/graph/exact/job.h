@@ -33,6 +33,10 @@ typedef struct lt_outputs {
 latens_status lt_exact_job_run(const lt_exact_query *query, const lt_goal *goal, lt_exact_job *job,
                                lt_outputs outputs, latens_error *error);
 
+/* Prepares, runs and frees a job. */
+latens_status lt_exact_answer(const lt_exact_query *query, const lt_goal *goal, lt_outputs outputs,
+                              latens_error *error);
+
 void lt_exact_job_free(lt_exact_job *job);
 
 lt_search lt_exact_job_search(const lt_exact_query *query, const lt_goal *goal,

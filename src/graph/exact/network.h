@@ -22,6 +22,7 @@ typedef struct lt_goal {
     latens_graph_list targets;
     const bool *ruled_out; /* for each state of the model, or NULL */
     size_t first_draw, n_draws;
+    bool is_trial; /* a decoding that bounds have set, and that gets no more of them */
     uint64_t seed;
     /* Rows of evidence on these columns are taken n_lanes at a time; 0 for no rows. */
     latens_graph_list columns;

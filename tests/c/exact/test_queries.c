@@ -181,10 +181,12 @@ static void check_bounds(lt_random *random, const lt_exact_query *query, const e
     lt_goal goal = {.question = LT_ASK_DECODE};
     lt_exact_job job;
     assert_ok(lt_exact_job_split(query, &goal, &job, &test_error));
-    for (size_t p = 0; p < job.parts.count; p++)
-        assert_ok(lt_rule_out_by_bounds(&job.network, &job.parts.items[p],
-                                        2e5 * lt_random_uniform(random), ruled_out, &n_ruled_out,
+    for (size_t p = 0; p < job.parts.count; p++) {
+        lt_search search = lt_exact_job_search(query, &goal, &job.parts.items[p]);
+        search.passes = 1e4 * lt_random_uniform(random); /* or none would be worth bounding */
+        assert_ok(lt_rule_out_by_bounds(query, &job.network, &search, ruled_out, &n_ruled_out,
                                         &test_error));
+    }
     lt_exact_job_free(&job);
 
     double log_weight;
