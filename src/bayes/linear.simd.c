@@ -124,37 +124,42 @@ LT_INLINE vec look_up(const latens_prior *prior, const lt_run_span *runs, const 
     return vec_gather(runs->terms, index);
 }
 
-/* Welford's update. */
+/* Welford's update. In one loop its steps would be too long a chain for the processor to overlap
+ * many vectors, so they are several. */
 LT_INLINE void step_univariate(const latens_prior *prior, const lt_run_span *span, double x,
                                bool known)
 {
     const lt_run_span runs = *span;
     const size_t stride = runs.stride;
-    const double kappa = prior->state[KAPPA], df = prior->state[ROWS] + 1;
+    const double kappa = prior->state[KAPPA], df = prior->state[ROWS];
     const double half_precision = 0.5 / prior->constant;
+    _Alignas(LT_ALIGNMENT) double ratios[LT_BLOCK_ROWS];
+    vec largest = vec_zero();
     for (size_t i = 0; i < runs.n; i += VEC_LANES) {
         double *run = runs.fields + i;
         vec rows = vec_load(run + ROWS * stride), term = look_up(prior, &runs, run + ROWS * stride);
         vec mean = vec_load(run + MEAN * stride), r = x - mean;
-        vec shift = r / (kappa + rows + 1), gain = (kappa + rows) * r * shift;
+        vec shift = r / (kappa + 1 + rows), gain = (kappa + rows) * r * shift;
         vec_store(run + MEAN * stride, mean + shift);
         vec_store(run + ROWS * stride, rows + 1);
-        if (known) {
-            vec_add_to(runs.log_weights + i, term - gain * half_precision);
+        vec_add_to(runs.log_weights + i, known ? term - gain * half_precision : term);
+        if (known)
             continue;
-        }
-        vec scale = vec_load(run + SCALE * stride) + gain,
-            log_s = vec_load(run + LOG_SCALE * stride);
-        vec inverse = vec_load(run + INVERSE_SCALE * stride), ratio = gain * inverse, growth;
-        if (__builtin_expect(is_small(ratio), 1))
-            growth = small_log1p(ratio), inverse = refine_inverse(scale, inverse);
-        else
-            growth = vec_log1p(ratio), inverse = 1 / scale;
-        vec_store(run + SCALE * stride, scale);
-        vec_store(run + INVERSE_SCALE * stride, inverse);
+        vec ratio = gain * vec_load(run + INVERSE_SCALE * stride);
+        vec_add_to(run + SCALE * stride, gain);
+        vec_store(ratios + i, ratio);
+        largest = vec_max(largest, ratio);
+    }
+    const bool all_small = is_small(largest);
+    for (size_t i = 0; i < runs.n && !known; i += VEC_LANES) {
+        double *run = runs.fields + i;
+        vec ratio = vec_load(ratios + i), log_s = vec_load(run + LOG_SCALE * stride);
+        vec growth = all_small || is_small(ratio) ? small_log1p(ratio) : vec_log1p(ratio);
+        vec_store(run + INVERSE_SCALE * stride, 1 / vec_load(run + SCALE * stride));
         vec_store(run + LOG_SCALE * stride, log_s + growth);
-        vec_add_to(runs.log_weights + i,
-                   vec_fma(vec_fma(df + rows, growth, log_s), vec_splat(-0.5), term));
+        vec_store(runs.log_weights + i,
+                  vec_fma(vec_fma(df + vec_load(run + ROWS * stride), growth, log_s),
+                          vec_splat(-0.5), vec_load(runs.log_weights + i)));
     }
 }
 

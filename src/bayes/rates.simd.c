@@ -53,21 +53,33 @@ static void prepare(const latens_prior *prior, const lt_block *block, double *pe
     }
 }
 
-/* With q = exposure / rate: shape (shape + 1) ... q^x / (1 + q)^(shape + x) / x! */
-LT_INLINE vec step_count(vec shape, vec rate, double x, double exposure, const lt_row *row)
+/* With q = exposure / rate, a count has the probability shape (shape + 1) ... q^x / (1 + q)^(shape
+ * + x) / x!. The products and their logs are two loops, each short enough for the processor to
+ * overlap many vectors. Returns false, having changed nothing, if a product leaves a double's
+ * range. */
+static bool weigh_few_events(const lt_run_span *span, double x, double exposure,
+                             double log_coefficient)
 {
-    if (x <= FEW_EVENTS) {
-        vec q = exposure / rate, term = shape * q, product = term;
-        vec loss = (shape + x) * (is_small(q) ? small_log1p(q) : vec_log1p(q));
-        if (x == 0)
-            return -loss;
+    const lt_run_span runs = *span;
+    const double *shapes = runs.fields, *rates = shapes + runs.stride;
+    _Alignas(LT_ALIGNMENT) double products[LT_BLOCK_ROWS], rests[LT_BLOCK_ROWS];
+    vec least = vec_splat(1), most = least;
+    for (size_t i = 0; i < runs.n; i += VEC_LANES) {
+        vec shape = vec_load(shapes + i), q = exposure / vec_load(rates + i), term = shape * q;
+        vec product = x > 0 ? term : vec_splat(1);
         for (int j = 1; j < (int)x; j++)
             product *= term += q;
-        if (is_in_range(product))
-            return row->log_coefficient + vec_log(product) - loss;
+        vec_store(rests + i,
+                  log_coefficient - (shape + x) * (is_small(q) ? small_log1p(q) : vec_log1p(q)));
+        vec_store(products + i, product);
+        least = vec_min(least, product), most = vec_max(most, product);
     }
-    return row->peak + predict_count(shape, rate, vec_splat(x), vec_splat(exposure)) -
-           vec_gamma_rest(shape);
+    if (!is_in_range(least) || !is_in_range(most))
+        return false;
+    for (size_t i = 0; i < runs.n; i += VEC_LANES)
+        vec_add_to(runs.log_weights + i,
+                   vec_load(rests + i) + (x > 0 ? vec_log(vec_load(products + i)) : vec_zero()));
+    return true;
 }
 
 static void step(const latens_prior *prior, const lt_run_span *runs, const lt_row *row,
@@ -76,13 +88,20 @@ static void step(const latens_prior *prior, const lt_run_span *runs, const lt_ro
     (void)work;
     const double x = row->features[0], time = row->features[row->stride];
     const bool counts = prior->pair->has_peak;
+    const bool weighed =
+        counts && x <= FEW_EVENTS && weigh_few_events(runs, x, time, row->log_coefficient);
+    const size_t n = runs->n;
     double *shapes = runs->fields, *rates = shapes + runs->stride;
-    for (size_t i = 0; i < runs->n; i += VEC_LANES) {
+    for (size_t i = 0; i < n && !weighed; i += VEC_LANES) {
         vec shape = vec_load(shapes + i), rate = vec_load(rates + i);
-        vec_add_to(runs->log_weights + i, counts ? step_count(shape, rate, x, time, row)
-                                                 : predict_wait(shape, rate, vec_splat(time)));
-        vec_store(shapes + i, shape + x);
-        vec_store(rates + i, rate + time);
+        vec_add_to(runs->log_weights + i,
+                   counts ? row->peak + predict_count(shape, rate, vec_splat(x), vec_splat(time)) -
+                                vec_gamma_rest(shape)
+                          : predict_wait(shape, rate, vec_splat(time)));
+    }
+    for (size_t i = 0; i < n; i += VEC_LANES) {
+        vec_add_to(shapes + i, vec_splat(x));
+        vec_add_to(rates + i, vec_splat(time));
     }
 }
 

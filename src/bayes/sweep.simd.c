@@ -12,25 +12,40 @@ LT_INLINE vec weight_of(vec log_weight)
     return vec_select(vec_lt(log_weight, least), vec_zero(), vec_exp(vec_max(least, log_weight)));
 }
 
-/* The largest log weight, and the largest with its bonus. Ties go to the earliest start. */
-LT_INLINE void find_tops(const double *run, size_t stride, size_t n, bool bonus, double *sums)
+LT_INLINE vec score_at(const double *run, size_t stride, size_t i, bool bonus)
 {
-    vec top = vec_splat(-INFINITY), best = top, best_start = vec_zero();
-    for (size_t i = 0; i < n; i += VEC_LANES) {
-        vec score = vec_load(run + LT_RUN_LOG_WEIGHT * stride + i);
-        if (bonus) {
-            top = vec_max(score, top);
-            score += vec_load(run + LT_RUN_BONUS * stride + i);
-        }
-        best_start =
-            vec_select(vec_lt(best, score), vec_load(run + LT_RUN_START * stride + i), best_start);
-        best = vec_max(score, best);
+    const vec log_weight = vec_load(run + LT_RUN_LOG_WEIGHT * stride + i);
+    return bonus ? log_weight + vec_load(run + LT_RUN_BONUS * stride + i) : log_weight;
+}
+
+LT_INLINE double top_score(const double *run, size_t stride, size_t n, bool bonus)
+{
+    vec even = vec_splat(-INFINITY), odd = even;
+    size_t i = 0;
+    for (; i + VEC_LANES < n; i += (size_t)2 * VEC_LANES) {
+        even = vec_max(score_at(run, stride, i, bonus), even);
+        odd = vec_max(score_at(run, stride, i + VEC_LANES, bonus), odd);
     }
-    vec overall = vec_max_across(best);
-    sums[LT_SUM_TOP] = (bonus ? vec_max_across(top) : overall)[0];
-    sums[LT_SUM_BEST] = overall[0];
-    sums[LT_SUM_BEST_START] =
-        vec_min_across(vec_select(vec_eq(best, overall), best_start, vec_splat(INFINITY)))[0];
+    if (i < n)
+        even = vec_max(score_at(run, stride, i, bonus), even);
+    return vec_max_across(vec_max(even, odd))[0];
+}
+
+/* The largest log weight, and the largest with its bonus. Ties go to the earliest start. Runs that
+ * are all below `floor` cannot hold the best, so its start is not looked for. */
+LT_INLINE void find_tops(const double *run, size_t stride, size_t n, bool bonus, double floor,
+                         double *sums)
+{
+    const double best = sums[LT_SUM_BEST] = top_score(run, stride, n, bonus);
+    sums[LT_SUM_TOP] = bonus ? top_score(run, stride, n, false) : best;
+    sums[LT_SUM_BEST_START] = 0;
+    for (size_t i = 0; i < n && (bonus || best >= floor - 1); i += VEC_LANES) {
+        const vec_mask is_best = vec_eq(score_at(run, stride, i, bonus), vec_splat(best));
+        if (mask_any(is_best)) {
+            sums[LT_SUM_BEST_START] = run[LT_RUN_START * stride + i + mask_lowest(is_best)];
+            return;
+        }
+    }
 }
 
 LT_INLINE lt_run_span take_row(const lt_sweep *sweep, double *run, size_t count, size_t stride,
@@ -66,9 +81,9 @@ static void advance(const lt_sweep *sweep, size_t first, size_t count, size_t i,
     if (sweep->setup.kept)
         memcpy(sweep->setup.kept + i * sweep->setup.kept_stride + first, run, count * sizeof *run);
     if (sweep->setup.maximize)
-        find_tops(run, stride, count, true, sums);
+        find_tops(run, stride, count, true, sweep->floors[i], sums);
     else
-        find_tops(run, stride, count, false, sums);
+        find_tops(run, stride, count, false, sweep->floors[i], sums);
 
     if (sums[LT_SUM_TOP] < sweep->floors[i] - LOST_IN_ROUNDING) {
         sums[LT_SUM_WEIGHT] = sums[LT_SUM_START] = 0;
@@ -79,7 +94,7 @@ static void advance(const lt_sweep *sweep, size_t first, size_t count, size_t i,
     const double top = sums[LT_SUM_TOP] > -DBL_MAX ? sums[LT_SUM_TOP] : 0;
     vec total = vec_zero(), starts = vec_zero();
     for (size_t j = 0; j < count; j += VEC_LANES) {
-        vec weight = weight_of(vec_load(run + j) - top);
+        const vec weight = weight_of(vec_load(run + j) - top);
         vec_store(weights + j, weight);
         total += weight;
         starts = vec_fma(weight, vec_load(run + LT_RUN_START * stride + j), starts);

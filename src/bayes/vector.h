@@ -37,15 +37,6 @@ LT_INLINE vec small_log1p(vec x)
     return x * VEC_POLYNOMIAL(x, series);
 }
 
-/* 1 / x from `old`, which is 1 + a small ratio too large: old (1 + e) (1 + e^2) (1 + e^4). */
-LT_INLINE vec refine_inverse(vec x, vec old)
-{
-    vec e = vec_fma(-x, old, vec_splat(1)), square = e * e;
-    old = vec_fma(old, e, old);
-    old = vec_fma(old, square, old);
-    return vec_fma(old, square * square, old);
-}
-
 /* Of padded arrays. */
 LT_INLINE double dot_product(size_t n, const double *a, const double *b)
 {

@@ -51,7 +51,7 @@ static latens_status rule_out_others(const lt_tile_request *tile, double *by_sta
         const int32_t state = (int32_t)lt_hmm_owner(run->model, i);
 #pragma omp simd
         for (size_t t = 0; t < tile->count; t++)
-            by_state[t] = (known[t] == state) | (known[t] == unknown) ? by_state[t] : -INFINITY;
+            by_state[t] = ((known[t] == state) | (known[t] == unknown)) ? by_state[t] : -INFINITY;
     }
     return status;
 }

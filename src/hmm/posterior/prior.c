@@ -66,7 +66,7 @@ size_t lt_hmm_parameter_size(const latens_parameter *parameter)
 static latens_status measure(const latens_table *whole, const latens_column *column, double *mean,
                              double *spread, latens_error *error)
 {
-    const latens_bayes_data data = {.table = {whole->n_rows, column, 1}};
+    const latens_bayes_data data = {.table = {whole->n_rows, column, .n_columns = 1}};
     latens_prior *flat = NULL, *after = NULL;
     latens_status status =
         latens_prior_parse("normal_inverse_gamma(0, 1e-300, 1e-9, 1e-300)", &flat, error);
