@@ -118,6 +118,11 @@ const cli_command ssm_filter = {
     .takes = CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_KEEP,
     .run = run_filter};
 
+struct smoothing {
+    size_t draws, lag;
+    const char *smoother;
+};
+
 static latens_status write_smoothed(const ssm_report *report, const latens_ssm_smoothed *result,
                                     latens_error *error)
 {
@@ -135,6 +140,8 @@ static latens_status write_smoothed(const ssm_report *report, const latens_ssm_s
     ssm_json_estimate(json, report->request, &result->estimate);
     ssm_json_summary(json, report);
     ssm_json_draws(json, "paths", report, &paths, 0, report->width);
+    lt_json_string(json, "smoother", result->smoother);
+    lt_json_count(json, "lag", result->lag);
     lt_json_numbers(json, "ancestors", result->ancestors, 1, &report->n_rows);
     lt_json_numbers(json, "ess", result->ess, 1, &report->n_rows);
     return LATENS_OK;
@@ -143,8 +150,10 @@ static latens_status write_smoothed(const ssm_report *report, const latens_ssm_s
 static latens_status answer_smooth(ssm_request *request, latens_error *error)
 {
     cli_run *run = request->run;
-    latens_ssm_smoothed result = {.estimate = ssm_new_estimate(request),
-                                  .draws = *(size_t *)request->own};
+    const struct smoothing *own = request->own;
+    request->options.smoother = own->smoother;
+    request->options.lag = own->lag;
+    latens_ssm_smoothed result = {.estimate = ssm_new_estimate(request), .draws = own->draws};
     ssm_report report = report_on_data(request, &result.summary);
     result.summary = ssm_new_summary(&report);
     result.ancestors = ssm_new_numbers(request, report.n_rows, 1);
@@ -160,20 +169,27 @@ static latens_status answer_smooth(ssm_request *request, latens_error *error)
         return cli_locate(request->data, status, error);
     ssm_note_estimate(request, &result.estimate);
     if (report.n_rows && !result.estimate.exact)
-        cli_note(run, "the first row rests on %.0f distinct ancestors, worth a sample of %.1f",
+        cli_note(run,
+                 "smoother \"%s\"%s; the first row rests on %.0f distinct particles, worth a "
+                 "sample of %.1f",
+                 result.smoother,
+                 result.lag ? lt_arena_printf(&run->arena, " with lag %zu", result.lag) : "",
                  result.ancestors[0], result.ess[0]);
     return write_smoothed(&report, &result, error);
 }
 
 static latens_status run_smooth(cli_run *run, latens_error *error)
 {
-    size_t draws = LATENS_SSM_DRAWS;
+    struct smoothing own = {LATENS_SSM_DRAWS, .smoother = latens_ssm_defaults().smoother};
     const cli_option options[] = {
-        {"draws", CLI_COUNT, &draws, "N", "whole trajectories: when given, the table holds these"},
+        {"draws", CLI_COUNT, &own.draws, "N",
+         "whole trajectories: when given, the table holds these"},
+        {"smoother", CLI_TEXT, &own.smoother, "NAME", "auto, backward, ancestry or fixed_lag"},
+        {"lag", CLI_COUNT, &own.lag, "ROWS", "of fixed_lag; 0 picks one"},
         {0}};
     return ssm_serve(
         run,
-        &(ssm_verb){options, &draws, .filters = true, .summarises = true, .answer = answer_smooth},
+        &(ssm_verb){options, &own, .filters = true, .summarises = true, .answer = answer_smooth},
         error);
 }
 
@@ -181,8 +197,8 @@ const cli_command ssm_smooth = {
     .name = "smooth",
     .arguments = "MODEL DATA",
     .summary = "estimate each row's states, given all the data",
-    .details = "Follows the last row's particles back through their ancestors. A row's summary\n"
-               "is only as good as a sample of the size in its column \"ess\".",
+    .details = "Exact where the model allows it. With particles, a row's summary is no better\n"
+               "than a sample of the size in its column \"ess\".",
     .example = "latens ssm smooth examples/fibonacci.ssm examples/fibonacci.csv --particles 100000",
     .takes = CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_KEEP,
     .run = run_smooth};

@@ -64,9 +64,12 @@ typedef struct latens_ssm_param {
 
 typedef struct latens_ssm_options {
     uint64_t seed;
-    size_t particles;       /* of each replicate; LATENS_SSM_AUTO is 10,000 */
-    size_t replicates;      /* independent filters, pooled by their likelihoods */
-    const char *method;     /* "auto" or "particle" */
+    size_t particles;  /* of each replicate; LATENS_SSM_AUTO is 10,000 */
+    size_t replicates; /* independent filters, pooled by their likelihoods */
+    /* "particle", "kalman", "chain", or "exact" for either of the last two; one that cannot run
+     * fails, and says why. "auto" is exact where that is cheap, unless `particles` or a smoother is
+     * given, or the particles are to be kept. */
+    const char *method;
     const char *resampling; /* "systematic", "stratified", "multinomial" or "residual" */
     /* Resample when the effective sample size is below this share of the particles. */
     double ess_threshold;
@@ -76,6 +79,8 @@ typedef struct latens_ssm_options {
     const latens_table *inputs;
     /* Times that are numbers count days from 1970-01-01, so messages give them as dates. */
     bool dated;
+    const char *smoother; /* "auto", "backward", "ancestry" or "fixed_lag" */
+    size_t lag;           /* in rows, for "fixed_lag"; 0 leaves it to the library */
 } latens_ssm_options;
 
 /* Seed 0, one replicate, systematic resampling below one half. */
@@ -92,13 +97,15 @@ typedef struct latens_ssm_estimate {
     double standard_error; /* of `loglik`, by the jackknife; NaN with one replicate */
     double min_ess;        /* the lowest effective sample size of any replicate, at any row */
     size_t min_ess_row;
-    const char *method; /* static text */
+    const char *method; /* static text: "particle", "kalman" or "chain" */
+    /* The standard error is then 0, and every sample size infinite. A forecast whose summary had to
+     * be simulated is not exact, whatever the method. */
     bool exact;
     double *logliks; /* the caller's array (replicates) */
 } latens_ssm_estimate;
 
-/* Memory does not grow with T. When every particle has weight zero, `loglik` is -inf, `min_ess` is
- * 0, and the call succeeds. */
+/* Memory does not grow with T, but for "chain". When every particle has weight zero, `loglik` is
+ * -inf, `min_ess` is 0, and the call succeeds. */
 LATENS_CALL latens_ssm_loglik(const latens_ssm *model, const latens_table *data,
                               const latens_ssm_options *options, latens_ssm_estimate *estimate,
                               latens_error *error);
@@ -133,15 +140,18 @@ LATENS_CALL latens_ssm_filter(const latens_ssm *model, const latens_table *data,
 typedef struct latens_ssm_smoothed {
     latens_ssm_estimate estimate;
     latens_ssm_summary summary;
-    /* (T): how many of the row's particles are ancestors of the last row's, and their effective
-     * sample size. A row's summary is only as good as a sample of that size. */
+    /* (T): how many of the row's particles the summary rests on, and their effective sample size.
+     * It is no better than a sample of that size. */
     double *ancestors, *ess;
     size_t draws;
-    double *paths; /* (T, V, draws) */
+    double *paths;        /* (T, V, draws) */
+    const char *smoother; /* static text: the one that ran, or "exact" */
+    size_t lag;           /* of "fixed_lag", else 0 */
 } latens_ssm_smoothed;
 
-/* Follows the last row's particles back through their ancestors. Lines that have died out are not
- * stored, so memory grows like T + N log N as long as resampling goes on. */
+/* With particles, "auto" simulates backwards where the step has a density and all the rows'
+ * particles fit in 1 GB. Otherwise it follows ancestors, in memory like T + N log N: from the last
+ * row, or from a fixed lag if the early rows would rest on few. Paths are then whole ancestries. */
 LATENS_CALL latens_ssm_smooth(const latens_ssm *model, const latens_table *data,
                               const latens_ssm_options *options, latens_ssm_smoothed *result,
                               latens_error *error);

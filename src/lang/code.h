@@ -47,9 +47,10 @@ struct lt_lang_program {
     lt_arena arena; /* holds the program itself */
     lang_source source;
     lt_lang_declarations declarations;
-    const code_phase *phases[N_GRAPHS];
+    const code_phase *phases[LANG_N_CODES];
     size_t block_size;
     code_phase most; /* each count is the largest of any phase */
+    lt_lang_structure structure;
     lt_linear_model linear;
 };
 

@@ -51,7 +51,11 @@ static void translate(lang_compiler *compiler, bool optimise, lt_lang_program *p
         program->phases[phase] = lt_schedule(&graph, &program->declarations);
         take_largest(&program->most, program->phases[phase]);
     }
-    program->linear = lt_find_linear(compiler, &model);
+    lt_find_structure(compiler, &model, program);
+    for (size_t phase = N_GRAPHS; phase < LANG_N_CODES; phase++) {
+        if (program->phases[phase])
+            take_largest(&program->most, program->phases[phase]);
+    }
     program->block_size = LONGEST_BLOCK;
     while (program->block_size > SHORTEST_BLOCK &&
            program->most.n_registers * program->block_size * sizeof(double) > REGISTER_BYTES)
@@ -100,6 +104,11 @@ void lt_lang_program_free(lt_lang_program *program)
 const lt_lang_declarations *lt_lang_program_declarations(const lt_lang_program *program)
 {
     return &program->declarations;
+}
+
+const lt_lang_structure *lt_lang_program_structure(const lt_lang_program *program)
+{
+    return &program->structure;
 }
 
 size_t lt_lang_block_size(const lt_lang_program *program)

@@ -86,7 +86,15 @@ typedef enum {
     LANG_OBSERVE_REPORTED, /* also writes `reports` */
     /* Draws the row into lt_lang_particles.data at lag 0 and writes `reports`; ignores `factor`. */
     LANG_OBSERVE_SAMPLED,
-    LANG_N_PHASES
+    LANG_N_PHASES,
+    /* These exist only where lt_lang_structure says so. They draw nothing, add to `log_weights` the
+     * log density of what they are given, and find that in further arrays after `history`. */
+    LANG_STEP_SCORED = LANG_N_PHASES + 1, /* given the next value of each state; writes no states */
+    /* Given each number that the plain phase draws, and write what that does. reports[k] gets the
+     * largest value of draw k given those before it, or -inf if those cannot happen. */
+    LANG_INITIAL_GIVEN,
+    LANG_STEP_GIVEN,
+    LANG_N_CODES
 } lt_lang_phase;
 /* The two guided phases add log p - log q to `log_weights`. They run as the plain phase by
  * themselves when the model has no such proposal or a cell that it reads is missing. */
@@ -137,6 +145,18 @@ void lt_lang_program_free(lt_lang_program *program);
 
 /* Owned by the program. */
 const lt_lang_declarations *lt_lang_program_declarations(const lt_lang_program *program);
+
+enum { LANG_MOST_GIVEN = 64 };
+
+/* Each text says why the model lacks something, and is NULL if it has it. */
+typedef struct {
+    const char *no_density; /* LANG_STEP_SCORED */
+    const char *endless;    /* the two given phases, for draws that have finitely many values */
+    size_t n_initial_draws, n_step_draws;
+} lt_lang_structure;
+
+/* Owned by the program. */
+const lt_lang_structure *lt_lang_program_structure(const lt_lang_program *program);
 
 /* Whether the phase reads this place of `history`. Other places may be NULL or stale. */
 bool lt_lang_program_reads(const lt_lang_program *program, lt_lang_phase phase, size_t place);

@@ -22,6 +22,10 @@ struct linear_noise {
  *     slopes     the entries, then each noise's sd or covariance */
 lt_linear_model lt_find_linear(lang_compiler *compiler, const checked_model *model);
 
+/* Sets the program's `structure` and `linear`, and makes the phases that the former allows. */
+void lt_find_structure(lang_compiler *compiler, const checked_model *model,
+                       lt_lang_program *program);
+
 /* Families are told apart by name, since each kernel set has its own. */
 bool lt_site_is(const ssa_site *site, lt_dist_id family);
 

@@ -224,6 +224,14 @@ static latens_status run(void *context, const void *memory, const lt_lang_partic
     describe_block(machine, shared, !initial);
     if (initial)
         return initialise(machine, guided, error);
+    if (phase == LANG_STEP_SCORED) {
+        for (size_t s = 0; s < functions->n_states; s++)
+            machine->out[s] =
+                particles->history[machine->model->declared->n_history + s] + particles->start;
+        machine->block.proposed = (const double *const *)machine->out;
+        latens_status status = call(machine, STEP, functions->step_logpdf, &machine->log_p, error);
+        return status ? status : weigh(machine, "step_logpdf", NULL, error);
+    }
     if (phase == LANG_OBSERVE_SAMPLED)
         return draw_row(machine, error);
     if (phase == LANG_OBSERVE || phase == LANG_OBSERVE_REPORTED) {

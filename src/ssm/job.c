@@ -12,6 +12,7 @@ enum { DEFAULT_PARTICLES = 10000, MOST_PARTICLES = 2000000000 };
 
 enum { AUTO, PARTICLE, KALMAN, EXACT };
 static const char *const methods[] = {"auto", "particle", "kalman", "exact"};
+static const char *const smoothers[] = {"auto", "backward", "ancestry", "fixed_lag"};
 static const char *const resamplings[LT_N_RESAMPLINGS] = {[LT_SYSTEMATIC] = "systematic",
                                                           [LT_STRATIFIED] = "stratified",
                                                           [LT_MULTINOMIAL] = "multinomial",
@@ -21,7 +22,8 @@ latens_ssm_options latens_ssm_defaults(void)
 {
     return (latens_ssm_options){.particles = LATENS_SSM_AUTO,
                                 .replicates = 1,
-                                .method = methods[0],
+                                .method = methods[AUTO],
+                                .smoother = smoothers[LT_SMOOTH_AUTO],
                                 .resampling = resamplings[LT_SYSTEMATIC],
                                 .ess_threshold = 0.5};
 }
@@ -103,6 +105,31 @@ const char *lt_ssm_method_name(lt_ssm_method method)
     return methods[PARTICLE + method];
 }
 
+const char *lt_ssm_smoother_name(lt_ssm_smoother smoother)
+{
+    return smoothers[smoother];
+}
+
+static latens_status set_smoother(lt_ssm_job *job, const latens_ssm_options *options, size_t method,
+                                  latens_error *error)
+{
+    size_t choice;
+    latens_status status =
+        choose("smoother", options->smoother, smoothers, LT_COUNT(smoothers), &choice, error);
+    if (status)
+        return status;
+    job->lag = options->lag;
+    job->smoother = job->lag && !choice ? LT_SMOOTH_FIXED_LAG : (lt_ssm_smoother)choice;
+    if (job->lag && job->smoother != LT_SMOOTH_FIXED_LAG)
+        return lt_fail(error, LATENS_INPUT, "a lag is given, but the smoother \"%s\" has none",
+                       smoothers[choice]);
+    if (job->smoother && method > PARTICLE)
+        return lt_fail(error, LATENS_INPUT,
+                       "the smoother \"%s\" needs particles, but the method is \"%s\"",
+                       smoothers[job->smoother], methods[method]);
+    return LATENS_OK;
+}
+
 static latens_status set_method(lt_ssm_job *job, size_t asked, latens_error *error)
 {
     const lt_lang_program *program = job->model->program;
@@ -137,7 +164,9 @@ latens_status lt_ssm_job_init(lt_ssm_job *job, const latens_ssm *model,
         status = choose("resampling scheme", options->resampling, resamplings, LT_N_RESAMPLINGS,
                         &resampling, error);
     job->resampling = (lt_resampling)resampling;
-    job->automatic = method == AUTO && options->particles == LATENS_SSM_AUTO;
+    if (!status)
+        status = set_smoother(job, options, method, error);
+    job->automatic = method == AUTO && options->particles == LATENS_SSM_AUTO && !job->smoother;
     if (!status)
         status = set_method(job, method, error);
     if (!status)

@@ -18,12 +18,23 @@ typedef enum lt_ssm_method { LT_BY_PARTICLES, LT_BY_KALMAN, LT_BY_CHAIN } lt_ssm
 
 const char *lt_ssm_method_name(lt_ssm_method method);
 
+typedef enum lt_ssm_smoother {
+    LT_SMOOTH_AUTO,
+    LT_SMOOTH_BACKWARD,
+    LT_SMOOTH_ANCESTRY,
+    LT_SMOOTH_FIXED_LAG
+} lt_ssm_smoother;
+
+const char *lt_ssm_smoother_name(lt_ssm_smoother smoother);
+
 typedef struct lt_ssm_job {
     const latens_ssm *model;
     const double *params;
     /* The likelihood may be exact where a report that is not linear takes particles. */
     lt_ssm_method method, likelihood_method;
-    bool automatic; /* neither a method nor a number of particles was asked for */
+    bool automatic; /* no method, number of particles or smoother was asked for */
+    lt_ssm_smoother smoother;
+    size_t lag;
     size_t particles, replicates;
     lt_resampling resampling;
     double ess_threshold;

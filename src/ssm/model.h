@@ -35,6 +35,14 @@ struct latens_ssm {
     latens_ssm_description description;
 };
 
+/* Where a value of the results is, among the places of history and then the reports. */
+static inline size_t lt_value_place(const latens_ssm *model, size_t value)
+{
+    const lt_lang_declarations *declared = model->declared;
+    size_t n_shown = model->description.n_values - declared->n_reports;
+    return value < n_shown ? declared->states[value].offset : declared->n_history + value - n_shown;
+}
+
 /* An empty model in its own arena, or NULL. */
 latens_ssm *lt_ssm_new(void);
 

@@ -47,6 +47,10 @@ struct lt_weight_kernels {
     void (*bin)(const double *values, size_t n, const double range[2], double scale, int32_t *bins);
     /* out[i] = source[parents[i]] */
     void (*gather)(const double *source, const int32_t *parents, size_t n, double *out);
+    /* Where log(uniforms[i]) < trials[i] - scores[i], the trial replaces the score, and others[i]
+     * replaces picks[i]. Only `picks` needs no padding. */
+    void (*accept)(const double *uniforms, const double *trials, const int32_t *others, size_t n,
+                   double *scores, int32_t *picks);
 };
 LT_DECLARE_KERNELS(struct lt_weight_kernels, lt_weight_kernels);
 

@@ -130,6 +130,24 @@ static void gather(const double *source, const int32_t *parents, size_t n, doubl
         out[i] = source[parents[i]];
 }
 
+static void accept(const double *uniforms, const double *trials, const int32_t *others, size_t n,
+                   double *scores, int32_t *picks)
+{
+    for (size_t i = 0; i < n; i += VEC_LANES) {
+        vec trial = vec_load(trials + i), score = vec_load(scores + i);
+        vec_mask taken = vec_lt(vec_load(uniforms + i), vec_exp(trial - score));
+        vec_store(scores + i, vec_select(taken, trial, score));
+        if (i + VEC_LANES <= n) {
+            vec other = vec_from_index(index_load(others + i));
+            vec pick = vec_from_index(index_load(picks + i));
+            index_store(picks + i, vec_to_index(vec_select(taken, other, pick)));
+            continue;
+        }
+        for (size_t lane = 0; i + lane < n; lane++)
+            picks[i + lane] = mask_bits(taken) >> lane & 1 ? others[i + lane] : picks[i + lane];
+    }
+}
+
 const struct lt_weight_kernels LT_KERNEL(lt_weight_kernels) = {.weigh = weigh,
                                                                .expand = expand,
                                                                .heaviest = heaviest,
@@ -137,4 +155,5 @@ const struct lt_weight_kernels LT_KERNEL(lt_weight_kernels) = {.weigh = weigh,
                                                                .comoment = comoment,
                                                                .range = range,
                                                                .bin = bin,
-                                                               .gather = gather};
+                                                               .gather = gather,
+                                                               .accept = accept};

@@ -203,7 +203,7 @@ def test_a_long_series_reports_its_distinct_ancestors():
     for row in parents[::-1]:
         counts.append(len(living))
         living = np.unique(row[living])
-    assert list(model.smooth(data, **options).ancestors) == counts[::-1]
+    assert list(model.smooth(data, smoother="ancestry", **options).ancestors) == counts[::-1]
 
 
 def peak_growth(setup, job):
@@ -228,7 +228,11 @@ print(peak() - before)"""
     [
         ("y = np.ones(1_000_000)", "model.loglik(y, particles=8, seed=1)", 1e6),
         ("", "model.filter([0.1, 4, -3], particles=10_000_000, seed=1)", 5e8),
-        ("y = model.sample(4000, seed=1)['y']", "model.smooth(y, draws=1, seed=1)", 5e7),
+        (
+            "y = model.sample(4000, seed=1)['y']",
+            "model.smooth(y, draws=1, seed=1, smoother='ancestry')",
+            5e7,
+        ),
     ],
     ids=["loglik_is_constant_in_rows", "ten_million_particles", "ancestry_is_pruned"],
 )

@@ -66,7 +66,7 @@ def test_replicates_give_the_jackknife_standard_error():
 
 
 def test_later_rows_never_change_the_filter():
-    whole, start = LEVEL.filter(Y, seed=1), LEVEL.filter(Y[:2], seed=1)
+    whole, start = (LEVEL.filter(rows, seed=1, method="particle") for rows in (Y, Y[:2]))
     assert list(whole.mean["x"][:2]) == list(start.mean["x"])
 
 
@@ -173,16 +173,18 @@ def test_an_index_may_hold_the_times(index):
 
 
 def test_the_online_filter_gives_covariances_and_survives_an_error():
-    online = LEVEL.online(seed=1, quantiles=[0.5])
+    online = LEVEL.online(seed=1, method="particle", quantiles=[0.5])
     online.update(Y[0])
     with pytest.raises(latens.InputError, match="row 1"):
         online.update({"y": "high"})
     update = online.update(pd.Series({"y": Y[1]}))
-    batch = LEVEL.filter(Y[:2], seed=1)
+    batch = LEVEL.filter(Y[:2], seed=1, method="particle")
     assert update.loglik == batch.loglik
     assert update.cov == pytest.approx(batch.sd["x"][1] ** 2 * np.array([[1, 2], [2, 4]]))
     assert update.quantile("x", 0.5) == batch.quantile("x", 0.5)[1]
-    assert list(online.forecast(2).mean["y"]) == list(LEVEL.forecast(Y[:2], 2, seed=1).mean["y"])
+    assert list(online.forecast(2).mean["y"]) == list(
+        LEVEL.forecast(Y[:2], 2, seed=1, method="particle").mean["y"]
+    )
 
 
 def test_no_rows_have_likelihood_one():

@@ -9,7 +9,14 @@ def filter(
     model: object, settings: object, data: object, online: object, keep: bool, quantiles: object, /
 ) -> _Answer: ...
 def smooth(
-    model: object, settings: object, data: object, draws: int, quantiles: object, /
+    model: object,
+    settings: object,
+    data: object,
+    draws: int,
+    quantiles: object,
+    smoother: str | None,
+    lag: int | None,
+    /,
 ) -> _Answer: ...
 def simulate(
     model: object,

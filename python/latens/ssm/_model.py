@@ -221,13 +221,16 @@ class Model:
         *,
         draws: int = DRAWS,
         quantiles: ArrayLike | None = None,
+        smoother: str | None = None,
+        lag: int | None = None,
         **options: Unpack[Options],
     ) -> Smoothed:
         """Estimate each row's states given all the data, and draw whole trajectories.
 
-        Early rows of a long series have few distinct ancestors: see the result's `ess`.
+        With particles, `smoother` is "backward", "ancestry", or "fixed_lag" with `lag` rows. The
+        default picks one, and the result says which.
         """
-        return self._run_on(data, options).smooth(draws, as_probs(quantiles))
+        return self._run_on(data, options).smooth(smoother, lag, draws, as_probs(quantiles))
 
     def forecast(
         self,

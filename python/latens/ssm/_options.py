@@ -27,7 +27,7 @@ class Options(TypedDict, total=False):
     replicates: int | None
     """Independent filters, pooled by their likelihoods. Two or more give a standard error."""
     method: str | None
-    """"auto" or "particle"."""
+    """"auto", "particle", "kalman", "chain" or "exact". One that cannot run says why."""
     resampling: str | None
     """"systematic", "stratified", "multinomial" or "residual"."""
     ess_threshold: float | None

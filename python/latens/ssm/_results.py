@@ -46,9 +46,10 @@ class Estimated(Result):
     """The lowest effective sample size of any replicate at any row."""
     min_ess_row: int
     method: str
+    """"particle", "kalman" or "chain"."""
     exact: bool
     n_particles: int
-    """Of each replicate."""
+    """Of each replicate; 0 when the result is exact."""
     seed: int
 
 
@@ -140,12 +141,16 @@ class Filtered(Summary, Estimated):
 
 @result
 class Smoothed(Summary, Estimated):
-    """Each row's states given all the data, from the ancestors of the last row's particles."""
+    """Each row's states given all the data."""
 
     paths: Named
     """Whole trajectories: (draws, T), and then the variable's shape."""
+    smoother: str
+    """"exact", "backward", "ancestry" or "fixed_lag"."""
+    lag: int
+    """With "fixed_lag", each row's summary is given at least this many later rows; else 0."""
     ancestors: Floats
-    """How many of each row's particles have descendants in the last row."""
+    """How many of each row's particles its summary rests on; inf when it is exact."""
     ess: Floats
     """Their effective sample size. A row's summary is only as good as a sample of that size."""
 

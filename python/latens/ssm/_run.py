@@ -115,16 +115,20 @@ class Run(NamedTuple):
             parents=parents,
         )
 
-    def smooth(self, draws: int, probs: tuple[float, ...]) -> Smoothed:
+    def smooth(
+        self, smoother: str | None, lag: int | None, draws: int, probs: tuple[float, ...]
+    ) -> Smoothed:
         """Smooth the data."""
-        estimate, summary, (paths, ancestors, ess) = native.smooth(
-            self.source._handle, self.settings, self.data, draws, probs
+        estimate, summary, (paths, ancestors, ess, chosen, its_lag) = native.smooth(
+            self.source._handle, self.settings, self.data, draws, probs, smoother, lag
         )
         values = self.layout.values
         return Smoothed(
             **estimate,
-            **self._summary(summary, probs, values, partial(self.smooth, 0)),
+            **self._summary(summary, probs, values, partial(self.smooth, smoother, lag, draws)),
             paths=_paths(paths, values),
+            smoother=chosen,
+            lag=its_lag,
             ancestors=ancestors,
             ess=ess,
         )

@@ -171,10 +171,14 @@ static PyObject *filter(py_call *call, PyObject *const *args)
 
 static PyObject *smooth(py_call *call, PyObject *const *args)
 {
-    enum { DATA = 2, DRAWS, QUANTILES };
+    enum { DATA = 2, DRAWS, QUANTILES, SMOOTHER, LAG };
     struct run run;
     struct outputs out;
     read_run(call, args, &run);
+    if (args[SMOOTHER] != Py_None)
+        run.options.smoother = py_text(call, args[SMOOTHER], "smoother");
+    if (args[LAG] != Py_None)
+        run.options.lag = py_size(call, args[LAG], "lag");
     latens_table data = py_table(call, args[DATA]);
     size_t rows = data.n_rows, draws = py_size(call, args[DRAWS], "draws");
     py_array ancestors = floats(call, PY_SHAPE(rows)), ess = floats(call, PY_SHAPE(rows));
@@ -189,7 +193,8 @@ static PyObject *smooth(py_call *call, PyObject *const *args)
     if (!PY_RUN_SSM(call, latens_ssm_smooth(run.model, &data, &run.options, &result, &call->error)))
         return NULL;
     return answer(&run, &result.estimate, &out,
-                  PyTuple_Pack(3, paths.object, ancestors.object, ess.object));
+                  Py_BuildValue("(OOOsn)", paths.object, ancestors.object, ess.object,
+                                result.smoother, (Py_ssize_t)result.lag));
 }
 
 /* A forecast after data or after an online filter, or with neither, a sample. */
@@ -239,7 +244,7 @@ const py_function py_family_ssm[] = {
     {"loglik", 3, loglik},
     {"online", 2, online},
     {"filter", 6, filter},
-    {"smooth", 5, smooth},
+    {"smooth", 7, smooth},
     {"simulate", 8, simulate},
     {0},
 };

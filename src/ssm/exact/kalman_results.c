@@ -10,7 +10,7 @@ latens_status lt_normal_writer_init(lt_normal_writer *writer, const latens_ssm *
                                     latens_error *error)
 {
     const lt_lang_declarations *declared = model->declared;
-    size_t width = model->description.n_values, n_shown = width - declared->n_reports;
+    size_t width = model->description.n_values;
     lt_summariser checked;
     latens_status status = lt_summariser_init(&checked, summary, 1, 1, arena, error);
     *writer = (lt_normal_writer){checked.summary, width,
@@ -19,8 +19,7 @@ latens_status lt_normal_writer_init(lt_normal_writer *writer, const latens_ssm *
     if (status || arena->failed)
         return status ? status : lt_fail_memory(error);
     for (size_t v = 0; v < width; v++)
-        writer->places[v] =
-            v < n_shown ? declared->states[v].offset : declared->n_history + v - n_shown;
+        writer->places[v] = lt_value_place(model, v);
     for (size_t j = 0; writer->summary.quantiles && j < summary->n_probs; j++) {
         double prob = summary->probs[j];
         writer->quantiles[j] = prob == 0   ? -INFINITY

@@ -1,0 +1,134 @@
+"""The particle smoothers, against the Kalman smoother at every row."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import latens
+from latens import ssm
+from support import ROOT, threads
+
+NILE = ssm.load(ROOT / "examples" / "nile.ssm")
+OU2 = ssm.load(ROOT / "examples" / "ou2.ssm")
+LAGGED = ssm.Model("""
+    initial { x ~ normal(0, 1) }
+    step    { let u ~ normal(0, 2); x = 0.6 * x - u / 3 - 0.5 * x[-2] }
+    observe { y ~ normal(x + 0.8 * x[-1], 1) }""")
+DRIFTING = ssm.Model("""
+    time day by 0.5
+    initial { x ~ normal(0, 1) }
+    step    { x ~ normal(x - 0.2 * x * dt, sqrt(dt)) }
+    observe { y ~ normal(x, 1) }""")
+
+
+def simulate(model, n_rows, gap=1):
+    if not model.time:
+        return model.sample(n_rows, seed=5).observations
+    times = np.cumsum(np.broadcast_to(gap, n_rows))
+    return model.sample(times=times, seed=5).observations | {model.time: times}
+
+
+def assert_near(ours, exact, n_particles):
+    """The filter's own error comes on top of that of a sample of the effective size."""
+    for name in exact.mean:
+        error = np.sqrt(1 / ours.ess + 4 / n_particles)
+        off = (ours.mean[name] - exact.mean[name]) / exact.sd[name] / error
+        assert abs(off).max() < 6
+        assert np.mean(off**2) < 2
+        assert abs(np.mean(ours.sd[name] / exact.sd[name]) - 1) < 0.03
+
+
+@pytest.mark.parametrize(
+    ("model", "gap", "options", "smoother"),
+    [
+        (NILE, 1, {"replicates": 2}, "backward"),
+        (OU2, 1, {}, "backward"),
+        (LAGGED, 1, {}, "backward"),
+        (DRIFTING, np.resize([0.5, 0, 0.2], 150), {}, "backward"),
+        (DRIFTING, 1, {}, "fixed_lag"),
+        (NILE, 1, {"lag": 16}, "fixed_lag"),
+    ],
+)
+def test_every_row_agrees_with_kalman(model, gap, options, smoother):
+    data = simulate(model, 150, gap)
+    ours = model.smooth(data, particles=4000, seed=1, **options)
+    assert (ours.smoother, ours.lag > 0, ours.exact) == (smoother, smoother == "fixed_lag", False)
+    assert_near(ours, model.smooth(data, draws=0), 4000)
+
+
+@pytest.mark.parametrize("model", [NILE, DRIFTING])
+def test_the_first_of_1000_rows_does_not_collapse(model):
+    data, options = simulate(model, 1000), {"particles": 1000, "seed": 1, "draws": 1}
+    ours, exact = model.smooth(data, **options), model.smooth(data, draws=0)
+    traced = model.smooth(data, smoother="ancestry", **options)
+    assert traced.ancestors[0] < 10 < 20 < ours.ancestors[0]
+    assert traced.loglik == ours.loglik
+    assert_near(ours, exact, 1000)
+
+
+def test_backward_paths_are_joint_draws():
+    data = simulate(LAGGED, 30)
+    ours = LAGGED.smooth(data, particles=20_000, draws=20_000, seed=1).paths["x"]
+    exact = LAGGED.smooth(data, draws=20_000, seed=1).paths["x"]
+    assert abs(np.corrcoef(ours.T) - np.corrcoef(exact.T)).max() < 0.08
+
+
+def test_a_state_is_solved_for_its_draw_with_the_jacobian():
+    """The same model twice: the scale of the draw depends on the state, in two spellings."""
+    text = "initial {{ x ~ lognormal(0, 1) }} step {{ {} }} observe {{ y ~ normal(log(x), 2) }}"
+    direct = ssm.Model(text.format("x ~ lognormal(log(x) / 2, 0.1 + x / (1 + x))"))
+    solved = ssm.Model(
+        text.format("let u ~ normal(0, 1); x = sqrt(x) * exp((0.1 + x / (1 + x)) * u)")
+    )
+    data = simulate(direct, 20)
+    traced = direct.smooth(data, particles=200_000, seed=2, smoother="ancestry", quantiles=[0.5])
+    ours = solved.smooth(data, particles=20_000, seed=1, smoother="backward", quantiles=[0.5])
+    assert ours.quantile("x", 0.5) == pytest.approx(traced.quantile("x", 0.5), rel=0.06)
+
+
+def test_functions_with_a_step_density_go_backward():
+    functions = ssm.Model.from_functions(
+        lambda rng, n, params: rng.normal(0, 1e7**0.5, n),
+        lambda rng, t, past, params: rng.normal(past[:, -1], 1469.1**0.5),
+        lambda t, past, row, params: stats.norm.logpdf(row["volume"], past[:, -1], 15099**0.5),
+        step_logpdf=lambda t, past, state, params: -((state - past[:, -1]) ** 2) / 2 / 1469.1,
+    )
+    data = simulate(NILE, 60)
+    ours, exact = functions.smooth(data, seed=1), NILE.smooth(data)
+    assert ours.smoother == "backward"
+    assert (abs(ours.mean["x"] - exact.mean["level"]) < 0.2 * exact.sd["level"]).all()
+
+
+@pytest.mark.parametrize("options", [{"particles": 3000}, {"particles": 3000, "lag": 5}, {}])
+def test_the_same_bits_on_any_threads(options):
+    data, results = simulate(LAGGED, 40), []
+    for count in (1, 3):
+        with threads(count):
+            results.append(LAGGED.smooth(data, seed=1, **options))
+    assert np.array_equal(results[0].paths["x"], results[1].paths["x"])
+    assert np.array_equal(results[0].mean["x"], results[1].mean["x"])
+
+
+@pytest.mark.parametrize(
+    ("step", "reason"),
+    [
+        ("x ~ normal(x, 1)", 'state "v" has no draw of its own'),
+        ("let u ~ gamma(2, 1); x ~ normal(x, u); v ~ normal(v, 1)", "cannot be worked out"),
+        ("let u ~ normal(0, 1); x = x + u * u; v ~ normal(v, 1)", '"x" cannot be solved'),
+        ("x ~ normal(x, 1); v ~ normal(v, 0)", "sd is 0"),
+    ],
+)
+def test_a_step_without_a_density_is_traced(step, reason):
+    model = ssm.Model(
+        f"initial {{ x = 0; v = 1 }} step {{ {step} }} observe {{ y ~ laplace(x + v, 1) }}"
+    )
+    assert model.smooth([1, 2, 3], seed=1).smoother == "ancestry"
+    with pytest.raises((latens.InputError, latens.LimitError), match=reason):
+        model.smooth([1, 2, 3], smoother="backward")
+
+
+def test_options_that_contradict_each_other():
+    with pytest.raises(latens.InputError, match="needs particles"):
+        NILE.smooth([1], method="kalman", smoother="backward")
+    with pytest.raises(latens.InputError, match="has none"):
+        NILE.smooth([1], smoother="ancestry", lag=3)
