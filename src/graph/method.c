@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/number.h"
+#include "graph/approximate/estimate.h"
 #include "graph/decode/methods.h"
 
 #include <math.h>
@@ -11,8 +12,20 @@
 
 /* The first is the default. */
 static const lt_graph_method *const methods[] = {
-    &lt_graph_exact_method, &lt_cut_method, &lt_expansion_method, &lt_swap_method,
-    &lt_trws_method,        &lt_icm_method, &lt_local_method,     &lt_best_decoding_method,
+    &lt_graph_exact_method,
+    &lt_bp_method,
+    &lt_trw_method,
+    &lt_mean_field_method,
+    &lt_wmb_method,
+    &lt_gibbs_method,
+    &lt_cut_method,
+    &lt_expansion_method,
+    &lt_swap_method,
+    &lt_trws_method,
+    &lt_icm_method,
+    &lt_local_method,
+    &lt_best_marginals_method,
+    &lt_best_decoding_method,
 };
 
 static const char *const verb_names[LT_GRAPH_N_VERBS] = {

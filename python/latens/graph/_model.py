@@ -148,9 +148,7 @@ class Model:
         evidence, nor is one in `ignore`; those in `keep` are copied into `to_pandas()`.
         """
         about, answer, batch = self._ask(evidence, targets, keep, ignore, options, decode=False)
-        return Marginals(
-            *about, answer.outcome, batch, answer.values, answer.log_value
-        )
+        return Marginals(*about, answer.outcome, batch, answer.values, answer.log_value)
 
     def decode(
         self,
@@ -205,9 +203,7 @@ class Model:
         core, query = prepare(self._core, evidence, None, options)
         answer = Answer(*graph_query.factor_marginals(query))
         n_own = self._core.n_factors
-        return FactorMarginals(
-            core, None, answer.outcome, answer.values, n_own, answer.log_value
-        )
+        return FactorMarginals(core, None, answer.outcome, answer.values, n_own, answer.log_value)
 
     def sample(
         self,

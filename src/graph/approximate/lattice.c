@@ -1,0 +1,143 @@
+#include "graph/approximate/lattice.h"
+
+#include "base/error.h"
+#include "base/parallel.h"
+
+#include <string.h>
+
+/* The widest range of logs in the table. Four messages then span at most e^240. */
+static const double widest_table = 60;
+enum { ROWS_IN_BAND = 16, LEAST_TILE_STATES = 1 << 14 };
+
+typedef enum stage { LOAD, SWEEP, CROSS, BELIEVE, MEASURE } stage;
+
+typedef struct lattice_job {
+    lt_lattice grid;
+    stage stage;
+    bool backwards;
+    size_t n_workers;
+    double *scratch, *probs;
+    lt_tile_sums *sums;
+} lattice_job;
+
+bool lt_lattice_suits(const lt_field *field, bool reweighted)
+{
+    const lt_log_table *table = field->tables;
+    return field->height >= LT_BANDS && field->n_tables == 1 && field->most_states > 1 &&
+           !table->has_zeros && (table->most - table->least) * (reweighted ? 2 : 1) <= widest_table;
+}
+
+/* Copies a plane into row `to` of each of a tile's bands, from row `from` of the band above it, or
+ * else below. The first and last bands of all keep what they have. */
+static void cross_seam(const lt_lattice *grid, size_t tile, size_t plane, size_t from, size_t to,
+                       bool from_above)
+{
+    bool has_other = from_above ? tile > 0 : tile + 1 < grid->n_tiles;
+    size_t other = !has_other ? tile : (from_above ? tile - 1 : tile + 1);
+    size_t edge = from_above ? 0 : LT_BANDS - 1;
+    for (size_t x = 0; x < grid->field->width; x++) {
+        const double *source = lattice_cell(grid, tile, from, x) + plane * grid->plane;
+        const double *beyond = lattice_cell(grid, other, from, x) + plane * grid->plane;
+        double *target = lattice_cell(grid, tile, to, x) + plane * grid->plane;
+        for (size_t at = 0; at < grid->plane; at += LT_BANDS) {
+            memcpy(target + at + from_above, source + at + !from_above,
+                   (LT_BANDS - 1) * sizeof *target);
+            if (has_other)
+                target[at + edge] = beyond[at + LT_BANDS - 1 - edge];
+        }
+    }
+}
+
+static latens_status do_tile(void *context, size_t number, size_t worker, latens_error *error)
+{
+    (void)error;
+    const lattice_job *job = context;
+    const lt_lattice *grid = &job->grid;
+    const struct lt_lattice_kernels *kernels = LT_KERNELS(lt_lattice_kernels);
+    lt_tile tile = {grid, number, job->scratch + worker * grid->n_states * LT_TILE_SCRATCH,
+                    &job->sums[number]};
+    switch (job->stage) {
+    case LOAD:
+        kernels->load(&tile);
+        break;
+    case SWEEP:
+        kernels->sweep(&tile, job->backwards);
+        break;
+    case CROSS:
+        cross_seam(grid, number, LT_FROM_ABOVE, grid->n_rows + 1, 1, true);
+        cross_seam(grid, number, LT_FROM_BELOW, 0, grid->n_rows, false);
+        break;
+    case BELIEVE:
+        kernels->believe(&tile, job->probs);
+        break;
+    case MEASURE:
+        cross_seam(grid, number, LT_NODE, 1, grid->n_rows + 1, false);
+        kernels->measure_edges(&tile);
+        break;
+    }
+    return LATENS_OK;
+}
+
+static latens_status run_stage(lattice_job *job, stage which, latens_error *error)
+{
+    job->stage = which;
+    return lt_parallel_for(job->grid.n_tiles, job->n_workers, do_tile, job, error);
+}
+
+static latens_status sweep(void *state, bool *settled, latens_error *error)
+{
+    lattice_job *job = state;
+    latens_status status = run_stage(job, SWEEP, error);
+    job->backwards = !job->backwards;
+    *settled = true;
+    for (size_t tile = 0; tile < job->grid.n_tiles; tile++)
+        *settled &= job->sums[tile].settled;
+    return status ? status : run_stage(job, CROSS, error);
+}
+
+static lt_lattice lay_out(lt_estimate *estimate, bool reweighted)
+{
+    lt_field *field = &estimate->field;
+    size_t k = field->most_states;
+    size_t n_tiles =
+        lt_min(field->height / LT_BANDS / ROWS_IN_BAND, field->n_variables * k / LEAST_TILE_STATES);
+    /* An even number shares out well between threads. */
+    n_tiles = lt_max(
+        n_tiles - n_tiles % 2,
+        field->n_variables * k >= 2 * LEAST_TILE_STATES && field->height >= 8 * LT_BANDS ? 2 : 1);
+    lt_lattice grid = {.field = field,
+                       .table = coupling_of(field->tables, reweighted ? 0.5 : 1, &field->arena),
+                       .reweighted = reweighted,
+                       .damping = estimate->request->options.damping,
+                       .tol = estimate->request->options.tol,
+                       .n_states = k,
+                       .n_tiles = n_tiles,
+                       .n_rows = lt_ceil_div(field->height, n_tiles * LT_BANDS),
+                       .plane = (k == 2 ? 1 : k) * LT_BANDS};
+    grid.cells = LT_NEW(&field->arena, double,
+                        n_tiles *(grid.n_rows + 2) * field->width * LT_PLANES * grid.plane);
+    return grid;
+}
+
+latens_status lt_lattice_propagate(lt_estimate *estimate, bool reweighted, size_t most_sweeps,
+                                   double *slack, latens_error *error)
+{
+    lt_arena *arena = &estimate->field.arena;
+    lattice_job job = {.grid = lay_out(estimate, reweighted), .probs = estimate->probs};
+    job.n_workers = lt_workers_for(job.grid.n_tiles);
+    job.scratch = LT_NEW(arena, double, job.n_workers *job.grid.n_states *LT_TILE_SCRATCH);
+    job.sums = LT_ZEROED(arena, lt_tile_sums, job.grid.n_tiles);
+    latens_status status = arena->failed ? lt_fail_memory(error) : run_stage(&job, LOAD, error);
+    if (!status)
+        status = lt_iterate(estimate, most_sweeps, sweep, &job, error);
+    if (!status)
+        status = run_stage(&job, BELIEVE, error);
+    if (!status)
+        status = run_stage(&job, MEASURE, error);
+    estimate->outcome->log_value = estimate->field.log_constant;
+    for (size_t tile = 0; !status && tile < job.grid.n_tiles; tile++) {
+        estimate->outcome->log_value += job.sums[tile].log_z;
+        *slack += job.sums[tile].slack;
+    }
+    return status;
+}

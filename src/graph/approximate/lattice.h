@@ -1,0 +1,69 @@
+/* The propagation of messages.h on a grid with one table, in plain numbers and in place.
+ *
+ * The grid is cut into bands of rows. A tile holds one band in each lane, so a cell's neighbours
+ * are in the same lane, and a sweep goes from cell to cell, using each message as soon as it is
+ * made. Messages cross from band to band between sweeps, by way of a ghost row on either side.
+ * Reweighted, the two forests are the rows and the columns, so every share is 1/2. */
+#ifndef LT_GRAPH_APPROXIMATE_LATTICE_H
+#define LT_GRAPH_APPROXIMATE_LATTICE_H
+
+#include "graph/approximate/coupling.h"
+#include "graph/approximate/estimate.h"
+#include "simd/dispatch.h"
+
+/* Whether the field is such a grid, and its table mild enough that nothing can underflow. */
+bool lt_lattice_suits(const lt_field *field, bool reweighted);
+
+/* Sets the outcome's value, and adds to `slack` what makes it a bound. */
+latens_status lt_lattice_propagate(lt_estimate *estimate, bool reweighted, size_t most_sweeps,
+                                   double *slack, latens_error *error) LATENS_MUST_CHECK;
+
+/* A cell's planes. Messages have mean 1, and a node's greatest weight is 1; but with two states,
+ * a plane holds only the ratio of the second to the first. In the end the node becomes the belief.
+ */
+enum { LT_FROM_LEFT, LT_FROM_RIGHT, LT_FROM_ABOVE, LT_FROM_BELOW, LT_NODE, LT_PLANES };
+enum { LT_BANDS = LT_MOST_LANES };
+
+typedef struct lt_lattice {
+    const lt_field *field;
+    lt_coupling table;
+    bool reweighted;
+    double damping, tol;
+    size_t n_states, n_tiles;
+    size_t n_rows; /* of a band; those past the grid's last row are fillers */
+    size_t plane;  /* its doubles: one for each band and stored state */
+    double *cells; /* (tiles, n_rows + 2, width, planes, plane) */
+} lt_lattice;
+
+/* Row 0 and row n_rows + 1 are the ghosts. */
+static inline double *lattice_cell(const lt_lattice *grid, size_t tile, size_t row, size_t x)
+{
+    size_t cell = (tile * (grid->n_rows + 2) + row) * grid->field->width + x;
+    return grid->cells + cell * LT_PLANES * grid->plane;
+}
+
+typedef struct lt_tile_sums {
+    double log_z, slack;
+    bool settled;
+} lt_tile_sums;
+
+typedef struct lt_tile {
+    const lt_lattice *grid;
+    size_t number;
+    double *scratch; /* aligned, with LT_TILE_SCRATCH doubles for each state */
+    lt_tile_sums *sums;
+} lt_tile;
+
+enum { LT_TILE_SCRATCH = 8 * LT_MOST_LANES };
+
+struct lt_lattice_kernels {
+    void (*load)(const lt_tile *tile);
+    void (*sweep)(const lt_tile *tile, bool backwards);
+    /* `probs` is the whole grid's, or NULL. */
+    void (*believe)(const lt_tile *tile, double *probs);
+    /* Needs the beliefs of the row below each band, in its ghost. */
+    void (*measure_edges)(const lt_tile *tile);
+};
+LT_DECLARE_KERNELS(struct lt_lattice_kernels, lt_lattice_kernels);
+
+#endif
