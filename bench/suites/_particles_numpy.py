@@ -214,3 +214,45 @@ def bearings_angles(n_minutes):
     east, north = observer(minutes)
     true = np.arctan2(4.3 + 0.06 * minutes - north, 5.6 - 0.13 * minutes - east)
     return np.random.default_rng(1).vonmises(true, 0.02**-2)
+
+
+def ricker(data):
+    def move(rng, state, row):
+        (size,) = state
+        return [size * np.exp(rng.normal(3.8, 0.3, len(size)) - size)] if row else state
+
+    def observe(state, row):
+        rate, y = 10 * state[0], data["y"][row]
+        return special.xlogy(y, rate) - rate - special.gammaln(y + 1)
+
+    return lambda _, n: [np.full(n, 7.0)], move, observe
+
+
+def lorenz(seen):
+    dt, df, scale = 0.01, 5, 2
+    constant = -special.betaln(0.5, df / 2) - np.log(scale * df**0.5)
+
+    def move(rng, state, _):
+        x, y, z = state
+        for _ in range(10):
+            noise = rng.normal(0, 2 * dt**0.5, (3, len(x)))
+            noise[0] += x + 10 * dt * (y - x)
+            noise[1] += y + dt * (x * (28 - z) - y)
+            noise[2] += z + dt * (x * y - 8 / 3 * z)
+            x, y, z = noise
+        return [x, y, z]
+
+    def observe(state, row):
+        return constant - (df + 1) / 2 * np.log1p((seen[row] - state[0]) ** 2 / (df * scale**2))
+
+    return lambda rng, n: [rng.normal(mean, 1, n) for mean in (-6, -6, 24)], move, observe
+
+
+def lorenz_seen(n_rows):
+    rng = np.random.default_rng(1)
+    initial, move, _ = lorenz(None)
+    state, path = initial(rng, 1), []
+    for row in range(n_rows):
+        state = move(rng, state, row)
+        path.append(state[0][0])
+    return path + 2 * rng.standard_t(5, n_rows)

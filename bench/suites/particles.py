@@ -13,8 +13,8 @@ UNIT = "ns a particle and step"
 MOST_NOISE = 10**7
 
 
-def read(name, n_rows=None):
-    table = np.genfromtxt(data_path(f"ssm/{name}.csv"), delimiter=",", names=True)[:n_rows]
+def read(name, n_rows=None, folder="ssm"):
+    table = np.genfromtxt(data_path(f"{folder}/{name}.csv"), delimiter=",", names=True)[:n_rows]
     return {name: table[name].copy() for name in table.dtype.names}
 
 
@@ -119,6 +119,23 @@ def bearings(n, n_minutes=60):
     )
 
 
+def untuned(name, data, for_peer, n, steps_a_row):
+    n_rows = len(data["time"])
+    return Cell(
+        f"{name}, {n:,} particles",
+        partial(ours, name, data, n),
+        {"NumPy": partial(by_numpy, name, [for_peer], n_rows, n)},
+        work=n * n_rows * steps_a_row,
+        agree=close(0, 0.7),
+    )
+
+
+def untuned_models():
+    counts, seen = read("ricker", folder="more"), peer("numpy").lorenz_seen(60)
+    yield untuned("ricker", counts, counts, 100_000, 1)
+    yield untuned("lorenz", {"time": np.arange(1, 61) / 10, "seen": seen}, seen, 20_000, 10)
+
+
 def first_result():
     from latens import ssm
 
@@ -156,6 +173,12 @@ def tables():
         UNIT,
         [age_seir(10_000), bearings(100_000)],
         "Two further examples, on simulated data.",
+    )
+    yield Table(
+        "Models that played no part in tuning",
+        UNIT,
+        list(untuned_models()),
+        "The Ricker map with Poisson counts, and the Lorenz system with Student's t errors.",
     )
     cell = Cell("compile volatility, and filter one row", first_result, target=1)
     yield Table("From text to the first result", "ms", [cell])
