@@ -259,10 +259,15 @@ lang_tokens lt_lex(lang_compiler *compiler)
     uint32_t last_end = 0;
     while (lex.at < length) {
         char c = lex.text[lex.at];
-        if (c == ' ' || c == '\t' || c == '\r') {
+        if (c == '\r' && !memchr(lex.text + lex.at, '\n', lt_min(length - lex.at, 3)) &&
+            lex.at + 1 < length) {
+            lt_compiler_fail(compiler, (lang_span){lex.at, lex.at + 1},
+                             "this line ends in a carriage return alone; save the file with LF or "
+                             "CRLF line ends");
+        } else if (c == ' ' || c == '\t' || c == '\r') {
             lex.at++;
         } else if (c == '#') {
-            lex.at += (uint32_t)strcspn(lex.text + lex.at, "\n");
+            lex.at += (uint32_t)strcspn(lex.text + lex.at, "\r\n");
         } else {
             lang_token token = read_token(&lex);
             lex.at = token.span.end;
