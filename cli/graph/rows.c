@@ -227,6 +227,7 @@ static latens_status answer_table(stream *work, latens_error *error)
     graph_job *job = work->job;
     cli_request request = {.path = job->table,
                            .passes_through = true,
+                           .rows_stand_alone = true,
                            .columns = {(const char **)job->names, job->spec.n_variables}};
     cli_input *input;
     latens_status status = cli_input_open(job->run, request, &input, error);

@@ -35,9 +35,10 @@ static void settle_empty_rows(const cli_input *input, cli_row_rules *rules)
     for (size_t i = input->header.n_columns; i-- && !is_narrow;)
         rules->key = input->header.is_key[i] ? i : rules->key;
     bool has_keys = rules->key != SIZE_MAX;
-    rules->empty_cells = choice == CLI_EMPTY_MISSING            ? CLI_MISSING_ROW
-                         : choice == CLI_EMPTY_SKIP || has_keys ? CLI_NO_ROW
-                                                                : CLI_DOUBTFUL_ROW;
+    rules->empty_cells = choice == CLI_EMPTY_MISSING                     ? CLI_MISSING_ROW
+                         : choice == CLI_EMPTY_SKIP || has_keys          ? CLI_NO_ROW
+                         : input->request.rows_stand_alone && !is_narrow ? CLI_MISSING_ROW
+                                                                         : CLI_DOUBTFUL_ROW;
     rules->empty_line = is_narrow || choice != CLI_EMPTY_AUTO ? rules->empty_cells : CLI_NO_ROW;
 }
 

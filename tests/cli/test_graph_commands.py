@@ -226,3 +226,9 @@ def test_decoding_methods(command, tmp_path, method):
     assert found["states"] == expected.states.tolist()
     for key in ["method", "exact", "log_weight", "bound", "gap"]:
         assert found[key] == getattr(expected, key)
+
+
+def test_a_row_with_nothing_observed_is_answered(command):
+    text = "leaves,soil\n,\nwilted,\n,\n"
+    rows = command.rows("graph", "log-z", NET, "--evidence=-", stdin=text)
+    assert_allclose([float(row["log_z"]) for row in rows], MODEL.log_z(table(text)), atol=1e-12)
