@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _Class = TypeVar("_Class")
-_MOST_SHOWN = 6
+MOST_SHOWN = 6
 
 
 def import_pandas() -> ModuleType:
@@ -40,17 +40,17 @@ def named(positions: NDArray[Any], names: Sequence[str]) -> Any:
 def brief(value: object) -> str:
     """Show a value on one line: a large array by its shape, a long list by its start."""
     if isinstance(value, np.ndarray):
-        if value.size > _MOST_SHOWN or value.ndim > 1 or value.dtype == object:
+        if value.size > MOST_SHOWN or value.ndim > 1 or value.dtype == object:
             return f"<array {value.shape}>"
         return brief(value.tolist())
     if isinstance(value, float):
         return f"{value:.10g}"
     if isinstance(value, Mapping):
-        items = [f"{key!r}: {brief(value[key])}" for key in list(value)[:_MOST_SHOWN]]
-        return "{" + ", ".join(items + ["..."] * (len(value) > _MOST_SHOWN)) + "}"
+        items = [f"{key!r}: {brief(value[key])}" for key in list(value)[:MOST_SHOWN]]
+        return "{" + ", ".join(items + ["..."] * (len(value) > MOST_SHOWN)) + "}"
     if isinstance(value, list | tuple):
-        items = [brief(item) for item in value[:_MOST_SHOWN]]
-        return "[" + ", ".join(items + ["..."] * (len(value) > _MOST_SHOWN)) + "]"
+        items = [brief(item) for item in value[:MOST_SHOWN]]
+        return "[" + ", ".join(items + ["..."] * (len(value) > MOST_SHOWN)) + "]"
     return repr(value)
 
 

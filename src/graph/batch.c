@@ -103,7 +103,9 @@ static latens_status answer_block(latens_graph_batch *batch, lt_graph_rows *rows
                                   latens_error *error)
 {
     if (batch->method->answer_rows)
-        return batch->method->answer_rows(&batch->request, rows, &batch->compiled, error);
+        return lt_graph_advise(
+            batch->method, rows->verb,
+            batch->method->answer_rows(&batch->request, rows, &batch->compiled, error), error);
     rows->first = batch->rows_done;
     latens_status status = lt_graph_answer_each(batch->method, &batch->request, rows, error);
     latens_graph_outcome *worst = &batch->worst;

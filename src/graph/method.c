@@ -57,28 +57,43 @@ static const lt_graph_method *method_called(const char *name, lt_graph_verb verb
     return NULL;
 }
 
-static size_t name_methods(lt_graph_verb verb, const char **names)
+typedef struct method_list {
+    char chars[16 * LT_COUNT(methods)];
+} method_list;
+
+/* Those from methods[first] on: all of them, as lt_list_names would stop at a few. */
+static method_list list_methods(lt_graph_verb verb, size_t first)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < LT_COUNT(methods); i++) {
+    method_list list = {""};
+    for (size_t i = first, at = 0; i < LT_COUNT(methods); i++) {
         if (method_called(methods[i]->name, verb) == methods[i])
-            names[count++] = methods[i]->name;
+            at += (size_t)snprintf(list.chars + at, sizeof list.chars - at, at ? ", %s" : "%s",
+                                   methods[i]->name);
     }
-    return count;
+    return list;
 }
 
-/* All of them, as lt_list_names would stop at a few. */
 static latens_status refuse_method(const char *name, lt_graph_verb verb, latens_error *error)
 {
-    const char *names[LT_COUNT(methods)];
-    char choices[16 * LT_COUNT(methods)] = "";
-    for (size_t i = 0, at = 0, count = name_methods(verb, names); i < count; i++)
-        at += (size_t)snprintf(choices + at, sizeof choices - at, i ? ", %s" : "%s", names[i]);
+    method_list choices = list_methods(verb, 0);
     if (verb == LT_GRAPH_N_VERBS)
         return lt_fail(error, LATENS_INPUT, "there is no method \"%s\"; the choices are %s", name,
-                       choices);
+                       choices.chars);
     return lt_fail(error, LATENS_INPUT, "the method \"%s\" does not give %s; the choices are %s",
-                   name, verb_names[verb], choices);
+                   name, verb_names[verb], choices.chars);
+}
+
+latens_status lt_graph_advise(const lt_graph_method *method, lt_graph_verb verb,
+                              latens_status status, latens_error *error)
+{
+    if (status != LATENS_LIMIT || method != methods[0] || !error)
+        return status;
+    method_list others = list_methods(verb, 1);
+    latens_error refusal = *error;
+    if (*others.chars)
+        lt_error_set(error, status, refusal.row, "%s, or ask for an approximate method: %s",
+                     refusal.message + refusal.detail, others.chars);
+    return status;
 }
 
 static latens_status check_options(const latens_graph_options *options, latens_error *error)
@@ -160,7 +175,8 @@ latens_status lt_graph_answer(const lt_graph_method *method, lt_graph_verb verb,
     timed.deadline += timed.deadline < INFINITY ? lt_graph_clock() : 0;
     latens_graph_outcome found = lt_graph_blank_outcome(method);
     found.seed = method->samples ? request->seed : LATENS_GRAPH_NO_SEED;
-    latens_status status = method->solvers[verb](&timed, &found, error);
+    latens_status status =
+        lt_graph_advise(method, verb, method->solvers[verb](&timed, &found, error), error);
     found.converged |= found.exact;
     if (found.exact && !isnan(found.log_value))
         found.lower = found.upper = found.log_value;

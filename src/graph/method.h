@@ -73,6 +73,11 @@ latens_status lt_graph_admit(lt_graph_request *request, const latens_graph_query
 
 latens_graph_outcome lt_graph_blank_outcome(const lt_graph_method *method);
 
+/* Returns `status`, having added to a refusal by the exact method the others that answer the verb.
+ */
+latens_status lt_graph_advise(const lt_graph_method *method, lt_graph_verb verb,
+                              latens_status status, latens_error *error) LATENS_MUST_CHECK;
+
 /* Answers an admitted request. `outcome` may be NULL. */
 latens_status lt_graph_answer(const lt_graph_method *method, lt_graph_verb verb,
                               const lt_graph_request *request, latens_graph_outcome *outcome,

@@ -287,3 +287,17 @@ def test_a_kept_column_gives_way_to_a_result_of_its_name():
     rows = pd.DataFrame({"rain": ["FALSE"], "grass": ["wet"], "status": [1]})
     frame = NET.decode(rows, targets="rain", keep=["rain", "status"]).to_pandas()
     assert list(frame) == ["input_rain", "input_status", "status", "log_weight", "rain"]
+
+
+def test_marginals_show_their_probabilities():
+    assert repr(NET.marginals(targets="rain")).endswith("probs={'rain': [0.2, 0.8]})")
+
+
+def test_a_refusal_names_only_methods_that_answer():
+    model = graph.grid(np.ones((3, 3, 2)), [[2, 1], [1, 2]])
+    with pytest.raises(latens.LimitError, match="approximate method: ") as refusal:
+        model.decode({0: [0]}, max_operations=1)
+    for method in str(refusal.value).rpartition(": ")[2].split(", "):
+        assert list(model.decode({0: 0}, method=method).states) == [0] * 9
+    with pytest.raises(latens.LimitError, match=r"raise the operations limit$"):
+        model.joint([0, 8], max_operations=1)

@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 from latens._arrays import Floats, States
 from latens._errors import InputError
 from latens._native import graph as native
-from latens._results import Result, data_frame, import_pandas, named, result
+from latens._results import MOST_SHOWN, Result, brief, data_frame, import_pandas, named, result
 from latens.graph._core import Core, Name, Positions, spell_states
 from latens.graph._outcome import HasOutcome
 from latens.graph._query import Batch
@@ -116,6 +116,10 @@ class Marginals(_ByVariable):
     _values: Floats
     log_z: Any
     """The log of the weight of the evidence: a float, or one for each row."""
+
+    def __repr__(self) -> str:
+        first = {name: self[name] for name in self.variables[: MOST_SHOWN + 1]}
+        return f"{super().__repr__()[:-1]}, probs={brief(first)})"
 
     @cached_property
     def _starts(self) -> NDArray[np.intp]:

@@ -100,8 +100,7 @@ static latens_status refuse(const lt_exact_query *query, latens_graph_cost cost,
         error, LATENS_LIMIT,
         "exact inference is out of reach: at width %zu it needs %s %.2g operations and %.2g bytes, "
         "and the limits are %.2g operations and %.2g bytes%s; fix some variables (plan suggests "
-        "which), raise the %s limit, or use an approximate method such as belief propagation or "
-        "Gibbs sampling",
+        "which) or raise the %s limit",
         cost.width, cost.at_least ? "more than" : "about", cost.operations, cost.bytes,
         query->max_operations, query->max_bytes, too_long ? "" : ", which no cutset meets together",
         too_long ? "operations" : "memory");

@@ -101,7 +101,7 @@ static void check_refusal(size_t side, bool at_least)
     assert_true(!cost.feasible && cost.width >= 50 && cost.operations > 1e15);
     assert_int_equal(cost.at_least, at_least);
 
-    assert_fails(lt_exact_log_z(&query, &log_z, &test_error), LATENS_LIMIT, "approximate");
+    assert_fails(lt_exact_log_z(&query, &log_z, &test_error), LATENS_LIMIT, "out of reach");
     latens_graph_destroy(graph);
 }
 
