@@ -10,8 +10,8 @@
 
 enum { DEFAULT_PARTICLES = 10000, MOST_PARTICLES = 2000000000 };
 
-enum { AUTO, PARTICLE, KALMAN, EXACT };
-static const char *const methods[] = {"auto", "particle", "kalman", "exact"};
+enum { AUTO, PARTICLE, KALMAN, CHAIN, EXACT };
+static const char *const methods[] = {"auto", "particle", "kalman", "chain", "exact"};
 static const char *const smoothers[] = {"auto", "backward", "ancestry", "fixed_lag"};
 static const char *const resamplings[LT_N_RESAMPLINGS] = {[LT_SYSTEMATIC] = "systematic",
                                                           [LT_STRATIFIED] = "stratified",
@@ -135,6 +135,10 @@ static latens_status set_method(lt_ssm_job *job, size_t asked, latens_error *err
     const lt_lang_program *program = job->model->program;
     if (asked == PARTICLE || (asked == AUTO && !job->automatic))
         return LATENS_OK;
+    if (asked == CHAIN) {
+        job->method = job->likelihood_method = LT_BY_CHAIN;
+        return LATENS_OK;
+    }
     const lt_linear_model *linear = program ? lt_lang_program_linear(program) : NULL;
     const char *obstacle = linear ? linear->obstacle : "it is made of functions";
     if (!obstacle) {
@@ -144,7 +148,12 @@ static latens_status set_method(lt_ssm_job *job, size_t asked, latens_error *err
     job->method = obstacle ? LT_BY_PARTICLES : LT_BY_KALMAN;
     if (!obstacle || asked == AUTO)
         return LATENS_OK;
-    return lt_fail(error, LATENS_INPUT, "the Kalman filter cannot run this model: %s", obstacle);
+    if (asked == EXACT) {
+        job->method = job->likelihood_method = LT_BY_CHAIN;
+        job->not_kalman = obstacle;
+        return LATENS_OK;
+    }
+    return lt_fail(error, LATENS_LIMIT, "the Kalman filter cannot run this model: %s", obstacle);
 }
 
 latens_status lt_ssm_job_init(lt_ssm_job *job, const latens_ssm *model,

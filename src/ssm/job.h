@@ -32,7 +32,8 @@ typedef struct lt_ssm_job {
     const double *params;
     /* The likelihood may be exact where a report that is not linear takes particles. */
     lt_ssm_method method, likelihood_method;
-    bool automatic; /* no method, number of particles or smoother was asked for */
+    const char *not_kalman; /* why, if any exact method was asked for */
+    bool automatic;         /* no method, number of particles or smoother was asked for */
     lt_ssm_smoother smoother;
     size_t lag;
     size_t particles, replicates;

@@ -82,6 +82,8 @@ latens_status latens_ssm_loglik(const latens_ssm *model, const latens_table *dat
     if (!status)
         status = lt_rows_of_data(model, data, runs.job.inputs, &arena, &runs.rows, error);
     if (!status)
+        status = lt_exact_choose(&runs.job, &runs.rows, error);
+    if (!status)
         status = runs.job.likelihood_method == LT_BY_PARTICLES
                      ? run_all(&runs, &arena, estimate, error)
                      : run_exact(&runs.job, &runs.rows, estimate, error);

@@ -15,6 +15,10 @@ struct latens_ssm_online {
 static latens_status start(latens_ssm_online *online, latens_error *error)
 {
     const lt_ssm_job *job = &online->job;
+    if (job->method == LT_BY_CHAIN)
+        return lt_fail(error, LATENS_LIMIT, "the only exact online filter is Kalman's%s%s",
+                       job->not_kalman ? ", which cannot run this model: " : "",
+                       job->not_kalman ? job->not_kalman : "");
     if (job->method == LT_BY_KALMAN) {
         lt_kalman_init(&online->kalman, job, false, &online->arena);
         lt_kalman_init(&online->kalman_backup, job, false, &online->arena);

@@ -139,6 +139,8 @@ latens_status latens_ssm_filter(const latens_ssm *model, const latens_table *dat
         status = lt_rows_of_data(model, data, job.inputs, &arena, &rows, error);
     if (job.automatic && (result->particles || result->weights || result->parents))
         job.method = LT_BY_PARTICLES;
+    else if (!status)
+        status = lt_exact_choose(&job, &rows, error);
     if (!status)
         status = job.method == LT_BY_PARTICLES ? filter_particles(&job, &rows, result, error)
                                                : lt_exact_filter(&job, &rows, result, error);

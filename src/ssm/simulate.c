@@ -262,6 +262,9 @@ latens_status latens_ssm_forecast(const latens_ssm *model, const latens_table *d
         status = lt_rows_of_data(model, data, job.inputs, &arena, &rows, error);
     if (!status) {
         place_inputs(&job, &rows);
+        status = lt_exact_choose(&job, &rows, error);
+    }
+    if (!status) {
         status = job.method == LT_BY_PARTICLES ? forecast_particles(&job, &rows, result, error)
                                                : lt_exact_forecast(&job, &rows, result, error);
     }

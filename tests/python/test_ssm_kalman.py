@@ -279,7 +279,7 @@ def test_auto_gives_way_to_particles_when_they_are_asked_for():
 def test_the_obstacle_is_named(old, new, reason):
     model = ssm.Model(AR2.replace(old, new).replace("NOISE", "1"))
     assert model.filter({"y": [0.1]}).method == "particle"
-    with pytest.raises(latens.InputError, match=reason):
+    with pytest.raises(latens.LimitError, match=reason):
         model.filter({"y": [0.1]}, method="kalman")
 
 

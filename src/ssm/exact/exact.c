@@ -1,10 +1,44 @@
 #include "ssm/exact/exact.h"
 
 #include "base/error.h"
+#include "ssm/exact/finite.h"
 #include "ssm/exact/kalman.h"
 #include "ssm/simulate.h"
 
 #include <math.h>
+
+/* The cases that the chain may go through: unasked, about as long as a particle filter takes. */
+enum { FEW_CASES = 1 << 21, CASES_FOR_ROW = 1000, MOST_CASES = 1 << 26 };
+
+latens_status lt_exact_choose(lt_ssm_job *job, const lt_rows *rows, latens_error *error)
+{
+    const lt_lang_program *program = job->model->program;
+    if (!job->automatic || job->likelihood_method != LT_BY_PARTICLES || !program ||
+        lt_lang_program_structure(program)->endless)
+        return LATENS_OK;
+    lt_finite finite;
+    size_t budget = lt_min(MOST_CASES, FEW_CASES + CASES_FOR_ROW * rows->n);
+    latens_status status = lt_finite_init(&finite, job, rows, budget, error);
+    lt_finite_free(&finite);
+    if (!status)
+        job->method = job->likelihood_method = LT_BY_CHAIN;
+    /* A bad argument may lie where the data rules it out; if not, the particles will meet it. */
+    return status == LATENS_LIMIT || status == LATENS_INPUT ? LATENS_OK : status;
+}
+
+static latens_status open_chain(lt_finite *finite, const lt_ssm_job *job, const lt_rows *rows,
+                                latens_error *error)
+{
+    latens_status status = lt_finite_init(finite, job, rows, MOST_CASES, error);
+    if (status == LATENS_LIMIT)
+        lt_error_within(error, "the chain cannot run this model");
+    if (status == LATENS_LIMIT && job->not_kalman && error) {
+        latens_error chain = *error;
+        return lt_fail(error, status, "the Kalman filter cannot run this model: %s; and %s",
+                       job->not_kalman, chain.message);
+    }
+    return status;
+}
 
 struct lt_exact {
     lt_arena arena;
@@ -21,7 +55,8 @@ latens_status lt_exact_new(const lt_ssm_job *job, const lt_rows *rows, lt_exact 
         return lt_fail_memory(error);
     made->job = job;
     made->rows = rows;
-    lt_kalman_init(&made->kalman, job, false, &made->arena);
+    if (job->likelihood_method == LT_BY_KALMAN)
+        lt_kalman_init(&made->kalman, job, false, &made->arena);
     if (!made->arena.failed)
         return LATENS_OK;
     lt_exact_free(made);
@@ -36,9 +71,26 @@ void lt_exact_free(lt_exact *exact)
     lt_free(exact);
 }
 
+static latens_status chain_loglik(const lt_exact *exact, const double *params, double *loglik,
+                                  latens_error *error)
+{
+    lt_ssm_job job = *exact->job;
+    job.params = params;
+    lt_finite finite;
+    lt_chain_job run = {LT_CHAIN_FILTER, .impossible_is_minus_inf = true};
+    latens_status status = open_chain(&finite, &job, exact->rows, error);
+    if (!status)
+        status = lt_finite_run(&finite, &run, error);
+    lt_finite_free(&finite);
+    *loglik = run.loglik;
+    return status;
+}
+
 latens_status lt_exact_loglik(lt_exact *exact, const double *params, double *loglik,
                               latens_error *error)
 {
+    if (exact->job->likelihood_method == LT_BY_CHAIN)
+        return chain_loglik(exact, params, loglik, error);
     lt_kalman_restart(&exact->kalman, params);
     latens_status status =
         lt_kalman_run(&exact->kalman, exact->rows, exact->job->inputs, NULL, NULL, error);
@@ -88,9 +140,26 @@ latens_status lt_exact_update(lt_kalman *kalman, const lt_rows *rows, latens_ssm
     return status;
 }
 
+static latens_status chain_filter(const lt_ssm_job *job, const lt_rows *rows,
+                                  latens_ssm_filtered *result, latens_error *error)
+{
+    lt_finite finite;
+    double loglik = 0;
+    latens_status status = open_chain(&finite, job, rows, error);
+    if (!status)
+        status = open_filtered(job, rows->n, result, error);
+    if (!status)
+        status = lt_finite_filter(&finite, result, &loglik, error);
+    lt_exact_estimate(job, LT_BY_CHAIN, loglik, &result->estimate);
+    lt_finite_free(&finite);
+    return status;
+}
+
 latens_status lt_exact_filter(const lt_ssm_job *job, const lt_rows *rows,
                               latens_ssm_filtered *result, latens_error *error)
 {
+    if (job->method == LT_BY_CHAIN)
+        return chain_filter(job, rows, result, error);
     lt_exact *exact;
     latens_status status = lt_exact_new(job, rows, &exact, error);
     if (!status)
@@ -99,9 +168,24 @@ latens_status lt_exact_filter(const lt_ssm_job *job, const lt_rows *rows,
     return status;
 }
 
+static latens_status chain_smooth(const lt_ssm_job *job, const lt_rows *rows, lt_stream stream,
+                                  latens_ssm_smoothed *result, latens_error *error)
+{
+    lt_finite finite;
+    double loglik = 0;
+    latens_status status = open_chain(&finite, job, rows, error);
+    if (!status)
+        status = lt_finite_smooth(&finite, stream, result, &loglik, error);
+    lt_exact_estimate(job, LT_BY_CHAIN, loglik, &result->estimate);
+    lt_finite_free(&finite);
+    return status;
+}
+
 static latens_status smooth(const lt_ssm_job *job, const lt_rows *rows, lt_stream stream,
                             latens_ssm_smoothed *result, latens_error *error)
 {
+    if (job->method == LT_BY_CHAIN)
+        return chain_smooth(job, rows, stream, result, error);
     lt_arena arena = {0};
     lt_kalman kalman;
     lt_kalman_init(&kalman, job, true, &arena);
@@ -156,9 +240,25 @@ latens_status lt_exact_forecast_from(const lt_kalman *kalman, const lt_rows *inp
     return lt_forecast_from(&origin, inputs, result, error);
 }
 
+static latens_status chain_forecast(const lt_ssm_job *job, const lt_rows *rows,
+                                    latens_ssm_simulated *result, latens_error *error)
+{
+    lt_finite finite;
+    double loglik = 0;
+    latens_status status = open_chain(&finite, job, rows, error);
+    if (!status)
+        status = lt_finite_forecast(&finite, result, &loglik, error);
+    lt_exact_estimate(job, LT_BY_CHAIN, loglik, &result->estimate);
+    result->estimate.exact = false;
+    lt_finite_free(&finite);
+    return status;
+}
+
 latens_status lt_exact_forecast(const lt_ssm_job *job, const lt_rows *rows,
                                 latens_ssm_simulated *result, latens_error *error)
 {
+    if (job->method == LT_BY_CHAIN)
+        return chain_forecast(job, rows, result, error);
     lt_exact *exact;
     latens_status status = lt_exact_new(job, rows, &exact, error);
     if (!status)

@@ -4,6 +4,10 @@
 
 #include "ssm/job.h"
 
+/* Gives an automatic job that would take particles the chain, if that is cheap for these rows. */
+latens_status lt_exact_choose(lt_ssm_job *job, const lt_rows *rows,
+                              latens_error *error) LATENS_MUST_CHECK;
+
 /* A model with its data, for one thread at a time. */
 typedef struct lt_exact lt_exact;
 

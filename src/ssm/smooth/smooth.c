@@ -89,6 +89,8 @@ latens_status latens_ssm_smooth(const latens_ssm *model, const latens_table *dat
     if (!status)
         status = lt_rows_of_data(model, data, job.inputs, &arena, &rows, error);
     if (!status)
+        status = lt_exact_choose(&job, &rows, error);
+    if (!status)
         status = job.method == LT_BY_PARTICLES ? smooth_particles(&job, &rows, result, error)
                                                : lt_exact_smooth(&job, &rows, result, error);
     lt_arena_free(&arena);

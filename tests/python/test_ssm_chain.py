@@ -1,0 +1,127 @@
+"""Models with few joint values, against sums over all their paths."""
+
+from collections import defaultdict
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import latens
+from latens import hmm, ssm
+from support import ROOT
+
+EPIDEMIC = """
+    time day from 0 by 0.5
+    accumulate cases
+    param contact = 1.5
+    initial { sick ~ binomial(2, 0.7); cases = 0 }
+    step {
+      let new ~ binomial(3 - sick, 1 - exp(-dt * (0.2 + contact * sick / 3)))
+      let well ~ binomial(sick, 1 - exp(-dt * (1 + t / 4)))
+      sick = sick + new - well
+      cases = cases + new
+    }
+    observe { y ~ poisson(0.1 + cases + cases[-1] / 2); report load = sick * y }"""
+
+
+def epidemic_paths(days, ys):
+    """Every course of (sick, cases) over the rows, with its probability jointly with the data."""
+    paths = {((), sick): stats.binom.pmf(sick, 2, 0.7) for sick in range(3)}
+    for before, day, y in zip([0, *days], days, ys, strict=False):
+        steps = int(np.ceil((day - before) / 0.5))
+        within = {(path, sick, 0): prob for (path, sick), prob in paths.items()}
+        for k in range(steps):
+            dt, moved = (day - before) / steps, defaultdict(float)
+            catch = [1 - np.exp(-dt * (0.2 + 1.5 * sick / 3)) for sick in range(4)]
+            mend = 1 - np.exp(-dt * (1 + (before + k * dt) / 4))
+            news = [stats.binom.pmf(range(4 - sick), 3 - sick, catch[sick]) for sick in range(4)]
+            wells = [stats.binom.pmf(range(sick + 1), sick, mend) for sick in range(4)]
+            for (path, sick, cases), prob in within.items():
+                for (new, well), chance in np.ndenumerate(np.outer(news[sick], wells[sick])):
+                    moved[path, sick + new - well, cases + new] += prob * chance
+            within = moved
+        rates = [0.1 + cases + (path[-1][1] / 2 if path else 0) for path, _, cases in within]
+        likelihoods = np.nan_to_num(stats.poisson.pmf(y, rates), nan=1)
+        paths = {
+            ((*path, (sick, cases)), sick): prob * likelihood
+            for ((path, sick, cases), prob), likelihood in zip(
+                within.items(), likelihoods, strict=True
+            )
+        }
+    return np.array([path for path, _ in paths]), np.array(list(paths.values()))
+
+
+def test_sub_steps_accumulators_and_changing_transitions():
+    days, ys = [0.8, 0.8, 1.3, 2], [1, 0, np.nan, 2]
+    model, data = ssm.Model(EPIDEMIC), {"day": days, "y": ys}
+    filtered, smoothed = model.filter(data), model.smooth(data, draws=20_000, seed=1)
+    assert (filtered.method, filtered.exact, smoothed.smoother) == ("chain", True, "exact")
+    for row in range(4):
+        paths, probs = epidemic_paths(days[: row + 1], ys)
+        assert filtered.increments[: row + 1].sum() == pytest.approx(np.log(probs.sum()), 1e-11)
+        mean = np.average(paths, 0, probs)
+        assert filtered.mean["cases"][row] == pytest.approx(mean[row, 1], 1e-11)
+    sd = np.sqrt(np.average((paths - mean) ** 2, 0, probs))
+    assert model.loglik(data) == pytest.approx(np.log(probs.sum()), 1e-12)
+    assert smoothed.mean["sick"] == pytest.approx(mean[:, 0], 1e-11)
+    assert smoothed.sd["cases"] == pytest.approx(sd[:, 1], 1e-11)
+    assert smoothed.mean["load"] == pytest.approx(mean[:, 0] * ys, 1e-11, nan_ok=True)
+    product = smoothed.paths["sick"][:, 0] * smoothed.paths["sick"][:, 3]
+    exact = np.average(paths[:, 0, 0] * paths[:, 3, 0], 0, probs)
+    assert abs(product.mean() - exact) < 4 * product.std() / np.sqrt(20_000)
+
+
+def test_a_hidden_markov_model_in_the_language():
+    transition = np.random.default_rng(1).dirichlet(np.ones(3), 3)
+    twin = hmm.Model([0.2, 0.8, 0], transition, hmm.Normal([0, 1, 3], [1, 1, 1]))
+    model = ssm.Model(f"""
+        const moves = {transition.tolist()}
+        const means = [0, 1, 3]
+        initial {{ s ~ bernoulli(0.8) }}
+        step    {{ s ~ categorical(moves.(s)) }}
+        observe {{ y ~ normal(means.(s), 1) }}""")
+    y = twin.sample(3000, seed=1).observations
+    smoothed = model.smooth(y, draws=0)
+    assert smoothed.loglik == pytest.approx(twin.loglik(y), 1e-12)
+    assert smoothed.mean["s"] == pytest.approx(twin.smooth(y).probs @ [0, 1, 2], abs=1e-11)
+    ahead = model.forecast(y, steps=2, seed=1)
+    assert (ahead.method, ahead.exact) == ("chain", False)
+    assert ahead.mean["s"] == pytest.approx(twin.forecast(y, 2).probs @ [0, 1, 2], abs=0.04)
+
+
+def echo(lag):
+    return ssm.Model(f"""
+        initial {{ x = 0 }}
+        step    {{ x ~ bernoulli(if x[-{lag}] then 0.9 else 0.3) }}
+        observe {{ y ~ bernoulli(0.2 + 0.5 * x) }}""")
+
+
+def test_4096_joint_values_and_no_more():
+    """A state that looks back k steps is k chains that take turns."""
+    y = np.random.default_rng(1).integers(0, 2, 121)
+    rule = [[0.7, 0.3], [0.1, 0.9]]
+    single = hmm.Model(rule[0], rule, hmm.Categorical([[0.8, 0.2], [0.3, 0.7]]))
+    exact = np.log([0.8, 0.2][y[0]]) + sum(single.loglik(y[1 + k :: 12]) for k in range(12))
+    assert echo(12).loglik(y) == pytest.approx(exact, 1e-12)
+    assert echo(13).loglik(y, seed=1).method == "particle"
+    with pytest.raises(latens.LimitError, match="more than 4096 joint values"):
+        echo(13).loglik(y, method="chain")
+
+
+def test_multinomial_draws_and_a_state_that_only_grows():
+    model = ssm.Model("""
+        initial { x = 0 }
+        step    { let v ~ multinomial(2, [0.2, 0.3, 0.5]); x = x + v.(2) }
+        observe { y ~ binomial(x, 1) }""")
+    y = [0, None, None, 4]
+    assert model.loglik(y, method="exact") == pytest.approx(stats.binom.logpmf(4, 6, 0.5), 1e-12)
+    assert model.loglik([0, 1, 4]) == -np.inf
+    with pytest.raises(latens.ImpossibleError, match="row 2"):
+        model.filter([0, 1, 4])
+    assert (len(model.smooth([]).mean["x"]), model.loglik([0])) == (0, 0)
+
+
+def test_exact_gives_both_reasons():
+    model = ssm.load(ROOT / "examples" / "fibonacci.ssm")
+    with pytest.raises(latens.LimitError, match=r"(?s)not a normal.*endlessly many values"):
+        model.loglik([4, 11], method="exact")
