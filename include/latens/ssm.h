@@ -40,6 +40,7 @@ typedef struct latens_ssm_description {
     const char *const *columns;
     size_t n_inputs;
     const char *const *inputs;
+    size_t n_param_values;
     const double *param_values; /* the scalars of `params` */
     size_t n_params;
     const latens_ssm_variable *params;

@@ -24,7 +24,7 @@ typedef struct {
 } code_instruction;
 
 /* Where one of the phase's arrays is: in a table of lt_lang_particles, or the machine's own. */
-typedef enum { IN_HISTORY, IN_NEXT, IN_REPORTS, IN_DATA, IN_REGISTERS } code_table;
+typedef enum { IN_HISTORY, IN_NEXT, IN_REPORTS, IN_DATA, IN_PARAMS, IN_REGISTERS } code_table;
 
 typedef struct {
     code_table table;

@@ -26,8 +26,9 @@ enum {
 
 typedef struct {
     lang_source source;
-    lt_arena scratch; /* freed when the compilation ends */
-    lt_arena *kept;   /* the program's */
+    lt_arena scratch;                         /* freed when the compilation ends */
+    lt_arena *kept;                           /* the program's */
+    const bool *per_particle, *without_prior; /* as in lt_lang_options */
     size_t bytes;
     lang_span current; /* the statement in hand, which a limit is blamed on */
     latens_status status;

@@ -103,11 +103,27 @@ static void declare_param(lowering *lower, const syntax_declaration *declaration
                                .high = highs ? highs[i] : INFINITY,
                                .includes_low = declaration->includes_low,
                                .includes_high = declaration->includes_high,
-                               .has_prior = declaration->has_prior};
+                               .has_prior = declaration->has_prior,
+                               .text_start = declaration->value_span.start,
+                               .text_end = declaration->value_span.end};
         char text[2 * LANG_MOST_NAME];
         if (!lt_param_admits(&param, param.value, text, sizeof text))
             lt_compiler_fail(lower->compiler, value.span, "%s", text);
         LIST_ADD(lower->compiler, scope->params, param);
+    }
+}
+
+static void declare_prior(lowering *lower, const syntax_declaration *declaration)
+{
+    const global_name *global = &lower->scope->globals[declaration->name.symbol];
+    if (lower->compiler->without_prior && lower->compiler->without_prior[global->first])
+        return;
+    const lt_dist_family *family =
+        lt_lower_prior(lower, &declaration->prior, lt_read_name(lower, declaration->name));
+    for (size_t i = 0; i < shape_size(global->shape); i++) {
+        lt_lang_param *param = &lower->scope->params.items[global->first + i];
+        param->whole = family->value.domain == LT_DIST_WHOLE;
+        param->simplex = family == lt_dist_get(LT_DIST_DIRICHLET);
     }
 }
 
@@ -188,8 +204,7 @@ void lt_declare_all(lowering *lower)
         if (declarations[i].kind == DECLARE_TIME)
             declare_time(lower, &declarations[i]);
         if (declarations[i].has_prior)
-            lt_lower_prior(lower, &declarations[i].prior,
-                           lt_read_name(lower, declarations[i].name));
+            declare_prior(lower, &declarations[i]);
     }
     const syntax_block *observe = &scope->syntax->blocks[BLOCK_OBSERVE];
     for (size_t i = 0; i < observe->statements.count; i++) {

@@ -212,7 +212,8 @@ static void check_constants(lowering *lower, const lang_call *call)
     }
 }
 
-void lt_lower_prior(lowering *lower, const syntax_distribution *prior, lang_value param)
+const lt_dist_family *lt_lower_prior(lowering *lower, const syntax_distribution *prior,
+                                     lang_value param)
 {
     lang_call call = lt_lower_call(lower, prior);
     if (call.shape.rank && !shapes_match(call.shape, param.shape))
@@ -221,4 +222,5 @@ void lt_lower_prior(lowering *lower, const syntax_distribution *prior, lang_valu
     check_constants(lower, &call);
     for (size_t i = 0; i < shape_size(param.shape); i += call_draw_size(&call))
         lt_weigh_draw(lower, &call, i, param.ids + i, 1);
+    return call.site->family;
 }

@@ -237,7 +237,8 @@ void lt_weigh_draw(lowering *lower, const lang_call *call, size_t first, const s
 void lt_weigh(lowering *lower, ssa_id amount, lang_span span, size_t column);
 lang_value lt_draw_all(lowering *lower, const lang_call *call, lang_shape shape);
 void lt_lower_observation(lowering *lower, const syntax_statement *statement);
-void lt_lower_prior(lowering *lower, const syntax_distribution *prior, lang_value param);
+const lt_dist_family *lt_lower_prior(lowering *lower, const syntax_distribution *prior,
+                                     lang_value param);
 
 /* ---- proposals.c ---- */
 

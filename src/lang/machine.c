@@ -235,11 +235,10 @@ static latens_status run_blocks(block_run *run, const lt_lang_shared *shared,
 {
     const lt_lang_machine *machine = run->machine;
     const code_phase *code = shared->code;
-    double *const *tables[] = {[IN_HISTORY] = particles->history,
-                               [IN_NEXT] = particles->next,
-                               [IN_REPORTS] = particles->reports,
-                               [IN_DATA] = particles->data,
-                               [IN_REGISTERS] = machine->registers};
+    double *const *tables[] = {
+        [IN_HISTORY] = particles->history, [IN_NEXT] = particles->next,
+        [IN_REPORTS] = particles->reports, [IN_DATA] = particles->data,
+        [IN_PARAMS] = particles->params,   [IN_REGISTERS] = machine->registers};
     size_t block_size = machine->program->block_size;
     latens_status status = LATENS_OK;
     for (size_t done = 0; done < particles->count && !status; done += block_size) {

@@ -61,6 +61,9 @@ static _Noreturn void fail_unknown(lowering *lower, syntax_name name)
 
 static ssa_id leaf(lowering *lower, ssa_op op, size_t index, size_t lag)
 {
+    const bool *per_particle = lower->compiler->per_particle;
+    if (op == SSA_PARAM && per_particle && per_particle[index])
+        op = SSA_PARTICLE_PARAM;
     ssa_node node = {.op = op, .index = (uint32_t)index, .lag = (uint32_t)lag};
     return lt_ssa_add(&lower->graph, node, NULL, 0);
 }

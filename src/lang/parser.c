@@ -231,7 +231,9 @@ static void parse_valued(lang_parser *parser, declaration_kind kind)
 {
     syntax_declaration declaration = {.kind = kind, .name = parse_name(parser)};
     expect(parser, TOKEN_ASSIGN, "\"=\" and a value", "");
+    const lang_token *first = parser->next;
     declaration.value = lt_parse_expression(parser);
+    declaration.value_span = parser_span_from(parser, first);
     if (kind == DECLARE_PARAM) {
         if (accept_word(parser, "in"))
             parse_range(parser, &declaration);

@@ -87,7 +87,10 @@ latens_status lt_lang_compile(const char *text, size_t length, const lt_lang_opt
                        options->file_name ? options->file_name : "the text", length,
                        LANG_MOST_TEXT);
     lt_arena kept = {0};
-    lang_compiler compiler = {.kept = &kept, .error = error};
+    lang_compiler compiler = {.kept = &kept,
+                              .per_particle = options->per_particle,
+                              .without_prior = options->without_prior,
+                              .error = error};
     latens_status status = try_compile(&compiler, text, length, options, program);
     lt_arena_free(&compiler.scratch);
     if (status)
@@ -120,6 +123,17 @@ bool lt_lang_program_reads(const lt_lang_program *program, lt_lang_phase phase, 
 {
     return program->phases[phase]->reads[place] ||
            (phase == LANG_STEP_GUIDED && program->phases[LANG_STEP]->reads[place]);
+}
+
+bool lt_lang_program_reads_param(const lt_lang_program *program, lt_lang_phase phase, size_t param)
+{
+    const code_phase *code = program->phases[phase];
+    bool reads = false;
+    for (size_t i = 0; i < code->n_shared; i++)
+        reads |= code->shared[i].op == SSA_PARAM && code->shared[i].index == param;
+    for (size_t i = 0; i < code->n_arrays; i++)
+        reads |= code->arrays[i].table == IN_PARAMS && code->arrays[i].index == param;
+    return reads;
 }
 
 latens_status lt_lang_program_check_params(const lt_lang_program *program, const double *params,

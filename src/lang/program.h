@@ -48,6 +48,10 @@ typedef struct {
     double low, high; /* -inf and inf without a range */
     bool includes_low, includes_high;
     bool has_prior;
+    bool whole;   /* its prior is of whole numbers */
+    bool simplex; /* its prior makes its variable add up to 1 */
+    /* The bytes of its variable's value in the text, counted after any byte-order mark. */
+    size_t text_start, text_end;
 } lt_lang_param;
 
 typedef struct {
@@ -117,6 +121,7 @@ typedef struct {
     double *const *next;    /* n_states */
     double *const *reports; /* n_reports; NaN where a cell that the report reads is missing */
     double *const *data;    /* n_data; the sampled phases only. NaN as in lt_lang_moment.data */
+    double *const *params;  /* n_params; only those of lt_lang_options.per_particle are read */
     double *log_weights;    /* -inf stays -inf and causes no error, though its state may become NaN;
                                never becomes NaN or +inf. May be NULL, meaning that all are alive,
                                in a phase that adds nothing to it. */
@@ -136,6 +141,9 @@ typedef struct lt_lang_machine lt_lang_machine; /* one thread's registers for on
 typedef struct {
     const char *file_name; /* for messages; NULL gives "model" */
     bool unoptimised;
+    /* NULL, or a flag for each scalar parameter, as an earlier compilation listed them. */
+    const bool *per_particle;  /* each particle has a value of its own */
+    const bool *without_prior; /* its variable's prior is left out */
 } lt_lang_options;
 
 /* `options` may be NULL. The program keeps its own copy of the text. */
@@ -160,6 +168,9 @@ const lt_lang_structure *lt_lang_program_structure(const lt_lang_program *progra
 
 /* Whether the phase reads this place of `history`. Other places may be NULL or stale. */
 bool lt_lang_program_reads(const lt_lang_program *program, lt_lang_phase phase, size_t place);
+
+/* Whether the phase reads this scalar parameter; with LANG_N_PHASES, whether the priors do. */
+bool lt_lang_program_reads_param(const lt_lang_program *program, lt_lang_phase phase, size_t param);
 
 /* Refuses values (n_params of them) that are NaN or outside their declared ranges. */
 latens_status lt_lang_program_check_params(const lt_lang_program *program, const double *params,

@@ -31,6 +31,8 @@ static uint32_t outside_array(scheduler *plan, const ssa_node *node)
     const lt_lang_declarations *declared = plan->declarations;
     if (node->op == SSA_STORE_NEXT)
         return add_array(plan, IN_NEXT, node->index);
+    if (node->op == SSA_PARTICLE_PARAM)
+        return add_array(plan, IN_PARAMS, node->index);
     if (node->op == SSA_STORE_REPORT)
         return add_array(plan, IN_REPORTS, node->index);
     if (node->op == SSA_STORE_DATA || node->op == SSA_SAMPLED_DATA)
@@ -118,7 +120,7 @@ static void place_distribution(scheduler *plan, ssa_id id, code_instruction *ins
 static void schedule_varying(scheduler *plan, ssa_id id)
 {
     const ssa_node *node = ssa_at(plan->graph, id);
-    if (node->op == SSA_HISTORY || node->op == SSA_SAMPLED_DATA) {
+    if (node->op < SSA_COPY) {
         plan->places[id] = outside_array(plan, node);
         return;
     }

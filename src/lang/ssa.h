@@ -22,6 +22,7 @@ typedef enum {
     SSA_ROW,
     SSA_HISTORY,
     SSA_SAMPLED_DATA,
+    SSA_PARTICLE_PARAM,
 
     /* Functions of their operands alone. */
     SSA_COPY,

@@ -102,6 +102,7 @@ typedef struct {
     declaration_kind kind;
     syntax_name name;
     syntax_range value;
+    lang_span value_span;
     syntax_range low, high;
     bool includes_low, includes_high;
     bool has_prior;

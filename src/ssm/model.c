@@ -84,6 +84,7 @@ static void describe_givens(latens_ssm *model)
     description->columns = columns;
     description->n_inputs = declared->n_inputs;
     description->inputs = inputs;
+    description->n_param_values = declared->n_params;
     description->param_values = values;
     description->n_params = declared->n_param_variables;
     description->params = params;

@@ -104,6 +104,7 @@ static lt_lang_particles particles_in(const lt_walk *walk, const lt_rings *rings
                                .next = rings->next,
                                .reports = rings->reports,
                                .data = rings->data,
+                               .params = walk->riders.values,
                                .log_weights = walk->setup.log_weights,
                                .start = start,
                                .count = count,
@@ -148,6 +149,8 @@ static latens_status run_span(const lt_walk *walk, const struct lt_worker *worke
     lt_rings rings = lt_cloud_rings(&walk->cloud, worker->tables);
     if (walk->parents)
         inherit(walk, &rings, start, count);
+    if (walk->sets_out && walk->riders.set_out)
+        walk->riders.set_out(walk->riders.context, start, count, walk->parents);
     if (walk->starts_row)
         start_row(walk, &rings, start, count);
     lt_lang_particles particles = particles_in(walk, &rings, start, count);
@@ -198,7 +201,7 @@ static latens_status run_pass(lt_walk *walk, latens_error *error)
             lt_rings_turn_step(&walk->cloud, &walk->cloud.rings);
     }
     walk->parents = NULL;
-    walk->starts_row = false;
+    walk->sets_out = walk->starts_row = false;
     return status;
 }
 
@@ -243,6 +246,7 @@ static latens_status add_stage(lt_walk *walk, enum stage_kind kind, bool last, d
 latens_status lt_walk_advance(lt_walk *walk, const int32_t *parents, latens_error *error)
 {
     const lt_clock *clock = &walk->course.clock;
+    walk->sets_out = true;
     walk->starts_row = clock->n_rows > 0;
     walk->parents = parents;
     walk->n_stages = 0;

@@ -13,6 +13,15 @@
  * lt_cloud_values, and NULL unless the walk reports. */
 typedef void (*lt_arrival)(void *context, size_t block, size_t n, const double *const *values);
 
+/* Parameters of which each particle has its own value, for a program compiled that way. */
+typedef struct lt_riders {
+    double *const *values; /* as lt_lang_particles.params */
+    /* Called from any thread to set the values of a block that sets out for a row. `parents` is as
+     * for lt_walk_advance. */
+    void (*set_out)(void *context, size_t start, size_t count, const int32_t *parents);
+    void *context;
+} lt_riders;
+
 typedef struct lt_walk_setup {
     const latens_ssm *model;
     const double *params;
@@ -30,6 +39,7 @@ typedef struct lt_walk {
     lt_course course;
     lt_cloud cloud;
     uint64_t n_steps; /* taken so far */
+    lt_riders riders; /* none at first */
 
     lt_arena *arena;
     size_t span; /* the particles of one run */
@@ -39,7 +49,7 @@ typedef struct lt_walk {
     struct lt_stage *stages;
     /* What the next pass over the particles does first. */
     const int32_t *parents;
-    bool starts_row;
+    bool sets_out, starts_row;
 } lt_walk;
 
 /* The arena must outlive the walk. Call lt_walk_free even after a failure. */
