@@ -39,7 +39,7 @@ const cli_command ssm_loglik = {
     .arguments = "MODEL DATA",
     .summary = "estimate the log-likelihood of the data",
     .example = "latens ssm loglik examples/fibonacci.ssm examples/fibonacci.csv --replicates 10",
-    .takes = CLI_TAKES_DATA | CLI_TAKES_SEED,
+    .takes = CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_BY,
     .run = run_loglik};
 
 static latens_status write_filtered(const ssm_report *report, const latens_ssm_filtered *result,
@@ -55,19 +55,23 @@ static latens_status write_filtered(const ssm_report *report, const latens_ssm_f
     latens_status status = cli_write_json(run, &json, error);
     if (status)
         return status;
-    const size_t shape[] = {report->n_rows, particles->count};
     ssm_json_estimate(json, report->request, &result->estimate);
     ssm_json_summary(json, report);
-    lt_json_numbers(json, "increments", result->increments, 1, shape);
-    lt_json_numbers(json, "ess", result->ess, 1, shape);
+    cli_json_rows(json, "increments", report->about, result->increments, 0);
+    cli_json_rows(json, "ess", report->about, result->ess, 0);
     lt_json_begin_array(json, "resampled");
     for (size_t row = 0; row < report->n_rows; row++)
-        lt_json_bool(json, NULL, result->resampled[row]);
+        lt_json_bool(json, NULL, result->resampled[ssm_row_at(report, row)]);
     lt_json_end_array(json);
     if (result->particles) {
         ssm_json_draws(json, "particles", report, particles, 0, report->width);
-        lt_json_numbers(json, "weights", result->weights, 2, shape);
-        lt_json_integers(json, "parents", result->parents, 2, shape);
+        cli_json_rows(json, "weights", report->about, result->weights, particles->count);
+        lt_json_begin_array(json, "parents");
+        for (size_t row = 0; row < report->n_rows; row++)
+            lt_json_integers(json, NULL,
+                             result->parents + ssm_row_at(report, row) * particles->count, 1,
+                             &particles->count);
+        lt_json_end_array(json);
     }
     return LATENS_OK;
 }
@@ -115,7 +119,7 @@ const cli_command ssm_filter = {
     .summary = "estimate each row's states, given the data up to it",
     .example =
         "latens ssm filter examples/fibonacci.ssm examples/fibonacci.csv --quantiles 0.05,0.95",
-    .takes = CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_KEEP,
+    .takes = CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_BY | CLI_TAKES_KEEP,
     .run = run_filter};
 
 struct smoothing {
@@ -142,8 +146,8 @@ static latens_status write_smoothed(const ssm_report *report, const latens_ssm_s
     ssm_json_draws(json, "paths", report, &paths, 0, report->width);
     lt_json_string(json, "smoother", result->smoother);
     lt_json_count(json, "lag", result->lag);
-    lt_json_numbers(json, "ancestors", result->ancestors, 1, &report->n_rows);
-    lt_json_numbers(json, "ess", result->ess, 1, &report->n_rows);
+    cli_json_rows(json, "ancestors", report->about, result->ancestors, 0);
+    cli_json_rows(json, "ess", report->about, result->ess, 0);
     return LATENS_OK;
 }
 
@@ -200,5 +204,5 @@ const cli_command ssm_smooth = {
     .details = "Exact where the model allows it. With particles, a row's summary is no better\n"
                "than a sample of the size in its column \"ess\".",
     .example = "latens ssm smooth examples/fibonacci.ssm examples/fibonacci.csv --particles 100000",
-    .takes = CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_KEEP,
+    .takes = CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_BY | CLI_TAKES_KEEP,
     .run = run_smooth};

@@ -24,6 +24,23 @@ typedef struct ssm_draws {
     const int32_t *parents;
 } ssm_draws;
 
+/* Up to three axes of an array, which come before those of a variable. */
+typedef struct ssm_axes {
+    size_t count, lengths[5], steps[5];
+    size_t value_step;
+    const size_t *order; /* NULL, or as in cli_block, for `row_axis` */
+    size_t row_axis;
+} ssm_axes;
+
+/* The result's row that answers a row of the file. */
+static inline size_t ssm_row_at(const ssm_report *report, size_t row)
+{
+    return report->about && report->about->order ? report->about->order[row] : row;
+}
+
+/* A column of every `step`th value. */
+latens_column ssm_strided(const char *name, const double *values, size_t step);
+
 double *ssm_new_numbers(const ssm_request *request, size_t n_rows, size_t width);
 latens_ssm_estimate ssm_new_estimate(const ssm_request *request);
 latens_ssm_summary ssm_new_summary(const ssm_report *report);
@@ -40,6 +57,8 @@ latens_status ssm_write_draws(const ssm_report *report, const ssm_draws *draws,
 
 void ssm_json_estimate(lt_json_writer *json, const ssm_request *request,
                        const latens_ssm_estimate *estimate);
+void ssm_json_variable(lt_json_writer *json, const latens_ssm_variable *variable,
+                       const double *values, const ssm_axes *axes);
 void ssm_json_summary(lt_json_writer *json, const ssm_report *report);
 /* An array for each name from value `first` up to `end`, shaped as in Python. */
 void ssm_json_draws(lt_json_writer *json, const char *key, const ssm_report *report,

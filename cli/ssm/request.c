@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { MOST_OPTIONS = 16 };
+enum { MOST_OPTIONS = 24 };
 
 /* Options that are still text. */
 struct words {
@@ -23,7 +23,7 @@ static size_t append(cli_option *all, size_t count, const cli_option *more)
 static void parse(ssm_request *request, const ssm_verb *verb, struct words *words)
 {
     latens_ssm_options *options = &request->options;
-    size_t particles = request->particles;
+    size_t particles = verb->estimates ? 0 : request->particles;
     const cli_option filtering[] = {
         {"particles", CLI_COUNT, &particles, "N", "of each replicate"},
         {"replicates", CLI_COUNT, &options->replicates, "N",
@@ -40,7 +40,8 @@ static void parse(ssm_request *request, const ssm_verb *verb, struct words *word
         {0}};
     const cli_option common[] = {
         {"param", CLI_PAIRS, &words->params, "NAME=VALUE",
-         "replace a parameter's value, with commas between a vector's; may be repeated"},
+         "replace a parameter's value, with commas between a vector's, or each series'; may be "
+         "repeated"},
         {"inputs", CLI_TEXT, &words->inputs, "FILE", "a table of the model's inputs and its time"},
         {0}};
     cli_option all[MOST_OPTIONS] = {0};
@@ -53,7 +54,7 @@ static void parse(ssm_request *request, const ssm_verb *verb, struct words *word
         options->particles = particles;
 }
 
-static const double *numbers_of(cli_run *run, const char *option, const char *text, size_t *count)
+const double *ssm_numbers_of(cli_run *run, const char *option, const char *text, size_t *count)
 {
     cli_list items = cli_split(run, text);
     double *numbers = LT_NEW(&run->arena, double, items.count);
@@ -75,12 +76,12 @@ static latens_status read_numbers(ssm_request *request, const struct words *word
     for (size_t i = 0; params && i < n_params; i++) {
         params[i].name = words->params.keys.items[i];
         params[i].values =
-            numbers_of(run, "param", words->params.values.items[i], &params[i].n_values);
+            ssm_numbers_of(run, "param", words->params.values.items[i], &params[i].n_values);
     }
     request->options.params = params;
     request->options.n_params = n_params;
     if (words->quantiles)
-        request->probs = numbers_of(run, "quantiles", words->quantiles, &request->n_probs);
+        request->probs = ssm_numbers_of(run, "quantiles", words->quantiles, &request->n_probs);
     if (run->arena.failed)
         return lt_fail_memory(error);
     return latens_ssm_particles(&request->options, &request->particles, error);
@@ -141,31 +142,53 @@ static latens_status read_table(ssm_request *request, cli_request wanted, size_t
     return status ? status : cli_input_read(input, (cli_extent){0}, block, error);
 }
 
+/* With the column of --by, it has the data's series in their order. Without, it serves them all. */
+static latens_status read_inputs(ssm_request *request, const char *path, latens_error *error)
+{
+    cli_run *run = request->run;
+    cli_request wanted = {.path = path, .columns = names_to_read(request, false)};
+    if (run->by && strcmp(path, "-") != 0) {
+        cli_input *glance;
+        size_t column;
+        latens_status status = cli_input_open(run, wanted, &glance, error);
+        if (status)
+            return status;
+        wanted.by = cli_input_find(glance, run->by, &column, NULL) ? NULL : run->by;
+    }
+    const cli_block *inputs = NULL, *data = request->data;
+    latens_status status = read_table(request, wanted, request->about->n_inputs, &inputs, error);
+    if (status)
+        return status;
+    request->options.inputs = &inputs->table;
+    for (size_t s = 0; wanted.by && s < data->table.n_sequences; s++) {
+        if (s >= inputs->table.n_sequences || strcmp(inputs->ids[s], data->ids[s]) != 0)
+            return lt_fail(error, LATENS_INPUT,
+                           "%s: series %zu should be \"%s\"; list the data's series in their order",
+                           path, s + 1, data->ids[s]);
+    }
+    return LATENS_OK;
+}
+
 static latens_status read_tables(ssm_request *request, const ssm_verb *verb,
                                  const char *inputs_path, latens_error *error)
 {
     const cli_run *run = request->run;
-    size_t n_inputs = request->about->n_inputs;
-    if (inputs_path) {
-        const cli_block *inputs = NULL;
-        cli_request wanted = {.path = inputs_path, .columns = names_to_read(request, false)};
-        latens_status status = read_table(request, wanted, n_inputs, &inputs, error);
-        if (status)
-            return status;
-        request->options.inputs = &inputs->table;
+    latens_status status = LATENS_OK;
+    if (run->arguments.count > 1) {
+        cli_request wanted = {.path = run->arguments.items[1],
+                              .by = run->by,
+                              .passes_through = run->command->takes & CLI_TAKES_KEEP,
+                              .columns = names_to_read(request, verb->filters)};
+        status = read_table(request, wanted, inputs_path ? request->about->n_inputs : 0,
+                            &request->data, error);
     }
-    if (run->arguments.count < 2)
-        return LATENS_OK;
-    cli_request wanted = {.path = run->arguments.items[1],
-                          .passes_through = run->command->takes & CLI_TAKES_KEEP,
-                          .columns = names_to_read(request, verb->filters)};
-    latens_status status =
-        read_table(request, wanted, inputs_path ? n_inputs : 0, &request->data, error);
-    if (!status && request->numbered && request->options.dated && request->data->table.n_rows)
+    if (!status && inputs_path)
+        status = read_inputs(request, inputs_path, error);
+    if (!status && request->numbered && request->options.dated && request->data && request->data->table.n_rows)
         return lt_fail(
             error, LATENS_INPUT,
             "one of %s and %s gives its times as dates, and the other as numbers; write both alike",
-            wanted.path, inputs_path);
+            run->arguments.items[1], inputs_path);
     return status;
 }
 
@@ -187,13 +210,14 @@ latens_status ssm_serve(cli_run *run, const ssm_verb *verb, latens_error *error)
     if (!status)
         status = cli_output_open(run, error);
     if (!status) {
-        request.options.seed = cli_seed(run);
+        request.options.seed = verb->has_fixed_seed ? run->seed : cli_seed(run);
         status = verb->answer(&request, error);
     }
     latens_ssm_destroy(request.model);
     return status;
 }
 
-static const cli_command *const commands[] = {&ssm_sample, &ssm_loglik,   &ssm_filter,
-                                              &ssm_smooth, &ssm_forecast, NULL};
+static const cli_command *const commands[] = {&ssm_sample,  &ssm_loglik,    &ssm_filter,
+                                              &ssm_smooth,  &ssm_forecast,  &ssm_fit,
+                                              &ssm_profile, &ssm_posterior, NULL};
 const cli_family cli_ssm_family = {"ssm", "state-space models and particle filters", commands};

@@ -1,6 +1,6 @@
 /* sample and forecast. */
 #include "base/date.h"
-#include "report.h"
+#include "unknowns.h"
 
 #include <math.h>
 #include <string.h>
@@ -10,7 +10,8 @@ static const double most_times = 1e9;
 /* The rows to be simulated. */
 struct horizon {
     size_t steps, draws;
-    const char *text; /* of --times */
+    const char *text;      /* of --times */
+    const char *posterior; /* the file of --posterior */
     latens_column times;
     bool dated;
 };
@@ -70,11 +71,13 @@ static ssm_report start(const ssm_request *request, latens_ssm_simulated *result
     struct horizon *horizon = request->own;
     if (horizon->text)
         read_times(request->run, horizon);
-    ssm_report report = {.request = request,
-                         .n_rows = horizon->steps,
-                         .width = request->about->n_values + request->about->n_columns,
-                         .summary = &result->summary,
-                         .dated = request->options.dated || horizon->dated};
+    const cli_block *data = request->data;
+    ssm_report report = {
+        .request = request,
+        .n_rows = lt_times(horizon->steps, data && data->ids ? data->table.n_sequences : 1),
+        .width = request->about->n_values + request->about->n_columns,
+        .summary = &result->summary,
+        .dated = request->options.dated || horizon->dated};
     *result = (latens_ssm_simulated){.steps = horizon->steps,
                                      .times = horizon->times.values ? &horizon->times : NULL,
                                      .summary = ssm_new_summary(&report),
@@ -84,6 +87,27 @@ static ssm_report start(const ssm_request *request, latens_ssm_simulated *result
         result->paths =
             ssm_new_numbers(request, report.n_rows, lt_times(report.width, result->draws));
     return report;
+}
+
+/* A sample without `data`. */
+static latens_status simulate(const ssm_request *request, const latens_table *data,
+                              latens_ssm_simulated *result, latens_error *error)
+{
+    const struct horizon *horizon = request->own;
+    const latens_ssm_options *options = &request->options;
+    latens_ssm_param_draws draws;
+    latens_status status = horizon->posterior
+                               ? ssm_read_param_draws(request, horizon->posterior, &draws, error)
+                               : LATENS_OK;
+    if (status)
+        return status;
+    if (horizon->posterior)
+        status = latens_ssm_simulate_draws(request->model, data, options, &draws, result, error);
+    else if (data)
+        status = latens_ssm_forecast(request->model, data, options, result, error);
+    else
+        status = latens_ssm_sample(request->model, options, result, error);
+    return status && data ? cli_locate(request->data, status, error) : status;
 }
 
 static void json_simulated(lt_json_writer *json, const ssm_report *report, const ssm_draws *paths)
@@ -114,7 +138,7 @@ static latens_status answer_sample(ssm_request *request, latens_error *error)
         return lt_fail_memory(error);
     if (!run->json)
         result.summary.mean = result.summary.sd = NULL;
-    latens_status status = latens_ssm_sample(request->model, &request->options, &result, error);
+    latens_status status = simulate(request, NULL, &result, error);
     if (status)
         return status;
     const ssm_draws paths = {cli_given(run, "draws") ? "draw" : NULL, result.draws,
@@ -138,11 +162,11 @@ static latens_status answer_forecast(ssm_request *request, latens_error *error)
     ssm_report report = start(request, &result, run->json || cli_given(run, "draws"));
     if (run->arena.failed)
         return lt_fail_memory(error);
-    latens_status status = latens_ssm_forecast(request->model, &request->data->table,
-                                               &request->options, &result, error);
+    latens_status status = simulate(request, &request->data->table, &result, error);
     if (status)
-        return cli_locate(request->data, status, error);
-    ssm_note_estimate(request, &result.estimate);
+        return status;
+    if (!cli_given(run, "posterior"))
+        ssm_note_estimate(request, &result.estimate);
     const ssm_draws paths = {"draw", result.draws, .values = result.paths};
     if (!run->json)
         return result.paths ? ssm_write_draws(&report, &paths, error)
@@ -164,9 +188,11 @@ static latens_status serve(cli_run *run, bool forecasts, latens_error *error)
          "the rows' times or dates, or FROM:TO, or FROM:TO:BY"},
         {"draws", CLI_COUNT, &horizon.draws, "N",
          forecasts ? "joint paths: when given, the table holds these" : "how many series"},
+        {"posterior", CLI_TEXT, &horizon.posterior, "FILE",
+         "draws of the parameters, of which each path takes its own"},
         {0}};
     ssm_verb verb = {options, &horizon, forecasts, forecasts,
-                     forecasts ? answer_forecast : answer_sample};
+                     .answer = forecasts ? answer_forecast : answer_sample};
     return ssm_serve(run, &verb, error);
 }
 
@@ -197,5 +223,5 @@ const cli_command ssm_forecast = {
     .details = "--steps goes on at the data's spacing. For an input that is a column of the data,\n"
                "--inputs holds what follows it.",
     .example = "latens ssm forecast examples/fibonacci.ssm examples/fibonacci.csv --steps 3",
-    .takes = CLI_TAKES_DATA | CLI_TAKES_SEED,
+    .takes = CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_BY,
     .run = run_forecast};

@@ -12,6 +12,7 @@
 #include <latens/hmm.h>
 #include <latens/hmm_posterior.h>
 #include <latens/ssm.h>
+#include <latens/ssm_fit.h>
 #include <latens/table.h>
 
 #endif

@@ -3,7 +3,11 @@
  * A model is a text in the model language or a set of functions. Its results cover V values: the
  * scalars of its states, then those of its reports. Below, T is the number of rows, C the number of
  * data columns, and N the number of particles in all replicates together. Every output array may
- * be NULL. One seed gives the same bits at any thread count. */
+ * be NULL. One seed gives the same bits at any thread count.
+ *
+ * The sequences of a table are independent series, but for the online filter, which takes one.
+ * Their log-likelihoods add up, and a forecast has `steps` rows for each in turn. A table of inputs
+ * holds one sequence for them all, or one for each. */
 #ifndef LATENS_SSM_H
 #define LATENS_SSM_H
 
@@ -59,7 +63,8 @@ LATENS_API const latens_ssm_description *latens_ssm_describe(const latens_ssm *m
 
 typedef struct latens_ssm_param {
     const char *name;
-    const double *values; /* one for each element; a single one serves for all */
+    /* One for each element, or those of each series in turn. A single one serves for all. */
+    const double *values;
     size_t n_values;
 } latens_ssm_param;
 
@@ -146,7 +151,7 @@ typedef struct latens_ssm_smoothed {
     double *ancestors, *ess;
     size_t draws;
     double *paths;        /* (T, V, draws) */
-    const char *smoother; /* static text: the one that ran, or "exact" */
+    const char *smoother; /* static text: the one that ran, "exact", or over series "mixed" */
     size_t lag;           /* of "fixed_lag", else 0 */
 } latens_ssm_smoothed;
 

@@ -62,15 +62,21 @@ latens_status latens_ssm_particles(const latens_ssm_options *options, size_t *pa
     return LATENS_OK;
 }
 
-static latens_status set_param(const latens_ssm_description *about, const char *const *names,
-                               const latens_ssm_param *given, double *values, latens_error *error)
+latens_status lt_ssm_choose_param(const latens_ssm *model, const char *name, size_t *choice,
+                                  latens_error *error)
+{
+    return choose("parameter", name ? name : "", model->param_names, model->description.n_params,
+                  choice, error);
+}
+
+static latens_status set_param(const latens_ssm *model, const latens_ssm_param *given,
+                               double *values, latens_error *error)
 {
     size_t choice;
-    latens_status status =
-        choose("parameter", given->name ? given->name : "", names, about->n_params, &choice, error);
+    latens_status status = lt_ssm_choose_param(model, given->name, &choice, error);
     if (status)
         return status;
-    const latens_ssm_variable *param = &about->params[choice];
+    const latens_ssm_variable *param = &model->description.params[choice];
     if (given->n_values != 1 && given->n_values != param->size)
         return lt_fail(error, LATENS_INPUT, "parameter \"%s\" takes %zu value%s, but %zu are given",
                        param->name, param->size, param->size == 1 ? "" : "s", given->n_values);
@@ -79,25 +85,24 @@ static latens_status set_param(const latens_ssm_description *about, const char *
     return LATENS_OK;
 }
 
-static latens_status set_params(lt_ssm_job *job, const latens_ssm_options *options, lt_arena *arena,
-                                latens_error *error)
+latens_status lt_ssm_param_values(const latens_ssm *model, const latens_ssm_options *options,
+                                  double *values, latens_error *error)
 {
-    const latens_ssm *model = job->model;
-    const latens_ssm_description *about = &model->description;
-    double *values =
-        lt_arena_copy(arena, about->param_values, model->declared->n_params, sizeof *values);
-    const char **names = LT_NEW(arena, const char *, about->n_params);
-    if (arena->failed)
-        return lt_fail_memory(error);
-    job->params = values;
-    for (size_t i = 0; i < about->n_params; i++)
-        names[i] = about->params[i].name;
+    memcpy(values, model->description.param_values, model->declared->n_params * sizeof *values);
     latens_status status = LATENS_OK;
     for (size_t i = 0; i < options->n_params && !status; i++)
-        status = set_param(about, names, &options->params[i], values, error);
+        status = set_param(model, &options->params[i], values, error);
     if (!status && model->program)
         status = lt_lang_program_check_params(model->program, values, error);
     return status;
+}
+
+static latens_status set_params(lt_ssm_job *job, const latens_ssm_options *options, lt_arena *arena,
+                                latens_error *error)
+{
+    double *values = LT_NEW(arena, double, job->model->declared->n_params);
+    job->params = values;
+    return values ? lt_ssm_param_values(job->model, options, values, error) : lt_fail_memory(error);
 }
 
 const char *lt_ssm_method_name(lt_ssm_method method)

@@ -11,7 +11,10 @@ typedef enum lt_purpose {
     LT_FOR_MOVES,
     LT_FOR_RESAMPLING,
     LT_FOR_SIMULATION,
-    LT_FOR_PICKS
+    LT_FOR_PICKS,
+    LT_FOR_SEEDS,
+    LT_FOR_STARTS,
+    LT_FOR_PARAMS
 } lt_purpose;
 
 typedef enum lt_ssm_method { LT_BY_PARTICLES, LT_BY_KALMAN, LT_BY_CHAIN } lt_ssm_method;
@@ -47,6 +50,14 @@ typedef struct lt_ssm_job {
 latens_status lt_ssm_job_init(lt_ssm_job *job, const latens_ssm *model,
                               const latens_ssm_options *options, lt_arena *arena,
                               latens_error *error) LATENS_MUST_CHECK;
+
+/* The place of a name among the description's `params`. */
+latens_status lt_ssm_choose_param(const latens_ssm *model, const char *name, size_t *choice,
+                                  latens_error *error) LATENS_MUST_CHECK;
+
+/* Writes and checks the value of every scalar parameter: the options', or else the model's. */
+latens_status lt_ssm_param_values(const latens_ssm *model, const latens_ssm_options *options,
+                                  double *values, latens_error *error) LATENS_MUST_CHECK;
 
 static inline lt_stream lt_ssm_job_stream(const lt_ssm_job *job, lt_purpose purpose,
                                           size_t replicate)

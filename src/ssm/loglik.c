@@ -4,6 +4,7 @@
 #include "base/parallel.h"
 #include "ssm/ensemble.h"
 #include "ssm/exact/exact.h"
+#include "ssm/panel.h"
 
 #include <math.h>
 
@@ -76,6 +77,8 @@ latens_status latens_ssm_loglik(const latens_ssm *model, const latens_table *dat
                                 const latens_ssm_options *options, latens_ssm_estimate *estimate,
                                 latens_error *error)
 {
+    if (lt_has_series(data))
+        return lt_on_each_series(LT_LOGLIK, model, data, options, estimate, error);
     lt_arena arena = {0};
     struct runs runs;
     latens_status status = lt_ssm_job_init(&runs.job, model, options, &arena, error);

@@ -68,6 +68,7 @@ static void describe_givens(latens_ssm *model)
     const char **inputs = LT_NEW(arena, const char *, declared->n_inputs);
     double *values = LT_NEW(arena, double, declared->n_params);
     latens_ssm_variable *params = LT_NEW(arena, latens_ssm_variable, declared->n_param_variables);
+    const char **names = LT_NEW(arena, const char *, declared->n_param_variables);
     if (arena->failed)
         return;
     for (size_t i = 0; i < declared->n_columns; i++)
@@ -77,6 +78,9 @@ static void describe_givens(latens_ssm *model)
     for (size_t i = 0; i < declared->n_params; i++)
         values[i] = declared->params[i].value;
     copy_variables(declared->param_variables, declared->n_param_variables, 0, params);
+    for (size_t i = 0; i < declared->n_param_variables; i++)
+        names[i] = params[i].name;
+    model->param_names = names;
 
     latens_ssm_description *description = &model->description;
     description->time_column = declared->time.column;

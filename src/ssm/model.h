@@ -31,7 +31,9 @@ struct latens_ssm {
     size_t shared_size;
     bool serial;                           /* runs take all the particles, on the calling thread */
     lt_lang_program *program;              /* for a text */
+    const char *file_name;                 /* likewise, or NULL */
     const latens_ssm_functions *functions; /* otherwise */
+    const char *const *param_names;        /* of description.params */
     latens_ssm_description description;
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "ssm/exact/exact.h"
+#include "ssm/panel.h"
 #include "ssm/summary.h"
 
 struct recorder {
@@ -131,6 +132,8 @@ latens_status latens_ssm_filter(const latens_ssm *model, const latens_table *dat
                                 const latens_ssm_options *options, latens_ssm_filtered *result,
                                 latens_error *error)
 {
+    if (lt_has_series(data))
+        return lt_on_each_series(LT_FILTER, model, data, options, result, error);
     lt_arena arena = {0};
     lt_ssm_job job;
     lt_rows rows;

@@ -77,7 +77,7 @@ static latens_status match(const latens_ssm *model, const latens_table *table, s
     latens_status status = lt_table_check(table, error);
     if (!status && table->lengths && table->n_sequences != 1)
         return lt_fail(error, LATENS_INPUT,
-                       "the table holds %zu sequences, but a state-space model takes one at a time",
+                       "the table holds %zu sequences, but only one can be taken here",
                        table->n_sequences);
     if (!status)
         status = lt_table_match(table, search.names, search.n, positions, error);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "run/driver.h"
 #include "ssm/exact/exact.h"
+#include "ssm/panel.h"
 #include "ssm/summary.h"
 
 #include <string.h>
@@ -254,6 +255,8 @@ latens_status latens_ssm_forecast(const latens_ssm *model, const latens_table *d
                                   const latens_ssm_options *options, latens_ssm_simulated *result,
                                   latens_error *error)
 {
+    if (lt_has_series(data))
+        return lt_on_each_series(LT_FORECAST, model, data, options, result, error);
     lt_arena arena = {0};
     lt_ssm_job job;
     lt_rows rows;

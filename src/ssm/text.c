@@ -52,6 +52,7 @@ latens_status latens_ssm_parse(const char *text, size_t length, const char *file
     made->dynamics = &text_dynamics;
     made->declared = lt_lang_program_declarations(made->program);
     made->shared_size = lt_lang_shared_size(made->program);
+    made->file_name = file_name ? lt_arena_printf(&made->arena, "%s", file_name) : NULL;
     made->description.text = lt_arena_string(&made->arena, text, length);
     return lt_ssm_finish(made, model, error);
 }

@@ -27,5 +27,7 @@ def simulate(
     times: object,
     draws: int,
     quantiles: object,
+    n_param_draws: int,
+    param_draws: object,
     /,
 ) -> _Answer: ...

@@ -11,20 +11,28 @@
 -21.5
 """
 
+from latens.ssm._fit import Fit, Profile, fit, profile
 from latens.ssm._model import Model, load
 from latens.ssm._online import Online, Update
 from latens.ssm._options import Options
+from latens.ssm._posterior import Posterior, posterior
 from latens.ssm._results import Filtered, Forecast, Loglik, Sample, Smoothed
 
 __all__ = [
     "Filtered",
+    "Fit",
     "Forecast",
     "Loglik",
     "Model",
     "Online",
     "Options",
+    "Posterior",
+    "Profile",
     "Sample",
     "Smoothed",
     "Update",
+    "fit",
     "load",
+    "posterior",
+    "profile",
 ]

@@ -15,6 +15,7 @@ from latens.ssm._layout import Layout, Variable, layout_of
 from latens.ssm._online import Online
 from latens.ssm._options import (
     Options,
+    Params,
     Settings,
     as_inputs,
     as_params,
@@ -26,6 +27,7 @@ from latens.ssm._options import (
 )
 from latens.ssm._results import Filtered, Forecast, Loglik, Sample, Smoothed
 from latens.ssm._run import DRAWS, Run, as_horizon
+from latens.ssm._series import drawn_values, keys_of
 
 
 class Model:
@@ -173,7 +175,12 @@ class Model:
         table = None
         if data is not None:
             data = with_times(data, self.time)
-            table = as_table(data, only=None if self._functions else self._layout.read)
+            table = as_table(
+                data,
+                options.get("lengths"),
+                options.get("by"),
+                only=None if self._functions else self._layout.read,
+            )
             table = detached(table) if repeatable else table
         if functions := self._functions:
             if functions.params and (unknown := params.keys() - functions.params.keys()):
@@ -187,8 +194,8 @@ class Model:
             options.get("method"),
             options.get("resampling"),
             options.get("ess_threshold"),
-            () if self._functions else native_params(params),
-            as_inputs(options.get("inputs"), self._layout),
+            () if self._functions else native_params(params, keys_of(table)),
+            as_inputs(options.get("inputs"), self._layout, options.get("by"), keys_of(table)),
         )
         return Run(source, settings, table)
 
@@ -196,6 +203,14 @@ class Model:
         if data is None:
             raise InputError("the data is None, but a dict of columns or a DataFrame is needed")
         return self._run(data, options, repeatable=repeatable)
+
+    def _simulation(self, data: Data, options: Options, *, forecasts: bool) -> Run:
+        start = self._run_on if forecasts else self._run
+        draws = getattr(options.get("params"), "_param_draws", None)
+        if draws is None:
+            return start(data, options)
+        run = start(data, options | {"params": None})
+        return run._replace(param_draws=drawn_values(draws, keys_of(run.data)))
 
     def loglik(self, data: Data, **options: Unpack[Options]) -> Loglik:
         """Estimate the log-likelihood, in memory that does not grow with the rows.
@@ -245,10 +260,14 @@ class Model:
         """Simulate states and observations after the data's last row.
 
         `steps` goes on at the data's spacing; unevenly spaced data needs `times`. For an input
-        that is a column of the data, ``inputs=`` holds what follows it.
+        that is a column of the data, ``inputs=`` holds what follows it. Several series get
+        those rows each, one after another. With a `Posterior` as ``params=``, each path has its own
+        draw of the parameters.
         """
         horizon = as_horizon(steps, times)
-        return self._run_on(data, options).forecast(horizon, draws, as_probs(quantiles))
+        return self._simulation(data, options, forecasts=True).forecast(
+            horizon, draws, as_probs(quantiles)
+        )
 
     def sample(
         self,
@@ -257,17 +276,21 @@ class Model:
         times: Data = None,
         draws: int | None = None,
         seed: Seed = None,
-        params: Mapping[str, Any] | None = None,
+        params: Params = None,
         inputs: Data = None,
         quantiles: ArrayLike | None = None,
     ) -> Sample:
         """Simulate `steps` rows, or for a model with a time column, the rows at `times`."""
-        run = self._run(None, {"seed": seed, "params": params, "inputs": inputs})
+        run = self._simulation(
+            None, {"seed": seed, "params": params, "inputs": inputs}, forecasts=False
+        )
         return run.sample(as_horizon(steps, times), draws, as_probs(quantiles))
 
     def online(self, *, quantiles: ArrayLike | None = None, **options: Unpack[Options]) -> Online:
         """Start a filter that takes one row at a time."""
         check_keywords(options)
+        if options.get("by") is not None or options.get("lengths") is not None:
+            raise InputError("an online filter follows one series; start one for each")
         options["seed"] = as_seed(options.get("seed"))
         return Online(self, options, quantiles)
 

@@ -1,7 +1,7 @@
 """The options that the verbs share."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypedDict
 
 from numpy.typing import ArrayLike
 
@@ -9,8 +9,14 @@ from latens._arrays import Floats, as_array
 from latens._columns import as_days, is_pandas, spell
 from latens._errors import InputError
 from latens._settings import Seed
-from latens._table import Data, Table, as_table, split_columns
+from latens._table import By, Data, Table, as_table, column_names, split_columns
 from latens.ssm._layout import Layout
+from latens.ssm._series import Keys, in_order, param_values
+
+if TYPE_CHECKING:
+    from latens.ssm._posterior import Posterior
+
+Params: TypeAlias = "Mapping[str, Any] | Posterior | None"
 
 
 class Options(TypedDict, total=False):
@@ -20,8 +26,13 @@ class Options(TypedDict, total=False):
     """Of each replicate; 10,000."""
     seed: Seed
     """Without one, a seed is picked, and the result reports it."""
-    params: Mapping[str, Any] | None
-    """Values that replace the model's."""
+    params: Params
+    """Values that replace the model's; with several series, a value may be a dict by series.
+    `forecast` and `sample` also take a `Posterior`."""
+    by: By
+    """The column that divides the rows into independent series."""
+    lengths: ArrayLike | None
+    """Or the rows of each series, when they lie end to end."""
     inputs: Data
     """A table of the model's inputs and its time column, unless they are columns of the data."""
     replicates: int | None
@@ -58,16 +69,16 @@ def as_params(params: object) -> dict[str, Any]:
     """Take a dict, or anything else with items(), such as a Series."""
     if params is None:
         return {}
+    if hasattr(params, "_param_draws"):
+        raise InputError("only forecast and sample take a posterior; give its .mean instead")
     if not hasattr(params, "items"):
         raise InputError(f"params is {params!r:.80}, but a dict from name to value is needed")
     return dict(params.items())
 
 
-def native_params(params: Mapping[str, Any]) -> tuple[tuple[str, Floats], ...]:
+def native_params(params: Mapping[str, Any], keys: Keys) -> tuple[tuple[str, Floats], ...]:
     """Copy each value, so that a run can be repeated whatever the caller does to them."""
-    return tuple(
-        (name, as_array(value, f"params[{name!r}]").copy()) for name, value in params.items()
-    )
+    return tuple((name, param_values(name, value, keys)) for name, value in params.items())
 
 
 def detached(table: Table) -> Table:
@@ -96,11 +107,16 @@ def with_times(data: Data, time: str | None) -> Data:
     return data
 
 
-def as_inputs(inputs: Data, layout: Layout) -> Table | None:
-    """Convert a table of inputs."""
+def as_inputs(inputs: Data, layout: Layout, by: By = None, keys: Keys = ()) -> Table | None:
+    """Convert a table of inputs, which serves every series unless it has the columns of `by`."""
     if inputs is None:
         return None
-    return detached(as_table(with_times(inputs, layout.time), only=layout.read))
+    inputs = with_times(inputs, layout.time)
+    held = [*column_names(inputs), *getattr(getattr(inputs, "index", None), "names", ())]
+    names = by if isinstance(by, list | tuple) else [by]
+    if keys and isinstance(names[0], str) and names[0].lower() in (str(n).lower() for n in held):
+        return in_order(as_table(inputs, by=by, only=layout.read), keys)
+    return detached(as_table(inputs, only=layout.read))
 
 
 def as_probs(quantiles: ArrayLike | None) -> tuple[float, ...]:

@@ -166,6 +166,11 @@ class Simulated(Summary):
     """The paths of the states and the reports: (draws, T), and then the variable's shape."""
     observations: Named
     """The paths of the data columns."""
+    series: list[Any] | None = field(repr=False)
+    """Of each row, in a forecast of several."""
+
+    def _per_row(self) -> dict[str, Any]:
+        return {} if self.series is None else {"series": self.series}
 
     @property
     def paths(self) -> Named:

@@ -14,6 +14,7 @@ from latens._table import Data, Table, as_table
 from latens.ssm._layout import Layout, Named, Variable, divide
 from latens.ssm._options import Settings
 from latens.ssm._results import Filtered, Forecast, Loglik, Sample, Smoothed, Summary
+from latens.ssm._series import keys_of
 
 if TYPE_CHECKING:
     from latens.ssm._functions import Bridge
@@ -61,6 +62,11 @@ class Run(NamedTuple):
     data: Table | None
     online: object = None
     dated: bool = False
+    param_draws: tuple[int, tuple[tuple[str, Floats], ...]] = (0, ())
+
+    def restore(self, array: Any, axis: int = 0) -> Any:
+        """Put an axis over the data's rows, which ``by=`` has regrouped, in the user's order."""
+        return array if array is None or self.data is None else self.data.rows.restore(array, axis)
 
     def _summary(
         self,
@@ -69,7 +75,7 @@ class Run(NamedTuple):
         variables: tuple[Variable, ...],
         repeat: Callable[[tuple[float, ...]], Summary],
     ) -> dict[str, Any]:
-        days, mean, sd, found = arrays
+        days, mean, sd, found = map(self.restore, arrays)
         times: NDArray[Any] = days
         if self.dated or has_dates(self.data, self.layout.time):
             times = np.round(days * _MICROSECONDS_A_DAY).astype("datetime64[us]")
@@ -90,21 +96,27 @@ class Run(NamedTuple):
         """What the model declares."""
         return self.source._layout
 
+    def _located(self, estimate: dict[str, Any]) -> dict[str, Any]:
+        if self.data is not None and (order := self.data.rows.order) is not None:
+            estimate["min_ess_row"] = int(order[min(estimate["min_ess_row"], len(order) - 1)])
+        return estimate
+
     def loglik(self) -> Loglik:
         """Estimate the log-likelihood."""
         fields = native.loglik(self.source._handle, self.settings, self.data)
-        estimate = Loglik(fields.pop("loglik"))
+        estimate = Loglik(self._located(fields).pop("loglik"))
         vars(estimate).update(fields)
         return estimate
 
     def filter(self, keep: bool, probs: tuple[float, ...]) -> Filtered:
         """Filter the data."""
-        estimate, summary, (increments, ess, resampled, cov, particles, weights, parents) = (
-            native.filter(self.source._handle, self.settings, self.data, self.online, keep, probs)
+        estimate, summary, rest = native.filter(
+            self.source._handle, self.settings, self.data, self.online, keep, probs
         )
+        increments, ess, resampled, cov, particles, weights, parents = map(self.restore, rest)
         values = self.layout.values
         return Filtered(
-            **estimate,
+            **self._located(estimate),
             **self._summary(summary, probs, values, partial(self.filter, False)),
             increments=increments,
             ess=ess,
@@ -119,12 +131,13 @@ class Run(NamedTuple):
         self, smoother: str | None, lag: int | None, draws: int, probs: tuple[float, ...]
     ) -> Smoothed:
         """Smooth the data."""
-        estimate, summary, (paths, ancestors, ess, chosen, its_lag) = native.smooth(
+        estimate, summary, (*rest, chosen, its_lag) = native.smooth(
             self.source._handle, self.settings, self.data, draws, probs, smoother, lag
         )
+        paths, ancestors, ess = map(self.restore, rest)
         values = self.layout.values
         return Smoothed(
-            **estimate,
+            **self._located(estimate),
             **self._summary(summary, probs, values, partial(self.smooth, smoother, lag, draws)),
             paths=_paths(paths, values),
             smoother=chosen,
@@ -141,12 +154,23 @@ class Run(NamedTuple):
         repeat: Callable[[tuple[float, ...]], Summary],
     ) -> tuple[dict[str, Any], dict[str, Any]]:
         estimate, summary, (paths,) = native.simulate(
-            self.source._handle, self.settings, self.data, self.online, *horizon, draws, probs
+            self.source._handle,
+            self.settings,
+            self.data,
+            self.online,
+            *horizon,
+            draws,
+            probs,
+            *self.param_draws,
         )
         values, observations = self.layout.values, self.source._drawn()
-        run = self._replace(dated=self.dated or has_dates(horizon.times, "times"))
-        return estimate, run._summary(summary, probs, values + observations, repeat) | {
-            "_index": None,
+        dated = has_dates(self.data, self.layout.time) or has_dates(horizon.times, "times")
+        run = self._replace(data=None, dated=self.dated or dated)
+        keys = keys_of(self.data)
+        return self._located(estimate), run._summary(
+            summary, probs, values + observations, repeat
+        ) | {
+            "series": [key for key in keys for _ in range(len(paths) // len(keys))] or None,
             "states": _paths(paths, values),
             "observations": _paths(paths, observations),
         }

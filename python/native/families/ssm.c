@@ -1,40 +1,34 @@
 /* Bindings of the verbs of ssm.h. Each takes the model and the options first. */
 #include "ssm_model.h"
 
-struct run {
-    const latens_ssm *model;
-    latens_ssm_options options;
-    latens_table inputs;
-    size_t n_values, n_columns, particles;
-};
+#include <latens/ssm_fit.h>
 
 /* The arrays behind an estimate and a summary. */
 struct outputs {
     py_array logliks, times, mean, sd, quantiles;
 };
 
-static void read_params(py_call *call, PyObject *pairs, latens_ssm_options *options)
+static const latens_ssm_param *read_params(py_call *call, PyObject *pairs, size_t *count)
 {
-    PyObject *const *items = py_items(call, pairs, &options->n_params);
-    latens_ssm_param *params = py_alloc(call, options->n_params, sizeof *params);
-    for (size_t i = 0; params && i < options->n_params; i++) {
+    PyObject *const *items = py_items(call, pairs, count);
+    latens_ssm_param *params = py_alloc(call, *count, sizeof *params);
+    for (size_t i = 0; params && i < *count; i++) {
         PyObject *pair[2];
         py_unpack(call, items[i], 2, pair);
         py_array values = py_input(call, pair[1], LATENS_FLOAT64, NULL, "a parameter");
         params[i] = (latens_ssm_param){py_text(call, pair[0], "a parameter's name"), values.values,
                                        values.size};
     }
-    options->params = params;
+    return params;
 }
 
-/* From a handle and a latens.ssm._options.Settings, where None leaves a default. */
-static void read_run(py_call *call, PyObject *const *args, struct run *run)
+void py_ssm_read_run(py_call *call, PyObject *const *args, py_ssm_run *run)
 {
     enum { SEED, PARTICLES, REPLICATES, METHOD, RESAMPLING, THRESHOLD, PARAMS, INPUTS, N_FIELDS };
     PyObject *fields[N_FIELDS];
     py_unpack(call, args[1], N_FIELDS, fields);
     *run =
-        (struct run){py_unwrap(call, &py_ssm_kind, args[0]), latens_ssm_defaults(), {0}, 0, 0, 0};
+        (py_ssm_run){py_unwrap(call, &py_ssm_kind, args[0]), latens_ssm_defaults(), {0}, 0, 0, 0};
     latens_ssm_options *options = &run->options;
     options->seed = py_size(call, fields[SEED], "seed");
     if (fields[PARTICLES] != Py_None)
@@ -47,7 +41,7 @@ static void read_run(py_call *call, PyObject *const *args, struct run *run)
         options->resampling = py_text(call, fields[RESAMPLING], "resampling");
     if (fields[THRESHOLD] != Py_None)
         options->ess_threshold = py_double(call, fields[THRESHOLD], "ess_threshold");
-    read_params(call, fields[PARAMS], options);
+    options->params = read_params(call, fields[PARAMS], &options->n_params);
     if (fields[INPUTS] != Py_None) {
         run->inputs = py_table(call, fields[INPUTS]);
         options->inputs = &run->inputs;
@@ -63,7 +57,7 @@ static py_array floats(py_call *call, const py_shape *shape)
     return py_output(call, LATENS_FLOAT64, shape);
 }
 
-static latens_ssm_estimate new_estimate(py_call *call, const struct run *run, struct outputs *out)
+static latens_ssm_estimate new_estimate(py_call *call, const py_ssm_run *run, struct outputs *out)
 {
     out->logliks = floats(call, PY_SHAPE(run->options.replicates));
     return (latens_ssm_estimate){.logliks = out->logliks.values};
@@ -82,7 +76,7 @@ static latens_ssm_summary new_summary(py_call *call, PyObject *quantiles, size_t
 }
 
 /* The fields of latens.ssm._results.Estimated, as a new reference. */
-static PyObject *estimate_fields(const struct run *run, const latens_ssm_estimate *estimate,
+static PyObject *estimate_fields(const py_ssm_run *run, const latens_ssm_estimate *estimate,
                                  const struct outputs *out)
 {
     return Py_BuildValue("{sd sd sO sd sn ss sO sn sK}", "loglik", estimate->loglik,
@@ -96,7 +90,7 @@ static PyObject *estimate_fields(const struct run *run, const latens_ssm_estimat
 
 /* A verb's result: its estimate, its summary's arrays, and a new reference to a tuple of the rest.
  */
-static PyObject *answer(const struct run *run, const latens_ssm_estimate *estimate,
+static PyObject *answer(const py_ssm_run *run, const latens_ssm_estimate *estimate,
                         const struct outputs *out, PyObject *rest)
 {
     return Py_BuildValue("(N(OOOO)N)", estimate_fields(run, estimate, out), out->times.object,
@@ -105,9 +99,9 @@ static PyObject *answer(const struct run *run, const latens_ssm_estimate *estima
 
 static PyObject *loglik(py_call *call, PyObject *const *args)
 {
-    struct run run;
+    py_ssm_run run;
     struct outputs out;
-    read_run(call, args, &run);
+    py_ssm_read_run(call, args, &run);
     latens_table data = py_table(call, args[2]);
     latens_ssm_estimate estimate = new_estimate(call, &run, &out);
     if (!PY_RUN_SSM(call,
@@ -125,8 +119,8 @@ static const py_kind online_kind = {"latens.ssm.Online", destroy_online};
 
 static PyObject *online(py_call *call, PyObject *const *args)
 {
-    struct run run;
-    read_run(call, args, &run);
+    py_ssm_run run;
+    py_ssm_read_run(call, args, &run);
     latens_ssm_online *made = NULL;
     PY_RUN(call, latens_ssm_online_create(run.model, &run.options, &made, &call->error));
     return Py_XNewRef(py_wrap(call, &online_kind, made, args[0]));
@@ -136,9 +130,9 @@ static PyObject *online(py_call *call, PyObject *const *args)
 static PyObject *filter(py_call *call, PyObject *const *args)
 {
     enum { DATA = 2, ONLINE, KEEP, QUANTILES };
-    struct run run;
+    py_ssm_run run;
     struct outputs out;
-    read_run(call, args, &run);
+    py_ssm_read_run(call, args, &run);
     latens_table data = py_table(call, args[DATA]);
     latens_ssm_online *ongoing =
         args[ONLINE] == Py_None ? NULL : py_unwrap(call, &online_kind, args[ONLINE]);
@@ -172,9 +166,9 @@ static PyObject *filter(py_call *call, PyObject *const *args)
 static PyObject *smooth(py_call *call, PyObject *const *args)
 {
     enum { DATA = 2, DRAWS, QUANTILES, SMOOTHER, LAG };
-    struct run run;
+    py_ssm_run run;
     struct outputs out;
-    read_run(call, args, &run);
+    py_ssm_read_run(call, args, &run);
     if (args[SMOOTHER] != Py_None)
         run.options.smoother = py_text(call, args[SMOOTHER], "smoother");
     if (args[LAG] != Py_None)
@@ -200,10 +194,10 @@ static PyObject *smooth(py_call *call, PyObject *const *args)
 /* A forecast after data or after an online filter, or with neither, a sample. */
 static PyObject *simulate(py_call *call, PyObject *const *args)
 {
-    enum { DATA = 2, ONLINE, STEPS, TIMES, DRAWS, QUANTILES };
-    struct run run;
+    enum { DATA = 2, ONLINE, STEPS, TIMES, DRAWS, QUANTILES, N_PARAM_DRAWS, PARAM_DRAWS };
+    py_ssm_run run;
     struct outputs out;
-    read_run(call, args, &run);
+    py_ssm_read_run(call, args, &run);
     bool has_data = args[DATA] != Py_None;
     latens_table data = has_data ? py_table(call, args[DATA]) : (latens_table){0};
     const latens_ssm_online *ongoing =
@@ -212,18 +206,23 @@ static PyObject *simulate(py_call *call, PyObject *const *args)
                              ? (latens_table){.n_rows = py_size(call, args[STEPS], "steps")}
                              : py_table(call, args[TIMES]);
     size_t width = run.n_values + run.n_columns, draws = py_size(call, args[DRAWS], "draws");
-    py_array paths = floats(call, PY_SHAPE(times.n_rows, width, draws));
-    latens_ssm_simulated result = {
-        .steps = times.n_rows,
-        .times = times.columns,
-        .summary = new_summary(call, args[QUANTILES], times.n_rows, width, &out),
-        .draws = draws,
-        .paths = paths.values,
-        .estimate = new_estimate(call, &run, &out)};
+    size_t rows = times.n_rows * (data.lengths && data.n_sequences ? data.n_sequences : 1);
+    latens_ssm_param_draws drawn = {.n_draws = py_size(call, args[N_PARAM_DRAWS], "draws")};
+    drawn.params = read_params(call, args[PARAM_DRAWS], &drawn.n_params);
+    py_array paths = floats(call, PY_SHAPE(rows, width, draws));
+    latens_ssm_simulated result = {.steps = times.n_rows,
+                                   .times = times.columns,
+                                   .summary = new_summary(call, args[QUANTILES], rows, width, &out),
+                                   .draws = draws,
+                                   .paths = paths.values,
+                                   .estimate = new_estimate(call, &run, &out)};
     const latens_ssm_options *options = &run.options;
     latens_error *error = &call->error;
     if (ongoing)
         PY_RUN_SSM(call, latens_ssm_online_forecast(ongoing, options->inputs, &result, error));
+    else if (drawn.n_params)
+        PY_RUN_SSM(call, latens_ssm_simulate_draws(run.model, has_data ? &data : NULL, options,
+                                                   &drawn, &result, error));
     else if (has_data)
         PY_RUN_SSM(call, latens_ssm_forecast(run.model, &data, options, &result, error));
     else
@@ -245,6 +244,6 @@ const py_function py_family_ssm[] = {
     {"online", 2, online},
     {"filter", 6, filter},
     {"smooth", 7, smooth},
-    {"simulate", 8, simulate},
+    {"simulate", 10, simulate},
     {0},
 };

@@ -1,6 +1,7 @@
 /* Choosing a smoother. */
 #include "base/error.h"
 #include "ssm/exact/exact.h"
+#include "ssm/panel.h"
 #include "ssm/smooth/smoother.h"
 
 #include <math.h>
@@ -80,6 +81,8 @@ latens_status latens_ssm_smooth(const latens_ssm *model, const latens_table *dat
                                 const latens_ssm_options *options, latens_ssm_smoothed *result,
                                 latens_error *error)
 {
+    if (lt_has_series(data))
+        return lt_on_each_series(LT_SMOOTH, model, data, options, result, error);
     lt_arena arena = {0};
     lt_ssm_job job;
     lt_rows rows;

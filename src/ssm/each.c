@@ -1,0 +1,189 @@
+/* The verbs on several series: each runs alone, and writes its own rows of the result. */
+#include "base/error.h"
+#include "base/parallel.h"
+#include "ssm/panel.h"
+
+#include <math.h>
+#include <string.h>
+
+struct rounds {
+    const lt_panel *panel;
+    lt_verb verb;
+    void *result;
+    size_t particles;               /* of all replicates */
+    latens_ssm_estimate *estimates; /* by series */
+    latens_ssm_smoothed *smoothed;  /* likewise, when smoothing */
+    latens_ssm_param *params;       /* by worker */
+};
+
+/* Moves an array that may be NULL. */
+#define SKIP(array, count) ((array) = (array) ? (array) + (count) : NULL)
+
+static void skip_rows(latens_ssm_summary *summary, size_t rows, size_t width)
+{
+    SKIP(summary->times, rows);
+    SKIP(summary->mean, rows * width);
+    SKIP(summary->sd, rows * width);
+    SKIP(summary->quantiles, rows * summary->n_probs * width);
+}
+
+static latens_status filter(const struct rounds *rounds, size_t s,
+                            const latens_ssm_options *options, latens_error *error)
+{
+    const lt_series *series = &rounds->panel->series[s];
+    size_t rows = series->first, width = rounds->panel->model->description.n_values;
+    latens_ssm_filtered part = *(const latens_ssm_filtered *)rounds->result;
+    part.estimate = rounds->estimates[s];
+    skip_rows(&part.summary, rows, width);
+    SKIP(part.increments, rows);
+    SKIP(part.ess, rows);
+    SKIP(part.resampled, rows);
+    SKIP(part.cov, rows * width * width);
+    SKIP(part.particles, rows * width * rounds->particles);
+    SKIP(part.weights, rows * rounds->particles);
+    SKIP(part.parents, rows * rounds->particles);
+    latens_status status =
+        latens_ssm_filter(rounds->panel->model, &series->data, options, &part, error);
+    rounds->estimates[s] = part.estimate;
+    return status;
+}
+
+static latens_status smooth(const struct rounds *rounds, size_t s,
+                            const latens_ssm_options *options, latens_error *error)
+{
+    const lt_series *series = &rounds->panel->series[s];
+    size_t rows = series->first, width = rounds->panel->model->description.n_values;
+    latens_ssm_smoothed part = *(const latens_ssm_smoothed *)rounds->result;
+    part.estimate = rounds->estimates[s];
+    skip_rows(&part.summary, rows, width);
+    SKIP(part.ancestors, rows);
+    SKIP(part.ess, rows);
+    SKIP(part.paths, rows * width * part.draws);
+    latens_status status =
+        latens_ssm_smooth(rounds->panel->model, &series->data, options, &part, error);
+    rounds->estimates[s] = part.estimate;
+    rounds->smoothed[s] = part;
+    return status;
+}
+
+static void name_smoother(const struct rounds *rounds)
+{
+    latens_ssm_smoothed *result = rounds->result;
+    result->smoother = rounds->smoothed->smoother;
+    result->lag = 0;
+    for (size_t s = 0; s < rounds->panel->n_series; s++) {
+        if (strcmp(rounds->smoothed[s].smoother, result->smoother) != 0)
+            result->smoother = "mixed";
+        result->lag = lt_max(result->lag, rounds->smoothed[s].lag);
+    }
+}
+
+static latens_status forecast(const struct rounds *rounds, size_t s,
+                              const latens_ssm_options *options, latens_error *error)
+{
+    const latens_ssm *model = rounds->panel->model;
+    latens_ssm_simulated part = *(const latens_ssm_simulated *)rounds->result;
+    size_t rows = s * part.steps,
+           width = model->description.n_values + model->description.n_columns;
+    part.estimate = rounds->estimates[s];
+    skip_rows(&part.summary, rows, width);
+    SKIP(part.paths, rows * width * part.draws);
+    latens_status status =
+        latens_ssm_forecast(model, &rounds->panel->series[s].data, options, &part, error);
+    rounds->estimates[s] = part.estimate;
+    return status;
+}
+
+static latens_status loglik(const struct rounds *rounds, size_t s,
+                            const latens_ssm_options *options, latens_error *error)
+{
+    return latens_ssm_loglik(rounds->panel->model, &rounds->panel->series[s].data, options,
+                             &rounds->estimates[s], error);
+}
+
+static latens_status run_series(void *context, size_t s, size_t worker, latens_error *error)
+{
+    static __typeof__(loglik) *const verbs[] = {
+        [LT_LOGLIK] = loglik, [LT_FILTER] = filter, [LT_SMOOTH] = smooth, [LT_FORECAST] = forecast};
+    const struct rounds *rounds = context;
+    const lt_panel *panel = rounds->panel;
+    latens_ssm_options options =
+        lt_panel_options(panel, s, rounds->params + worker * panel->model->description.n_params);
+    return lt_panel_locate(panel, s, verbs[rounds->verb](rounds, s, &options, error), error);
+}
+
+/* The series are independent, so their log-likelihoods add up, and so do the variances. */
+static void add_up(const struct rounds *rounds, latens_ssm_estimate *total)
+{
+    const lt_panel *panel = rounds->panel;
+    double *logliks = total->logliks, variance = 0;
+    *total = *rounds->estimates;
+    total->logliks = logliks;
+    total->loglik = 0;
+    for (size_t s = 0; s < panel->n_series; s++) {
+        const latens_ssm_estimate *part = &rounds->estimates[s];
+        total->loglik += part->loglik;
+        variance += part->standard_error * part->standard_error;
+        total->exact &= part->exact;
+        if (part->min_ess < total->min_ess) {
+            total->min_ess = part->min_ess;
+            total->min_ess_row = panel->series[s].first + part->min_ess_row;
+        }
+        for (size_t r = 0; logliks && r < panel->options.replicates; r++)
+            logliks[r] = (s ? logliks[r] : 0) + part->logliks[r];
+    }
+    total->standard_error = sqrt(variance);
+}
+
+static latens_status run_all(const lt_panel *panel, lt_verb verb, void *result,
+                             latens_ssm_estimate *total, latens_error *error)
+{
+    size_t n = panel->n_series, replicates = panel->options.replicates, particles = 0;
+    /* Too few series to go round leave the threads to each in turn. */
+    size_t n_workers = panel->model->serial || n < 2 * latens_threads() ? 1 : lt_workers_for(n);
+    latens_status status = latens_ssm_particles(&panel->options, &particles, error);
+    if (status)
+        return status;
+    lt_arena arena = {0};
+    struct rounds rounds = {
+        panel,
+        verb,
+        result,
+        particles * replicates,
+        LT_ZEROED(&arena, latens_ssm_estimate, n),
+        LT_NEW(&arena, latens_ssm_smoothed, verb == LT_SMOOTH ? n : 0),
+        LT_NEW(&arena, latens_ssm_param, panel->model->description.n_params * n_workers)};
+    double *logliks = LT_NEW(&arena, double, lt_times(n, replicates));
+    for (size_t s = 0; s < n && !arena.failed; s++)
+        rounds.estimates[s].logliks = logliks + s * replicates;
+    status = arena.failed ? lt_fail_memory(error)
+                          : lt_parallel_for(n, n_workers, run_series, &rounds, error);
+    if (!status)
+        add_up(&rounds, total);
+    if (!status && verb == LT_SMOOTH)
+        name_smoother(&rounds);
+    lt_arena_free(&arena);
+    return status;
+}
+
+latens_status lt_panel_loglik(const lt_panel *panel, latens_ssm_estimate *estimate,
+                              latens_error *error)
+{
+    return run_all(panel, LT_LOGLIK, estimate, estimate, error);
+}
+
+latens_status lt_on_each_series(lt_verb verb, const latens_ssm *model, const latens_table *data,
+                                const latens_ssm_options *options, void *result,
+                                latens_error *error)
+{
+    lt_arena arena = {0};
+    lt_panel panel;
+    /* The others start with their estimates. */
+    latens_ssm_estimate *total =
+        verb == LT_FORECAST ? &((latens_ssm_simulated *)result)->estimate : result;
+    latens_status status = lt_panel_init(&panel, model, data, options, NULL, &arena, error);
+    if (!status)
+        status = run_all(&panel, verb, result, total, error);
+    lt_arena_free(&arena);
+    return status;
+}

@@ -1,0 +1,345 @@
+/* Maximum likelihood from several starts, and profile likelihoods. */
+#include "base/error.h"
+#include "base/number.h"
+#include "ssm/fit/search.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    STARTS = 4,
+    MOST_STARTS = 10000,
+    PASSES = 60,
+    ITERATIONS = 1000,
+    SEARCH_PARTICLES = 2000,
+    /* A likelihood is measured with this many times the search's particles, in replicates. */
+    MEASURING_FACTOR = 5,
+    NOISY_FACTOR = 25, /* when the first leaves an error above `good_error` */
+    COMPARING_REPLICATES = 3,
+    FINAL_REPLICATES = 8,
+};
+static const double start_spread = 0.7, good_error = 0.15;
+/* Half the 95% point of chi-squared with one degree of freedom. */
+static const double interval_drop = 1.920729410347062;
+
+latens_ssm_search latens_ssm_search_defaults(void)
+{
+    return (latens_ssm_search){.starts = STARTS, .max_iter = LATENS_SSM_AUTO};
+}
+
+struct fit {
+    lt_problem problem;
+    size_t n_starts, max_iter, particles;
+    size_t factor; /* of the particles, for measuring */
+    size_t n_values; /* G * P */
+    lt_summit *summits, *best;
+    double *values, *errors; /* (G, P) */
+    uint64_t n_measured;
+};
+
+/* A value that the likelihood does not depend on stays as it is. */
+static void hold_unused(const lt_problem *problem)
+{
+    const latens_ssm *model = problem->panel.model;
+    for (size_t i = 0; i < problem->n_params; i++) {
+        problem->estimated[i] &= model->declared->params[i].simplex ||
+                                 lt_lang_program_reads_param(model->program, LANG_INITIAL, i) ||
+                                 lt_lang_program_reads_param(model->program, LANG_STEP, i) ||
+                                 lt_lang_program_reads_param(model->program, LANG_OBSERVE, i);
+    }
+}
+
+static latens_status prepare(struct fit *fit, const latens_ssm_search *search, latens_error *error)
+{
+    lt_problem *problem = &fit->problem;
+    size_t particles = problem->panel.options.particles;
+    if (!search->starts || search->starts > MOST_STARTS)
+        return lt_fail(error, search->starts ? LATENS_LIMIT : LATENS_INPUT,
+                       "starts is %zu, but it must be from 1 to %d", search->starts, MOST_STARTS);
+    if (!search->max_iter)
+        return lt_fail(error, LATENS_INPUT, "max_iter is 0, but it must be at least 1");
+    if (!problem->panel.n_rows)
+        return lt_fail(error, LATENS_INPUT, "the data has no rows to fit to");
+    hold_unused(problem);
+    latens_status status = lt_problem_set_axes(problem, error);
+    if (!status && !problem->n)
+        return lt_fail(error, LATENS_INPUT,
+                       "every parameter is fixed or unused, so there is nothing to fit");
+    fit->n_starts = search->starts;
+    fit->max_iter = search->max_iter != LATENS_SSM_AUTO ? search->max_iter
+                    : problem->exact                    ? ITERATIONS
+                                                        : PASSES;
+    fit->particles = particles == LATENS_SSM_AUTO ? SEARCH_PARTICLES : particles;
+    fit->factor = MEASURING_FACTOR;
+    fit->n_values = problem->panel.n_sets * problem->n_params;
+    fit->values = LT_NEW(&problem->arena, double, fit->n_values);
+    fit->errors = LT_NEW(&problem->arena, double, fit->n_values);
+    fit->summits = LT_NEW(&problem->arena, lt_summit, fit->n_starts);
+    for (size_t i = 0; fit->summits && i < fit->n_starts; i++)
+        fit->summits[i].point = LT_NEW(&problem->arena, double, problem->n);
+    return status || !problem->arena.failed ? status : lt_fail_memory(error);
+}
+
+/* With random numbers that nothing else has used. */
+static latens_status measure(struct fit *fit, lt_summit *summit, size_t replicates,
+                             latens_error *error)
+{
+    lt_panel panel = fit->problem.panel;
+    lt_problem_all_values(&fit->problem, summit->point, fit->values);
+    panel.values = fit->values;
+    panel.options.particles = fit->factor * fit->particles;
+    panel.options.replicates = replicates;
+    panel.options.seed = lt_subseed(panel.options.seed, MOST_STARTS + fit->n_measured++);
+    latens_ssm_estimate estimate = {0};
+    latens_status status = lt_panel_loglik(&panel, &estimate, error);
+    summit->loglik = estimate.loglik;
+    summit->standard_error = estimate.standard_error;
+    return status;
+}
+
+static latens_status compare_starts(struct fit *fit, latens_error *error)
+{
+    for (;; fit->factor = NOISY_FACTOR) {
+        double variance = 0;
+        for (lt_summit *summit = fit->summits; summit < fit->summits + fit->n_starts; summit++) {
+            latens_status status = measure(fit, summit, COMPARING_REPLICATES, error);
+            if (status)
+                return status;
+            variance += summit->standard_error * summit->standard_error / (double)fit->n_starts;
+        }
+        if (variance < good_error * good_error || fit->factor == NOISY_FACTOR)
+            return LATENS_OK;
+    }
+}
+
+static latens_status climb_by_filtering(struct fit *fit, latens_error *error)
+{
+    /* What the model refuses at the given values is no fault of the search. */
+    lt_panel trial = fit->problem.panel;
+    trial.options.particles = fit->particles;
+    trial.options.replicates = 1;
+    latens_status status = lt_panel_loglik(&trial, &(latens_ssm_estimate){0}, error);
+    if (!status && fit->problem.n)
+        status = lt_climb_by_filtering(&fit->problem, fit->max_iter, fit->particles, fit->summits,
+                                       fit->n_starts, error);
+    return status ? status : compare_starts(fit, error);
+}
+
+/* Leaves the best start's values in fit->values. */
+static latens_status maximise(struct fit *fit, lt_summit *top, latens_error *error)
+{
+    const lt_problem *problem = &fit->problem;
+    for (size_t i = 0; i < fit->n_starts; i++) {
+        fit->summits[i] = (lt_summit){.point = fit->summits[i].point};
+        lt_problem_start(problem, i, start_spread, fit->summits[i].point);
+    }
+    latens_status status = problem->exact ? lt_climb_directly(problem, fit->max_iter, fit->summits,
+                                                              fit->n_starts, error)
+                                          : climb_by_filtering(fit, error);
+    fit->best = fit->summits;
+    for (lt_summit *summit = fit->summits; summit < fit->summits + fit->n_starts; summit++)
+        fit->best = summit->loglik > fit->best->loglik ? summit : fit->best;
+    *top = *fit->best;
+    lt_problem_all_values(problem, top->point, fit->values);
+    /* The best of several noisy figures is too high. */
+    size_t replicates = problem->panel.options.replicates;
+    if (!status && !problem->exact)
+        status = measure(fit, top, replicates > 1 ? replicates : FINAL_REPLICATES, error);
+    return status;
+}
+
+static void judge_filtering(const struct fit *fit, latens_ssm_fitted *result)
+{
+    double gap = INFINITY;
+    for (const lt_summit *summit = fit->summits; summit < fit->summits + fit->n_starts; summit++)
+        gap = summit == fit->best ? gap : fmin(gap, fit->best->loglik - summit->loglik);
+    bool noisy = !(result->loglik_se < 1);
+    result->converged = !noisy && gap < 1 + 4 * result->loglik_se;
+    if (noisy)
+        snprintf(result->warning, sizeof result->warning,
+                 "the log-likelihood has a standard error of %.2g; use more than %zu particles",
+                 result->loglik_se, fit->particles);
+    else if (fit->n_starts == 1)
+        snprintf(result->warning, sizeof result->warning,
+                 "one start cannot show that iterated filtering has converged");
+    else if (!result->converged)
+        snprintf(result->warning, sizeof result->warning,
+                 "the best start ended %.2g above the next, so there may be more to gain; fit "
+                 "again from these values, or use more starts, iterations or particles",
+                 gap);
+}
+
+static void judge_direct(const struct fit *fit, latens_ssm_fitted *result)
+{
+    const lt_problem *problem = &fit->problem;
+    size_t i = 0;
+    while (i < fit->n_values &&
+           !(isnan(fit->errors[i]) && problem->estimated[i % problem->n_params]))
+        i++;
+    result->converged = !fit->best->trouble;
+    if (!result->converged)
+        snprintf(result->warning, sizeof result->warning, "the search has not converged: %s",
+                 fit->best->trouble);
+    else if (i < fit->n_values)
+        snprintf(result->warning, sizeof result->warning,
+                 "parameter \"%s\" has no standard error: it is at the end of its range, or the "
+                 "data does not determine it",
+                 problem->panel.model->declared->params[i % problem->n_params].name);
+}
+
+static void copy_out(void *to, const void *from, size_t bytes)
+{
+    if (to)
+        memcpy(to, from, bytes);
+}
+
+static latens_status fit_all(struct fit *fit, latens_ssm_fitted *result, latens_error *error)
+{
+    const lt_problem *problem = &fit->problem;
+    lt_summit top;
+    latens_status status = maximise(fit, &top, error);
+    if (!status && top.loglik == -INFINITY)
+        status = lt_problem_explain_zero(problem, fit->particles, error);
+    for (size_t i = 0; i < fit->n_values; i++)
+        fit->errors[i] = NAN;
+    if (!status && problem->exact)
+        status = lt_standard_errors(problem, top.point, fit->errors, error);
+    if (status)
+        return status;
+    result->loglik = top.loglik;
+    result->loglik_se = top.standard_error;
+    result->n_free = problem->n;
+    result->aic = 2 * (double)problem->n - 2 * top.loglik;
+    result->bic = log((double)problem->panel.n_rows) * (double)problem->n - 2 * top.loglik;
+    result->method = lt_problem_method(problem);
+    result->exact = problem->exact;
+    result->particles = problem->exact ? 0 : fit->particles;
+    result->warning[0] = '\0';
+    (problem->exact ? judge_direct : judge_filtering)(fit, result);
+    copy_out(result->params, fit->values, fit->n_values * sizeof(double));
+    copy_out(result->standard_errors, fit->errors, fit->n_values * sizeof(double));
+    copy_out(result->estimated, problem->estimated, problem->n_params * sizeof(bool));
+    for (size_t i = 0; result->start_logliks && i < fit->n_starts; i++)
+        result->start_logliks[i] = fit->summits[i].loglik;
+    return LATENS_OK;
+}
+
+latens_status latens_ssm_fit(const latens_ssm *model, const latens_table *data,
+                             const latens_ssm_options *options, const latens_ssm_search *search,
+                             latens_ssm_fitted *result, latens_error *error)
+{
+    struct fit fit = {0};
+    latens_status status =
+        lt_problem_init(&fit.problem, model, data, options, &search->unknowns, error);
+    if (!status)
+        status = prepare(&fit, search, error);
+    if (!status)
+        status = fit_all(&fit, result, error);
+    lt_arena_free(&fit.problem.arena);
+    return status;
+}
+
+/* ---- Profiles ---- */
+
+static latens_status check_profile(struct fit *fit, const latens_ssm_profiled *profile,
+                                   size_t *param, latens_error *error)
+{
+    const lt_problem *problem = &fit->problem;
+    const latens_ssm *model = problem->panel.model;
+    size_t size;
+    latens_status status = lt_find_param(model, profile->name, true, param, &size, error);
+    if (status)
+        return status;
+    const char *flaw = size > 1                                  ? "has several elements; name one"
+                       : problem->panel.per_series[*param]       ? "is per series"
+                       : model->declared->params[*param].simplex ? "is part of a sum of 1"
+                       : !problem->estimated[*param]             ? "is fixed or unused"
+                       : !profile->n_values                      ? "is given no values"
+                                                                 : NULL;
+    if (flaw)
+        return lt_fail(error, LATENS_INPUT, "there can be no profile, since parameter \"%s\" %s",
+                       profile->name, flaw);
+    memcpy(fit->values, problem->panel.values, problem->n_params * sizeof(double));
+    for (size_t i = 0; i < profile->n_values && !status; i++) {
+        if (i && profile->values[i] <= profile->values[i - 1])
+            return lt_fail(error, LATENS_INPUT, "a profile's values must rise, but %s follows %s",
+                           lt_format_number(profile->values[i]).chars,
+                           lt_format_number(profile->values[i - 1]).chars);
+        fit->values[*param] = profile->values[i];
+        status = lt_lang_program_check_params(model->program, fit->values, error);
+    }
+    return status;
+}
+
+/* The outermost place on one side of the estimate where the profile crosses the drop. The root of
+ * the fall from the top is nearly linear, so that is what is interpolated. */
+static double interval_end(const latens_ssm_profiled *profile, double estimate, double top,
+                           bool upper)
+{
+    double end = NAN, inner = estimate, inner_root = sqrt(top - profile->best.loglik);
+    const double goal = sqrt(interval_drop);
+    for (size_t step = 0; step < profile->n_values; step++) {
+        size_t i = upper ? step : profile->n_values - 1 - step;
+        double value = profile->values[i], root = sqrt(top - profile->logliks[i]);
+        if (upper ? value <= estimate : value >= estimate)
+            continue;
+        if (root < goal)
+            end = NAN;
+        else if (inner_root < goal)
+            end = isinf(root) ? value
+                              : inner + (value - inner) * (goal - inner_root) / (root - inner_root);
+        inner = value;
+        inner_root = root;
+    }
+    return end;
+}
+
+/* Each search starts from the best fit. */
+static latens_status trace_profile(struct fit *fit, size_t param, latens_ssm_profiled *profile,
+                                   latens_error *error)
+{
+    lt_problem *problem = &fit->problem;
+    double estimate = fit->values[param], highest = profile->best.loglik;
+    memcpy(problem->panel.values, fit->values, fit->n_values * sizeof(double));
+    problem->estimated[param] = false;
+    latens_status status = lt_problem_set_axes(problem, error);
+    for (size_t i = 0; i < profile->n_values && !status; i++) {
+        for (size_t s = 0; s < problem->panel.n_sets; s++)
+            lt_panel_values(&problem->panel, s)[param] = profile->values[i];
+        lt_summit top;
+        status = maximise(fit, &top, error);
+        profile->logliks[i] = top.loglik;
+        highest = fmax(highest, top.loglik);
+        if (profile->loglik_se)
+            profile->loglik_se[i] = top.standard_error;
+        if (profile->params)
+            memcpy(profile->params + i * fit->n_values, fit->values,
+                   fit->n_values * sizeof(double));
+    }
+    if (!status) {
+        profile->lower = interval_end(profile, estimate, highest, false);
+        profile->upper = interval_end(profile, estimate, highest, true);
+    }
+    return status;
+}
+
+latens_status latens_ssm_profile(const latens_ssm *model, const latens_table *data,
+                                 const latens_ssm_options *options, const latens_ssm_search *search,
+                                 latens_ssm_profiled *result, latens_error *error)
+{
+    struct fit fit = {0};
+    size_t param = 0;
+    latens_status status =
+        lt_problem_init(&fit.problem, model, data, options, &search->unknowns, error);
+    if (!status)
+        status = prepare(&fit, search, error);
+    if (!status)
+        status = check_profile(&fit, result, &param, error);
+    if (!status)
+        status = fit_all(&fit, &result->best, error);
+    if (!status)
+        status = trace_profile(&fit, param, result, error);
+    lt_arena_free(&fit.problem.arena);
+    return status;
+}

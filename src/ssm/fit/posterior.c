@@ -1,0 +1,370 @@
+/* Posterior draws: setting up the chains, running them, and what is made of their draws. */
+#include "base/error.h"
+#include "base/parallel.h"
+#include "base/text.h"
+#include "run/diagnostics.h"
+#include "run/driver.h"
+#include "ssm/filter.h"
+#include "ssm/fit/sampler.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    CHAINS = 4,
+    DRAWS = 2000,
+    PATHS = 50,
+    MOST_PATH_NUMBERS = 1 << 24, /* unless told */
+    LEAST_WARMUP = 600,
+    WARMUP_FOR_EACH_AXIS = 200,
+    MOST_CHAINS = 1024,
+    MOST_ITERATIONS = 1000000000,
+    ITERATIONS_IN_STEP = 50,
+};
+static const double most_noise = 2; /* the sd of the log-likelihood beyond which chains stick */
+
+struct run {
+    lt_ssm_sampler sampler;
+    latens_ssm_drawn *result;
+    size_t width; /* G * P */
+    size_t until; /* the iteration that ends the step in hand */
+    size_t n_paths;
+    uint64_t *path_seeds; /* (chains, paths, S) */
+};
+
+latens_ssm_sampler latens_ssm_sampler_defaults(void)
+{
+    return (latens_ssm_sampler){
+        .chains = CHAINS, .draws = DRAWS, .warmup = LATENS_SSM_AUTO, .paths = LATENS_SSM_AUTO};
+}
+
+latens_status latens_ssm_sampler_paths(const latens_ssm *model, const latens_table *data,
+                                       const latens_ssm_sampler *sampler, size_t *paths,
+                                       latens_error *error)
+{
+    if (!sampler->chains || !sampler->draws)
+        return lt_fail(error, LATENS_INPUT, "%s is 0, but it must be at least 1",
+                       sampler->chains ? "draws" : "chains");
+    if (sampler->chains > MOST_CHAINS || sampler->draws > MOST_ITERATIONS ||
+        (sampler->warmup > MOST_ITERATIONS && sampler->warmup != LATENS_SSM_AUTO))
+        return lt_fail(error, LATENS_LIMIT, "the limits are %d chains, and %d draws or warmup",
+                       MOST_CHAINS, MOST_ITERATIONS);
+    size_t numbers = lt_times(data->n_rows, sampler->chains * model->description.n_values);
+    *paths = sampler->paths != LATENS_SSM_AUTO
+                 ? sampler->paths
+                 : lt_min(lt_min(PATHS, sampler->draws), MOST_PATH_NUMBERS / lt_max(numbers, 1));
+    if (*paths > sampler->draws)
+        return lt_fail(error, LATENS_INPUT, "paths is %zu, but a chain has only %zu draws", *paths,
+                       sampler->draws);
+    return LATENS_OK;
+}
+
+/* ---- Setting up ---- */
+
+static latens_status require_priors(lt_problem *problem, latens_error *error)
+{
+    const latens_ssm *model = problem->panel.model;
+    const char **names = LT_NEW(&problem->arena, const char *, problem->n_params);
+    if (!names)
+        return lt_fail_memory(error);
+    size_t n = 0;
+    for (size_t v = 0; v < model->description.n_params; v++) {
+        const latens_ssm_variable *param = &model->description.params[v];
+        if (!model->declared->params[param->first].has_prior &&
+            memchr(problem->estimated + param->first, true, param->size))
+            names[n++] = param->name;
+    }
+    if (!n)
+        return LATENS_OK;
+    return lt_fail(error, LATENS_INPUT,
+                   "%s %s %s no prior; end %s declaration with one, as in \"~ lognormal(0, 1)\", "
+                   "or hold it fixed",
+                   n == 1 ? "parameter" : "parameters", lt_list_names(names, n).chars,
+                   n == 1 ? "has" : "have", n == 1 ? "its" : "each");
+}
+
+/* The priors of shared parameters count once, and the others once for each series. */
+static latens_status compile_priors(lt_ssm_sampler *sampler, latens_error *error)
+{
+    lt_problem *problem = &sampler->problem;
+    const bool *own = problem->panel.per_series;
+    lt_lang_program **priors = sampler->target.priors;
+    bool *shared = LT_NEW(&problem->arena, bool, problem->n_params);
+    if (!shared)
+        return lt_fail_memory(error);
+    latens_status status = lt_problem_compile(problem, NULL, own, &priors[0], error);
+    for (size_t i = 0; i < problem->n_params && !status; i++) {
+        shared[i] = !own[i];
+        if (own[i] && lt_lang_program_reads_param(priors[0], LANG_N_PHASES, i))
+            return lt_fail(error, LATENS_INPUT,
+                           "parameter \"%s\" is per series, but the prior of a shared parameter "
+                           "depends on it",
+                           problem->panel.model->declared->params[i].name);
+    }
+    if (!status && problem->panel.n_sets > 1)
+        status = lt_problem_compile(problem, NULL, shared, &priors[1], error);
+    return status;
+}
+
+static void make_blocks(lt_ssm_sampler *sampler)
+{
+    lt_problem *problem = &sampler->problem;
+    lt_target *target = &sampler->target;
+    size_t n_series = problem->panel.n_series;
+    target->problem = problem;
+    target->blocks = LT_NEW(&problem->arena, lt_block, 1 + n_series);
+    if (target->blocks && problem->n_shared)
+        target->blocks[target->n_blocks++] =
+            (lt_block){0, 0, n_series, lt_proposal_new(problem->n_shared, &problem->arena)};
+    for (size_t s = 0; target->blocks && problem->n_own && s < n_series; s++)
+        target->blocks[target->n_blocks++] =
+            (lt_block){lt_problem_place(problem, s, problem->n_shared), s, s + 1,
+                       lt_proposal_new(problem->n_own, &problem->arena)};
+}
+
+static latens_status make_chains(struct run *run, const latens_ssm_sampler *asked,
+                                 latens_error *error)
+{
+    lt_ssm_sampler *sampler = &run->sampler;
+    lt_problem *problem = &sampler->problem;
+    lt_arena *arena = &problem->arena;
+    size_t n = asked->chains, n_axes = lt_max(problem->n_shared, problem->n_own);
+    sampler->draws = asked->draws;
+    sampler->warmup = asked->warmup != LATENS_SSM_AUTO
+                          ? asked->warmup
+                          : lt_max(LEAST_WARMUP, WARMUP_FOR_EACH_AXIS * n_axes);
+    run->width = problem->panel.n_sets * problem->n_params;
+    latens_status status = lt_check_particle_memory(
+        lt_times(lt_filter_bytes(problem->jobs), lt_workers_for(n)), "the particles", error);
+    if (status)
+        return status;
+    make_blocks(sampler);
+    sampler->chains = LT_NEW(arena, lt_ssm_chain, n);
+    sampler->history = LT_NEW(arena, double, lt_times(n * sampler->warmup, problem->n));
+    sampler->scratch = LT_NEW(arena, double, lt_max(n, n_axes));
+    run->path_seeds = LT_NEW(arena, uint64_t, lt_times(n * run->n_paths, problem->panel.n_series));
+    status = arena->failed ? lt_fail_memory(error) : LATENS_OK;
+    for (size_t c = 0; c < n && !status; c++)
+        status = lt_ssm_chain_init(&sampler->chains[sampler->n_chains++], &sampler->target, c,
+                                   arena, error);
+    return status;
+}
+
+/* ---- Running ---- */
+
+static size_t draw_of_path(const struct run *run, size_t path)
+{
+    return (path + 1) * run->sampler.draws / run->n_paths - 1;
+}
+
+static void keep_draw(const struct run *run, size_t c, size_t draw)
+{
+    const lt_ssm_sampler *sampler = &run->sampler;
+    const lt_ssm_chain *chain = &sampler->chains[c];
+    size_t place = c * sampler->draws + draw, n_series = sampler->problem.panel.n_series;
+    size_t path = lt_ceil_div((draw + 1) * run->n_paths, sampler->draws) - 1;
+    bool has_path = run->n_paths && draw_of_path(run, path) == draw;
+    lt_problem_all_values(&sampler->problem, chain->point,
+                          run->result->params + place * run->width);
+    double loglik = 0;
+    for (size_t s = 0; s < n_series; s++) {
+        loglik += chain->terms[s].loglik;
+        if (has_path)
+            run->path_seeds[(c * run->n_paths + path) * n_series + s] = chain->terms[s].seed;
+    }
+    if (run->result->logliks)
+        run->result->logliks[place] = loglik;
+}
+
+static latens_status advance_chain(void *context, size_t c, size_t worker, latens_error *error)
+{
+    (void)worker;
+    const struct run *run = context;
+    const lt_ssm_sampler *sampler = &run->sampler;
+    size_t n = sampler->problem.n;
+    latens_status status = LATENS_OK;
+    for (size_t i = sampler->iteration; i < run->until && !status; i++) {
+        status = lt_ssm_chain_iterate(&sampler->chains[c], sampler->stage, i, error);
+        if (i < sampler->warmup)
+            memcpy(sampler->history + (c * sampler->warmup + i) * n, sampler->chains[c].point,
+                   n * sizeof(double));
+        else
+            keep_draw(run, c, i - sampler->warmup);
+    }
+    return status;
+}
+
+static latens_status step(void *state, latens_progress *progress, bool *finished,
+                          latens_error *error)
+{
+    struct run *run = state;
+    lt_ssm_sampler *sampler = &run->sampler;
+    size_t total = sampler->warmup + sampler->draws, n = sampler->n_chains;
+    size_t stop = sampler->stage == LT_SAMPLING ? total : lt_warmup_next_stop(sampler);
+    run->until = lt_min(stop, sampler->iteration + ITERATIONS_IN_STEP);
+    latens_status status = lt_parallel_for(n, lt_workers_for(n), advance_chain, run, error);
+    sampler->iteration = progress->done = run->until;
+    progress->total = total;
+    *finished = sampler->iteration == total;
+    if (!status && !*finished && sampler->iteration == stop)
+        status = lt_warmup_adapt(sampler, error);
+    return status;
+}
+
+/* Repeats the very filters that were accepted, this time for a path. The draw and the path then
+ * have the joint posterior, however few the particles. */
+static latens_status draw_path(void *context, size_t task, size_t worker, latens_error *error)
+{
+    (void)worker;
+    const struct run *run = context;
+    const lt_ssm_sampler *sampler = &run->sampler;
+    lt_panel panel = sampler->problem.panel;
+    const latens_ssm_description *about = &panel.model->description;
+    size_t draw = task / run->n_paths * sampler->draws + draw_of_path(run, task % run->n_paths);
+    panel.values = run->result->params + draw * run->width;
+    latens_ssm_param *params = lt_alloc(about->n_params, sizeof *params);
+    latens_status status = params ? LATENS_OK : lt_fail_memory(error);
+    for (size_t s = 0; s < panel.n_series && !status; s++) {
+        latens_ssm_options options = lt_panel_options(&panel, s, params);
+        options.seed = run->path_seeds[task * panel.n_series + s];
+        options.replicates = 1;
+        options.smoother = sampler->problem.exact ? NULL : "ancestry";
+        if (sampler->problem.exact)
+            options.seed = lt_subseed(options.seed, task);
+        else
+            options.particles = sampler->target.particles;
+        size_t row = task * panel.n_rows + panel.series[s].first;
+        latens_ssm_smoothed smoothed = {.draws = 1,
+                                        .paths = run->result->paths + row * about->n_values};
+        status = latens_ssm_smooth(panel.model, &panel.series[s].data, &options, &smoothed, error);
+        status = lt_panel_locate(&panel, s, status, error);
+    }
+    lt_free(params);
+    return status;
+}
+
+/* ---- Judging ---- */
+
+static latens_status warn_of_mixing(struct run *run, char *text, size_t size, latens_error *error)
+{
+    lt_problem *problem = &run->sampler.problem;
+    lt_arena *arena = &problem->arena;
+    size_t n = problem->n, n_draws = run->sampler.n_chains * run->sampler.draws;
+    double *draws = LT_NEW(arena, double, lt_times(n_draws, n));
+    const char **names = LT_NEW(arena, const char *, n);
+    latens_diagnostics diagnostics = {.rhat = LT_NEW(arena, double, n),
+                                      .ess = LT_NEW(arena, double, n),
+                                      .ess_tail = LT_NEW(arena, double, n)};
+    for (size_t k = 0; k < n && !arena->failed; k++) {
+        size_t param = lt_problem_axis(problem, k)->param;
+        size_t series = k < problem->n_shared ? 0 : (k - problem->n_shared) / problem->n_own;
+        names[k] = problem->panel.model->declared->params[param].name;
+        for (size_t i = 0; i < n_draws; i++)
+            draws[i * n + k] =
+                run->result->params[i * run->width + series * problem->n_params + param];
+    }
+    latens_status status = arena->failed
+                               ? lt_fail_memory(error)
+                               : latens_diagnose(draws, run->sampler.n_chains, run->sampler.draws,
+                                                 n, &diagnostics, error);
+    if (status || !lt_diagnostics_warning(&diagnostics, names, n, text, size))
+        text[0] = '\0';
+    return status;
+}
+
+static void warn(const struct run *run, const char *mixing)
+{
+    const lt_ssm_sampler *sampler = &run->sampler;
+    latens_ssm_drawn *result = run->result;
+    const latens_error *fault = NULL;
+    size_t n_faults = 0;
+    for (size_t c = sampler->n_chains; c-- > 0;) {
+        n_faults += sampler->chains[c].n_faults;
+        fault = sampler->chains[c].n_faults ? &sampler->chains[c].fault : fault;
+    }
+    char noise[160] = "", faults[512] = "";
+    if (result->loglik_sd > most_noise)
+        snprintf(noise, sizeof noise,
+                 "\nwith %zu particles the log-likelihood has an sd of %.2g, so chains stick; use "
+                 "more",
+                 result->particles, result->loglik_sd);
+    if (fault)
+        snprintf(faults, sizeof faults,
+                 "\n%zu proposals were given no probability because the model refused them, as in: "
+                 "%.380s",
+                 n_faults, fault->message);
+    char all[sizeof result->warning];
+    snprintf(all, sizeof all, "%.320s%s%s", mixing, noise, faults);
+    memcpy(result->warning, all + (all[0] == '\n'), sizeof all - 1);
+}
+
+static latens_status conclude(struct run *run, latens_error *error)
+{
+    const lt_ssm_sampler *sampler = &run->sampler;
+    const lt_problem *problem = &sampler->problem;
+    latens_ssm_drawn *result = run->result;
+    result->method = lt_problem_method(problem);
+    result->exact = problem->exact;
+    result->particles = problem->exact ? 0 : sampler->target.particles;
+    result->warmup = sampler->warmup;
+    result->loglik_sd = sqrt(sampler->noise);
+    double taken = 0;
+    for (size_t c = 0; c < sampler->n_chains; c++) {
+        for (size_t b = 0; b < sampler->target.n_blocks; b++)
+            taken += sampler->chains[c].records[b].taken[LT_WALK] +
+                     sampler->chains[c].records[b].taken[LT_JUMP];
+    }
+    result->acceptance =
+        taken / (double)(sampler->n_chains * sampler->draws * sampler->target.n_blocks);
+    if (result->estimated)
+        memcpy(result->estimated, problem->estimated, problem->n_params * sizeof(bool));
+    for (size_t path = 0; result->path_draws && path < run->n_paths; path++)
+        result->path_draws[path] = (int64_t)draw_of_path(run, path);
+    char mixing[320];
+    latens_status status = warn_of_mixing(run, mixing, sizeof mixing, error);
+    warn(run, mixing);
+    size_t n_paths = result->paths ? sampler->n_chains * run->n_paths : 0;
+    return status ? status
+                  : lt_parallel_for(n_paths, lt_workers_for(n_paths), draw_path, run, error);
+}
+
+static latens_status sample(struct run *run, const latens_ssm_sampler *asked, latens_error *error)
+{
+    lt_ssm_sampler *sampler = &run->sampler;
+    latens_status status = lt_problem_set_axes(&sampler->problem, error);
+    if (!status && !sampler->problem.n)
+        return lt_fail(error, LATENS_INPUT,
+                       "every parameter is fixed, so there is nothing to draw");
+    if (!status)
+        status = require_priors(&sampler->problem, error);
+    if (!status)
+        status = compile_priors(sampler, error);
+    if (!status)
+        status = make_chains(run, asked, error);
+    if (!status)
+        status = lt_warmup_start(sampler, error);
+    if (!status)
+        status = lt_run(&(lt_job){"posterior", run, step}, error);
+    return status ? status : conclude(run, error);
+}
+
+latens_status latens_ssm_posterior(const latens_ssm *model, const latens_table *data,
+                                   const latens_ssm_options *options,
+                                   const latens_ssm_sampler *sampler, latens_ssm_drawn *result,
+                                   latens_error *error)
+{
+    struct run run = {.result = result};
+    latens_status status = latens_ssm_sampler_paths(model, data, sampler, &run.n_paths, error);
+    if (!status)
+        status =
+            lt_problem_init(&run.sampler.problem, model, data, options, &sampler->unknowns, error);
+    if (!status)
+        status = sample(&run, sampler, error);
+    for (size_t c = 0; c < run.sampler.n_chains; c++)
+        lt_scorer_free(&run.sampler.chains[c].scorer);
+    lt_lang_program_free(run.sampler.target.priors[0]);
+    lt_lang_program_free(run.sampler.target.priors[1]);
+    lt_arena_free(&run.sampler.problem.arena);
+    return status;
+}
