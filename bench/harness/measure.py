@@ -26,7 +26,7 @@ class Outcome:
     faults: list = field(default_factory=list)
 
 
-def peers_python(requirements):
+def peers_python(requirements, bare):
     """LATENS_PEERS names an environment to use as it is; otherwise one is made in build/."""
     given = os.environ.get("LATENS_PEERS")
     folder = Path(given) if given else ROOT / "build" / "peers"
@@ -35,6 +35,8 @@ def peers_python(requirements):
         if not python.exists():
             subprocess.run([sys.executable, "-m", "venv", folder], check=True)
         subprocess.run([python, "-m", "pip", "install", "-q", "numpy", *requirements], check=True)
+        if bare:
+            subprocess.run([python, "-m", "pip", "install", "-q", "--no-deps", *bare], check=True)
     return python
 
 
@@ -43,8 +45,10 @@ class Contest:
 
     def __init__(self, suite, options):
         self.suite, self.options = suite, options
-        self.requirements = [] if options.alone else load_suite(suite).PEERS
-        self.python = peers_python(self.requirements) if self.requirements else sys.executable
+        peers = [] if options.alone else load_suite(suite).PEERS
+        bare = getattr(load_suite(suite), "BARE_PEERS", []) if peers else []
+        self.requirements = [*bare, *peers]
+        self.python = peers_python(peers, bare) if peers else sys.executable
         variants = {} if options.alone or options.cached else dict(VARIANTS)
         if latens.simd() == "base":
             variants.pop("AVX2", None)
