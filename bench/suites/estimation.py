@@ -93,7 +93,7 @@ def tables():
         [mcmc()],
         "Bulk effective draws of the worst parameter. latens runs at its defaults, without state "
         "paths, and its warm-up is timed. particles 0.4 runs a chain of 1,200 draws on each core "
-        "with 300 particles, and needs no warm-up: it is given the posterior's mean and covariance.",
+        "with 300 particles, and needs no warm-up: it is given the posterior moments.",
     )
     nile = {"noise_var": 30198, "drift_var": 735}
     consett = {"contact": 7.26, "reported": 0.028, "susceptible": 0.306}

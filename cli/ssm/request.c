@@ -184,7 +184,8 @@ static latens_status read_tables(ssm_request *request, const ssm_verb *verb,
     }
     if (!status && inputs_path)
         status = read_inputs(request, inputs_path, error);
-    if (!status && request->numbered && request->options.dated && request->data && request->data->table.n_rows)
+    if (!status && request->numbered && request->options.dated && request->data &&
+        request->data->table.n_rows)
         return lt_fail(
             error, LATENS_INPUT,
             "one of %s and %s gives its times as dates, and the other as numbers; write both alike",

@@ -31,7 +31,7 @@ latens_ssm_search latens_ssm_search_defaults(void)
 struct fit {
     lt_problem problem;
     size_t n_starts, max_iter, particles;
-    size_t factor; /* of the particles, for measuring */
+    size_t factor;   /* of the particles, for measuring */
     size_t n_values; /* G * P */
     lt_summit *summits, *best;
     double *values, *errors; /* (G, P) */
