@@ -285,3 +285,10 @@ def test_labelled_probabilities_are_matched_by_their_labels():
     assert hmm.Categorical(rolls, symbols=[1, 2]).probs[0].tolist() == [0.8, 0.2]
     with pytest.raises(latens.InputError, match="give states in that order"):
         hmm.Model([1, 0], steps, model.emission, states=["b", "a"])
+
+
+def test_a_list_of_sequences_is_not_fitted_as_rows():
+    with pytest.raises(latens.InputError, match="may be rows or sequences"):
+        hmm.fit([np.arange(9), np.arange(9)], 1, "poisson")
+    rows = list(np.arange(18).reshape(9, 2))
+    assert hmm.fit(rows, 1, "poisson").model.emission.rate.tolist() == [[8, 9]]

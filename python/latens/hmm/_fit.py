@@ -155,6 +155,17 @@ def _part_known(table: Table, known: Data) -> tuple[Table, Table]:
     return table._replace(columns=tuple(columns)), table._replace(columns=(column,))
 
 
+def _refuse_listed_sequences(data: Data) -> None:
+    """Refuse a few long arrays, which are likelier to be sequences than rows of many columns."""
+    if not isinstance(data, list | tuple) or not data or getattr(data[0], "ndim", 0) != 1:
+        return
+    if len(data[0]) > len(data):
+        raise InputError(
+            f"the data is a list of {len(data)} arrays, which may be rows or sequences; make rows "
+            "one 2-D array, or lay sequences end to end and pass lengths"
+        )
+
+
 def prepare(data: Data, given: Mapping[str, Any]) -> tuple[Native, dict[str, Any]]:
     """Convert the data and the keywords of `fit`, any of which may be absent, for the library."""
     options = dict(given)
@@ -183,6 +194,7 @@ def prepare(data: Data, given: Mapping[str, Any]) -> tuple[Native, dict[str, Any
     weights = option("concentration"), option("stickiness")
     if option("prior") is not None or weights != (None, None):
         options["prior"] = *weights, prior_handles(option("prior")), False
+    _refuse_listed_sequences(data)
     names = start._names if start else _names_read(shapes, options["transition_covariates"])
     layout = option("lengths"), option("by"), bool(option("codes"))
     if known is None:
