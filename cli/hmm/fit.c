@@ -2,21 +2,18 @@
 #include "hmm/priors.h"
 #include "hmm/shape.h"
 
+#include <latens/hmm_checking.h>
 #include <string.h>
 
-static latens_status write_report(cli_run *run, const latens_hmm_fitted *fitted, const char *model,
-                                  latens_error *error)
+static void add_report(lt_json_writer *json, const latens_hmm_fitted *fitted, const char *model)
 {
-    lt_json_writer *json;
-    latens_status status = cli_write_json(run, &json, error);
-    if (status)
-        return status;
     lt_json_number(json, "loglik", fitted->loglik);
     lt_json_number(json, "aic", fitted->aic);
     lt_json_number(json, "bic", fitted->bic);
     lt_json_count(json, "n_parameters", fitted->n_parameters);
     lt_json_count(json, "n_observations", fitted->n_observations);
     lt_json_bool(json, "converged", fitted->converged);
+    lt_json_bool(json, "collapsed", fitted->collapsed);
     lt_json_string(json, "stop_reason", fitted->stop_reason);
     lt_json_string(json, "method", fitted->method);
     lt_json_count(json, "iterations", fitted->iterations);
@@ -30,7 +27,6 @@ static latens_status write_report(cli_run *run, const latens_hmm_fitted *fitted,
     lt_hmm_json_arrays(json, "lower", fitted->lower);
     lt_hmm_json_arrays(json, "upper", fitted->upper);
     lt_hmm_json_arrays(json, "on_boundary", fitted->on_boundary);
-    return LATENS_OK;
 }
 
 /* -o takes the model, and --json puts the report on standard output. */
@@ -46,9 +42,89 @@ static latens_status write_fit(cli_run *run, const latens_hmm_fitted *fitted, la
     if (!status && reports) {
         status = cli_output_close(run, status, error);
         run->output_path = NULL;
-        status = status ? status : write_report(run, fitted, model, error);
+        lt_json_writer *json;
+        if (!status && !(status = cli_write_json(run, &json, error)))
+            add_report(json, fitted, model);
     }
     latens_free(model);
+    return status;
+}
+
+static latens_status write_table(cli_run *run, const latens_hmm_comparison *comparison,
+                                 latens_error *error)
+{
+    static const char *const names[] = {"states",    "n_parameters", "loglik", "aic",     "bic",
+                                        "converged", "collapsed",    "agreed", "restarts"};
+    enum { WIDTH = LT_COUNT(names) };
+    double *values = LT_NEW(&run->arena, double, WIDTH * comparison->n_fits);
+    if (!values)
+        return lt_fail_memory(error);
+    latens_column columns[WIDTH];
+    for (size_t i = 0; i < comparison->n_fits; i++) {
+        const latens_hmm_fitted *fit = comparison->fits[i];
+        const double row[WIDTH] = {(double)comparison->n_states[i],
+                                   (double)fit->n_parameters,
+                                   fit->loglik,
+                                   fit->aic,
+                                   fit->bic,
+                                   fit->converged,
+                                   fit->collapsed,
+                                   (double)fit->agreed,
+                                   (double)fit->restarts};
+        for (size_t c = 0; c < WIDTH; c++)
+            values[c * comparison->n_fits + i] = row[c];
+    }
+    for (size_t c = 0; c < WIDTH; c++)
+        columns[c] = (latens_column){.name = names[c], .values = values + c * comparison->n_fits};
+    if (!cli_given(run, "json"))
+        return cli_write_rows(run, &(cli_rows){comparison->n_fits, columns, .n_columns = WIDTH},
+                              error);
+    lt_json_writer *json;
+    latens_status status = cli_write_json(run, &json, error);
+    if (status)
+        return status;
+    for (size_t c = 0; c < WIDTH; c++)
+        lt_json_numbers(json, names[c], columns[c].values, 1, &comparison->n_fits);
+    lt_json_count(json, "by_aic", comparison->n_states[comparison->by_aic]);
+    lt_json_count(json, "by_bic", comparison->n_states[comparison->by_bic]);
+    return LATENS_OK;
+}
+
+/* -o FILE.json takes the model that BIC prefers, and leaves the table to standard output. */
+static latens_status write_comparison(cli_run *run, const latens_hmm_comparison *comparison,
+                                      latens_error *error)
+{
+    char *text;
+    latens_status status = latens_hmm_comparison_summary(comparison, &text, error);
+    if (status)
+        return status;
+    cli_note(run, "%s", text);
+    latens_free(text);
+    if (run->output_path && run->json) {
+        if ((status =
+                 latens_hmm_to_json(comparison->fits[comparison->by_bic]->model, &text, error)))
+            return status;
+        status = cli_output_close(run, cli_write_text(run, text, strlen(text), error), error);
+        latens_free(text);
+        run->output_path = NULL;
+        run->json = cli_given(run, "json");
+    }
+    return status ? status : write_table(run, comparison, error);
+}
+
+static latens_status compare(hmm_job *job, const hmm_fitting *fitting, const latens_table *table,
+                             latens_error *error)
+{
+    const size_t n_fits = fitting->n_compared;
+    latens_hmm_comparison comparison = {
+        fitting->compared, n_fits, .fits = LT_NEW(&job->block_arena, latens_hmm_fitted *, n_fits)};
+    if (job->block_arena.failed)
+        return lt_fail_memory(error);
+    latens_status status = latens_hmm_compare(table, &fitting->options, &comparison, error);
+    status = status ? cli_locate(job->block, status, error)
+                    : write_comparison(job->run, &comparison, error);
+    for (size_t i = 0; i < n_fits; i++)
+        latens_hmm_fit_destroy(comparison.fits[i]);
     return status;
 }
 
@@ -58,6 +134,8 @@ static latens_status fit_block(hmm_job *job, void *context, latens_error *error)
     latens_table table;
     latens_hmm_fitted *fitted = NULL;
     latens_status status = hmm_fitting_table(job, fitting, &table, error);
+    if (!status && fitting->compared)
+        return compare(job, fitting, &table, error);
     if (!status)
         status = latens_hmm_fit(&table, &fitting->options, &fitted, error);
     status = status ? cli_locate(job->block, status, error) : write_fit(job->run, fitted, error);
@@ -90,7 +168,9 @@ const cli_command hmm_fit = {
     .summary = "Fit a model by maximum likelihood, or with priors by its mode",
     .details = "The model goes to standard output or to -o, and a summary to standard error.\n"
                "--json prints the figures of the fit, with the model and its standard errors,\n"
-               "as one object.",
+               "as one object.\n"
+               "A range, as in --states 1-6, gives a table of AIC and BIC instead; -o FILE.json\n"
+               "then takes the model that BIC prefers.",
     .example =
         "latens hmm fit quakes.csv --column count --states 3 --emission poisson -o quakes.json\n"
         "latens hmm fit gnp.csv --states 2 --emission normal --lags 4 --centred --tied ar,sd",

@@ -1,7 +1,10 @@
 #include "hmm/job.h"
 
+enum { N_FIGURES = 4 }; /* of each column of numbers */
+
 typedef struct outlook {
     size_t steps, width, n_symbols;
+    double level;
     const char **names;    /* of the model's columns */
     latens_forecast block; /* for the sequences that end in it */
     latens_table inputs;
@@ -16,7 +19,10 @@ static bool make_room(hmm_job *job, outlook *outlook, size_t n_sequences)
                                        LT_NEW(arena, double, lt_times(n_rows, outlook->width)),
                                        LT_NEW(arena, double, lt_times(n_rows, outlook->width)),
                                        LT_NEW(arena, double, lt_times(n_rows, outlook->n_symbols)),
-                                       job->inputs ? &outlook->inputs : NULL};
+                                       job->inputs ? &outlook->inputs : NULL,
+                                       LT_NEW(arena, double, lt_times(n_rows, outlook->width)),
+                                       LT_NEW(arena, double, lt_times(n_rows, outlook->width)),
+                                       outlook->level};
     return !arena->failed;
 }
 
@@ -29,6 +35,8 @@ static latens_status forecast_part(hmm_job *job, const hmm_part *part, void *con
     result.probs += row * job->n_states;
     result.mean += row * outlook->width;
     result.sd += row * outlook->width;
+    result.lower += row * outlook->width;
+    result.upper += row * outlook->width;
     result.symbol_probs += row * outlook->n_symbols;
     if (!part->is_online)
         return latens_hmm_forecast(job->model, &part->table, &result, error);
@@ -60,6 +68,8 @@ static latens_status write_json(hmm_job *job, const outlook *outlook, size_t cou
     } members[] = {{"probs", outlook->block.probs, job->n_states, true},
                    {"mean", outlook->block.mean, n_numbers, n_numbers > 1},
                    {"sd", outlook->block.sd, n_numbers, n_numbers > 1},
+                   {"lower", outlook->block.lower, n_numbers, n_numbers > 1},
+                   {"upper", outlook->block.upper, n_numbers, n_numbers > 1},
                    {"symbol_probs", outlook->block.symbol_probs, outlook->n_symbols, true}};
     for (size_t i = 0; i < LT_COUNT(members); i++) {
         size_t shape[] = {count, outlook->steps, members[i].width};
@@ -79,7 +89,10 @@ static latens_column number_column(const char *name, const double *values, size_
 static latens_column *add_observations(hmm_job *job, const outlook *outlook, latens_column *next)
 {
     lt_arena *arena = &job->block_arena;
-    const double *symbol_probs = outlook->block.symbol_probs;
+    static const char *const suffixes[N_FIGURES] = {"mean", "sd", "lower", "upper"};
+    const latens_forecast *block = &outlook->block;
+    const double *figures[N_FIGURES] = {block->mean, block->sd, block->lower, block->upper};
+    const double *symbol_probs = block->symbol_probs;
     for (size_t i = 0, at = 0; i < job->spec->n_emissions; i++) {
         const latens_emission *emission = &job->spec->emissions[i];
         for (size_t j = 0; j < emission->n_symbols; j++)
@@ -87,10 +100,10 @@ static latens_column *add_observations(hmm_job *job, const outlook *outlook, lat
                 lt_arena_printf(arena, "%s=%s", outlook->names[at], emission->symbols[j]),
                 symbol_probs++, outlook->n_symbols);
         for (size_t j = at; !emission->n_symbols && j < at + emission->n_columns; j++) {
-            *next++ = number_column(lt_arena_printf(arena, "%s_mean", outlook->names[j]),
-                                    outlook->block.mean + j, outlook->width);
-            *next++ = number_column(lt_arena_printf(arena, "%s_sd", outlook->names[j]),
-                                    outlook->block.sd + j, outlook->width);
+            for (size_t f = 0; f < N_FIGURES; f++)
+                *next++ =
+                    number_column(lt_arena_printf(arena, "%s_%s", outlook->names[j], suffixes[f]),
+                                  figures[f] + j, outlook->width);
         }
         at += emission->n_columns;
     }
@@ -105,8 +118,8 @@ static latens_status write_forecast(hmm_job *job, const outlook *outlook, size_t
     lt_arena *arena = &job->block_arena;
     size_t n_rows = count * outlook->steps;
     uint64_t *sequences = LT_NEW(arena, uint64_t, n_rows), *steps = LT_NEW(arena, uint64_t, n_rows);
-    latens_column *columns =
-        LT_NEW(arena, latens_column, 2 + job->n_states + 2 * outlook->width + outlook->n_symbols);
+    latens_column *columns = LT_NEW(
+        arena, latens_column, 2 + job->n_states + N_FIGURES * outlook->width + outlook->n_symbols);
     if (arena->failed)
         return lt_fail_memory(error);
     for (size_t row = 0; row < n_rows; row++) {
@@ -167,11 +180,13 @@ static latens_status forecast(hmm_job *job, outlook *outlook, latens_error *erro
 static latens_status run_forecast(cli_run *run, latens_error *error)
 {
     hmm_job job = {.run = run};
-    outlook outlook = {.steps = 1};
-    cli_parse(run, (const cli_option[]){hmm_column_option(&job),
-                                        {"steps", CLI_COUNT, &outlook.steps, "N", "how far ahead"},
-                                        hmm_inputs_option(&job),
-                                        {0}});
+    outlook outlook = {.steps = 1, .level = latens_hmm_fit_defaults().level};
+    cli_parse(run,
+              (const cli_option[]){hmm_column_option(&job),
+                                   {"steps", CLI_COUNT, &outlook.steps, "N", "how far ahead"},
+                                   {"level", CLI_NUMBER, &outlook.level, "P", "of the intervals"},
+                                   hmm_inputs_option(&job),
+                                   {0}});
     latens_status status = hmm_open(&job, error);
     if (!status)
         status = hmm_read_inputs(&job, error);

@@ -7,7 +7,7 @@
 #include <latens/files.h>
 
 extern const cli_command hmm_sample, hmm_loglik, hmm_filter, hmm_smooth, hmm_decode, hmm_forecast,
-    hmm_sample_paths, hmm_fit, hmm_posterior, hmm_summary;
+    hmm_sample_paths, hmm_fit, hmm_posterior, hmm_summary, hmm_residuals, hmm_steps_and_angles;
 
 /* Start from {run}. */
 typedef struct hmm_job {

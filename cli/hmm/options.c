@@ -154,12 +154,37 @@ static void check_shape(cli_run *run, const hmm_fitting *fitting)
     }
 }
 
+static void read_range(cli_run *run, hmm_fitting *fitting, const char *dash)
+{
+    const size_t length = (size_t)(dash - fitting->states);
+    const size_t least =
+        cli_count(run, "states", memcpy(cli_need(run, length + 1, 1), fitting->states, length));
+    const size_t most = cli_count(run, "states", dash + 1);
+    if (!least || most < least || most > LATENS_MAX_STATES)
+        cli_wrong_usage(run, "--states %s must run upwards, from 1 or more to %d or less",
+                        fitting->states, LATENS_MAX_STATES);
+    fitting->compared = cli_need(run, most - least + 1, sizeof(size_t));
+    for (size_t count = least; count <= most; count++)
+        fitting->compared[fitting->n_compared++] = count;
+}
+
+/* Numbers in a list are names only where known states can spell them. */
 static void read_states(cli_run *run, hmm_fitting *fitting)
 {
-    const cli_list names = cli_split(run, fitting->states);
-    fitting->options.states = names.count > 1 ? names.items : NULL;
-    fitting->options.n_states =
-        names.count > 1 ? names.count : cli_count(run, "states", fitting->states);
+    const char *text = fitting->states, *dash = strchr(text, '-');
+    const cli_list names = cli_split(run, text);
+    if (names.count == 1 && dash && dash > text) {
+        read_range(run, fitting, dash);
+    } else if (names.count > 1 && !fitting->known && !text[strspn(text, "0123456789, ")]) {
+        fitting->compared = cli_need(run, names.count, sizeof(size_t));
+        for (size_t i = 0; i < names.count; i++)
+            fitting->compared[fitting->n_compared++] = cli_count(run, "states", names.items[i]);
+    } else {
+        fitting->options.states = names.count > 1 ? names.items : NULL;
+        fitting->options.n_states = names.count > 1 ? names.count : cli_count(run, "states", text);
+    }
+    if (fitting->compared && run->command != &hmm_fit)
+        cli_wrong_usage(run, "only fit compares several numbers of --states");
 }
 
 static void complete_options(hmm_job *job, hmm_fitting *fitting)
@@ -204,7 +229,7 @@ static cli_option *shape_options(hmm_job *job, hmm_fitting *fitting, const cli_o
     latens_hmm_fit_options *options = &fitting->options;
     const cli_option own[] = {
         {"states", CLI_TEXT, &fitting->states, "K",
-         "the number of hidden states, or their names as A,B,..."},
+         "the number of hidden states, their names as A,B,..., or for fit a range such as 1-6"},
         {"emission", CLI_LIST, &fitting->families, "FAMILY",
          "such as categorical, poisson, normal or multi_normal; to mix families, repeat it as "
          "COLUMN=FAMILY or COLUMN,COLUMN=FAMILY"},

@@ -15,6 +15,7 @@ typedef struct hmm_fitting {
     bool centred;
     int initial, direct, standard_errors;
 
+    size_t *compared, n_compared; /* numbers of states, where --states gives several */
     latens_emission *emissions;
     cli_list inputs; /* covariates and trials */
     cli_list names;  /* of the selected columns: their numbers, where there is no header */

@@ -169,6 +169,11 @@ typedef struct latens_forecast {
     double *symbol_probs;
 
     const latens_table *inputs; /* S * steps rows of the model's inputs, if it has any */
+
+    /* (S, steps, D), like `mean`: the quantiles that leave (1 - level) / 2 on each side. For
+     * angles, `mean` and `sd` are circular, and these lie within pi of `mean`. */
+    double *lower, *upper;
+    double level;
 } latens_forecast;
 
 /* It is not where a column has lags: from the second step on, that column's figures come from this
@@ -285,6 +290,8 @@ typedef struct latens_hmm_fitted {
      * boundary (1 in `on_boundary`) or is not identified has NaN. Intervals are symmetric in the
      * log of a positive number and in the logit of a probability. */
     const latens_hmm_spec *standard_errors, *lower, *upper, *on_boundary;
+    /* A state has shrunk onto too few values, so that `loglik` says little of the model. */
+    bool collapsed;
 } latens_hmm_fitted;
 
 LATENS_CALL latens_hmm_fit(const latens_table *data, const latens_hmm_fit_options *options,

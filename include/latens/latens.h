@@ -10,9 +10,11 @@
 #include <latens/files.h>
 #include <latens/graph.h>
 #include <latens/hmm.h>
+#include <latens/hmm_checking.h>
 #include <latens/hmm_posterior.h>
 #include <latens/ssm.h>
 #include <latens/ssm_fit.h>
 #include <latens/table.h>
+#include <latens/tracks.h>
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "numeric/select.h"
 
 #include <math.h>
 #include <string.h>
@@ -234,35 +235,11 @@ latens_status lt_sweep_advance(lt_sweep *sweep, size_t first, size_t count, late
     return status;
 }
 
-/* Hoare's selection of the value that would be at position k after sorting. Spoils the values. */
-static double select_value(double *values, size_t n, size_t k)
-{
-    ptrdiff_t low = 0, high = (ptrdiff_t)n - 1;
-    while (low < high) {
-        const double pivot = values[low + (high - low) / 2];
-        ptrdiff_t i = low, j = high;
-        while (i <= j) {
-            while (values[i] < pivot)
-                i++;
-            while (values[j] > pivot)
-                j--;
-            if (i <= j) {
-                const double held = values[i];
-                values[i++] = values[j];
-                values[j--] = held;
-            }
-        }
-        low = j < (ptrdiff_t)k ? i : low;
-        high = (ptrdiff_t)k < i ? j : high;
-    }
-    return values[k];
-}
-
 double lt_sweep_prune(lt_sweep *sweep, size_t keep, double *work)
 {
     const size_t n = sweep->n_runs;
     const double *log_weights = sweep->fields;
-    const double cut = select_value(memcpy(work, log_weights, n * sizeof *work), n, n - keep);
+    const double cut = lt_select(memcpy(work, log_weights, n * sizeof *work), n, n - keep);
     size_t ties = keep, n_kept = 0;
     for (size_t i = 0; i < n; i++)
         ties -= log_weights[i] > cut;

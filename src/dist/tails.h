@@ -34,4 +34,10 @@ void lt_dist_add_tails(lt_dist_tails *sum, double weight, lt_dist_tails tails);
 /* The standard normal's point with these tails. */
 double lt_dist_normal_score(lt_dist_tails tails);
 
+/* The standard normal lies within this of 0 with probability `level`. */
+static inline double lt_dist_normal_reach(double level)
+{
+    return lt_dist_normal_score((lt_dist_tails){(1 + level) / 2, (1 - level) / 2, 0});
+}
+
 #endif

@@ -2,7 +2,9 @@
 
 #include "base/error.h"
 #include "base/monitor.h"
+#include "dist/tails.h"
 #include "hmm/expand.h"
+#include "hmm/mixture.h"
 #include "hmm/run.h"
 #include "hmm/steps.h"
 
@@ -16,6 +18,7 @@ struct forecaster {
     double *shown;        /* of the user's */
     double *given, *scratch;
     size_t n_symbols;
+    double reach; /* of an interval of the standard normal */
 };
 
 void lt_hmm_future_given(const lt_hmm_future *future, const lt_hmm_part *part, size_t step,
@@ -29,23 +32,6 @@ void lt_hmm_future_given(const lt_hmm_future *future, const lt_hmm_part *part, s
                             future->first_step + step, 1, &given[i]);
 }
 
-/* The variance of a mixture is the mean of the variances plus the variance of the means. */
-static lt_dist_moments mix_moments(const lt_hmm_part *part, size_t column, const double *weights,
-                                   const double *given)
-{
-    lt_dist_moments mixed = {0};
-    for (size_t i = 0; i < part->n_fixed; i++)
-        mixed.mean += weights[i] > 0
-                          ? weights[i] * lt_dist_moments_of(&part->by_state[i], column, given).mean
-                          : 0;
-    for (size_t i = 0; i < part->n_fixed; i++) {
-        const lt_dist_moments own = lt_dist_moments_of(&part->by_state[i], column, given);
-        const double gap = own.mean - mixed.mean;
-        mixed.variance += weights[i] > 0 ? weights[i] * (own.variance + gap * gap) : 0;
-    }
-    return mixed;
-}
-
 static void mix_symbols(const lt_hmm_part *part, const double *weights, double *probs)
 {
     memset(probs, 0, part->dim * sizeof *probs);
@@ -53,6 +39,22 @@ static void mix_symbols(const lt_hmm_part *part, const double *weights, double *
         for (size_t c = 0; c < part->dim; c++)
             probs[c] += weights[k] * part->by_state[k].parameters[c];
     }
+}
+
+static void write_column(const struct forecaster *f, const lt_hmm_mixture *mixture, size_t at)
+{
+    const latens_forecast *result = f->future.result;
+    const bool symbols = mixture->part->family->symbols;
+    const lt_dist_moments moments =
+        symbols ? (lt_dist_moments){NAN, NAN} : lt_hmm_mixture_moments(mixture);
+    if (result->mean)
+        result->mean[at] = moments.mean;
+    if (result->sd)
+        result->sd[at] = sqrt(moments.variance);
+    if (result->lower)
+        result->lower[at] = symbols ? NAN : lt_hmm_mixture_quantile(mixture, moments, -f->reach);
+    if (result->upper)
+        result->upper[at] = symbols ? NAN : lt_hmm_mixture_quantile(mixture, moments, f->reach);
 }
 
 static void write_step(const struct forecaster *f, size_t step)
@@ -73,16 +75,9 @@ static void write_step(const struct forecaster *f, size_t step)
             symbol += part->dim;
         }
         lt_hmm_future_given(&f->future, part, step, f->given);
-        for (size_t column = 0; column < part->n_columns; column++) {
-            const size_t at = row * model->n_columns + part->first_column + column;
-            const lt_dist_moments mixed = part->family->symbols
-                                              ? (lt_dist_moments){NAN, NAN}
-                                              : mix_moments(part, column, weights, f->given);
-            if (result->mean)
-                result->mean[at] = mixed.mean;
-            if (result->sd)
-                result->sd[at] = sqrt(mixed.variance);
-        }
+        for (size_t column = 0; column < part->n_columns && !(step && part->lags); column++)
+            write_column(f, &(lt_hmm_mixture){part, column, weights, f->given},
+                         row * model->n_columns + part->first_column + column);
     }
 }
 
@@ -143,6 +138,10 @@ latens_status lt_hmm_forecast_from(const latens_hmm *model, const lt_hmm_data *d
 {
     const size_t n = model->markov.n_states;
     struct forecaster f = {.future = {.model = model, .result = result}};
+    if ((result->lower || result->upper) && !(result->level > 0 && result->level < 1))
+        return lt_fail(error, LATENS_INPUT, "level is %g, but must lie between 0 and 1",
+                       result->level);
+    f.reach = lt_dist_normal_reach(result->level);
     f.future.first_probs = LT_NEW(&f.arena, double, n);
     f.future.recent = LT_NEW(&f.arena, double, model->n_columns * model->most_lags);
     f.probs = LT_NEW(&f.arena, double, n);

@@ -5,8 +5,10 @@
 #include "hmm/forecast.h"
 #include "hmm/steps.h"
 #include "hmm/walk.h"
+#include "numeric/select.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { N_DRAWS = LATENS_FORECAST_DRAWS };
 
@@ -16,7 +18,7 @@ struct futures {
     lt_hmm_walk walk;
     int32_t *states, *which;
     double **columns; /* the value being drawn, and then the given ones */
-    double *given, *scratch;
+    double *given, *scratch, *ranked;
 };
 
 static void move_states(const struct futures *f, size_t step)
@@ -67,6 +69,14 @@ static void summarise(const struct futures *f, size_t step)
         result->mean[at] = values[0] + sum / N_DRAWS;
     if (result->sd)
         result->sd[at] = sqrt((squares - sum * sum / N_DRAWS) / (N_DRAWS - 1));
+    if (!result->lower && !result->upper)
+        return;
+    const size_t outside = (size_t)((1 - result->level) / 2 * N_DRAWS);
+    memcpy(f->ranked, values, N_DRAWS * sizeof *values);
+    if (result->lower)
+        result->lower[at] = lt_select(f->ranked, N_DRAWS, outside);
+    if (result->upper)
+        result->upper[at] = lt_select(f->ranked, N_DRAWS, N_DRAWS - 1 - outside);
 }
 
 latens_status lt_hmm_simulate_future(const lt_hmm_future *future, const lt_hmm_part *part,
@@ -78,6 +88,7 @@ latens_status lt_hmm_simulate_future(const lt_hmm_future *future, const lt_hmm_p
                         .states = LT_NEW(&arena, int32_t, N_DRAWS),
                         .which = LT_NEW(&arena, int32_t, N_DRAWS),
                         .columns = LT_NEW(&arena, double *, 1 + part->n_given),
+                        .ranked = LT_NEW(&arena, double, N_DRAWS),
                         .given = LT_NEW(&arena, double, part->n_given),
                         .scratch = LT_NEW(&arena, double, lt_hmm_steps_size(future->model))};
     for (size_t i = 0; f.columns && i <= part->n_given; i++)

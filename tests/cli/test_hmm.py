@@ -95,7 +95,7 @@ def test_mixed_emissions_by_series(command):
     assert [part["series"] for part in parts] == ["1", "2", "3"]
     assert sum(float(part["loglik"]) for part in parts) == pytest.approx(report["loglik"])
     ahead = command.rows("hmm", "forecast", "m.json", data, "--by", "series", "--steps", 2)
-    assert ",".join(ahead[5]) == "series,step,p_0,p_1,rt_mean,rt_sd,corr=0,corr=1"
+    assert ",".join(ahead[5]) == "series,step,p_0,p_1,rt_mean,rt_sd,rt_lower,rt_upper,corr=0,corr=1"
 
 
 def test_filter_smooth_and_forecast(command, normal):

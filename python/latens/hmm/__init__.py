@@ -27,16 +27,17 @@ from latens.hmm._families import (
     ZeroLognormal,
     ZeroWeibull,
 )
-from latens.hmm._fit import Fit, fit
+from latens.hmm._fit import Comparison, Fit, fit
 from latens.hmm._hmmlearn import from_hmmlearn, to_hmmlearn
 from latens.hmm._model import Model, load
-from latens.hmm._observations import Draw, Forecast
+from latens.hmm._observations import Draw, Forecast, Residuals
 from latens.hmm._online import Online, Update
 from latens.hmm._parameters import Parameters
 from latens.hmm._paths import Decoded, Paths, Segment, Segments
 from latens.hmm._posterior import Posterior, posterior
 from latens.hmm._probs import Filtered, Smoothed
 from latens.hmm._sparse import Sparse
+from latens.hmm._tracks import Movement, steps_and_angles
 
 __all__ = [
     "Bernoulli",
@@ -44,6 +45,7 @@ __all__ = [
     "Binomial",
     "Categorical",
     "Chain",
+    "Comparison",
     "Decoded",
     "Draw",
     "Emission",
@@ -54,6 +56,7 @@ __all__ = [
     "Gamma",
     "Lognormal",
     "Model",
+    "Movement",
     "MultiNormal",
     "Multinomial",
     "NegBinomial",
@@ -64,6 +67,7 @@ __all__ = [
     "Paths",
     "Poisson",
     "Posterior",
+    "Residuals",
     "Segment",
     "Segments",
     "Smoothed",
@@ -83,5 +87,6 @@ __all__ = [
     "normalize",
     "posterior",
     "posterior_mode",
+    "steps_and_angles",
     "to_hmmlearn",
 ]

@@ -1,6 +1,6 @@
 """Maximum-likelihood parameters."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import field
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from latens._arrays import Floats
 from latens._columns import as_column, as_names, is_pandas, spell
 from latens._errors import InputError
-from latens._native import core, hmm_fit
+from latens._native import core, hmm_checking, hmm_fit
 from latens._results import Result, data_frame, result
 from latens._settings import Seed, as_seed
 from latens._table import By, Data, Native, Table, as_native, as_table
@@ -46,6 +46,8 @@ class Fit(Result):
     agreed: int
     """The starts that reached `loglik`."""
     warnings: tuple[str, ...]
+    collapsed: bool = field(repr=False)
+    """Whether a state has shrunk onto too few values, so that `loglik` says little."""
     n_parameters: int = field(repr=False)
     n_observations: int = field(repr=False)
     history: Floats = field(repr=False)
@@ -83,6 +85,40 @@ class Fit(Result):
         }
         table = data_frame({key: part.to_pandas().unstack() for key, part in parts.items() if part})
         return table.rename_axis(["parameter", "state"])
+
+
+@result
+class Comparison(Fit):
+    """Fits of several numbers of states. As a Fit, it is the one that BIC prefers."""
+
+    fits: Mapping[int, Fit] = field(repr=False)
+    """By the number of states."""
+    by_aic: int
+    """The number of states that AIC prefers."""
+    by_bic: int
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Return a row for each number of states."""
+        names = (
+            "n_parameters",
+            "loglik",
+            "aic",
+            "bic",
+            "converged",
+            "collapsed",
+            "agreed",
+            "restarts",
+        )
+        columns = {name: [getattr(fit, name) for fit in self.fits.values()] for name in names}
+        return data_frame(columns, list(self.fits)).rename_axis("states")
+
+
+def _compare(table: Native, options: dict[str, Any], states: Sequence[Any]) -> Comparison:
+    options = options | {"states": None}
+    each, by_aic, by_bic, summary = hmm_checking.compare(table, options, states)
+    fits = dict(zip(states, map(as_fit, each), strict=True))
+    best = each[by_bic] | {"_summary": summary}
+    return Comparison(**best, fits=fits, by_aic=states[by_aic], by_bic=states[by_bic])
 
 
 def as_fit(fields: dict[str, Any]) -> Fit:
@@ -209,7 +245,7 @@ def prepare(data: Data, given: Mapping[str, Any]) -> tuple[Native, dict[str, Any
 
 def fit(
     data: Data,
-    states: int | list[str] | tuple[str, ...] | None = None,
+    states: int | range | list[int] | list[str] | tuple[str, ...] | None = None,
     emission: str | Mapping[Any, str] | None = None,
     *,
     column: Columns = None,
@@ -249,6 +285,9 @@ def fit(
     family's. The options from `symbols` to `components` apply to every emission, or are dicts with
     some of those keys. `trials` is a number or a column's name.
 
+    A range of `states`, or without `known` a list of integers, fits each number and gives a
+    `Comparison` of their AIC and BIC.
+
     `initial` may be "stationary". `order` is how many states a transition depends on, and `dwell`
     names a family of dwell times. `tied` lists the parameters that all states share, such as "sd",
     and `fixed` those that keep their values in `start`, such as "transition[0]". `known` is a
@@ -262,4 +301,11 @@ def fit(
     forbids direct maximisation, and `standard_errors` those, with intervals at `level`. An option
     left as None has the library's default, and the seed's is fixed.
     """
-    return as_fit(hmm_fit.fit(*prepare(data, locals())))
+    job = prepare(data, locals())
+    if isinstance(states, range) or (
+        isinstance(states, list | tuple)
+        and known is None
+        and all(isinstance(count, int | np.integer) for count in states)
+    ):
+        return _compare(*job, states)
+    return as_fit(hmm_fit.fit(*job))

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from latens._arrays import Floats, as_array, read_only
 from latens._columns import as_names, in_order, is_pandas
 from latens._errors import InputError
-from latens._native import chain, files
+from latens._native import chain, files, hmm_checking
 from latens._native import hmm as native
 from latens._settings import Seed, as_seed
 from latens._table import By, Data, Rows, as_native, as_table, lay_out, rows_of
@@ -26,7 +26,14 @@ from latens.hmm._emissions import (
 )
 from latens.hmm._inference import Inference
 from latens.hmm._inputs import future_inputs, input_columns
-from latens.hmm._observations import Draw, Forecast, as_forecast, as_observations
+from latens.hmm._observations import (
+    Draw,
+    Forecast,
+    Residuals,
+    as_forecast,
+    as_observations,
+    as_residuals,
+)
 from latens.hmm._online import Online
 from latens.hmm._parameters import Description, Parameters
 from latens.hmm._paths import Decoded, Paths
@@ -311,6 +318,7 @@ class Model(Parameters):
         data: Data,
         steps: int | None = None,
         *,
+        level: float | None = None,
         inputs: Data = None,
         lengths: ArrayLike | None = None,
         by: By = None,
@@ -320,13 +328,21 @@ class Model(Parameters):
 
         A model with covariates or trials needs `inputs`, with a row for each step of each
         sequence: in turn, or told apart by the columns of `by`. `steps` is by default as many as
-        they hold, or else 1.
+        they hold, or else 1. `level` is that of the intervals, by default 0.95.
         """
         table = as_native(data, lengths, by, codes, self._names)
         steps, future = future_inputs(inputs, self.inputs, steps, rows_of(table), by)
-        arrays = native.forecast(self._handle, table, steps, future)
+        arrays = native.forecast(self._handle, table, steps, future, level)
         exact = native.forecast_is_exact(self._handle, steps)
         return as_forecast(arrays, rows_of(table), self.states, self._columns, exact)
+
+    def residuals(
+        self, data: Data, *, lengths: ArrayLike | None = None, by: By = None, codes: bool = False
+    ) -> Residuals:
+        """Place each value in its distribution given the rows before, as a standard normal one."""
+        table = as_native(data, lengths, by, codes, self._names)
+        values = hmm_checking.residuals(self._handle, table)
+        return as_residuals(values, rows_of(table), self._columns)
 
     def online(self, lag: int = 0) -> Online:
         """Start a filter for rows that arrive one at a time, which also smooths `lag` rows back."""

@@ -41,7 +41,9 @@ def _is_vector(columns: Sequence[ModelColumn]) -> bool:
     """Tell whether the observations are (T,): not (T, 1), as they are for a `mean` of (K, 1)."""
     emission = columns[0].emission
     first = next(values for name, values in emission.parameters.items() if name != "n")
-    return len(columns) == 1 and (emission.symbols is not None or first.ndim == 1 + emission._mixture)
+    return len(columns) == 1 and (
+        emission.symbols is not None or first.ndim == 1 + emission._mixture
+    )
 
 
 def _to_integers(drawn: Floats, table: NDArray[np.int64] | None = None) -> NDArray[np.int64]:
@@ -114,6 +116,9 @@ class Forecast(Result):
     mean: Floats | None
     """(steps,) or (steps, D), NaN for a categorical column; None when all are categorical."""
     sd: Floats | None
+    lower: Floats | None
+    """With `upper`, the quantiles that leave (1 - level) / 2 on each side."""
+    upper: Floats | None
     symbol_probs: Floats | dict[str, Floats] | None
     """(steps, symbols) for one categorical column; a dict by column for several."""
     exact: bool
@@ -135,7 +140,8 @@ def as_forecast(
     arrays: Sequence[Floats], rows: Rows, states: Names, columns: Sequence[ModelColumn], exact: bool
 ) -> Forecast:
     """Arrange the library's arrays, each (sequences, steps, width)."""
-    probs, mean, sd, symbol_probs = arrays
+    probs, mean, sd, lower, upper, symbol_probs = arrays
+    figures = {"mean": mean, "sd": sd, "lower": lower, "upper": upper}
     sequences = 0 if rows.lengths is None else slice(None)
     table = [(state, probs[..., k]) for k, state in enumerate(states)]
     by_column: dict[str, Floats] = {}
@@ -146,7 +152,7 @@ def as_forecast(
             by_column[name] = own[sequences]
             table += [(f"{prefix or 'symbol_'}{s}", own[..., j]) for j, s in enumerate(symbols)]
         else:
-            table += [(f"{prefix}mean", mean[..., i]), (f"{prefix}sd", sd[..., i])]
+            table += [(prefix + key, values[..., i]) for key, values in figures.items()]
     numeric = len(by_column) < len(columns)
     chosen = (sequences, slice(None), 0 if _is_vector(columns) else slice(None))
     return Forecast(
@@ -155,6 +161,31 @@ def as_forecast(
         probs[sequences],
         mean[chosen] if numeric else None,
         sd[chosen] if numeric else None,
+        lower[chosen] if numeric else None,
+        upper[chosen] if numeric else None,
         by_column if len(by_column) > 1 else next(iter(by_column.values()), None),
         exact,
     )
+
+
+@result
+class Residuals(Result):
+    """Pseudo-residuals: standard normal and independent from row to row, if the model is right."""
+
+    _rows: Rows
+    _columns: Names
+    residuals: Floats
+    """(T,) or (T, D); NaN where a value is missing, categorical or not scored."""
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return self.residuals.astype(dtype or float, copy=bool(copy))
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Return a column for each of the model's, with the input's index."""
+        return data_frame(self.residuals, self._rows.labels, self._columns)
+
+
+def as_residuals(values: Floats, rows: Rows, columns: Sequence[ModelColumn]) -> Residuals:
+    """Arrange the library's (T, D) numbers."""
+    names = tuple(name for name, _ in columns)
+    return Residuals(rows, names, rows.restore(values[:, 0] if _is_vector(columns) else values))

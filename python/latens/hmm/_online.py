@@ -104,12 +104,14 @@ class Online:
             rows = Rows(len(probs), labels=range(end - len(probs), end))
             return Smoothed(rows, self._model.states, probs, self._loglik, None)
 
-    def forecast(self, steps: int | None = None, *, inputs: Data = None) -> Forecast:
+    def forecast(
+        self, steps: int | None = None, *, level: float | None = None, inputs: Data = None
+    ) -> Forecast:
         """Predict the states and observations after the rows so far, as `Model.forecast` does."""
         model = self._model
         steps, future = future_inputs(inputs, model.inputs, steps, Rows(0), None)
         with self._lock:
-            arrays = native.forecast(*self._handles, steps, future)
+            arrays = native.forecast(*self._handles, steps, future, level)
         exact = forecast_is_exact(model._handle, steps)
         return as_forecast(arrays, Rows(0), model.states, model._columns, exact)
 

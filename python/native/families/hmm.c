@@ -90,7 +90,7 @@ static PyObject *sample(py_call *call, PyObject *const *args)
 }
 
 latens_forecast py_hmm_forecast(py_call *call, const latens_hmm *model, size_t n_sequences,
-                                size_t steps, PyObject **arrays)
+                                size_t steps, PyObject *level, PyObject **arrays)
 {
     *arrays = NULL;
     if (call->failed)
@@ -99,9 +99,10 @@ latens_forecast py_hmm_forecast(py_call *call, const latens_hmm *model, size_t n
     size_t n_symbols = 0;
     for (size_t i = 0; i < spec->n_emissions; i++)
         n_symbols += spec->emissions[i].n_symbols;
-    enum { PROBS, MEAN, SD, SYMBOL_PROBS, N_ARRAYS };
+    enum { PROBS, MEAN, SD, LOWER, UPPER, SYMBOL_PROBS, N_ARRAYS };
     const size_t n_columns = latens_hmm_n_columns(model);
-    const size_t widths[N_ARRAYS] = {spec->n_states, n_columns, n_columns, n_symbols};
+    const size_t widths[N_ARRAYS] = {spec->n_states, n_columns, n_columns,
+                                     n_columns,      n_columns, n_symbols};
     double *values[N_ARRAYS];
     *arrays = py_list(call);
     for (size_t i = 0; i < N_ARRAYS; i++) {
@@ -109,8 +110,15 @@ latens_forecast py_hmm_forecast(py_call *call, const latens_hmm *model, size_t n
         values[i] = array.values;
         py_append(call, *arrays, Py_NewRef(array.object));
     }
-    return (latens_forecast){steps,      values[PROBS],        values[MEAN],
-                             values[SD], values[SYMBOL_PROBS], NULL};
+    return (latens_forecast){steps,
+                             values[PROBS],
+                             values[MEAN],
+                             values[SD],
+                             values[SYMBOL_PROBS],
+                             .lower = values[LOWER],
+                             .upper = values[UPPER],
+                             .level = level == Py_None ? latens_hmm_fit_defaults().level
+                                                       : py_double(call, level, "level")};
 }
 
 static PyObject *forecast(py_call *call, PyObject *const *args)
@@ -118,8 +126,8 @@ static PyObject *forecast(py_call *call, PyObject *const *args)
     const latens_hmm *model = py_unwrap(call, &py_hmm_kind, args[0]);
     const latens_table table = py_table(call, args[1]);
     PyObject *arrays;
-    latens_forecast result =
-        py_hmm_forecast(call, model, table.n_sequences, py_size(call, args[2], "steps"), &arrays);
+    latens_forecast result = py_hmm_forecast(call, model, table.n_sequences,
+                                             py_size(call, args[2], "steps"), args[4], &arrays);
     result.inputs = py_hmm_inputs(call, args[3]);
     PY_RUN(call, latens_hmm_forecast(model, &table, &result, &call->error));
     return Py_XNewRef(arrays);
@@ -139,7 +147,7 @@ const py_function py_family_hmm[] = {
     {"dwell_times", 1, dwell_times},
     {"summary", 1, summary},
     {"sample", 5, sample},
-    {"forecast", 4, forecast},
+    {"forecast", 5, forecast},
     {"forecast_is_exact", 2, forecast_is_exact},
     {0},
 };

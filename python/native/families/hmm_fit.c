@@ -87,7 +87,7 @@ PyObject *py_hmm_fitted(py_call *call, latens_hmm_fitted *fitted)
     PyObject *warnings = py_strings(call, fitted->warnings, fitted->n_warnings);
     PyObject *summary = py_string(call, fitted->summary);
     /* clang-format off */
-    return Py_BuildValue("{sO sd sd sd sn sn sO ss sn sO sn sn sK sO sO ss sO sO sO sO}",
+    return Py_BuildValue("{sO sd sd sd sn sn sO sO ss sn sO sn sn sK sO sO ss sO sO sO sO}",
         "model", model,
         "loglik", fitted->loglik,
         "aic", fitted->aic,
@@ -95,6 +95,7 @@ PyObject *py_hmm_fitted(py_call *call, latens_hmm_fitted *fitted)
         "n_parameters", (Py_ssize_t)fitted->n_parameters,
         "n_observations", (Py_ssize_t)fitted->n_observations,
         "converged", fitted->converged ? Py_True : Py_False,
+        "collapsed", fitted->collapsed ? Py_True : Py_False,
         "stop_reason", fitted->stop_reason,
         "iterations", (Py_ssize_t)fitted->iterations,
         "history", history,

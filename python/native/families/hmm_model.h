@@ -31,7 +31,7 @@ const latens_emission *py_hmm_emissions(py_call *call, PyObject *list, size_t *c
 
 /* New arrays for a forecast of `n_sequences`, and a list of them in *arrays. */
 latens_forecast py_hmm_forecast(py_call *call, const latens_hmm *model, size_t n_sequences,
-                                size_t steps, PyObject **arrays);
+                                size_t steps, PyObject *level, PyObject **arrays);
 
 /* New arrays for the result of a filter, and a tuple of them in *arrays. */
 latens_filtered py_filtered(py_call *call, size_t n_rows, size_t n_states, PyObject **arrays);

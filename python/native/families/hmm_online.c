@@ -68,7 +68,7 @@ static PyObject *forecast(py_call *call, PyObject *const *args)
     const latens_hmm_online *online = py_unwrap(call, &online_kind, args[1]);
     PyObject *arrays;
     latens_forecast result =
-        py_hmm_forecast(call, model, 1, py_size(call, args[2], "steps"), &arrays);
+        py_hmm_forecast(call, model, 1, py_size(call, args[2], "steps"), args[4], &arrays);
     result.inputs = py_hmm_inputs(call, args[3]);
     PY_RUN(call, latens_hmm_online_forecast(online, &result, &call->error));
     return Py_XNewRef(arrays);
@@ -80,6 +80,6 @@ const py_function py_family_hmm_online[] = {
     {"n_rows", 2, n_rows},
     {"update", 4, update},
     {"smooth", 3, smooth},
-    {"forecast", 4, forecast},
+    {"forecast", 5, forecast},
     {0},
 };

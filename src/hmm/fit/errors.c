@@ -189,8 +189,7 @@ static latens_status analyse(struct work *w, lt_hmm_errors *errors, latens_error
     status = factorise(w, error);
     for (size_t a = 0; a < n && !status; a++)
         status = w->is_out[a] ? LATENS_OK : add_direction(w, a, error);
-    const double level = problem->options->level;
-    const double z = lt_dist_normal_score((lt_dist_tails){(1 + level) / 2, (1 - level) / 2, 0});
+    const double z = lt_dist_normal_reach(problem->options->level);
     for (size_t i = 0; i < problem->freedom.n_blocks && !status; i++)
         write_block(w, &problem->freedom.blocks[i], information, z, errors);
     if (!status && model->spec.stationary)

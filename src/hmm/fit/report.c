@@ -212,6 +212,7 @@ static latens_status fill_result(const lt_hmm_finish *finish, struct result *res
         .n_parameters = problem->freedom.n_parameters,
         .n_observations = problem->survey.n_observations,
         .converged = converged,
+        .collapsed = lt_hmm_climb_collapsed(climb, problem),
         .stop_reason = converged        ? "converged"
                        : climb->at_rest ? "stalled"
                                         : "max_iter",

@@ -122,8 +122,12 @@ TEST(updates_climb_to_the_weighted_maximum_of_incomplete_data)
         }
         for (size_t c = e.id == LT_DIST_BINOMIAL;
              c < lt_dist_argument_count(lt_dist_get(e.id), e.dim); c++) {
+            if (e.id == LT_DIST_STUDENT_T && e.args[c] == 50)
+                continue; /* the ceiling of its updates */
             example up = nudged(e, c, 1e-5), down = nudged(e, c, -1e-5);
-            assert_true(fmax(weighted_score(&up), weighted_score(&down)) <= best + 1e-10);
+            if (!(fmax(weighted_score(&up), weighted_score(&down)) <= best + 1e-10))
+                fail_msg("%s is not at its maximum in parameter %zu, which is %g",
+                         lt_dist_get(e.id)->name, c, e.args[c]);
         }
     }
 }
