@@ -161,7 +161,8 @@ class Model:
     ) -> Decoded:
         """Return the jointly most probable states. Tables are read as in `marginals`.
 
-        With `targets`, the other variables are summed out (marginal MAP).
+        With `targets`, the other variables are summed out (marginal MAP). For a model that is too
+        wide, `method` may be "cut", "expansion", "swap", "trws", "icm", "local" or "best".
         """
         about, answer, batch = self._ask(evidence, targets, keep, ignore, options, decode=True)
         return Decoded(*about, answer.outcome, batch, answer.values, answer.log_value)

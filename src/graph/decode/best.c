@@ -77,6 +77,15 @@ static latens_status try_cut(plan *p, latens_error *error)
     return status;
 }
 
+/* First, so that there is a fair answer however little time there is. */
+static latens_status climb(plan *p, latens_error *error)
+{
+    lt_effort effort = effort_for(p, 2, 0.1);
+    latens_status status = lt_incumbent_climb(p->best, p->best->states, &effort, error);
+    incumbent_rescore(p->best);
+    return status;
+}
+
 static latens_status pass_messages(plan *p, latens_error *error)
 {
     if (lt_trws_bytes(p->best->problem) > p->request->query.memory)
@@ -157,7 +166,7 @@ static latens_status eliminate_in_time(plan *p, latens_error *error)
 
 static latens_status run_stages(plan *p, latens_error *error)
 {
-    static stage *const stages[] = {try_cut,        pass_messages,     expand,
+    static stage *const stages[] = {try_cut, climb,        pass_messages,     expand,
                                     anneal_briefly, eliminate_in_time, anneal};
     latens_status status = LATENS_OK;
     for (size_t i = 0; i < LT_COUNT(stages) && !status && !incumbent_is_proved(p->best); i++)

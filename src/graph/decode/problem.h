@@ -45,16 +45,18 @@ LT_INLINE const lt_log_table *grid_table(const lt_field *field, size_t edge)
     return field->tables + (field->n_tables > 1 ? edge : 0);
 }
 
-LT_INLINE lt_link grid_link(const lt_field *field, size_t edge, size_t other, bool is_earlier)
+/* Member by member: a whole link would be put together on the stack, and stall its own copying. */
+LT_INLINE void set_grid_link(lt_link *link, const lt_field *field, size_t edge, size_t other,
+                             bool is_earlier)
 {
-    return (lt_link){.table = grid_table(field, edge),
-                     .places = 2 * edge * field->most_states,
-                     .own_places = is_earlier ? field->most_states : 0,
-                     .other = (uint32_t)other,
-                     .axis = is_earlier,
-                     .arity = 2,
-                     .has_earlier = is_earlier,
-                     .has_later = !is_earlier};
+    link->table = grid_table(field, edge);
+    link->places = 2 * edge * field->most_states;
+    link->own_places = is_earlier ? field->most_states : 0;
+    link->other = (uint32_t)other;
+    link->axis = is_earlier;
+    link->arity = 2;
+    link->has_earlier = is_earlier;
+    link->has_later = !is_earlier;
 }
 
 LT_INLINE void problem_links(const lt_problem *problem, size_t v, lt_links *links)
@@ -68,13 +70,13 @@ LT_INLINE void problem_links(const lt_problem *problem, size_t v, lt_links *link
     const size_t width = field->width, y = (uint32_t)v / (uint32_t)width, x = v - y * width;
     lt_link *link = links->room;
     if (y)
-        *link++ = grid_link(field, grid_edge(field, y - 1, x, true), v - width, true);
+        set_grid_link(link++, field, grid_edge(field, y - 1, x, true), v - width, true);
     if (x)
-        *link++ = grid_link(field, grid_edge(field, y, x - 1, false), v - 1, true);
+        set_grid_link(link++, field, grid_edge(field, y, x - 1, false), v - 1, true);
     if (x + 1 < width)
-        *link++ = grid_link(field, grid_edge(field, y, x, false), v + 1, false);
+        set_grid_link(link++, field, grid_edge(field, y, x, false), v + 1, false);
     if (y + 1 < field->height)
-        *link++ = grid_link(field, grid_edge(field, y, x, true), v + width, false);
+        set_grid_link(link++, field, grid_edge(field, y, x, true), v + width, false);
     links->first = links->room;
     links->end = link;
 }

@@ -7,6 +7,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* In nanoseconds. */
+static const double longest_trial = 1e9;
+
 typedef struct trials {
     const lt_exact_query *query;
     const lt_trws *trws;
@@ -149,7 +152,7 @@ static latens_status run_trials(const trials *t, latens_error *error)
         if (reach >= widest_useful(t))
             break;
         const double before = best->score.log_weight;
-        status = try_within(t, reach, rest / 4, &time, error);
+        status = try_within(t, reach, fmin(rest / 4, longest_trial), &time, error);
         if (time == INFINITY)
             break;
         if (!status && best->score.log_weight > before && !incumbent_is_proved(best))
