@@ -17,24 +17,30 @@ typedef struct annealer {
     lt_incumbent *best;
     lt_effort *effort;
     lt_random random;
-    double scale; /* of the tables' differences */
+    double scale; /* of temperatures */
     size_t round, length, sweep;
     double temperature;
     float noise[1 << NOISE_BITS];
 } annealer;
 
-static double typical_difference(const lt_field *field)
+/* How far a variable's neighbours sway it: a typical table's range, times the root of their count.
+ */
+static double typical_sway(const lt_field *field)
 {
-    double sum = 0;
-    for (size_t t = 0; t < field->n_tables; t++)
+    double sum = 0, count = 0;
+    for (size_t t = 0; t < field->n_tables; t++) {
         sum += sqrt(field->tables[t].most - field->tables[t].least);
-    return sum > 0 ? pow(sum / (double)field->n_tables, 2) : 1;
+        count += field->tables[t].most > field->tables[t].least;
+    }
+    const double n_links =
+        field->width ? 2 * (double)field->n_factors : field->link_start[field->n_variables];
+    return (count > 0 ? pow(sum / count, 2) : 1) * sqrt(1 + n_links / (double)field->n_variables);
 }
 
 /* Rounds take turns to start warm, cool and hot, since models differ in which suits them. */
 static void start_round(annealer *a)
 {
-    static const double heat[] = {0.7, 0.3, 1.4};
+    static const double heat[] = {0.35, 0.15, 0.7};
     const size_t left = a->effort->max_iter - a->effort->iterations;
     const size_t doublings = lt_min(a->round, 16);
     a->length = lt_min(lt_min((size_t)FIRST_ROUND << doublings, LONGEST_ROUND), left);
@@ -48,11 +54,13 @@ static latens_status sweep(annealer *a, latens_error *error)
 {
     const lt_field *field = &a->best->problem->field;
     double *scores = a->best->scores;
+    /* Zeros can be crossed at first, and then cost more and more. */
+    const double zero = -0.7 * a->scale * a->scale / a->temperature;
     uint64_t bits = lt_random_next(&a->random);
     for (size_t v = 0; v < field->n_variables; v++) {
         if (v % 4096 == 0 && lt_check_cancel(error))
             return LATENS_CANCELLED;
-        lt_incumbent_weigh_states(a->best, a->best->candidate, v);
+        lt_incumbent_weigh_states(a->best, a->best->candidate, v, zero);
         for (size_t x = 0; x < field->n_states[v]; x++) {
             bits = bits * 6364136223846793005U + 1442695040888963407U; /* Knuth's generator */
             scores[x] += a->temperature * a->noise[bits >> (64 - NOISE_BITS)];
@@ -91,7 +99,7 @@ latens_status lt_anneal(lt_incumbent *best, uint64_t seed, lt_effort *effort, la
     annealer a = {.best = best,
                   .effort = effort,
                   .random = {.stream = lt_stream_from_seed(seed)},
-                  .scale = typical_difference(&best->problem->field)};
+                  .scale = typical_sway(&best->problem->field)};
     for (size_t i = 0; i < LT_COUNT(a.noise); i++)
         a.noise[i] = -logf(-logf(((float)i + 0.5F) / (1 << NOISE_BITS)));
     return lt_run(&(lt_job){"local search", &a, anneal_once}, error);

@@ -166,8 +166,8 @@ static latens_status eliminate_in_time(plan *p, latens_error *error)
 
 static latens_status run_stages(plan *p, latens_error *error)
 {
-    static stage *const stages[] = {try_cut, climb,        pass_messages,     expand,
-                                    anneal_briefly, eliminate_in_time, anneal};
+    static stage *const stages[] = {try_cut,           climb, pass_messages, expand, anneal_briefly,
+                                    eliminate_in_time, anneal};
     latens_status status = LATENS_OK;
     for (size_t i = 0; i < LT_COUNT(stages) && !status && !incumbent_is_proved(p->best); i++)
         status = stages[i](p, error);

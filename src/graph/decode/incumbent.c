@@ -127,10 +127,11 @@ bool lt_incumbent_offer(lt_incumbent *best, const uint32_t *members, size_t n_me
 
 /* ---- Climbing ---- */
 
-LT_INLINE void weigh_states(const lt_incumbent *best, const uint32_t *states, size_t v, size_t n)
+LT_INLINE void weigh_states(const lt_incumbent *best, const uint32_t *states, size_t v, double zero,
+                            size_t n)
 {
     const lt_field *field = &best->problem->field;
-    const double *node = field_node(field, v), floor = best->floor;
+    const double *node = field_node(field, v);
     double *restrict scores = best->scores;
     for (size_t x = 0; x < n; x++)
         scores[x] = node[x];
@@ -138,22 +139,24 @@ LT_INLINE void weigh_states(const lt_incumbent *best, const uint32_t *states, si
     problem_links(best->problem, v, &links);
     for (const lt_link *link = links.first; link < links.end; link++) {
         lt_line line = link_line(field, v, link, states);
+        const double floor = link->table->least + zero;
         for (size_t x = 0; x < n; x++)
             scores[x] += larger(line.logs[x * line.stride], floor);
     }
 }
 
-void lt_incumbent_weigh_states(const lt_incumbent *best, const uint32_t *states, size_t v)
+void lt_incumbent_weigh_states(const lt_incumbent *best, const uint32_t *states, size_t v,
+                               double zero)
 {
     if (best->problem->field.n_states[v] == 2)
-        weigh_states(best, states, v, 2);
+        weigh_states(best, states, v, zero, 2);
     else
-        weigh_states(best, states, v, best->problem->field.n_states[v]);
+        weigh_states(best, states, v, zero, best->problem->field.n_states[v]);
 }
 
 static bool climb_at(const lt_incumbent *best, uint32_t *states, size_t v)
 {
-    lt_incumbent_weigh_states(best, states, v);
+    lt_incumbent_weigh_states(best, states, v, best->floor);
     const uint32_t state = best_state(best->scores, best->problem->field.n_states[v]);
     const double score = best->scores[state];
     if (!(score - best->scores[states[v]] > LT_ROUNDING * (1 + fabs(score))))

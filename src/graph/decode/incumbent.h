@@ -47,8 +47,10 @@ enum { LT_CLIMBING_SWEEPS = 10000 };
 latens_status lt_incumbent_climb(lt_incumbent *best, uint32_t *states, lt_effort *effort,
                                  latens_error *error) LATENS_MUST_CHECK;
 
-/* Sets best->scores to the log weight of v's node and tables for each of its states. */
-void lt_incumbent_weigh_states(const lt_incumbent *best, const uint32_t *states, size_t v);
+/* Sets best->scores to the log weight of v's node and tables for each of its states. A zero in a
+ * table counts as its least log plus `zero`. */
+void lt_incumbent_weigh_states(const lt_incumbent *best, const uint32_t *states, size_t v,
+                               double zero);
 
 static inline void incumbent_rescore(lt_incumbent *best)
 {

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 /* In nanoseconds. */
-static const double longest_trial = 1e9;
+static const double longest_trial = 2e8;
 
 typedef struct trials {
     const lt_exact_query *query;

@@ -8,6 +8,9 @@
 /* Nanoseconds' worth of message passing; and the passes' worth that setting up takes. */
 static const double most_work = 3e9, setting_up = 20;
 
+/* The guess is for a well-searched tree. Searching, and first touching the memory, cost more. */
+static const double beyond_guess = 6;
+
 /* The view with its axes in the order of the part's scope. */
 static lt_view sorted_view(const lt_network *network, const lt_part *part, size_t t, lt_axis *axes)
 {
@@ -116,9 +119,11 @@ latens_status lt_rule_out_by_bounds(const lt_exact_query *query, const lt_networ
         pass_work += proof_table_work(view->arity, lt_axes_size(network, view->axes, view->arity));
     }
     latens_status status = lt_guess_time(search, &time, error);
+    time *= beyond_guess;
     if (status || time < setting_up * pass_work)
         return status;
-    const lt_proof proof = {.work = fmin(time, most_work), .shape = search};
+    const lt_proof proof = {.work = fmin(time, fmin(most_work, search->most_work)),
+                            .shape = search};
     return prove_part(query, network, proof, ruled_out, count, error);
 }
 

@@ -56,6 +56,10 @@ static latens_status apply_bounds(const lt_exact_query *query, lt_goal goal, lt_
     size_t count = 0;
     for (size_t p = 0; p < job->parts.count && !status; p++) {
         lt_search search = lt_exact_job_search(query, &goal, &job->parts.items[p]);
+        /* Messages have been passed on the whole model, and would find nothing new in most of it.
+         */
+        if (goal.ruled_out && 2 * search.part->n_variables > graph->n_variables)
+            search.most_work = 0;
         status = lt_rule_out_by_bounds(query, &job->network, &search, ruled_out, &count, error);
     }
     if (!status && count) {
@@ -110,7 +114,9 @@ latens_status lt_exact_job_prepare(const lt_exact_query *query, const lt_goal *g
                                    lt_exact_job *job, latens_error *error)
 {
     latens_status status = lt_exact_job_plan(query, goal, job, error);
-    return status || job->cost.feasible ? status : refuse(query, job->cost, error);
+    return status || job->cost.feasible
+               ? status
+               : refuse(query, job->cost, error);
 }
 
 void lt_exact_job_free(lt_exact_job *job)
