@@ -247,10 +247,12 @@ def test_limits_are_named():
         spin_glass(12).model.decode(method="trws", memory=100)
     unlike = 1 - np.eye(2)
     impossible = graph.pairwise(np.ones((3, 2)), [(0, 1), (1, 2), (0, 2)], unlike)
+    for method in [*APPROXIMATE, "best"]:
+        with pytest.raises(latens.ImpossibleError):
+            impossible.decode(method=method)
+    pigeons = graph.pairwise(np.ones((13, 12)), np.transpose(np.triu_indices(13, 1)), 1 - np.eye(12))
     with pytest.raises(latens.LimitError, match="found no assignment"):
-        impossible.decode(method="icm")
-    with pytest.raises(latens.ImpossibleError):
-        impossible.decode(method="best")
+        pigeons.decode(method="icm")
 
 
 def test_the_example_cleans_its_pictures(tmp_path, capsys):

@@ -16,7 +16,7 @@ typedef struct lt_effort {
 bool lt_effort_is_spent(const lt_effort *effort);
 
 typedef struct lt_incumbent {
-    const lt_problem *problem;
+    lt_problem *problem;
     uint32_t *states;
     lt_score score; /* of `states`, whenever a method returns */
     double bound;   /* on the log weight of any assignment */

@@ -133,6 +133,10 @@ static latens_status improve(const lt_graph_request *request, improver *method, 
         status = lt_incumbent_start(&problem, &best, error);
     if (!status)
         status = method(request, &best, &effort, error);
+    if (!status && best.score.log_weight == -INFINITY) {
+        effort.converged = false;
+        status = lt_repair(&best, error);
+    }
     if (!status)
         status = report(request, &best, outcome, error);
     outcome->iterations = effort.iterations;

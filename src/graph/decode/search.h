@@ -1,4 +1,4 @@
-/* Ways to improve an incumbent's assignment. None of them lowers its bound. */
+/* Ways to improve an incumbent's assignment. */
 #ifndef LT_GRAPH_DECODE_SEARCH_H
 #define LT_GRAPH_DECODE_SEARCH_H
 
@@ -15,5 +15,10 @@ latens_status lt_swap(lt_incumbent *best, lt_effort *effort, latens_error *error
  * iteration is a sweep. It has converged if the last whole round gained nothing. */
 latens_status lt_anneal(lt_incumbent *best, uint64_t seed, lt_effort *effort,
                         latens_error *error) LATENS_MUST_CHECK;
+
+/* If the assignment is impossible, searches for a possible one that keeps what it can of it, and
+ * climbs from there. It may instead prove that there is none, or give up. States that no possible
+ * assignment holds may get -inf in the field's nodes. */
+latens_status lt_repair(lt_incumbent *best, latens_error *error) LATENS_MUST_CHECK;
 
 #endif

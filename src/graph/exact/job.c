@@ -114,9 +114,7 @@ latens_status lt_exact_job_prepare(const lt_exact_query *query, const lt_goal *g
                                    lt_exact_job *job, latens_error *error)
 {
     latens_status status = lt_exact_job_plan(query, goal, job, error);
-    return status || job->cost.feasible
-               ? status
-               : refuse(query, job->cost, error);
+    return status || job->cost.feasible ? status : refuse(query, job->cost, error);
 }
 
 void lt_exact_job_free(lt_exact_job *job)

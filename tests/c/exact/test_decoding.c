@@ -72,8 +72,11 @@ TEST(every_bound_holds_on_random_models)
         random_evidence(&random, graph, (double)(trial % 3) * 0.25, given);
         const double optimum = eliminate(graph, given, NULL);
         latens_graph_outcome outcome;
-        for (size_t m = 0; m < LT_COUNT(methods); m++)
-            answered[m] += check_method(graph, given, methods[m], optimum, &outcome);
+        for (size_t m = 0; m < LT_COUNT(methods); m++) {
+            const bool has_answer = check_method(graph, given, methods[m], optimum, &outcome);
+            assert_true(has_answer || test_error.status != LATENS_LIMIT);
+            answered[m] += has_answer;
+        }
         assert_true(check_method(graph, given, "best", optimum, &outcome)
                         ? outcome.exact
                         : test_error.status == LATENS_IMPOSSIBLE);
