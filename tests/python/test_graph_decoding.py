@@ -250,7 +250,9 @@ def test_limits_are_named():
     for method in [*APPROXIMATE, "best"]:
         with pytest.raises(latens.ImpossibleError):
             impossible.decode(method=method)
-    pigeons = graph.pairwise(np.ones((13, 12)), np.transpose(np.triu_indices(13, 1)), 1 - np.eye(12))
+    pigeons = graph.pairwise(
+        np.ones((13, 12)), np.transpose(np.triu_indices(13, 1)), 1 - np.eye(12)
+    )
     with pytest.raises(latens.LimitError, match="found no assignment"):
         pigeons.decode(method="icm")
 

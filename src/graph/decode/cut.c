@@ -45,12 +45,14 @@ static lt_obstacle check_edge(lt_corners edge, uint32_t row, uint32_t column)
     return (lt_obstacle){LT_NOT_SUBMODULAR, {row, column}, 2, agreeing, differing};
 }
 
-/* Then no edge needs a look of its own. */
-static bool are_all_tables_submodular(const lt_field *field)
+/* Then no variable or edge needs a look of its own. */
+static bool is_plainly_submodular(const lt_field *field)
 {
+    if (field->most_states != 2)
+        return false;
     for (size_t t = 0; t < field->n_tables; t++) {
         const double *logs = field->tables[t].logs;
-        if (field->most_states != 2 || field->tables[t].size != 4 ||
+        if (field->tables[t].size != 4 ||
             check_edge((lt_corners){{{logs[0], logs[1]}, {logs[2], logs[3]}}}, 0, 0).kind)
             return false;
     }
@@ -61,8 +63,6 @@ static lt_obstacle check_edges(const lt_fusion *fusion)
 {
     const lt_field *field = &fusion->problem->field;
     lt_obstacle obstacle = {0};
-    if (are_all_tables_submodular(field))
-        return obstacle;
     for (uint32_t v = 0; v < field->n_variables && !obstacle.kind; v++) {
         lt_links links;
         problem_links(fusion->problem, v, &links);
@@ -79,17 +79,21 @@ static latens_status cut_in(const lt_problem *problem, uint32_t *states, lt_obst
                             lt_arena *arena, latens_error *error)
 {
     const size_t n = problem->field.n_variables;
-    uint32_t *first = LT_NEW(arena, uint32_t, n), *second = LT_NEW(arena, uint32_t, n);
+    const bool is_plain = is_plainly_submodular(&problem->field);
+    uint32_t *first = LT_ZEROED(arena, uint32_t, n);
+    uint32_t *second = is_plain ? NULL : LT_NEW(arena, uint32_t, n);
     if (arena->failed)
         return lt_fail_memory(error);
-    *obstacle = find_states(&problem->field, first, second);
-    if (!obstacle->kind)
+    if (!is_plain)
+        *obstacle = find_states(&problem->field, first, second);
+    if (!is_plain && !obstacle->kind)
         *obstacle = check_edges(&(lt_fusion){.problem = problem, .first = first, .second = second});
     if (obstacle->kind)
         return LATENS_OK;
     lt_fusion fusion = lt_fusion_new(problem, false, arena);
     fusion.first = first;
     fusion.second = second;
+    fusion.common = 1;
     latens_status status = arena->failed ? lt_fail_memory(error) : lt_fusion_solve(&fusion, error);
     for (size_t v = 0; v < n && !status; v++)
         states[v] = fusion_choice(&fusion, v);

@@ -23,10 +23,16 @@ typedef struct search {
 
 /* ---- Arcs. `grid` is a constant wherever these are inlined. ---- */
 
+#ifdef __clang__
+#define UNROLL_DIRECTIONS
+#else
+#define UNROLL_DIRECTIONS _Pragma("GCC unroll 4")
+#endif
+
 #define EACH_ARC(s, v, arc, grid)                                                                  \
-    for (uint32_t turn_ = 0, (arc) = (grid) ? LT_DIRECTIONS * (v) : (s)->flow.first_arc[v];        \
-         (grid) ? turn_ < LT_DIRECTIONS : (arc) != LT_NO_ARC;                                      \
-         turn_++, (arc) = (grid) ? (arc) + 1 : (s)->flow.next_arc[arc])
+    UNROLL_DIRECTIONS for (uint32_t arc = (grid) ? LT_DIRECTIONS * (v) : (s)->flow.first_arc[v],   \
+                           end_ = (grid) ? (arc) + LT_DIRECTIONS : LT_NO_ARC;                      \
+                           (arc) != end_; (arc) = (grid) ? (arc) + 1 : (s)->flow.next_arc[arc])
 
 LT_INLINE uint32_t head_of(const search *s, uint32_t arc, bool grid)
 {
@@ -264,15 +270,36 @@ LT_INLINE void push_directly(search *s, uint32_t v, uint32_t arc, bool grid)
     s->flow.nodes[u].excess = there + amount;
 }
 
-/* Whether a neighbour is on another side. If none is, v has nowhere to grow. */
-LT_INLINE bool is_on_border(const search *s, uint32_t v, bool grid)
+/* Whether v is in a tree, and has an arc with room to a node that is not in that one. */
+LT_INLINE bool can_grow(const search *s, uint32_t v, bool grid)
 {
-    bool differs = false;
+    const uint8_t side = s->flow.sides[v];
+    const uint32_t from_sink = side == LT_SINK_SIDE ? UINT32_MAX : 0;
+    bool can = false;
     EACH_ARC (s, v, arc, grid) {
         uint32_t u = head_of(s, arc, grid);
-        differs |= s->flow.sides[is_inside(s, u) ? u : v] != s->flow.sides[v];
+        if (!is_inside(s, u))
+            continue;
+        uint32_t onward = arc ^ ((arc ^ opposite(arc, u, grid)) & from_sink);
+        can |= (s->flow.sides[u] != side) & (s->flow.capacity[onward] > 0);
     }
-    return differs;
+    return can & (side != LT_NO_SIDE);
+}
+
+/* Activates those that can grow. To spare a branch, one that cannot is written over by the next. */
+LT_INLINE void activate_run(search *s, uint32_t first, uint32_t end, bool grid)
+{
+    enum { BATCH = 256 };
+    uint32_t found[BATCH];
+    for (uint32_t v = first; v < end;) {
+        size_t count = 0;
+        for (size_t last = lt_min((size_t)v + BATCH, end); v < last; v++) {
+            found[count] = v;
+            count += can_grow(s, v, grid);
+        }
+        for (size_t i = 0; i < count; i++)
+            activate(s, found[i]);
+    }
 }
 
 LT_INLINE void plant(search *s, bool grid)
@@ -317,10 +344,7 @@ LT_INLINE latens_status solve_run(const level *runs, size_t run, bool grid, late
     size_t step = by_seams ? runs->joined_length : s.count;
     for (size_t seam = by_seams ? step : 0; seam < s.count; seam += step) {
         size_t from = by_seams ? seam - width : 0, to = by_seams ? seam + width : s.count;
-        for (uint32_t v = s.first + (uint32_t)from; v < s.first + to; v++) {
-            if ((s.flow.sides[v] != LT_NO_SIDE) & is_on_border(&s, v, grid))
-                activate(&s, v);
-        }
+        activate_run(&s, s.first + (uint32_t)from, s.first + (uint32_t)to, grid);
     }
     latens_status status = exhaust(&s, grid, error);
     runs->times[run] = s.time;
@@ -353,13 +377,16 @@ latens_status lt_flow_solve(lt_flow *flow, latens_error *error)
     return status;
 }
 
+/* In one piece, most of which then lies in huge pages. */
 lt_flow lt_flow_grid(size_t n_nodes, size_t width, lt_arena *arena)
 {
-    return (lt_flow){.n_nodes = n_nodes,
-                     .width = width,
-                     .nodes = LT_NEW(arena, lt_flow_node, n_nodes),
-                     .sides = LT_NEW(arena, uint8_t, n_nodes),
-                     .capacity = LT_NEW(arena, double, LT_DIRECTIONS *n_nodes)};
+    const size_t node_size = LT_DIRECTIONS * sizeof(double) + sizeof(lt_flow_node) + 1;
+    lt_flow flow = {n_nodes, width, .capacity = lt_arena_alloc(arena, n_nodes, node_size)};
+    if (flow.capacity) {
+        flow.nodes = (lt_flow_node *)(flow.capacity + LT_DIRECTIONS * n_nodes);
+        flow.sides = (uint8_t *)(flow.nodes + n_nodes);
+    }
+    return flow;
 }
 
 lt_flow lt_flow_listed(size_t most_nodes, size_t most_edges, lt_arena *arena)

@@ -49,18 +49,34 @@ LT_INLINE double node_loss(const lt_fusion *fusion, size_t v)
 
 /* ---- Grids ---- */
 
+/* The last edge that was split. In an image the next is nearly always the same. */
+typedef struct memo {
+    const double *table;
+    uint64_t row_states, column_states;
+    losses edge;
+} memo;
+
+LT_INLINE uint64_t both_states(const lt_fusion *fusion, size_t v)
+{
+    return (uint64_t)fusion->first[v] << 32 | fusion_second(fusion, v);
+}
+
 /* The edge from (y, x) to the right, or downwards. */
-LT_INLINE void join(const lt_fusion *fusion, size_t y, size_t x, bool downwards)
+LT_INLINE void join(const lt_fusion *fusion, size_t y, size_t x, bool downwards, memo *last)
 {
     const lt_field *field = &fusion->problem->field;
     const size_t from = y * field->width + x, to = from + (downwards ? field->width : 1);
     const size_t direction = downwards ? LT_DOWN : LT_RIGHT;
     const double *table = grid_table(field, grid_edge(field, y, x, downwards))->logs;
-    losses edge = split(fusion_corners(fusion, table, from, to), fusion->floor);
-    fusion->flow.nodes[from].excess += edge.row;
-    fusion->flow.nodes[to].excess += edge.column;
-    fusion->flow.capacity[LT_DIRECTIONS * from + direction] = edge.along;
-    fusion->flow.capacity[LT_DIRECTIONS * to + (direction ^ 1)] = edge.against;
+    const uint64_t row_states = both_states(fusion, from), column_states = both_states(fusion, to);
+    if (table != last->table || row_states != last->row_states ||
+        column_states != last->column_states)
+        *last = (memo){table, row_states, column_states,
+                       split(fusion_corners(fusion, table, from, to), fusion->floor)};
+    fusion->flow.nodes[from].excess += last->edge.row;
+    fusion->flow.nodes[to].excess += last->edge.column;
+    fusion->flow.capacity[LT_DIRECTIONS * from + direction] = last->edge.along;
+    fusion->flow.capacity[LT_DIRECTIONS * to + (direction ^ 1)] = last->edge.against;
 }
 
 static size_t strip_height(const lt_field *field)
@@ -76,15 +92,16 @@ static latens_status fill_strip(void *context, size_t strip, size_t worker, late
     const lt_field *field = &fusion->problem->field;
     const size_t top = strip * strip_height(field);
     const size_t end = lt_min(top + strip_height(field), field->height);
+    memo last = {0};
     for (size_t y = top, v = top * field->width; y < end; y++) {
         for (size_t x = 0; x < field->width; x++, v++) {
             fusion->flow.nodes[v].excess = node_loss(fusion, v);
             for (size_t direction = 0; direction < LT_DIRECTIONS; direction++)
                 fusion->flow.capacity[LT_DIRECTIONS * v + direction] = 0;
             if (x)
-                join(fusion, y, x - 1, false);
+                join(fusion, y, x - 1, false, &last);
             if (y > top)
-                join(fusion, y - 1, x, true);
+                join(fusion, y - 1, x, true, &last);
         }
     }
     return LATENS_OK;
@@ -97,7 +114,7 @@ static latens_status fill_grid(lt_fusion *fusion, latens_error *error)
     latens_status status = lt_parallel_for(count, lt_workers_for(count), fill_strip, fusion, error);
     for (size_t seam = height; seam < field->height && !status; seam += height) {
         for (size_t x = 0; x < field->width; x++)
-            join(fusion, seam - 1, x, true);
+            join(fusion, seam - 1, x, true, &(memo){0});
     }
     return status;
 }

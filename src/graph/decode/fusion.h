@@ -48,7 +48,8 @@ static inline uint32_t fusion_second(const lt_fusion *fusion, size_t v)
 static inline uint32_t fusion_choice(const lt_fusion *fusion, size_t i)
 {
     uint32_t v = fusion_member(fusion, i);
-    return fusion->flow.sides[i] == LT_SINK_SIDE ? fusion_second(fusion, v) : fusion->first[v];
+    const uint32_t states[] = {fusion->first[v], fusion_second(fusion, v)};
+    return states[fusion->flow.sides[i] == LT_SINK_SIDE];
 }
 
 /* An edge's entries for the two states of each end; rows belong to its first axis. */
