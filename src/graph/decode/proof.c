@@ -183,7 +183,7 @@ latens_status lt_rule_out_by_trials(const lt_exact_query *query, const lt_trws *
                 .overhead = 2e4 + 10 * pass_work(field)};
     latens_status status =
         arena.failed ? lt_fail_memory(error) : lt_trws_shortfalls(trws, t.shortfalls, error);
-    if (!status)
+    if (!status && t.overhead < longest_trial)
         status = run_trials(&t, error);
     if (!status)
         keep_within(&t, incumbent_is_proved(trws->best) ? -INFINITY : widest_useful(&t));
