@@ -32,7 +32,9 @@ static void recognise_form(lt_log_table *table, size_t k)
     for (size_t a = 0; a < k; a++) {
         for (size_t b = 0; b < k; b++) {
             double drop = potts && a != b ? cap : slope * fabs((double)a - (double)b);
-            if (fabs(diagonal - (potts || drop < cap ? drop : cap) - logs[a * k + b]) > slack)
+            /* A huge entry, standing for a zero, must not excuse the others. */
+            double own = form_tolerance * (double)k * (1 + fabs(diagonal) + fabs(logs[a * k + b]));
+            if (fabs(diagonal - (potts || drop < cap ? drop : cap) - logs[a * k + b]) > own)
                 return;
         }
     }

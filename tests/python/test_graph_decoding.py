@@ -94,6 +94,24 @@ def test_a_grid_with_zeros_and_evidence_is_cut(table):
         assert_allclose(found.log_weight, case.optimum(evidence))
 
 
+@pytest.mark.parametrize("huge", [-1e9, -1e30, -1e300])
+@pytest.mark.parametrize("n_states", [2, 3])
+def test_huge_logs_may_stand_for_zeros(huge, n_states):
+    rng, same = np.random.default_rng(6), np.eye(n_states, dtype=bool)
+    for _ in range(40):
+        tables = rng.random((10, n_states, n_states)) + same
+        tables[0, :, rng.integers(n_states)] = tables[1, rng.integers(n_states)] = huge
+        tables[2, ~same] = huge
+        edges = [(0, 1), (2, 3), (4, 5), *random_edges(rng, 6, 7)]
+        case = Pairs(rng.normal(size=(6, n_states)), edges, tables)
+        optimum = case.optimum()
+        for method in ["trws", "expansion", "best", "cut"][: 6 - n_states]:
+            found = case.model.decode(method=method)
+            assert found.bound > optimum - 1e-9
+            assert found.exact or method in APPROXIMATE
+        assert_allclose(case.model.decode(method="best").log_weight, optimum)
+
+
 def test_the_cut_says_what_stands_in_its_way():
     unlike = [[1, 2], [2, 1]]
     states = {"a": 2, "b": 2, "c": 2, "d": 3}

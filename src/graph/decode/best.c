@@ -7,6 +7,8 @@
 #include "graph/decode/proof.h"
 #include "graph/decode/search.h"
 
+#include <string.h>
+
 /* A generous rate, since an elimination that turns out too slow is stopped. */
 static const double operations_a_second = 2e10;
 
@@ -149,7 +151,7 @@ static latens_status eliminate(plan *p, latens_error *error)
         best->bound = -INFINITY;
     if (status)
         return status == LATENS_IMPOSSIBLE || status == LATENS_LIMIT ? LATENS_OK : status;
-    lt_incumbent_offer(best, NULL, 0);
+    memcpy(best->states, best->candidate, query.graph->n_variables * sizeof *best->states);
     incumbent_rescore(best);
     best->bound = best->score.log_weight;
     return LATENS_OK;

@@ -31,14 +31,16 @@ LT_INLINE losses split(lt_corners edge, double floor)
     double neither = larger(edge.at[0][0], floor), both = larger(edge.at[1][1], floor);
     if (neither + both == -INFINITY)
         return split_forced(edge);
-    double along = neither - larger(edge.at[0][1], floor);
-    double against = both - larger(edge.at[1][0], floor);
-    /* A negative loss goes to the ends, as far as the opposite one can make up for it. */
-    double shift = larger(-along, 0) - larger(-against, 0);
-    return (losses){.row = neither - both + shift,
-                    .column = -shift,
-                    .along = larger(along + shift, 0),
-                    .against = larger(against - shift, 0)};
+    double right = larger(edge.at[0][1], floor), below = larger(edge.at[1][0], floor);
+    /* A negative loss goes to the ends. Each difference is taken between entries of the edge, so
+     * that a row or column of huge ones, standing for zeros, does not swallow the rest. */
+    if (neither < right)
+        return (losses){right - both, neither - right, 0,
+                        larger((neither - below) + (both - right), 0)};
+    if (both < below)
+        return (losses){neither - below, below - both,
+                        larger((neither - below) + (both - right), 0), 0};
+    return (losses){neither - both, 0, neither - right, both - below};
 }
 
 LT_INLINE double node_loss(const lt_fusion *fusion, size_t v)

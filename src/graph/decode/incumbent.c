@@ -61,57 +61,76 @@ LT_INLINE latens_graph_list neighbours_by(const lt_link *link)
 
 /* ---- Taking what gains ---- */
 
-/* Its variables are at the front of the queue, with their old states in `before`. */
-typedef struct group {
-    size_t count;
-    double gain, size;
-} group;
-
-LT_INLINE void add_change(const lt_incumbent *best, lt_line line, size_t from, size_t to,
-                          group *changed)
+static void enqueue(const lt_incumbent *best, uint32_t v, size_t *count)
 {
-    double lost = larger(line.logs[from * line.stride], best->floor);
-    double won = larger(line.logs[to * line.stride], best->floor);
-    changed->gain += won - lost;
-    changed->size += won == lost ? 0 : fabs(won) + fabs(lost);
+    best->queue[*count] = v;
+    best->before[(*count)++] = best->states[v];
+    best->states[v] = best->candidate[v];
 }
 
-static void change(const lt_incumbent *best, uint32_t v, group *changed)
+/* Lists the group in the queue, and exchanges its states with the candidate's. Returns its size. */
+static size_t exchange_group(const lt_incumbent *best, uint32_t seed)
 {
-    const lt_field *field = &best->problem->field;
-    const uint32_t from = best->states[v], to = best->candidate[v];
-    lt_links links;
-    problem_links(best->problem, v, &links);
-    add_change(best, (lt_line){field_node(field, v), 1}, from, to, changed);
-    for (const lt_link *link = links.first; link < links.end; link++)
-        add_change(best, link_line(field, v, link, best->states), from, to, changed);
-    best->states[v] = to;
-    best->queue[changed->count] = v;
-    best->before[changed->count++] = from;
-}
-
-static bool try_group(const lt_incumbent *best, uint32_t seed)
-{
-    group changed = {0};
-    change(best, seed, &changed);
-    for (size_t i = 0; i < changed.count; i++) {
+    size_t count = 0;
+    enqueue(best, seed, &count);
+    for (size_t i = 0; i < count; i++) {
         lt_links links;
         problem_links(best->problem, best->queue[i], &links);
         for (const lt_link *link = links.first; link < links.end; link++) {
             latens_graph_list near = neighbours_by(link);
             for (const uint32_t *u = near.variables; u < near.variables + near.count; u++) {
                 if (best->states[*u] != best->candidate[*u])
-                    change(best, *u, &changed);
+                    enqueue(best, *u, &count);
             }
         }
     }
-    /* A tenth of LT_ROUNDING, so that the best assignment is told from one that a bound can tell
-     * it from. */
-    if (changed.gain > 0.1 * LT_ROUNDING * changed.size)
-        return true;
-    for (size_t i = 0; i < changed.count; i++)
-        best->states[best->queue[i]] = best->candidate[best->queue[i]] = best->before[i];
-    return false;
+    for (size_t i = 0; i < count; i++)
+        best->candidate[best->queue[i]] = best->before[i];
+    return count;
+}
+
+LT_INLINE void add_change(double won, double lost, double floor, lt_score *gain)
+{
+    won = larger(won, floor);
+    lost = larger(lost, floor);
+    gain->log_weight += won - lost;
+    gain->rounding += won == lost ? 0 : fabs(won) + fabs(lost);
+}
+
+/* A table is counted at the first of its variables that changed. */
+static void add_changes_at(const lt_incumbent *best, uint32_t v, lt_score *gain)
+{
+    const lt_field *field = &best->problem->field;
+    const uint32_t now = best->states[v], before = best->candidate[v];
+    add_change(field_node(field, v)[now], field_node(field, v)[before], best->floor, gain);
+    lt_links links;
+    problem_links(best->problem, v, &links);
+    for (const lt_link *link = links.first; link < links.end; link++) {
+        latens_graph_list near = neighbours_by(link);
+        bool is_counted = false;
+        for (const uint32_t *u = near.variables; u < near.variables + near.count; u++)
+            is_counted |= *u < v && best->states[*u] != best->candidate[*u];
+        if (is_counted)
+            continue;
+        lt_line won = link_line(field, v, link, best->states);
+        lt_line lost = link_line(field, v, link, best->candidate);
+        add_change(won.logs[now * won.stride], lost.logs[before * lost.stride], best->floor, gain);
+    }
+}
+
+static bool try_group(const lt_incumbent *best, uint32_t seed)
+{
+    const size_t count = exchange_group(best, seed);
+    lt_score gain = {0};
+    for (size_t i = 0; i < count; i++)
+        add_changes_at(best, best->queue[i], &gain);
+    /* Finer than LT_ROUNDING, so that no gain is passed over that would leave a gap. */
+    const bool gains = gain.log_weight > 0.1 * LT_ROUNDING * gain.rounding;
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t v = best->queue[i];
+        best->states[v] = best->candidate[v] = gains ? best->states[v] : best->candidate[v];
+    }
+    return gains;
 }
 
 bool lt_incumbent_offer(lt_incumbent *best, const uint32_t *members, size_t n_members)

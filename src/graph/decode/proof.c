@@ -100,7 +100,7 @@ static latens_status try_within(const trials *t, double reach, double most_time,
         return status;
     if (!status && lt_incumbent_offer(best, NULL, 0))
         incumbent_rescore(best);
-    double rest = t->trws->bound - left_out;
+    double rest = fmax(t->trws->bound - left_out, log_weight);
     best->bound = fmin(best->bound, fmax(best->score.log_weight, rest));
     return LATENS_OK;
 }

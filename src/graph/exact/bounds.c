@@ -113,6 +113,11 @@ latens_status lt_rule_out_by_bounds(const lt_exact_query *query, const lt_networ
                                     const lt_search *search, bool *ruled_out, size_t *count,
                                     latens_error *error)
 {
+    bool is_binary = true;
+    for (size_t v = 0; v < search->part->n_variables; v++)
+        is_binary &= search->part->sizes[v] == 2;
+    if (!is_binary && search->most_work == 0)
+        return LATENS_OK;
     double pass_work = 0, time;
     for (size_t t = 0; t < search->part->n_tables; t++) {
         const lt_view *view = &network->tables[search->part->tables[t]];
