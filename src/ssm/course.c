@@ -154,8 +154,11 @@ static latens_status read_rows(lt_course *course, size_t first, size_t count, la
 {
     const lt_rows *rows = course->rows;
     latens_status status = LATENS_OK;
-    for (size_t k = 0; k < count && !status; k++)
-        status = lt_rows_time(rows, first + k, course->ahead + k, error);
+    for (size_t k = 0; k < count && !status; k++) {
+        course->ahead[k] = (double)(int64_t)(rows->first + first + k);
+        if (rows->time.column)
+            status = lt_rows_time(rows, first + k, course->ahead + k, error);
+    }
     for (size_t c = 0; rows->cells && c < course->model->declared->n_columns && !status; c++) {
         double *cells = course->ahead + (1 + c) * AHEAD;
         status = count == 1 ? lt_rows_read(rows, &rows->cells[c], first, cells, error)

@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-enum { DRAWS_IN_TASK = 256, ROWS_BETWEEN_CHECKS = 64 };
+enum { DRAWS_IN_TASK = 256, ROWS_BETWEEN_CHECKS = 64, FIRST_ROOM = 128 };
 
 struct smoother {
     lt_arena arena;
@@ -22,7 +22,8 @@ struct smoother {
     double *means;           /* (n_rows, height) */
     /* For each row, height x n of S and G, then n x n of W. Rows at rest share one. */
     double **factors;
-    size_t bytes;
+    double *free; /* room for n_free more */
+    size_t n_free, n_kept, bytes;
     lt_panel array, triangle, earlier_triangle, product;
     double *squares;
     struct path_room *rooms; /* by worker */
@@ -32,24 +33,39 @@ struct path_room {
     lt_panel normals, drawn, noise;
 };
 
+/* Memory for factors comes in ever larger pieces, which are much quicker to touch. */
+static latens_status add_room(struct smoother *smoother, size_t row, size_t size,
+                              latens_error *error)
+{
+    smoother->n_free = lt_min(smoother->n_rows - row, lt_max(FIRST_ROOM, 3 * smoother->n_kept));
+    smoother->n_kept += smoother->n_free;
+    size_t count = lt_times(smoother->n_free + LT_MOST_LANES, size);
+    smoother->bytes += count * sizeof(double);
+    latens_status status =
+        lt_check_particle_memory(smoother->bytes, "smoothing so many rows", error);
+    if (!status && !(smoother->free = LT_NEW(&smoother->arena, double, count)))
+        return lt_fail_memory(error);
+    return status;
+}
+
 static latens_status keep_factors(struct smoother *smoother, size_t row, latens_error *error)
 {
     const struct lt_panel_kernels *kernels = LT_KERNELS(lt_panel_kernels);
     const lt_kalman *kalman = smoother->kalman;
-    size_t n = smoother->n, height = smoother->height, size = (height + n) * n + LT_MOST_LANES;
-    double *kept = smoother->factors[row] = LT_NEW(&smoother->arena, double, size);
-    if (!kept)
-        return lt_fail_memory(error);
+    size_t n = smoother->n, height = smoother->height, size = (height + n) * n;
+    latens_status status = smoother->n_free ? LATENS_OK : add_room(smoother, row, size, error);
+    if (status)
+        return status;
+    double *kept = smoother->factors[row] = smoother->free;
+    smoother->free += size;
+    smoother->n_free--;
     kernels->copy(smoother->array, lt_panel_from(kalman->array, kalman->system.n_outputs, 0), n,
                   kalman->n_columns);
     kernels->reduce(&(lt_reduction){smoother->triangle, smoother->array, n, kalman->n_columns, n,
                                     .n_dense = kalman->n_columns, .squares = smoother->squares});
     kernels->copy((lt_panel){kept, height}, lt_kalman_factor(kalman), height, n);
     kernels->copy((lt_panel){kept + height * n, n}, smoother->triangle, n, n);
-    smoother->bytes += size * sizeof *kept;
-    return row % ROWS_BETWEEN_CHECKS
-               ? LATENS_OK
-               : lt_check_particle_memory(smoother->bytes, "smoothing so many rows", error);
+    return LATENS_OK;
 }
 
 static latens_status keep_row(void *context, size_t row, latens_error *error)

@@ -1,6 +1,7 @@
 #include "ssm/exact/panels.h"
 
 #include "numeric/normal.h"
+#include "simd/lanes.h"
 
 /* Squares of the shares of a row's length that count as rounding: in what is left of a pivot, and
  * in the change from one row's factor to the next. */
@@ -8,7 +9,7 @@ static const double lost_pivot = 0x1p-96, no_change = 0x1p-98;
 
 LT_INLINE void multiply_tile(const lt_product *product, size_t row, size_t column, size_t width)
 {
-    vec sums[4] = {0};
+    vec sums[8] = {0};
     const double *left = product->left.at + row, *right = product->right + column * product->across;
     for (size_t k = 0; k < product->n_inner; k++) {
         vec entries = vec_load(left + k * product->left.pitch);
@@ -22,10 +23,13 @@ LT_INLINE void multiply_tile(const lt_product *product, size_t row, size_t colum
         vec_store(lt_panel_at(product->out, row, column + j), sums[j]);
 }
 
-static void multiply(const lt_product *product)
+static void multiply(const lt_product *given)
 {
+    const lt_product copy = *given, *product = &copy; /* which no store can change */
     for (size_t row = 0; row < product->n_rows; row += VEC_LANES) {
         size_t column = 0;
+        for (; column + 8 <= product->n_columns; column += 8)
+            multiply_tile(product, row, column, 8);
         for (; column + 4 <= product->n_columns; column += 4)
             multiply_tile(product, row, column, 4);
         for (; column < product->n_columns; column++)
@@ -52,47 +56,84 @@ LT_INLINE vec row_products(const double *rows, const double *other, size_t pitch
     return (sums[1] + sums[2]) + sums[3] + sums[0];
 }
 
-/* Takes the pivot's direction out of the rows below it, and writes the triangle's column. */
-LT_INLINE void project(const lt_reduction *reduction, size_t pivot, double *column)
+/* One pass over a vector of rows, which takes a share of the pivot out of each, and returns their
+ * products with the next pivot as it then is. That is a lane of these rows, or else was done first.
+ */
+LT_INLINE vec project(const lt_reduction *reduction, size_t row, vec shares, size_t pivot,
+                      size_t next, bool has_next)
 {
-    size_t pitch = reduction->array.pitch, first = pivot / VEC_LANES * VEC_LANES;
-    size_t n_columns = lt_min(reduction->n_columns, reduction->n_dense + pivot + 1);
-    double *array = reduction->array.at;
-    for (size_t row = first; row < reduction->n_rows; row += VEC_LANES)
-        vec_store(column + row, row_products(array + row, array + pivot, pitch, n_columns));
-    double square = column[pivot];
+    size_t pitch = reduction->array.pitch;
+    size_t count = lt_min(reduction->n_columns, reduction->n_dense + next + 1);
+    double *column = reduction->array.at;
+    const ivec lane = (ivec){0} + (long long)(next % VEC_LANES);
+    vec sums[3] = {0};
+    for (; count; count--, column += pitch) {
+        vec entries = vec_fma(shares, vec_splat(column[pivot]), vec_load(column + row));
+        vec_store(column + row, entries);
+        vec sum = vec_fma(entries, has_next ? vec_permute(entries, lane) : vec_splat(column[next]),
+                          sums[0]);
+        sums[0] = sums[1];
+        sums[1] = sums[2];
+        sums[2] = sum;
+    }
+    return sums[0] + sums[1] + sums[2];
+}
+
+LT_INLINE void clear(double *column, size_t n_rows)
+{
+    for (size_t row = 0; row < n_rows; row += VEC_LANES)
+        vec_store(column + row, vec_zero());
+}
+
+/* The first pivot from `row` on that is not passed over, or n_pivots. */
+LT_INLINE size_t next_pivot(const lt_reduction *reduction, size_t row)
+{
+    for (; reduction->passed && row < reduction->n_pivots && reduction->passed[row]; row++)
+        clear(lt_panel_at(reduction->triangle, 0, row), reduction->n_rows);
+    return row;
+}
+
+/* The triangle's column holds the rows' products with the pivot. Finishes it, and starts the next.
+ */
+LT_INLINE void take_pivot(const lt_reduction *reduction, size_t pivot, size_t next)
+{
+    double *column = lt_panel_at(reduction->triangle, 0, pivot), square = column[pivot];
+    size_t first = pivot / VEC_LANES * VEC_LANES, n_rows = reduction->n_rows;
     if (square <= lost_pivot * reduction->squares[pivot] && square < INFINITY) {
-        memset(column, 0, pitch * sizeof *column);
-        return;
+        clear(column, n_rows);
+        square = 1;
     }
-    const vec length = vec_sqrt(vec_splat(square));
-    for (size_t row = first; row < reduction->n_rows; row += VEC_LANES) {
-        vec products = vec_load(column + row);
-        vec_mask above = mask_first(row == first ? pivot - first : 0);
-        vec_mask done = mask_first(row == first ? pivot - first + 1 : 0);
-        vec shares = vec_select(done, vec_zero(), -products / square);
-        vec_store(column + row, vec_select(above, vec_zero(), products / length));
-        for (size_t at = 0; at < n_columns * pitch; at += pitch)
-            vec_store(array + at + row,
-                      vec_fma(shares, vec_splat(array[at + pivot]), vec_load(array + at + row)));
+    for (size_t row = next / VEC_LANES * VEC_LANES; next < n_rows && row < n_rows;
+         row += VEC_LANES) {
+        vec_mask done = mask_first(row <= pivot ? pivot - row + 1 : 0);
+        vec shares = vec_select(done, vec_zero(), vec_load(column + row) / -square);
+        vec products = row <= next ? project(reduction, row, shares, pivot, next, true)
+                                   : project(reduction, row, shares, pivot, next, false);
+        if (next < reduction->n_pivots)
+            vec_store(lt_panel_at(reduction->triangle, row, next), products);
     }
+    clear(column, first);
+    const double scale = 1 / sqrt(square);
+    for (size_t row = first; row < n_rows; row += VEC_LANES)
+        vec_store(column + row, vec_select(mask_first(row == first ? pivot - first : 0), vec_zero(),
+                                           vec_load(column + row) * scale));
 }
 
 static void reduce(const lt_reduction *given)
 {
     const lt_reduction reduction = *given;
-    size_t pitch = reduction.array.pitch;
+    const double *array = reduction.array.at;
+    size_t pitch = reduction.array.pitch, pivot = next_pivot(&reduction, 0);
     for (size_t row = 0; row < reduction.n_pivots; row += VEC_LANES)
         vec_store(reduction.squares + row,
-                  row_products(reduction.array.at + row, NULL, pitch, reduction.n_columns));
-    for (size_t pivot = 0; pivot < reduction.n_pivots; pivot++) {
-        double *column = lt_panel_at(reduction.triangle, 0, pivot);
-        for (size_t row = 0; row + VEC_LANES <= pivot; row += VEC_LANES)
-            vec_store(column + row, vec_zero());
-        if (reduction.passed && reduction.passed[pivot])
-            memset(column, 0, pitch * sizeof *column);
-        else
-            project(&reduction, pivot, column);
+                  row_products(array + row, NULL, pitch, reduction.n_columns));
+    for (size_t row = 0; pivot < reduction.n_pivots && row < reduction.n_rows; row += VEC_LANES)
+        vec_store(lt_panel_at(reduction.triangle, row, pivot),
+                  row_products(array + row, array + pivot, pitch, reduction.n_columns));
+    while (pivot < reduction.n_pivots) {
+        size_t next = next_pivot(&reduction, pivot + 1);
+        take_pivot(&reduction, pivot, next);
+        pivot = next;
     }
 }
 
