@@ -1,6 +1,7 @@
 /* What every stage of one compilation shares: the text, memory, the limits and the way out.
  *
  *     lexer -> parser -> declare, lower (checks, and builds SSA) -> optimise -> schedule
+ *                                    then affine and given, which derive further graphs
  *
  * The first mistake ends a compilation. All memory is in two arenas, so a stage that fails has
  * nothing to undo and jumps straight back to lt_lang_compile. */

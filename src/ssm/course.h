@@ -47,7 +47,8 @@ latens_status lt_course_enter(lt_course *course, latens_error *error) LATENS_MUS
 latens_status lt_course_moment(lt_course *course, double t, lt_lang_moment *moment,
                                latens_error *error) LATENS_MUST_CHECK;
 
-/* Adds the time, and the latest row, to a failure that names no row. Returns the status. */
+/* Adds the time, and the latest row if it is one of the data, to a failure that names no row.
+ * Returns the status. */
 latens_status lt_course_locate(const lt_course *course, double t, latens_status status,
                                latens_error *error);
 

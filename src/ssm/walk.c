@@ -85,18 +85,6 @@ void lt_walk_free(lt_walk *walk)
     lt_free(walk->workers);
 }
 
-/* Adds the time to a failure, and the row if it is one of the data. */
-static latens_status locate(const lt_walk *walk, double t, latens_status status,
-                            latens_error *error)
-{
-    if (!error || status == LATENS_CANCELLED || error->row != LATENS_NO_ROW)
-        return status;
-    error->status = status;
-    error->row = walk->setup.log_weights ? walk->course.clock.n_rows - 1 : LATENS_NO_ROW;
-    lt_error_within(error, "at time %s", lt_course_spell(&walk->course, t).chars);
-    return status;
-}
-
 static lt_lang_particles particles_in(const lt_walk *walk, const lt_rings *rings, size_t start,
                                       size_t count)
 {
@@ -161,7 +149,7 @@ static latens_status run_span(const lt_walk *walk, const struct lt_worker *worke
         latens_status status =
             walk->setup.model->dynamics->run(worker->machine, stage->shared, &particles, error);
         if (status)
-            return locate(walk, stage->t, status, error);
+            return lt_course_locate(&walk->course, stage->t, status, error);
         if (stage->kind == STEP)
             lt_rings_turn_step(&walk->cloud, &rings);
         if (stage->kind == OBSERVE && walk->setup.arrive)
@@ -240,7 +228,7 @@ static latens_status add_stage(lt_walk *walk, enum stage_kind kind, bool last, d
     if (!status)
         status = setup->model->dynamics->prepare(setup->model, phase_for(walk, kind, last), &moment,
                                                  stage->shared, error);
-    return status ? locate(walk, t, status, error) : LATENS_OK;
+    return lt_course_locate(&walk->course, t, status, error);
 }
 
 latens_status lt_walk_advance(lt_walk *walk, const int32_t *parents, latens_error *error)

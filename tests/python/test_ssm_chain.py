@@ -121,6 +121,16 @@ def test_multinomial_draws_and_a_state_that_only_grows():
     assert (len(model.smooth([]).mean["x"]), model.loglik([0])) == (0, 0)
 
 
+def test_fit_maximises_the_exact_likelihood():
+    model = ssm.Model("""
+        param p = 0.5 in (0, 1)
+        initial { x ~ binomial(5, p) }
+        step    { x ~ binomial(5, p) }
+        observe { y ~ binomial(x, 0.5) }""")
+    fit = ssm.fit(model, [1, 0, 2, 1, 3, 0, 1])
+    assert (fit.method, fit.params["p"]) == ("chain", pytest.approx(2 * 8 / 35, 1e-4))
+
+
 def test_exact_gives_both_reasons():
     model = ssm.load(ROOT / "examples" / "fibonacci.ssm")
     with pytest.raises(latens.LimitError, match=r"(?s)not a normal.*endlessly many values"):

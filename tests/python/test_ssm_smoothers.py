@@ -127,6 +127,12 @@ def test_a_step_without_a_density_is_traced(step, reason):
         model.smooth([1, 2, 3], smoother="backward")
 
 
+def test_the_summary_does_not_depend_on_the_paths():
+    data = simulate(NILE, 20)
+    none, many = (NILE.smooth(data, particles=30, draws=draws, seed=1) for draws in (0, 700))
+    assert np.array_equal(none.mean["level"], many.mean["level"])
+
+
 def test_options_that_contradict_each_other():
     with pytest.raises(latens.InputError, match="needs particles"):
         NILE.smooth([1], method="kalman", smoother="backward")

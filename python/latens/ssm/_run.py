@@ -138,7 +138,7 @@ class Run(NamedTuple):
         values = self.layout.values
         return Smoothed(
             **self._located(estimate),
-            **self._summary(summary, probs, values, partial(self.smooth, smoother, lag, draws)),
+            **self._summary(summary, probs, values, partial(self.smooth, smoother, lag, 0)),
             paths=_paths(paths, values),
             smoother=chosen,
             lag=its_lag,

@@ -181,11 +181,9 @@ static latens_status chain_smooth(const lt_ssm_job *job, const lt_rows *rows, lt
     return status;
 }
 
-static latens_status smooth(const lt_ssm_job *job, const lt_rows *rows, lt_stream stream,
-                            latens_ssm_smoothed *result, latens_error *error)
+static latens_status kalman_smooth(const lt_ssm_job *job, const lt_rows *rows, lt_stream stream,
+                                   latens_ssm_smoothed *result, latens_error *error)
 {
-    if (job->method == LT_BY_CHAIN)
-        return chain_smooth(job, rows, stream, result, error);
     lt_arena arena = {0};
     lt_kalman kalman;
     lt_kalman_init(&kalman, job, true, &arena);
@@ -202,16 +200,9 @@ latens_status lt_exact_smooth(const lt_ssm_job *job, const lt_rows *rows,
 {
     fill_infinite(result->ancestors, rows->n);
     fill_infinite(result->ess, rows->n);
-    return smooth(job, rows, lt_ssm_job_stream(job, LT_FOR_PICKS, 0), result, error);
-}
-
-latens_status lt_exact_draw_path(lt_exact *exact, const double *params, lt_stream stream,
-                                 double *path, latens_error *error)
-{
-    lt_ssm_job job = *exact->job;
-    job.params = params;
-    return smooth(&job, exact->rows, stream, &(latens_ssm_smoothed){.draws = 1, .paths = path},
-                  error);
+    lt_stream stream = lt_ssm_job_stream(job, LT_FOR_PICKS, 0);
+    return job->method == LT_BY_CHAIN ? chain_smooth(job, rows, stream, result, error)
+                                      : kalman_smooth(job, rows, stream, result, error);
 }
 
 /* ---- Forecasts ---- */

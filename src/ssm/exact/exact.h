@@ -22,10 +22,6 @@ latens_status lt_exact_loglik(lt_exact *exact, const double *params, double *log
 
 /* The rest are for a job whose `method` is not LT_BY_PARTICLES either. */
 
-/* One draw of the values given all the data, (T, V). */
-latens_status lt_exact_draw_path(lt_exact *exact, const double *params, lt_stream stream,
-                                 double *path, latens_error *error) LATENS_MUST_CHECK;
-
 latens_status lt_exact_filter(const lt_ssm_job *job, const lt_rows *rows,
                               latens_ssm_filtered *result, latens_error *error) LATENS_MUST_CHECK;
 latens_status lt_exact_smooth(const lt_ssm_job *job, const lt_rows *rows,

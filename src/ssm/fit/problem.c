@@ -22,6 +22,8 @@ static latens_status open_series(lt_problem *problem, latens_error *error)
         if (!status)
             status = lt_rows_of_data(panel->model, &panel->series[s].data, job->inputs, arena,
                                      &problem->rows[s], error);
+        if (!status)
+            status = lt_exact_choose(job, &problem->rows[s], error);
         problem->exact &= job->likelihood_method != LT_BY_PARTICLES;
     }
     return status;

@@ -266,7 +266,8 @@ static latens_status record(const struct backward *back, latens_error *error)
         lt_ensemble_weights(&smoother->ensemble, smoother->weights);
     } else {
         memset(smoother->weights, 0, smoother->n * sizeof(double));
-        for (size_t i = 0; i < back->n_lines; i++)
+        /* Further lines serve only as paths, so the summary does not depend on their number. */
+        for (size_t i = 0; i < smoother->n; i++)
             smoother->weights[picks[i]]++;
     }
     for (size_t v = 0; v < smoother->n_values; v++)
