@@ -64,13 +64,17 @@ def marginals(name):
     return Job(run, warm_up=False)
 
 
-def evidence_rows(path, names, rows):
-    """`rows` holds the positions of states, with -1 where a variable is not observed."""
+def load_network(path):
     gum = _import()
     with tempfile.TemporaryDirectory() as folder:
         plain = Path(folder) / path.stem
         plain.write_text(_uai.read_text(path))
-        network = gum.loadBN(str(plain))
+        return gum, gum.loadBN(str(plain))
+
+
+def evidence_rows(path, names, rows):
+    """`rows` holds the positions of states, with -1 where a variable is not observed."""
+    gum, network = load_network(path)
     nodes = [network.idFromName(name) for name in names]
     cases = [{n: s for n, s in zip(nodes, row, strict=True) if s >= 0} for row in rows.tolist()]
     inference = gum.LazyPropagation(network)

@@ -3,10 +3,10 @@
 
 #include <string.h>
 
-static latens_status write_json(graph_job *job, const latens_graph *graph, latens_error *error)
+static latens_status write_json(cli_run *run, const latens_graph *graph, latens_error *error)
 {
     lt_json_writer *json;
-    latens_status status = cli_write_json(job->run, &json, error);
+    latens_status status = cli_write_json(run, &json, error);
     if (status)
         return status;
     latens_graph_spec spec = latens_graph_describe(graph);
@@ -22,16 +22,16 @@ static latens_status write_json(graph_job *job, const latens_graph *graph, laten
     return LATENS_OK;
 }
 
-static latens_status write_model(graph_job *job, const latens_graph *graph, const char *format,
-                                 latens_error *error)
+latens_status graph_write_model(cli_run *run, const latens_graph *graph, const char *format,
+                                latens_error *error)
 {
-    if (job->run->json)
-        return write_json(job, graph, error);
-    if (!format && job->run->output_path)
-        return latens_graph_save(graph, job->run->output_path, error);
+    if (run->json)
+        return write_json(run, graph, error);
+    if (!format && run->output_path)
+        return latens_graph_save(graph, run->output_path, error);
     char *text;
     latens_status status = latens_graph_write(graph, format ? format : "uai", &text, error);
-    return graph_write_text(job, status, text, error);
+    return graph_write_text(&(graph_job){.run = run}, status, text, error);
 }
 
 static latens_status condition(graph_job *job, void *context, latens_error *error)
@@ -40,7 +40,7 @@ static latens_status condition(graph_job *job, void *context, latens_error *erro
     latens_status status = latens_graph_condition(job->graph, job->query.given, &rest, error);
     if (status)
         return status;
-    status = write_model(job, rest, *(const char **)context, error);
+    status = graph_write_model(job->run, rest, *(const char **)context, error);
     latens_graph_spec left = latens_graph_describe(rest);
     if (!status)
         cli_note(job->run, "%zu of %zu variables are left, in %zu factors; log constant %.12g",
@@ -61,7 +61,7 @@ static latens_status convert(graph_job *job, void *context, latens_error *error)
     if (cli_given(job->run, "given") || cli_given(job->run, "evidence"))
         cli_wrong_usage(job->run, "convert writes evidence only to a .evid file; to fold it into "
                                   "the model, use condition");
-    return write_model(job, job->graph, format, error);
+    return graph_write_model(job->run, job->graph, format, error);
 }
 
 static latens_status run_with_format(cli_run *run, graph_work *work, latens_error *error)

@@ -9,6 +9,7 @@
 #include <latens/diagnostics.h>
 #include <latens/files.h>
 #include <latens/graph.h>
+#include <latens/graph_fit.h>
 #include <latens/hmm.h>
 #include <latens/hmm_checking.h>
 #include <latens/hmm_posterior.h>

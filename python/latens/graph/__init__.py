@@ -6,6 +6,15 @@
 array([0.25, 0.75])
 """
 
+from latens.graph._fit import Fit, fit
+from latens.graph._loglinear import (
+    Example,
+    LogLinear,
+    LogLinearFit,
+    fit_loglinear,
+    grid_edges,
+    load_loglinear,
+)
 from latens.graph._model import Model, bayes_net, grid, load, pairwise
 from latens.graph._outcome import LogZ
 from latens.graph._query import Options
@@ -15,15 +24,23 @@ __all__ = [
     "Cost",
     "Decoded",
     "Draws",
+    "Example",
     "FactorMarginals",
+    "Fit",
     "Joint",
+    "LogLinear",
+    "LogLinearFit",
     "LogZ",
     "Marginals",
     "Model",
     "Options",
     "Plan",
     "bayes_net",
+    "fit",
+    "fit_loglinear",
     "grid",
+    "grid_edges",
     "load",
+    "load_loglinear",
     "pairwise",
 ]

@@ -277,12 +277,23 @@ def _by_name(entries: Any) -> dict[str, Any]:
     return {spell(name): entry for name, entry in pairs}
 
 
-def bayes_net(states: StateSpace, parents: Any, tables: Any, *, log: bool = False) -> Model:
+def _uniform(states: StateSpace, parents: dict[str, Any]) -> dict[str, Any]:
+    core = Model(states, [])._core
+    tables = {}
+    for name in dict.fromkeys([*core.variables, *parents]):
+        shape = core.n_states[core.find([*name_list(parents.get(name, ())), name])].tolist()
+        tables[name] = np.broadcast_to(1 / shape[-1], shape)
+    return tables
+
+
+def bayes_net(states: StateSpace, parents: Any, tables: Any = None, *, log: bool = False) -> Model:
     """Make a Bayes net. `parents` and `tables` are dicts by variable; roots need no `parents`.
 
-    A table has an axis for each parent, in order, and then one for the variable itself.
+    A table has an axis for each parent, in order, and then one for the variable itself. Without
+    `tables` all are uniform, which gives `fit` a structure.
     """
-    parents, tables = _by_name({} if parents is None else parents), _by_name(tables)
+    parents = _by_name({} if parents is None else parents)
+    tables, log = (_uniform(states, parents), False) if tables is None else (_by_name(tables), log)
     for name in parents.keys() - tables.keys():
         raise InputError(f'parents names "{name}", but tables does not')
     factors = [([*name_list(parents.get(name, ())), name], tables[name]) for name in tables]

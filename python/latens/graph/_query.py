@@ -197,7 +197,8 @@ def _with_truths(column: Column, values: Any) -> Column:
     return column
 
 
-def _columns_of(evidence: Evidence) -> list[tuple[str | None, Any]]:
+def columns_of(evidence: Evidence) -> list[tuple[str | None, Any]]:
+    """Split a table of evidence into its columns, each with its name."""
     sources = split_columns(evidence)
     size = next((len(values) for _, values in sources if _is_column(values)), 0)
     return [(name, values if _is_column(values) else [values] * size) for name, values in sources]
@@ -205,6 +206,30 @@ def _columns_of(evidence: Evidence) -> list[tuple[str | None, Any]]:
 
 def _own_copy(values: Any) -> Any:
     return values.array.copy() if is_pandas(values, "Series") else as_cells(values).copy()
+
+
+def match_rows(
+    core: Core,
+    query: Query,
+    sources: list[tuple[str | None, Any]],
+    codes: bool,
+    keep: list[str],
+    ignore: list[str],
+) -> tuple[list[int], Table, tuple[str, ...], tuple[str, ...]]:
+    """Return the variables that have columns, their table, and the columns used and ignored."""
+    names = [name for name, _ in sources]
+    matches = graph_query.match_columns(query, names, keep, ignore).tolist()
+    used, ignored = {}, []
+    for v, (name, values) in zip(matches, sources, strict=True):
+        if v >= 0:
+            used[name or core.variables[v]] = values
+        elif name is not None:
+            ignored.append(name)
+    # With no column in use, any other still gives the rows and their index.
+    table = as_table(used) if used else as_table({"": sources[0][1]})
+    columns = tuple(map(_with_truths, table.columns, used.values()))
+    variables = [v for v in matches if v >= 0]
+    return variables, Table(columns, table.rows, codes), tuple(used), tuple(ignored)
 
 
 def answer_rows(
@@ -218,21 +243,10 @@ def answer_rows(
     decode: bool = False,
 ) -> tuple[Answer, Batch]:
     """Answer the query once for each row of a table."""
-    sources = _columns_of(evidence)
+    sources = columns_of(evidence)
     names = [name for name, _ in sources]
     keep, ignore = name_list(keep), name_list(ignore)
-    matches = graph_query.match_columns(query, names, keep, ignore).tolist()
-    used, ignored = {}, []
-    for v, (name, values) in zip(matches, sources, strict=True):
-        if v >= 0:
-            used[name or core.variables[v]] = values
-        elif name is not None:
-            ignored.append(name)
-    # With no column in use, any other still gives the rows and their index.
-    table = as_table(used) if used else as_table({"": sources[0][1]})
-    columns = tuple(map(_with_truths, table.columns, used.values()))
-    answer = graph_query.answer_rows(
-        query, [v for v in matches if v >= 0], Table(columns, table.rows, codes), decode
-    )
+    variables, table, used, ignored = match_rows(core, query, sources, codes, keep, ignore)
+    answer = graph_query.answer_rows(query, variables, table, decode)
     kept = {name: _own_copy(sources[native_core.find_column(name, names)][1]) for name in keep}
-    return Answer(*answer), Batch(tuple(used), tuple(ignored), kept, table.rows.labels)
+    return Answer(*answer), Batch(used, ignored, kept, table.rows.labels)

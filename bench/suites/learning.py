@@ -1,0 +1,83 @@
+"""Learning the tables of Bayes nets, against pyAgrum."""
+
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from harness import Cell, Job, Table, close, data_path
+from latens import graph
+from suites import _agrum
+
+TITLE = "Graphical models: learning"
+PEERS = ["pyagrum"]
+
+UPDATES, PRIOR = 3, 1
+
+
+def network_and_rows(name, count, missing):
+    path = data_path(f"graph/networks/{name}.bif.gz")
+    model = graph.load(path)
+    rows = np.array(model.sample(count, seed=1))
+    rows[np.random.default_rng(1).random(rows.shape) < missing] = -1
+    return path, model, rows
+
+
+def write_rows(folder, model, rows):
+    names = [np.array([*model.states(v), "?"]) for v in model.variables]
+    cells = np.stack([own[column] for own, column in zip(names, rows.T, strict=True)], axis=1)
+    path = Path(folder) / "rows.csv"
+    path.write_text("".join(",".join(line) + "\n" for line in [model.variables, *cells.tolist()]))
+    return str(path)
+
+
+def ours(name, count, missing):
+    _, model, rows = network_and_rows(name, count, missing)
+    cells = np.where(rows < 0, np.nan, rows)
+    table = dict(zip(model.variables, np.ascontiguousarray(cells.T), strict=True))
+    options = {"prior": PRIOR, "warm_start": True, "max_iter": UPDATES, "tol": 0, "codes": True}
+    return Job(
+        lambda: graph.fit(model, table, **options),
+        lambda fit: np.concatenate([values for _, values in fit.model.factors], axis=None),
+    )
+
+
+def agrum(name, count, missing):
+    path, model, rows = network_and_rows(name, count, missing)
+    gum, network = _agrum.load_network(path)
+    with tempfile.TemporaryDirectory() as folder:
+        learner = gum.BNLearner(write_rows(folder, model, rows), network, ["?"])
+    learner.useSmoothingPrior(PRIOR)
+    if missing:
+        learner.useEMWithDiffCriterion(1e-300, 0)
+        learner.EMsetMaxIter(UPDATES)
+
+    def tables(fitted):
+        found = []
+        for scope, _ in model.factors:
+            found.append(fitted.cpt(scope[-1]).reorganize(list(scope[::-1])).toarray())
+        return np.concatenate(found, axis=None)
+
+    return Job(lambda: learner.learnParameters(network), tables, warm_up=False)
+
+
+def tables():
+    cases = {
+        "alarm, 200,000 complete rows": ("alarm", 200_000, 0),
+        "alarm, 2,000 rows, 20% missing": ("alarm", 2000, 0.2),
+        "hepar2, 1,000 rows, 20% missing": ("hepar2", 1000, 0.2),
+        "insurance, 2,000 rows, 50% missing": ("insurance", 2000, 0.5),
+        "water, 1,000 rows, 5% missing": ("water", 1000, 0.05),
+    }
+    cells = [
+        Cell(name, partial(ours, *case), {"pyAgrum": partial(agrum, *case)}, agree=close(0, 1e-5))
+        for name, case in cases.items()
+    ]
+    yield Table(
+        "Tables of a Bayes net",
+        "ms",
+        cells,
+        note=f"Counting, or {UPDATES} EM updates from the true tables, with {PRIOR} added to each "
+        "count. latens' time includes reading its arrays; pyAgrum has read its file beforehand.",
+    )

@@ -1,0 +1,223 @@
+/* fit: a model's tables from rows. */
+#include "base/text.h"
+#include "learning.h"
+
+#include <string.h>
+
+enum { MOST_OPTIONS = 24 };
+
+void graph_parse_fit(cli_run *run, const cli_option *own, latens_graph_fit_options *options)
+{
+    size_t memory = 0, count = 0;
+    const cli_option shared[] = {
+        {"method", CLI_TEXT, &options->method, "NAME",
+         "for undirected models: exact, bp or pseudo"},
+        {"l1", CLI_NUMBER, &options->l1, "X", "penalty on the sizes of the weights"},
+        {"l2", CLI_NUMBER, &options->l2, "X", "penalty on their squares"},
+        {"max-iter", CLI_COUNT, &options->max_iter, "N", "the most iterations"},
+        {"tol", CLI_NUMBER, &options->tol, "X",
+         "stop once the objective gains less than this share"},
+        {"memory", CLI_BYTES, &memory, "BYTES", "the most working memory of exact inference"},
+        {"max-operations", CLI_NUMBER, &options->max_operations, "N",
+         "refuse an inference of more multiply-adds"},
+        {0}};
+    cli_option all[MOST_OPTIONS];
+    for (; own[count].name; count++)
+        all[count] = own[count];
+    memcpy(all + count, shared, sizeof shared);
+    cli_parse(run, all);
+    options->memory = (double)memory;
+}
+
+void graph_note_fit(const cli_run *run, const latens_graph_fit_report *report)
+{
+    const char *measure = report->exact                   ? "log likelihood"
+                          : !strcmp(report->method, "bp") ? "approximate log likelihood"
+                                                          : "log pseudo-likelihood";
+    cli_note(run, "%s %.12g by %s, with %zu parameters", measure, report->loglik, report->method,
+             report->n_parameters);
+    cli_note(run, "%s after %zu iterations: %s", report->converged ? "converged" : "NOT converged",
+             report->iterations, report->stop_reason);
+}
+
+void graph_json_fit(lt_json_writer *json, const latens_graph_fit_report *report)
+{
+    lt_json_number(json, "loglik", report->loglik);
+    lt_json_number(json, "objective", report->objective);
+    lt_json_string(json, "method", report->method);
+    lt_json_bool(json, "exact", report->exact);
+    lt_json_bool(json, "converged", report->converged);
+    lt_json_string(json, "stop_reason", report->stop_reason);
+    lt_json_count(json, "iterations", report->iterations);
+    lt_json_count(json, "n_parameters", report->n_parameters);
+}
+
+typedef struct fitting {
+    cli_run *run;
+    latens_graph_fit_options options;
+    const char *weights, *format;
+    cli_list ignore, ignored;
+    latens_graph *model;
+    latens_graph_fitted fitted;
+} fitting;
+
+static latens_status select_variables(fitting *job, cli_input *input, latens_graph_list *columns,
+                                      latens_error *error)
+{
+    const cli_header *header = cli_input_header(input);
+    latens_graph_spec spec = latens_graph_outline(job->model);
+    int32_t *matches = cli_need(job->run, header->n_columns, sizeof *matches);
+    uint32_t *variables = cli_need(job->run, header->n_columns, sizeof *variables);
+    const char **ignore = cli_need(job->run, job->ignore.count + 1, sizeof *ignore);
+    job->ignored.items = cli_need(job->run, header->n_columns, sizeof *ignore);
+    for (size_t i = 0; i <= job->ignore.count; i++)
+        ignore[i] = i < job->ignore.count ? job->ignore.items[i] : job->weights;
+    latens_graph_header asked = {header->names, header->n_columns, .ignore = ignore,
+                                 .n_ignore = job->ignore.count + (job->weights != NULL)};
+    latens_status status = latens_graph_match_columns(job->model, &asked, matches, error);
+    if (status)
+        lt_error_within(error, "%s", header->file);
+    *columns = (latens_graph_list){variables, 0};
+    for (size_t c = 0; c < header->n_columns && !status; c++) {
+        if (matches[c] == LATENS_GRAPH_FREE) {
+            job->ignored.items[job->ignored.count++] = header->names[c];
+            continue;
+        }
+        uint32_t v = variables[columns->count++] = (uint32_t)matches[c];
+        cli_list states = {(const char **)latens_graph_states(job->model, v), spec.n_states[v]};
+        status = cli_input_select(input, c, CLI_AS_LABELS, states, error);
+    }
+    return status;
+}
+
+static latens_status fit(fitting *job, latens_error *error)
+{
+    cli_request request = {.path = job->run->arguments.items[1],
+                           .columns = {(const char **)latens_graph_variables(job->model),
+                                       latens_graph_outline(job->model).n_variables}};
+    cli_input *input;
+    latens_graph_list columns;
+    size_t column;
+    const cli_block *block;
+    latens_status status = cli_input_open(job->run, request, &input, error);
+    if (status || (status = select_variables(job, input, &columns, error)))
+        return status;
+    if (job->weights && !(status = cli_input_find(input, job->weights, &column, error)))
+        status = cli_input_select(input, column, CLI_AS_NUMBERS, (cli_list){0}, error);
+    if (status || (status = cli_input_read(input, (cli_extent){0}, &block, error)))
+        return status;
+    latens_table rows = block->table;
+    rows.n_columns = columns.count;
+    const double *weights = NULL;
+    if (job->weights &&
+        (status = graph_read_numbers(job->run, block, columns.count, 1, &weights, error)))
+        return status;
+    return cli_locate(
+        block,
+        latens_graph_fit(job->model, columns, &rows, weights, &job->options, &job->fitted, error),
+        error);
+}
+
+/* Returns how many parents there are. */
+static size_t name_parent_states(const latens_graph *model, latens_graph_unseen unseen,
+                                 const char **names)
+{
+    latens_graph_spec spec = latens_graph_describe(model);
+    graph_factor family = graph_factor_of(&spec, unseen.variable);
+    for (size_t i = family.arity - 1, row = unseen.row; i-- > 0; row /= family.shape[i])
+        names[i] = latens_graph_states(model, family.scope[i])[row % family.shape[i]];
+    return family.arity - 1;
+}
+
+static latens_status write_json(const fitting *job, cli_list hidden, latens_error *error)
+{
+    const latens_graph_fitted *fitted = &job->fitted;
+    latens_graph_spec spec = latens_graph_describe(fitted->model);
+    lt_json_writer *json;
+    latens_status status = cli_write_json(job->run, &json, error);
+    if (status)
+        return status;
+    graph_json_fit(json, &fitted->report);
+    lt_json_count(json, "restarts", fitted->report.restarts);
+    lt_json_strings(json, "hidden", hidden.items, hidden.count);
+    lt_json_strings(json, "ignored", job->ignored.items, job->ignored.count);
+    lt_json_begin_object(json, "unseen");
+    for (size_t i = 0; i < fitted->n_unseen;) {
+        uint32_t v = fitted->unseen[i].variable;
+        const char *names[LATENS_GRAPH_MAX_SCOPE];
+        lt_json_begin_array(json, latens_graph_variables(fitted->model)[v]);
+        for (; i < fitted->n_unseen && fitted->unseen[i].variable == v; i++)
+            lt_json_strings(json, NULL, names,
+                            name_parent_states(fitted->model, fitted->unseen[i], names));
+        lt_json_end_array(json);
+    }
+    lt_json_end_object(json);
+    graph_json_factors(fitted->model, spec.n_factors, NULL, json,
+                       spec.logs ? "log_factors" : "factors");
+    return LATENS_OK;
+}
+
+static latens_status report(const fitting *job, latens_error *error)
+{
+    const latens_graph_fitted *fitted = &job->fitted;
+    const char *const *variables = latens_graph_variables(fitted->model);
+    cli_list hidden = {cli_need(job->run, fitted->n_hidden, sizeof(char *)), fitted->n_hidden};
+    for (size_t i = 0; i < hidden.count; i++)
+        hidden.items[i] = variables[fitted->hidden[i]];
+    if (job->ignored.count)
+        cli_note(job->run, "columns that are no variable: %s",
+                 lt_list_names(job->ignored.items, job->ignored.count).chars);
+    if (hidden.count)
+        cli_note(job->run, "never observed: %s", lt_list_names(hidden.items, hidden.count).chars);
+    if (fitted->n_unseen) {
+        const char *names[LATENS_GRAPH_MAX_SCOPE];
+        size_t count = name_parent_states(fitted->model, fitted->unseen[0], names);
+        cli_note(job->run, "rows of tables that have no data: %zu, such as \"%s\" given (%s)",
+                 fitted->n_unseen, variables[fitted->unseen[0].variable],
+                 lt_list_names(names, count).chars);
+    }
+    graph_note_fit(job->run, &fitted->report);
+    return job->run->json ? write_json(job, hidden, error)
+                          : graph_write_model(job->run, fitted->model, job->format, error);
+}
+
+static latens_status run_fit(cli_run *run, latens_error *error)
+{
+    fitting job = {.run = run, .options = latens_graph_fit_defaults()};
+    latens_graph_fit_options *options = &job.options;
+    const cli_option own[] = {
+        {"weights", CLI_TEXT, &job.weights, "COLUMN", "how many times each row counts"},
+        {"ignore", CLI_LIST, &job.ignore, "COLUMN", "leave this column out"},
+        {"format", CLI_TEXT, &job.format, "NAME", "uai, bif or xml; by default as -o ends, or uai"},
+        {"tied", CLI_FLAG, &options->tied, NULL, "factors that share a table go on sharing one"},
+        {"warm-start", CLI_FLAG, &options->warm_start, NULL, "start from the model's tables"},
+        {"prior", CLI_NUMBER, &options->prior, "X", "for a Bayes net: add this to every count"},
+        {"ess", CLI_NUMBER, &options->ess, "X", "spread this many rows evenly over each table"},
+        {"model-weight", CLI_NUMBER, &options->model_weight, "X",
+         "count each row of the model's tables as this many rows"},
+        {"restarts", CLI_COUNT, &options->restarts, "N",
+         "starts of EM; 10 if a variable is hidden"},
+        {0}};
+    graph_parse_fit(run, own, options);
+    options->seed = cli_given(run, "seed") ? run->seed : options->seed;
+    latens_status status = latens_graph_load(run->arguments.items[0], &job.model, error);
+    if (!status)
+        status = fit(&job, error);
+    if (!status)
+        status = report(&job, error);
+    latens_graph_fitted_free(&job.fitted);
+    latens_graph_destroy(job.model);
+    return status;
+}
+
+const cli_command graph_fit_command = {
+    .name = "fit",
+    .arguments = "MODEL DATA",
+    .summary = "learn a model's tables from rows, which may have gaps",
+    .details = "MODEL gives the variables and the graph, and DATA has a column for each variable\n"
+               "that is observed. A Bayes net is fitted by counting or EM, and a Markov network\n"
+               "by likelihood or pseudo-likelihood.",
+    .example = "latens graph fit examples/greenhouse.bif examples/greenhouse.csv --warm-start "
+               "--model-weight 20 -o tuned.bif",
+    .takes = CLI_TAKES_DATA | CLI_TAKES_SEED,
+    .run = run_fit};

@@ -1,0 +1,121 @@
+/* The JSON file of a log-linear model. */
+#include "base/error.h"
+#include "formats/json_reader.h"
+#include "formats/json_writer.h"
+
+#include <latens/graph_fit.h>
+
+#include <string.h>
+
+static const lt_json_format format = {"latens-loglinear", 1};
+
+static void write_part(lt_json_writer *json, const char *key, const latens_loglinear_part *part,
+                       size_t n_states, size_t n_dims)
+{
+    lt_json_begin_object(json, key);
+    if (part->features)
+        lt_json_strings(json, "features", part->features, part->n_features);
+    lt_json_numbers(json, "weights", part->weights, n_dims,
+                    (size_t[]){part->n_kinds, 1 + part->n_features, n_states, n_states});
+    lt_json_end_object(json);
+}
+
+latens_status latens_loglinear_to_json(const latens_loglinear *model, char **text,
+                                       latens_error *error)
+{
+    latens_loglinear_spec spec = latens_loglinear_describe(model);
+    lt_json_writer json = {.indented = true};
+    *text = NULL;
+    lt_json_begin_object(&json, NULL);
+    lt_json_string(&json, "format", format.name);
+    lt_json_count(&json, "version", (uint64_t)format.newest_version);
+    lt_json_strings(&json, "states", spec.states, spec.n_states);
+    write_part(&json, "nodes", &spec.nodes, spec.n_states, 3);
+    write_part(&json, "edges", &spec.edges, spec.n_states, 4);
+    lt_json_end_object(&json);
+    return lt_json_finish(&json, text, error);
+}
+
+latens_status latens_loglinear_save(const latens_loglinear *model, const char *path,
+                                    latens_error *error)
+{
+    char *text;
+    latens_status status = latens_loglinear_to_json(model, &text, error);
+    if (!status)
+        status = lt_write_file(path, text, strlen(text), error);
+    lt_free(text);
+    return status;
+}
+
+static latens_status read_part(json_t *object, size_t n_states, size_t n_dims, lt_arena *arena,
+                               latens_loglinear_part *part, latens_error *error)
+{
+    static const char *const keys[] = {"features", "weights"};
+    lt_json_array array;
+    size_t n_names = 0;
+    latens_status status = lt_json_check_keys(object, keys, LT_COUNT(keys), error);
+    if (status || (status = lt_json_read_array(object, "weights", arena, &array, error)) ||
+        (status = lt_json_read_names(object, "features", arena, &part->features, &n_names, error)))
+        return status;
+    if (array.n_dims != n_dims || !array.shape[1] || array.shape[2] != n_states ||
+        array.shape[n_dims - 1] != n_states || (part->features && array.shape[1] != 1 + n_names))
+        return lt_fail(error, LATENS_INPUT, "\"weights\" must be shaped (kinds, 1 + features, %s)",
+                       n_dims == 3 ? "states" : "states, states");
+    part->n_kinds = array.shape[0];
+    part->n_features = array.shape[1] - 1;
+    part->weights = array.values;
+    return LATENS_OK;
+}
+
+static latens_status read_model(json_t *root, lt_arena *arena, latens_loglinear **model,
+                                latens_error *error)
+{
+    static const char *const keys[] = {"nodes", "edges", "states", "format", "version"};
+    latens_loglinear_spec spec = {0};
+    latens_status status = lt_json_check_keys(root, keys, LT_COUNT(keys), error);
+    if (status ||
+        (status = lt_json_read_names(root, "states", arena, &spec.states, &spec.n_states, error)))
+        return status;
+    for (size_t i = 0; i < 3; i++) {
+        if (!json_object_get(root, keys[i]))
+            return lt_fail(error, LATENS_INPUT, "\"%s\" is missing", keys[i]);
+    }
+    for (size_t i = 0; i < 2 && !status; i++) {
+        status = read_part(json_object_get(root, keys[i]), spec.n_states, 3 + i, arena,
+                           i ? &spec.edges : &spec.nodes, error);
+        if (status)
+            lt_error_within(error, "%s", keys[i]);
+    }
+    return status ? status : latens_loglinear_create(&spec, model, error);
+}
+
+static latens_status parse(const char *text, size_t length, const char *file,
+                           latens_loglinear **model, latens_error *error)
+{
+    json_t *root;
+    lt_arena arena = {0};
+    latens_status status = lt_json_parse(text, length, file, format, &root, error);
+    if (!status && (status = read_model(root, &arena, model, error)))
+        lt_error_within(error, "%s", file);
+    lt_arena_free(&arena);
+    json_decref(root);
+    return status;
+}
+
+latens_status latens_loglinear_from_json(const char *text, size_t length, latens_loglinear **model,
+                                         latens_error *error)
+{
+    *model = NULL;
+    return parse(text, length, "the model", model, error);
+}
+
+latens_status latens_loglinear_load(const char *path, latens_loglinear **model, latens_error *error)
+{
+    *model = NULL;
+    lt_input input;
+    latens_status status = lt_json_open(&input, path, error);
+    if (!status)
+        status = parse(input.next, lt_input_size(&input), input.name, model, error);
+    lt_input_close(&input);
+    return status;
+}
