@@ -8,7 +8,16 @@ from particles import distributions, mcmc, state_space_models
 from scipy.special import expit, logit
 
 MEAN_RETURN = -0.035310
-PRIOR = distributions.StructDist(
+
+
+class Prior(distributions.StructDist):
+    """Gives the plain number that the sampler needs under NumPy 2."""
+
+    def logpdf(self, theta):
+        return super().logpdf(theta).item()
+
+
+PRIOR = Prior(
     {
         "a": distributions.Normal(0, 10**0.5),
         "b": distributions.LogitD(distributions.Beta(20, 1.5)),

@@ -10,7 +10,7 @@ from suites.particles import read
 
 TITLE = "Estimating state-space models"
 PEERS = ["numba", "scipy", "joblib", "scikit-learn"]
-# It runs on NumPy 2, which the other peers need, but asks for NumPy 1.
+# It asks for NumPy 1, and the other suites' peers need NumPy 2.
 BARE_PEERS = ["particles"]
 NAMES = ("mu", "persistence", "shock_var")
 MCMC_ROWS = 200

@@ -17,7 +17,7 @@
 #include <math.h>
 #include <string.h>
 
-static const double first_sd = 0.7, last_sd = 0.04;
+static const double first_sd = 0.7, last_sd = 0.03;
 /* The step as a multiple of the swarm's width and drift, at the first pass and the last. */
 static const double first_lead = 4, last_lead = 0.7;
 static const double most_change = 1.5; /* of a step, from one pass to the next */
