@@ -104,7 +104,7 @@ static latens_status answer_fit(ssm_request *request, latens_error *error)
         status = latens_ssm_fit(request->model, &request->data->table, &request->options,
                                 &fitting->search, &fitted, error);
     if (status)
-        return cli_locate(request->data, status, error);
+        return ssm_locate(request, status, error);
     note_fit(run, &fitted);
     if (saves)
         return write_model(request, &fitted, error);
@@ -150,7 +150,7 @@ static latens_status write_profile(const struct fitting *fitting,
 
 static lt_number_text interval_end(double end)
 {
-    lt_number_text text = {"beyond the values", 0};
+    lt_number_text text = {"outside the values", 0};
     if (!isnan(end))
         snprintf(text.chars, sizeof text.chars, "%.5g", end);
     return text;
@@ -174,9 +174,9 @@ static latens_status answer_profile(ssm_request *request, latens_error *error)
                      : latens_ssm_profile(request->model, &request->data->table, &request->options,
                                           &fitting->search, &profile, error);
     if (status)
-        return cli_locate(request->data, status, error);
+        return ssm_locate(request, status, error);
     note_fit(run, &profile.best);
-    cli_note(run, "95%% interval of %s: from %s to %s", profile.name,
+    cli_note(run, "95%% interval of %s: lower end %s, upper end %s", profile.name,
              interval_end(profile.lower).chars, interval_end(profile.upper).chars);
     return write_profile(fitting, &profile, error);
 }

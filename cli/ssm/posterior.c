@@ -160,7 +160,7 @@ static latens_status answer(ssm_request *request, latens_error *error)
     status = latens_ssm_posterior(request->model, data, &request->options, sampler,
                                   &sampling->drawn, error);
     if (status)
-        return cli_locate(request->data, status, error);
+        return ssm_locate(request, status, error);
     if ((status = diagnose(sampling, error)))
         return status;
     if (!run->json)

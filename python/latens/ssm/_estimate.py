@@ -62,7 +62,7 @@ class Unknowns(NamedTuple):
         """Give each parameter its part; only one that is per series keeps that axis."""
         parts = divide(array, self.variables)
         return {
-            name: part if name in self.per_series else part.take(0, axis=array.ndim - 2)
+            name: part if name in self.per_series else np.moveaxis(part, array.ndim - 2, 0)[0]
             for name, part in parts.items()
         }
 

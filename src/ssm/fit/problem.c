@@ -117,11 +117,12 @@ latens_status lt_problem_set_axes(lt_problem *problem, latens_error *error)
     const latens_ssm_description *about = &problem->panel.model->description;
     latens_status status = LATENS_OK;
     problem->n_shared = problem->n_own = 0;
-    for (size_t i = 0; i < 2 * about->n_params && !status; i++) {
-        const latens_ssm_variable *variable = &about->params[i % about->n_params];
-        bool own = i >= about->n_params;
-        if (problem->panel.per_series[variable->first] == own)
-            status = add_axes(problem, variable, own ? &problem->n_own : &problem->n_shared, error);
+    for (size_t own = 0; own < 2; own++) {
+        size_t *count = own ? &problem->n_own : &problem->n_shared;
+        for (size_t v = 0; v < about->n_params && !status; v++) {
+            if (problem->panel.per_series[about->params[v].first] == own)
+                status = add_axes(problem, &about->params[v], count, error);
+        }
     }
     problem->n = problem->n_shared + problem->panel.n_series * problem->n_own;
     return status;
