@@ -3,15 +3,18 @@
  * Beliefs stay in logs, as a state that has become too unlikely for a double can still win later.
  */
 #include "base/error.h"
+#include "base/parallel.h"
+#include "chain/bundle.h"
 #include "hmm/expand.h"
 #include "hmm/forecast.h"
+#include "hmm/lagged.h"
 #include "hmm/run.h"
 #include "hmm/steps.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { LONGEST_LAG = 10000000, CHUNK_CELLS = 1 << 19 };
+enum { LONGEST_LAG = 10000000, CHUNK_CELLS = 1 << 19, LAGGED_CELLS = 1 << 15, FEWEST_IN_LANES = 8 };
 
 /* A belief is what a chain job leaves after some rows. `leading` is after all the rows so far, and
  * `trailing` after all but the last lag + 1. */
@@ -222,21 +225,99 @@ static latens_status take_until(struct work *w, size_t end, latens_filtered *out
     return status ? status : lead_to(w, end, out, error);
 }
 
-static latens_status take_with_lagged(struct work *w, size_t end, latens_filtered *out,
-                                      double *lagged, latens_error *error)
+static latens_status take_one_by_one(struct work *w, size_t end, latens_filtered *out,
+                                     double *lagged, latens_error *error)
 {
     const size_t n = w->model->n_states;
     double *smoothed = lt_alloc(lt_min(w->lag + 1, end) * n, sizeof *smoothed);
     latens_status status = smoothed ? LATENS_OK : lt_fail_memory(error);
     while (w->n_rows < end && !status) {
         status = take_until(w, w->n_rows + 1, out, error);
-        const bool exists = w->n_rows > w->lag;
-        if (!status && exists)
-            status = smooth_kept(w, smoothed, error);
-        for (size_t k = 0; k < n && !status; k++)
-            *lagged++ = exists ? smoothed[k] : NAN;
+        if (!status && !(status = smooth_kept(w, smoothed, error)))
+            memcpy(lagged, smoothed, n * sizeof *lagged);
+        lagged += n;
     }
     lt_free(smoothed);
+    return status;
+}
+
+struct lanes {
+    lt_lagged_rows rows;
+    size_t first, count;
+    double *work, *lagged;
+};
+
+static latens_status smooth_block(void *context, size_t task, size_t worker, latens_error *error)
+{
+    (void)error;
+    const struct lanes *l = context;
+    const size_t done = task * LT_LAGGED_BLOCK, n = l->rows.n_states;
+    LT_KERNELS(lt_lagged_kernels)
+        ->smooth(&l->rows, l->first + done, lt_min(LT_LAGGED_BLOCK, l->count - done),
+                 l->work + worker * 2 * n * LT_LAGGED_BLOCK, l->lagged + done * n);
+    return LATENS_OK;
+}
+
+/* Writes the lagged rows up to `end` without taking them, once there are `lag` before them. That
+ * stands only if no prediction is small enough for an underflow to have mattered. */
+static latens_status smooth_in_lanes(const struct work *w, size_t end, double *lagged, bool *stands,
+                                     latens_error *error)
+{
+    const size_t n = w->model->n_states, start = n_trailed(w, w->n_rows), n_rows = end - start;
+    const size_t pitch = n_rows + LT_MOST_LANES,
+                 n_tasks = lt_ceil_div(end - w->n_rows, LT_LAGGED_BLOCK);
+    const size_t n_workers = lt_workers_for(n_tasks);
+    double *memory =
+        lt_alloc_zeroed(4 * pitch + 1 + 2 * n_workers * LT_LAGGED_BLOCK, n * sizeof(double));
+    if (!memory)
+        return lt_fail_memory(error);
+    double *filtered = memory + 2 * n * pitch, *inverse = filtered + n * pitch,
+           *belief = inverse + n * pitch;
+    latens_filtered by_row = {.probs = memory, .predicted = memory + n * pitch};
+    latens_status status =
+        filter_rows(w, memcpy(belief, w->trailing, n * sizeof *belief), start, end, &by_row, error);
+    bool safe = !status;
+    for (size_t k = 0; k < n && safe; k++) {
+        for (size_t t = 0; t < n_rows; t++) {
+            safe &= !t || by_row.predicted[t * n + k] >= LT_SAFE_LEVEL;
+            filtered[k * pitch + t] = by_row.probs[t * n + k];
+            inverse[k * pitch + t] = 1 / by_row.predicted[t * n + k];
+        }
+    }
+    struct lanes l = {{n, w->lag, pitch, w->model->transition, filtered, inverse},
+                      w->n_rows - start,
+                      end - w->n_rows,
+                      belief + n,
+                      lagged};
+    if (safe)
+        status = lt_parallel_for(n_tasks, n_workers, smooth_block, &l, error);
+    *stands = safe;
+    lt_free(memory);
+    return status;
+}
+
+static latens_status take_with_lagged(struct work *w, size_t end, latens_filtered *out,
+                                      double *lagged, latens_error *error)
+{
+    const latens_hmm *model = w->model;
+    const size_t n = model->n_states;
+    const bool is_plain = model->markov.layout == LT_DENSE && model->markov.n_states == n &&
+                          !model->spec.targets && !model->dwell;
+    latens_status status = LATENS_OK;
+    while (w->n_rows < end && !status) {
+        const size_t n_empty = w->lag - lt_min(w->lag, w->n_rows);
+        const size_t count =
+            lt_min(end - w->n_rows, n_empty ? n_empty : 1 + w->lag + LAGGED_CELLS / n);
+        bool stands = n_empty;
+        for (size_t i = 0; n_empty && i < count * n; i++)
+            lagged[i] = NAN;
+        if (!n_empty && is_plain && count >= FEWEST_IN_LANES)
+            status = smooth_in_lanes(w, w->n_rows + count, lagged, &stands, error);
+        if (!status)
+            status = stands ? take_until(w, w->n_rows + count, out, error)
+                            : take_one_by_one(w, w->n_rows + count, out, lagged, error);
+        lagged += count * n;
+    }
     return status;
 }
 

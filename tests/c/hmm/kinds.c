@@ -126,7 +126,7 @@ latens_hmm *random_model(model_kind kind, uint64_t seed, lt_arena *arena)
                                   .coefficients = numbers(&m, n_rows * n, -1, 1),
                                   .centres = numbers(&m, 1, 0, 1),
                                   .dwell = kind.dwell ? &dwell : NULL,
-                                  .longest_dwell = LONGEST_DWELL};
+                                  .longest_dwell = kind.dwell ? LONGEST_DWELL : 0};
     latens_hmm *model;
     assert_ok(latens_hmm_create(&spec, &model, &test_error));
     return model;

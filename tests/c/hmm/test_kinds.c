@@ -110,9 +110,12 @@ TEST(the_online_filter_and_split_sequences_equal_the_batch)
         assert_ok(latens_hmm_filter(model, &table, &whole, &test_error));
         assert_close(part.loglik, whole.loglik, 1e-8);
         assert_all_close(probs, whole.probs, N * n);
-        assert_ok(
-            latens_hmm_smooth(model, &table, &(latens_smoothed){.probs = probs}, &test_error));
-        assert_all_close(lagged + (N - 1) * n, probs + (N - 1 - LAG) * n, n);
+        for (size_t end = N; end > N - 100; end -= 33) {
+            const latens_table so_far = some_rows(&table, 0, end, &arena);
+            assert_ok(
+                latens_hmm_smooth(model, &so_far, &(latens_smoothed){.probs = probs}, &test_error));
+            assert_all_close(lagged + (end - 1) * n, probs + (end - 1 - LAG) * n, n);
+        }
 
         const latens_table last = some_rows(&table, 72, N - 72, &arena);
         table.lengths = lengths;
