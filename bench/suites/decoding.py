@@ -133,6 +133,7 @@ def tables():
         "ms",
         [
             beside_maxflow("cut, 2 labels", "cut", 512, 2),
+            beside_maxflow("cut, 2 labels, weak smoothing", "cut", 512, 2, 0.1),
             beside_maxflow("cut, 2 labels, strong smoothing", "cut", 512, 2, 16.0),
             beside_maxflow("expansion, 2 labels", "expansion", 512, 2),
             beside_maxflow("expansion, 16 labels, Potts", "expansion", 512, 16),
