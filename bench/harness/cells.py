@@ -70,6 +70,8 @@ class Table:
     """What is computed, and the peers' settings."""
     target: float | None = None
     """The least geometric mean of the ratios."""
+    columns: Sequence[str] = ()
+    """Several figures from one run of latens alone, whose Job is `once` and has a tuple of them."""
 
 
 class MissingDataError(Exception):

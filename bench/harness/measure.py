@@ -88,7 +88,7 @@ class Contest:
         """A time counts only if its answer agrees with that of latens at its defaults."""
         outcome, expected = Outcome(), None
         peers = [] if self.options.alone else list(cell.peers)
-        for name in [*self.ours, *peers]:
+        for name in ["latens"] if table.columns else [*self.ours, *peers]:
             try:
                 if name in self.ours:
                     answer, figure = self.run(self.ours[name], place, cell)
@@ -106,6 +106,8 @@ class Contest:
                 figure = "failed"
                 outcome.faults.append(f"{name}: {error}")
             outcome.figures[name] = figure
+            if table.columns and not isinstance(figure, str):
+                outcome.figures = dict(zip(table.columns, figure, strict=True))
             if name == "latens" and outcome.faults:
                 return outcome
         times = [outcome.figures[p] for p in peers if not isinstance(outcome.figures[p], str)]

@@ -31,7 +31,7 @@ def as_row(cell, outcome):
     """The text of each column."""
     row = {name: number(figure) for name, figure in outcome.figures.items()}
     row.update(Job=cell.name, Ratio=number(outcome.ratio))
-    figure = outcome.figures["latens"]
+    figure = outcome.figures.get("latens")
     if cell.target is not None and outcome.ratio is not None:
         row["Target"] = verdict(cell.target, outcome.ratio >= cell.target)
     elif cell.target is not None and not cell.peers and not isinstance(figure, str):
@@ -56,6 +56,7 @@ def mean_line(table, rows):
 def _render(table, rows):
     peers = list(dict.fromkeys(peer for cell in table.cells for peer in cell.peers))
     names = ["Job", *peers, "latens", *["Ratio"] * bool(peers), *VARIANTS]
+    names = ["Job", *table.columns] if table.columns else names
     names += ["Target"] * any(cell.target is not None for cell in table.cells)
     lines = [names, ["---"] + ["--:"] * (len(names) - 1)]
     lines += [[row.get(name, NOTHING) for name in names] for row in rows]

@@ -215,7 +215,7 @@ class Model:
         **options: Unpack[Settings],
     ) -> Draws:
         """Draw whole assignments, independently and exactly, given the evidence."""
-        core, query = prepare(self._core, evidence, None, {**options})
+        core, query = prepare(self._core, evidence, None, {**options, "seed": None})
         number = as_seed(seed)
         answer = Answer(*graph_query.sample(query, draws, number))
         return Draws(core, None, answer.outcome, None, answer.values, number)

@@ -7,7 +7,7 @@
 
 /* The widest range of logs in the table. Four messages then span at most e^240. */
 static const double widest_table = 60;
-enum { ROWS_IN_BAND = 16, LEAST_TILE_STATES = 1 << 14 };
+enum { ROWS_IN_BAND = 16, SWEEPS_IN_WAVE = 6, LEAST_TILE_STATES = 1 << 14 };
 
 typedef enum stage { LOAD, SWEEP, CROSS, BELIEVE, MEASURE } stage;
 
@@ -15,6 +15,7 @@ typedef struct lattice_job {
     lt_lattice grid;
     stage stage;
     bool backwards;
+    size_t n_owed; /* sweeps that are counted, and wait for their wave */
     size_t n_workers;
     double *scratch, *probs;
     lt_tile_sums *sums;
@@ -61,7 +62,7 @@ static latens_status do_tile(void *context, size_t number, size_t worker, latens
         kernels->load(&tile);
         break;
     case SWEEP:
-        kernels->sweep(&tile, job->backwards);
+        kernels->wave(&tile, job->n_owed, job->backwards);
         break;
     case CROSS:
         cross_seam(grid, number, LT_FROM_ABOVE, grid->n_rows + 1, 1, true);
@@ -84,27 +85,36 @@ static latens_status run_stage(lattice_job *job, stage which, latens_error *erro
     return lt_parallel_for(job->grid.n_tiles, job->n_workers, do_tile, job, error);
 }
 
-static latens_status sweep(void *state, bool *settled, latens_error *error)
+static latens_status run_wave(lattice_job *job, bool *settled, latens_error *error)
 {
-    lattice_job *job = state;
     latens_status status = run_stage(job, SWEEP, error);
     job->backwards = !job->backwards;
+    job->n_owed = 0;
     *settled = true;
     for (size_t tile = 0; tile < job->grid.n_tiles; tile++)
         *settled &= job->sums[tile].settled;
     return status ? status : run_stage(job, CROSS, error);
 }
 
+static latens_status sweep(void *state, bool *settled, latens_error *error)
+{
+    lattice_job *job = state;
+    return ++job->n_owed < SWEEPS_IN_WAVE ? LATENS_OK : run_wave(job, settled, error);
+}
+
+/* An even number shares out well between threads. */
+static size_t count_tiles(const lt_field *field)
+{
+    size_t by_work = field->n_variables * field->most_states / LEAST_TILE_STATES;
+    size_t count = lt_min(by_work, lt_max(field->height / LT_BANDS / ROWS_IN_BAND,
+                                          field->height >= ROWS_IN_BAND * LT_BANDS / 2 ? 2 : 1));
+    return lt_max(count - count % 2, 1);
+}
+
 static lt_lattice lay_out(lt_estimate *estimate, bool reweighted)
 {
     lt_field *field = &estimate->field;
-    size_t k = field->most_states;
-    size_t n_tiles =
-        lt_min(field->height / LT_BANDS / ROWS_IN_BAND, field->n_variables * k / LEAST_TILE_STATES);
-    /* An even number shares out well between threads. */
-    n_tiles = lt_max(
-        n_tiles - n_tiles % 2,
-        field->n_variables * k >= 2 * LEAST_TILE_STATES && field->height >= 8 * LT_BANDS ? 2 : 1);
+    size_t k = field->most_states, n_tiles = count_tiles(field);
     lt_lattice grid = {.field = field,
                        .table = coupling_of(field->tables, reweighted ? 0.5 : 1, &field->arena),
                        .reweighted = reweighted,
@@ -130,6 +140,8 @@ latens_status lt_lattice_propagate(lt_estimate *estimate, bool reweighted, size_
     latens_status status = arena->failed ? lt_fail_memory(error) : run_stage(&job, LOAD, error);
     if (!status)
         status = lt_iterate(estimate, most_sweeps, sweep, &job, error);
+    if (!status && job.n_owed)
+        status = run_wave(&job, &estimate->outcome->converged, error);
     if (!status)
         status = run_stage(&job, BELIEVE, error);
     if (!status)

@@ -1,9 +1,11 @@
 /* The propagation of messages.h on a grid with one table, in plain numbers and in place.
  *
  * The grid is cut into bands of rows. A tile holds one band in each lane, so a cell's neighbours
- * are in the same lane, and a sweep goes from cell to cell, using each message as soon as it is
- * made. Messages cross from band to band between sweeps, by way of a ghost row on either side.
- * Reweighted, the two forests are the rows and the columns, so every share is 1/2. */
+ * are in the same lane. A sweep goes from column to column, using each message as soon as it is
+ * made, and several sweeps follow each other one column apart, while the cells are in the cache.
+ * Messages cross from band to band by way of a ghost row on either side; from tile to tile, only
+ * after each such wave. Reweighted, the two forests are the rows and the columns, so every share is
+ * 1/2. */
 #ifndef LT_GRAPH_APPROXIMATE_LATTICE_H
 #define LT_GRAPH_APPROXIMATE_LATTICE_H
 
@@ -32,13 +34,13 @@ typedef struct lt_lattice {
     size_t n_states, n_tiles;
     size_t n_rows; /* of a band; those past the grid's last row are fillers */
     size_t plane;  /* its doubles: one for each band and stored state */
-    double *cells; /* (tiles, n_rows + 2, width, planes, plane) */
+    double *cells; /* (tiles, width, n_rows + 2, planes, plane) */
 } lt_lattice;
 
 /* Row 0 and row n_rows + 1 are the ghosts. */
 static inline double *lattice_cell(const lt_lattice *grid, size_t tile, size_t row, size_t x)
 {
-    size_t cell = (tile * (grid->n_rows + 2) + row) * grid->field->width + x;
+    size_t cell = (tile * grid->field->width + x) * (grid->n_rows + 2) + row;
     return grid->cells + cell * LT_PLANES * grid->plane;
 }
 
@@ -54,11 +56,12 @@ typedef struct lt_tile {
     lt_tile_sums *sums;
 } lt_tile;
 
-enum { LT_TILE_SCRATCH = 8 * LT_MOST_LANES };
+enum { LT_TILE_SCRATCH = 32 * LT_MOST_LANES };
 
 struct lt_lattice_kernels {
     void (*load)(const lt_tile *tile);
-    void (*sweep)(const lt_tile *tile, bool backwards);
+    /* The tile has settled if the first of the sweeps changes nothing by the tolerance. */
+    void (*wave)(const lt_tile *tile, size_t n_sweeps, bool backwards);
     /* `probs` is the whole grid's, or NULL. */
     void (*believe)(const lt_tile *tile, double *probs);
     /* Needs the beliefs of the row below each band, in its ghost. */

@@ -7,43 +7,52 @@
  * lift it above e^-160. */
 static const double deepest = 400;
 
-/* One row of a vector's worth of bands. */
+/* The field lies by rows and a tile by columns, so they meet in strips of this many cells. */
+enum { STRIP = LT_TILE_SCRATCH / LT_MOST_LANES };
+
+/* Part of one row of a vector's worth of bands. */
 typedef struct strip {
-    double *cells;
+    double *cells;             /* of the whole row */
+    size_t first, end;         /* its columns */
     size_t cell, row;          /* doubles from one to the next */
     int32_t starts[VEC_LANES]; /* of the row's nodes in the field; a filler has the last row's */
     vec_mask real, has_below;
 } strip;
 
-static strip strip_of(const lt_tile *tile, size_t row, size_t first)
+/* The grid's rows from the top of each band down, which may be none or negative. */
+LT_INLINE vec rows_left(const lt_tile *tile, size_t lane)
+{
+    vec bands = vec_iota() + (double)(tile->number * LT_BANDS + lane);
+    return (double)tile->grid->field->height - bands * (double)tile->grid->n_rows;
+}
+
+/* Sets `line` to the tile's strip of that number, unless they have run out. */
+LT_INLINE bool find_strip(const lt_tile *tile, size_t number, strip *line)
 {
     const lt_lattice *grid = tile->grid;
-    size_t height = grid->field->height, width = grid->field->width;
-    strip made = {.cells = lattice_cell(grid, tile->number, row + 1, 0) + first,
-                  .cell = LT_PLANES * grid->plane,
-                  .row = LT_PLANES * grid->plane * width};
-    vec rows = vec_zero();
-    for (size_t lane = 0; lane < VEC_LANES; lane++) {
-        size_t y = (tile->number * LT_BANDS + first + lane) * grid->n_rows + row;
-        rows[lane] = (double)y;
-        made.starts[lane] = (int32_t)(lt_min(y, height - 1) * width * grid->n_states);
-    }
-    made.real = vec_lt(rows, vec_splat((double)height));
-    made.has_below = vec_lt(rows + 1, vec_splat((double)height));
-    return made;
+    size_t height = grid->field->height, width = grid->field->width, parts = LT_BANDS / VEC_LANES;
+    size_t lane = number % parts * VEC_LANES, row = number / parts % grid->n_rows;
+    vec left = rows_left(tile, lane) - (double)row;
+    line->cells = lattice_cell(grid, tile->number, row + 1, 0) + lane;
+    line->first = number / parts / grid->n_rows * STRIP;
+    line->end = lt_min(line->first + STRIP, width);
+    line->row = LT_PLANES * grid->plane;
+    line->cell = line->row * (grid->n_rows + 2);
+    line->real = vec_lt(vec_zero(), left);
+    line->has_below = vec_lt(vec_splat(1), left);
+    vec y = (double)height - vec_max(left, vec_splat(1));
+    index_store(line->starts, vec_to_index(y * (double)(width * grid->n_states)));
+    return line->first < width;
 }
 
 /* The last row has nothing below it, whatever the fillers have sent. */
-static void silence_fillers(const lt_lattice *grid, const strip *line)
+LT_INLINE void silence_fillers(double *cell, size_t plane, vec_mask has_below)
 {
-    if (mask_all(line->has_below))
+    if (mask_all(has_below))
         return;
-    for (size_t x = 0; x < grid->field->width; x++) {
-        double *message = line->cells + x * line->cell + LT_FROM_BELOW * grid->plane;
-        for (size_t at = 0; at < grid->plane; at += LT_BANDS)
-            vec_store(message + at,
-                      vec_select(line->has_below, vec_load(message + at), vec_splat(1)));
-    }
+    double *message = cell + LT_FROM_BELOW * plane;
+    for (size_t at = 0; at < plane; at += LT_BANDS)
+        vec_store(message + at, vec_select(has_below, vec_load(message + at), vec_splat(1)));
 }
 
 LT_INLINE double sum_where(vec_mask mask, vec values)
@@ -73,19 +82,18 @@ LT_INLINE vec load_cell(const lt_lattice *grid, const strip *line, size_t x, vec
 static void load(const lt_tile *tile)
 {
     const lt_lattice *grid = tile->grid;
-    size_t width = grid->field->width;
-    double *above = lattice_cell(grid, tile->number, 0, 0);
-    double *below = lattice_cell(grid, tile->number, grid->n_rows + 1, 0);
-    for (size_t at = 0; at < width * LT_PLANES * grid->plane; at++)
-        above[at] = below[at] = 1;
-    for (size_t row = 0; row < grid->n_rows; row++) {
-        for (size_t first = 0; first < LT_BANDS; first += VEC_LANES) {
-            strip line = strip_of(tile, row, first);
-            vec peaks = vec_zero();
-            for (size_t x = 0; x < width; x++)
-                peaks += load_cell(grid, &line, x, (vec *)tile->scratch);
-            tile->sums->log_z += sum_where(line.real, peaks);
-        }
+    for (size_t x = 0; x < grid->field->width; x++) {
+        double *above = lattice_cell(grid, tile->number, 0, x);
+        double *below = lattice_cell(grid, tile->number, grid->n_rows + 1, x);
+        for (size_t at = 0; at < LT_PLANES * grid->plane; at++)
+            above[at] = below[at] = 1;
+    }
+    strip line;
+    for (size_t i = 0; find_strip(tile, i, &line); i++) {
+        vec peaks = vec_zero();
+        for (size_t x = line.first; x < line.end; x++)
+            peaks += load_cell(grid, &line, x, (vec *)tile->scratch);
+        tile->sums->log_z += sum_where(line.real, peaks);
     }
 }
 
@@ -93,32 +101,37 @@ static void load(const lt_tile *tile)
 typedef struct sender {
     lt_coupling table;
     size_t count, plane;
-    vec damping, tol;
-    vec excess; /* the greatest of change - tol * message */
-    vec weights[4];
+    bool binary, reweighted, checks;
+    vec damping, renewal; /* 1 - damping */
+    vec tol, excess;      /* the greatest of change - tol * message */
+    vec weights[4], renewed_weights[4];
     vec *scratch;
 } sender;
 
-LT_INLINE void deliver(sender *work, double *place, vec fresh)
+/* `renewed` is the new message times the renewal. */
+LT_INLINE void deliver(sender *work, double *place, vec renewed)
 {
-    vec change = vec_load(place) - fresh;
-    work->excess = vec_max(work->excess, vec_fma(fresh, -work->tol, vec_abs(change)));
-    vec_store(place, vec_fma(change, work->damping, fresh));
+    vec old = vec_load(place);
+    if (work->checks)
+        work->excess =
+            vec_max(work->excess,
+                    vec_fma(renewed, -work->tol, vec_abs(vec_fma(old, -work->renewal, renewed))));
+    vec_store(place, vec_fma(old, work->damping, renewed));
 }
 
-LT_INLINE void send(sender *work, const vec *cavity, bool backwards, double *place, bool binary)
+LT_INLINE void send(sender *work, const vec *cavity, bool backwards, double *place)
 {
-    if (binary) {
-        const vec *w = work->weights;
+    if (work->binary) {
+        const vec *w = work->weights, *renewed = work->renewed_weights;
         deliver(work, place,
-                vec_fma(*cavity, w[3], w[backwards ? 2 : 1]) /
+                vec_fma(*cavity, renewed[3], renewed[backwards ? 2 : 1]) /
                     vec_fma(*cavity, w[backwards ? 1 : 2], w[0]));
         return;
     }
     size_t count = work->count;
     vec *out = work->scratch + 4 * count;
     pass_through(&work->table, count, backwards, cavity, out, out + count);
-    vec scale = (double)count / sum_of(out, count);
+    vec scale = work->renewal * (double)count / sum_of(out, count);
     for (size_t k = 0; k < count; k++)
         deliver(work, place + k * LT_BANDS, out[k] * scale);
 }
@@ -141,55 +154,105 @@ LT_INLINE void find_cavities(const double *cell, size_t plane, bool reweighted, 
     cavities[LT_FROM_BELOW * step] = across * above;
 }
 
-LT_INLINE vec sweep_strip(const lt_tile *tile, const strip *line, bool backwards, bool binary)
+/* `left` and `right` are the cells beside it, or NULL. */
+LT_INLINE void update_cell(sender *work, double *cell, double *left, double *right)
 {
-    const lt_lattice *grid = tile->grid;
-    sender work = {grid->table,
-                   binary ? 1 : grid->n_states,
-                   binary ? LT_BANDS : grid->plane,
-                   vec_splat(grid->damping),
-                   vec_splat(grid->tol),
-                   .scratch = (vec *)tile->scratch};
-    for (size_t i = 0; binary && i < 4; i++)
-        work.weights[i] = vec_splat(grid->table.weights[i]);
-    const size_t width = grid->field->width, plane = work.plane, count = work.count;
-    const size_t next = LT_PLANES * plane, down = line->row;
-    const bool reweighted = grid->reweighted;
-    double *const cells = line->cells;
-    for (size_t i = 0; i < width; i++) {
-        size_t x = backwards ? width - 1 - i : i;
-        double *cell = cells + x * next;
-        vec ratios[4], *cavities = binary ? ratios : work.scratch;
-        for (size_t k = 0; k < count; k++)
-            find_cavities(cell + k * LT_BANDS, plane, reweighted, cavities + k, count);
-        if (x + 1 < width)
-            send(&work, cavities + LT_FROM_RIGHT * count, false, cell + next + LT_FROM_LEFT * plane,
-                 binary);
-        if (x > 0)
-            send(&work, cavities + LT_FROM_LEFT * count, true, cell - next + LT_FROM_RIGHT * plane,
-                 binary);
-        send(&work, cavities + LT_FROM_BELOW * count, false, cell + down + LT_FROM_ABOVE * plane,
-             binary);
-        send(&work, cavities + LT_FROM_ABOVE * count, true, cell - down + LT_FROM_BELOW * plane,
-             binary);
-    }
-    return work.excess;
+    const size_t plane = work->plane, count = work->count, down = LT_PLANES * plane;
+    vec ratios[4], *cavities = work->binary ? ratios : work->scratch;
+    for (size_t k = 0; k < count; k++)
+        find_cavities(cell + k * LT_BANDS, plane, work->reweighted, cavities + k, count);
+    if (right)
+        send(work, cavities + LT_FROM_RIGHT * count, false, right + LT_FROM_LEFT * plane);
+    if (left)
+        send(work, cavities + LT_FROM_LEFT * count, true, left + LT_FROM_RIGHT * plane);
+    send(work, cavities + LT_FROM_BELOW * count, false, cell + down + LT_FROM_ABOVE * plane);
+    send(work, cavities + LT_FROM_ABOVE * count, true, cell - down + LT_FROM_BELOW * plane);
 }
 
-static void sweep(const lt_tile *tile, bool backwards)
+/* Hands each band what its neighbours in the tile have left in their ghosts. */
+LT_INLINE void cross_bands(double *column, size_t n_rows, size_t plane, size_t lane)
 {
-    const lt_lattice *grid = tile->grid;
-    bool settled = true;
-    for (size_t i = 0; i < grid->n_rows; i++) {
-        for (size_t first = 0; first < LT_BANDS; first += VEC_LANES) {
-            strip line = strip_of(tile, backwards ? grid->n_rows - 1 - i : i, first);
-            silence_fillers(grid, &line);
-            vec excess = grid->n_states == 2 ? sweep_strip(tile, &line, backwards, true)
-                                             : sweep_strip(tile, &line, backwards, false);
-            settled &= !mask_any(line.real & vec_lt(vec_zero(), excess));
+    const size_t down = LT_PLANES * plane;
+    vec bands = vec_iota() + (double)lane;
+    vec_mask has_above = vec_lt(vec_zero(), bands),
+             has_below = vec_lt(bands, vec_splat(LT_BANDS - 1));
+    for (size_t at = 0; at < plane; at += LT_BANDS) {
+        double *top = column + down + LT_FROM_ABOVE * plane + at;
+        double *bottom = column + n_rows * down + LT_FROM_BELOW * plane + at;
+        vec_store(top, vec_select(has_above, vec_load(top + n_rows * down - 1), vec_load(top)));
+        vec_store(bottom,
+                  vec_select(has_below, vec_load(bottom - n_rows * down + 1), vec_load(bottom)));
+    }
+}
+
+/* The odd rows go first and then the even, so that no cell has to wait for the one before it.
+ * Returns whether a message changed by the tolerance. */
+LT_INLINE bool sweep_column(sender *work, const lt_tile *tile, size_t x, bool checks)
+{
+    const size_t n_rows = tile->grid->n_rows, down = LT_PLANES * work->plane;
+    const size_t across = (n_rows + 2) * down;
+    const bool has_left = x > 0, has_right = x + 1 < tile->grid->field->width;
+    const bool has_fillers = (tile->number + 1) * LT_BANDS * n_rows > tile->grid->field->height;
+    bool changed = false;
+    work->checks = checks;
+    for (size_t lane = 0; lane < LT_BANDS; lane += VEC_LANES) {
+        double *column = lattice_cell(tile->grid, tile->number, 0, x) + lane;
+        vec rows = rows_left(tile, lane);
+        cross_bands(column, n_rows, work->plane, lane);
+        for (size_t parity = 1; parity <= 2; parity++) {
+            for (size_t row = parity; row <= n_rows; row += 2) {
+                double *cell = column + row * down;
+                if (has_fillers)
+                    silence_fillers(cell, work->plane, vec_lt(vec_splat((int)row), rows));
+                work->excess = vec_zero();
+                update_cell(work, cell, has_left ? cell - across : NULL,
+                            has_right ? cell + across : NULL);
+                if (checks)
+                    changed |= mask_any(vec_le(vec_splat((int)row), rows) &
+                                        vec_lt(vec_zero(), work->excess));
+            }
         }
     }
-    tile->sums->settled = settled;
+    return changed;
+}
+
+LT_INLINE void run_wave(const lt_tile *tile, size_t n_sweeps, bool backwards, bool binary)
+{
+    const lt_lattice *grid = tile->grid;
+    sender work = {.table = grid->table,
+                   .count = binary ? 1 : grid->n_states,
+                   .plane = binary ? LT_BANDS : grid->plane,
+                   .binary = binary,
+                   .reweighted = grid->reweighted,
+                   .damping = vec_splat(grid->damping),
+                   .renewal = vec_splat(1 - grid->damping),
+                   .tol = vec_splat(grid->tol),
+                   .scratch = (vec *)tile->scratch};
+    for (size_t i = 0; binary && i < 4; i++) {
+        work.weights[i] = vec_splat(grid->table.weights[i]);
+        work.renewed_weights[i] = work.weights[i] * work.renewal;
+    }
+    const size_t width = grid->field->width;
+    bool changed = false;
+    for (size_t front = 0; front + 1 < width + n_sweeps; front++) {
+        for (size_t behind = front < width ? 0 : front + 1 - width;
+             behind < n_sweeps && behind <= front; behind++) {
+            size_t x = backwards ? width - 1 - (front - behind) : front - behind;
+            if (behind || changed)
+                sweep_column(&work, tile, x, false);
+            else
+                changed = sweep_column(&work, tile, x, true);
+        }
+    }
+    tile->sums->settled = !changed;
+}
+
+static void wave(const lt_tile *tile, size_t n_sweeps, bool backwards)
+{
+    if (tile->grid->n_states == 2)
+        run_wave(tile, n_sweeps, backwards, true);
+    else
+        run_wave(tile, n_sweeps, backwards, false);
 }
 
 /* Entry k of a plane, in either form. */
@@ -232,21 +295,21 @@ static void believe(const lt_tile *tile, double *probs)
     const lt_lattice *grid = tile->grid;
     size_t count = grid->n_states;
     vec *belief = (vec *)tile->scratch;
-    for (size_t row = 0; row < grid->n_rows; row++) {
-        for (size_t first = 0; first < LT_BANDS; first += VEC_LANES) {
-            strip line = strip_of(tile, row, first);
-            silence_fillers(grid, &line);
-            size_t n_real = probs ? (size_t)__builtin_popcount(mask_bits(line.real)) : 0;
-            vec logs = vec_zero();
-            for (size_t x = 0; x < grid->field->width; x++) {
-                logs += vec_log(believe_cell(grid, line.cells + x * line.cell, belief));
-                for (size_t lane = 0; lane < n_real; lane++) {
-                    for (size_t k = 0; k < count; k++)
-                        probs[(size_t)line.starts[lane] + x * count + k] = belief[k][lane];
-                }
-            }
-            tile->sums->log_z += sum_where(line.real, logs);
+    strip line;
+    for (size_t i = 0; find_strip(tile, i, &line); i++) {
+        size_t n_real = probs ? (size_t)__builtin_popcount(mask_bits(line.real)) : 0;
+        vec logs = vec_zero();
+        for (size_t x = line.first; x < line.end; x++) {
+            double *cell = line.cells + x * line.cell;
+            silence_fillers(cell, grid->plane, line.has_below);
+            logs += vec_log(believe_cell(grid, cell, belief + (x - line.first) * count));
         }
+        for (size_t lane = 0; lane < n_real; lane++) {
+            double *row = probs + line.starts[lane] + line.first * count;
+            for (size_t at = 0; at < (line.end - line.first) * count; at++)
+                row[at] = tile->scratch[at * VEC_LANES + lane];
+        }
+        tile->sums->log_z += sum_where(line.real, logs);
     }
 }
 
@@ -285,23 +348,21 @@ static void measure_edges(const lt_tile *tile)
     static const size_t along[] = {LT_FROM_BELOW, LT_FROM_ABOVE};
     const lt_lattice *grid = tile->grid;
     double share = grid->reweighted ? 0.5 : 1;
-    for (size_t row = 0; row < grid->n_rows; row++) {
-        for (size_t first = 0; first < LT_BANDS; first += VEC_LANES) {
-            strip line = strip_of(tile, row, first);
-            vec right[2] = {0}, down[2] = {0};
-            for (size_t x = 0; x < grid->field->width; x++) {
-                const double *cell = line.cells + x * line.cell;
-                if (x + 1 < grid->field->width)
-                    measure_edge(tile, (const double *[]){cell, cell + line.cell}, across, right);
-                measure_edge(tile, (const double *[]){cell, cell + line.row}, along, down);
-            }
-            tile->sums->log_z +=
-                share * (sum_where(line.real, right[0]) + sum_where(line.has_below, down[0]));
-            tile->sums->slack +=
-                share * (sum_where(line.real, right[1]) + sum_where(line.has_below, down[1]));
+    strip line;
+    for (size_t i = 0; find_strip(tile, i, &line); i++) {
+        vec right[2] = {0}, down[2] = {0};
+        for (size_t x = line.first; x < line.end; x++) {
+            const double *cell = line.cells + x * line.cell;
+            if (x + 1 < grid->field->width)
+                measure_edge(tile, (const double *[]){cell, cell + line.cell}, across, right);
+            measure_edge(tile, (const double *[]){cell, cell + line.row}, along, down);
         }
+        tile->sums->log_z +=
+            share * (sum_where(line.real, right[0]) + sum_where(line.has_below, down[0]));
+        tile->sums->slack +=
+            share * (sum_where(line.real, right[1]) + sum_where(line.has_below, down[1]));
     }
 }
 
-const struct lt_lattice_kernels LT_KERNEL(lt_lattice_kernels) = {load, sweep, believe,
+const struct lt_lattice_kernels LT_KERNEL(lt_lattice_kernels) = {load, wave, believe,
                                                                  measure_edges};
