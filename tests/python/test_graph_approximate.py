@@ -128,7 +128,7 @@ def test_bounds_hold_on_tangles(spread, zeros):
         check_bounds(tangle(seed, 10, zeros, spread), {3: 1})
 
 
-@pytest.mark.parametrize("scale", [1, 10, 300])
+@pytest.mark.parametrize("scale", [1, 10, 25, 300])
 def test_bounds_hold_on_grids(scale):
     check_bounds(random_grid(11, 5, scale=scale), {7: 1, 30: 0})
     check_bounds(random_grid(9, 3, 4, "truncated", scale), {7: 1})
@@ -184,7 +184,8 @@ def test_reweighted_beliefs_on_a_grid_are_the_gradient_of_the_bound(k):
 
 def test_tiles_join_without_a_seam():
     model = random_grid(261, 70)
-    found, truth = model.marginals(method="bp"), as_factors(model).marginals(method="bp")
+    found = model.marginals(method="bp")
+    truth = model.weigh({0: [1, 1]}).marginals(method="bp")  # no longer a grid
     assert_allclose(found.to_numpy(), truth.to_numpy(), atol=1e-7)
     assert_allclose(found.log_z, truth.log_z, rtol=1e-10)
 

@@ -34,8 +34,10 @@ static inline py_targets py_targets_of(py_call *call, const py_graph *model, PyO
     py_array array = py_input(call, object, LATENS_UINT32, NULL, "targets");
     py_targets targets = {.list = {array.values, array.size},
                           .count = array.values ? array.size : model->spec.n_variables};
-    for (size_t i = 0; i < targets.count && !call->failed; i++) {
-        size_t v = array.values ? targets.list.variables[i] : i;
+    for (size_t v = 0; !array.values && v < targets.count; v++)
+        targets.n_states += model->spec.n_states[v];
+    for (size_t i = 0; array.values && i < targets.count && !call->failed; i++) {
+        size_t v = targets.list.variables[i];
         if (v < model->spec.n_variables)
             targets.n_states += model->spec.n_states[v];
         else

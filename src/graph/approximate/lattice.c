@@ -5,15 +5,14 @@
 
 #include <string.h>
 
-/* The widest range of logs in the table. Four messages then span at most e^240. */
-static const double widest_table = 60;
+/* The widest range of logs in the table. A cavity is then below e^(7 * 45 + 37), and the product of
+ * two is still a double. */
+static const double widest_table = 45;
 enum { ROWS_IN_BAND = 16, SWEEPS_IN_WAVE = 6, LEAST_TILE_STATES = 1 << 14 };
-
-typedef enum stage { LOAD, SWEEP, CROSS, BELIEVE, MEASURE } stage;
 
 typedef struct lattice_job {
     lt_lattice grid;
-    stage stage;
+    lt_lattice_stage stage;
     bool backwards;
     size_t n_owed; /* sweeps that are counted, and wait for their wave */
     size_t n_workers;
@@ -21,11 +20,15 @@ typedef struct lattice_job {
     lt_tile_sums *sums;
 } lattice_job;
 
+static double range_of(const lt_field *field, bool reweighted)
+{
+    return (field->tables->most - field->tables->least) * (reweighted ? 2 : 1);
+}
+
 bool lt_lattice_suits(const lt_field *field, bool reweighted)
 {
-    const lt_log_table *table = field->tables;
     return field->height >= LT_BANDS && field->n_tables == 1 && field->most_states > 1 &&
-           !table->has_zeros && (table->most - table->least) * (reweighted ? 2 : 1) <= widest_table;
+           !field->tables->has_zeros && range_of(field, reweighted) <= widest_table;
 }
 
 /* Copies a plane into row `to` of each of a tile's bands, from row `from` of the band above it, or
@@ -54,32 +57,29 @@ static latens_status do_tile(void *context, size_t number, size_t worker, latens
     (void)error;
     const lattice_job *job = context;
     const lt_lattice *grid = &job->grid;
-    const struct lt_lattice_kernels *kernels = LT_KERNELS(lt_lattice_kernels);
-    lt_tile tile = {grid, number, job->scratch + worker * grid->n_states * LT_TILE_SCRATCH,
-                    &job->sums[number]};
-    switch (job->stage) {
-    case LOAD:
-        kernels->load(&tile);
-        break;
-    case SWEEP:
-        kernels->wave(&tile, job->n_owed, job->backwards);
-        break;
-    case CROSS:
-        cross_seam(grid, number, LT_FROM_ABOVE, grid->n_rows + 1, 1, true);
-        cross_seam(grid, number, LT_FROM_BELOW, 0, grid->n_rows, false);
-        break;
-    case BELIEVE:
-        kernels->believe(&tile, job->probs);
-        break;
-    case MEASURE:
+    lt_tile tile = {grid,
+                    number,
+                    job->scratch + worker * grid->n_states * LT_TILE_SCRATCH,
+                    &job->sums[number],
+                    job->n_owed,
+                    job->backwards,
+                    job->probs};
+    if (job->stage == LT_MEASURE)
         cross_seam(grid, number, LT_NODE, 1, grid->n_rows + 1, false);
-        kernels->measure_edges(&tile);
-        break;
-    }
+    LT_KERNELS(lt_lattice_kernels)->run(&tile, job->stage);
     return LATENS_OK;
 }
 
-static latens_status run_stage(lattice_job *job, stage which, latens_error *error)
+static latens_status cross_seams(void *context, size_t tile, size_t worker, latens_error *error)
+{
+    (void)worker, (void)error;
+    const lt_lattice *grid = context;
+    cross_seam(grid, tile, LT_FROM_ABOVE, grid->n_rows + 1, 1, true);
+    cross_seam(grid, tile, LT_FROM_BELOW, 0, grid->n_rows, false);
+    return LATENS_OK;
+}
+
+static latens_status run_stage(lattice_job *job, lt_lattice_stage which, latens_error *error)
 {
     job->stage = which;
     return lt_parallel_for(job->grid.n_tiles, job->n_workers, do_tile, job, error);
@@ -87,13 +87,15 @@ static latens_status run_stage(lattice_job *job, stage which, latens_error *erro
 
 static latens_status run_wave(lattice_job *job, bool *settled, latens_error *error)
 {
-    latens_status status = run_stage(job, SWEEP, error);
+    latens_status status = run_stage(job, LT_WAVE, error);
     job->backwards = !job->backwards;
     job->n_owed = 0;
     *settled = true;
     for (size_t tile = 0; tile < job->grid.n_tiles; tile++)
         *settled &= job->sums[tile].settled;
-    return status ? status : run_stage(job, CROSS, error);
+    return status
+               ? status
+               : lt_parallel_for(job->grid.n_tiles, job->n_workers, cross_seams, &job->grid, error);
 }
 
 static latens_status sweep(void *state, bool *settled, latens_error *error)
@@ -120,6 +122,7 @@ static lt_lattice lay_out(lt_estimate *estimate, bool reweighted)
                        .reweighted = reweighted,
                        .damping = estimate->request->options.damping,
                        .tol = estimate->request->options.tol,
+                       .range = range_of(field, reweighted),
                        .n_states = k,
                        .n_tiles = n_tiles,
                        .n_rows = lt_ceil_div(field->height, n_tiles * LT_BANDS),
@@ -137,15 +140,15 @@ latens_status lt_lattice_propagate(lt_estimate *estimate, bool reweighted, size_
     job.n_workers = lt_workers_for(job.grid.n_tiles);
     job.scratch = LT_NEW(arena, double, job.n_workers *job.grid.n_states *LT_TILE_SCRATCH);
     job.sums = LT_ZEROED(arena, lt_tile_sums, job.grid.n_tiles);
-    latens_status status = arena->failed ? lt_fail_memory(error) : run_stage(&job, LOAD, error);
+    latens_status status = arena->failed ? lt_fail_memory(error) : run_stage(&job, LT_LOAD, error);
     if (!status)
         status = lt_iterate(estimate, most_sweeps, sweep, &job, error);
     if (!status && job.n_owed)
         status = run_wave(&job, &estimate->outcome->converged, error);
     if (!status)
-        status = run_stage(&job, BELIEVE, error);
+        status = run_stage(&job, LT_BELIEVE, error);
     if (!status)
-        status = run_stage(&job, MEASURE, error);
+        status = run_stage(&job, LT_MEASURE, error);
     estimate->outcome->log_value = estimate->field.log_constant;
     for (size_t tile = 0; !status && tile < job.grid.n_tiles; tile++) {
         estimate->outcome->log_value += job.sums[tile].log_z;

@@ -31,6 +31,7 @@ typedef struct lt_lattice {
     lt_coupling table;
     bool reweighted;
     double damping, tol;
+    double range; /* of the logs of the table's weights */
     size_t n_states, n_tiles;
     size_t n_rows; /* of a band; those past the grid's last row are fillers */
     size_t plane;  /* its doubles: one for each band and stored state */
@@ -54,18 +55,22 @@ typedef struct lt_tile {
     size_t number;
     double *scratch; /* aligned, with LT_TILE_SCRATCH doubles for each state */
     lt_tile_sums *sums;
+    size_t n_sweeps; /* of a wave */
+    bool backwards;
+    double *probs; /* the whole grid's, or NULL */
 } lt_tile;
 
 enum { LT_TILE_SCRATCH = 32 * LT_MOST_LANES };
 
+typedef enum lt_lattice_stage {
+    LT_LOAD,
+    LT_WAVE, /* the tile has settled if the first sweep changes nothing by the tolerance */
+    LT_BELIEVE,
+    LT_MEASURE, /* needs the beliefs of the row below each band, in its ghost */
+} lt_lattice_stage;
+
 struct lt_lattice_kernels {
-    void (*load)(const lt_tile *tile);
-    /* The tile has settled if the first of the sweeps changes nothing by the tolerance. */
-    void (*wave)(const lt_tile *tile, size_t n_sweeps, bool backwards);
-    /* `probs` is the whole grid's, or NULL. */
-    void (*believe)(const lt_tile *tile, double *probs);
-    /* Needs the beliefs of the row below each band, in its ghost. */
-    void (*measure_edges)(const lt_tile *tile);
+    void (*run)(const lt_tile *tile, lt_lattice_stage stage);
 };
 LT_DECLARE_KERNELS(struct lt_lattice_kernels, lt_lattice_kernels);
 

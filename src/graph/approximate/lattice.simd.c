@@ -4,7 +4,7 @@
 #include "simd/vmath.h"
 
 /* A state this far below a node's best, in logs, is taken to have no weight: no messages could
- * lift it above e^-160. */
+ * lift it above e^-200. */
 static const double deepest = 400;
 
 /* The field lies by rows and a tile by columns, so they meet in strips of this many cells. */
@@ -79,7 +79,7 @@ LT_INLINE vec load_cell(const lt_lattice *grid, const strip *line, size_t x, vec
     return peak;
 }
 
-static void load(const lt_tile *tile)
+LT_INLINE void load(const lt_tile *tile)
 {
     const lt_lattice *grid = tile->grid;
     for (size_t x = 0; x < grid->field->width; x++) {
@@ -105,6 +105,7 @@ typedef struct sender {
     vec damping, renewal; /* 1 - damping */
     vec tol, excess;      /* the greatest of change - tol * message */
     vec weights[4], renewed_weights[4];
+    vec surest; /* a node's ratio past which no message would change by a bit */
     vec *scratch;
 } sender;
 
@@ -121,13 +122,6 @@ LT_INLINE void deliver(sender *work, double *place, vec renewed)
 
 LT_INLINE void send(sender *work, const vec *cavity, bool backwards, double *place)
 {
-    if (work->binary) {
-        const vec *w = work->weights, *renewed = work->renewed_weights;
-        deliver(work, place,
-                vec_fma(*cavity, renewed[3], renewed[backwards ? 2 : 1]) /
-                    vec_fma(*cavity, w[backwards ? 1 : 2], w[0]));
-        return;
-    }
     size_t count = work->count;
     vec *out = work->scratch + 4 * count;
     pass_through(&work->table, count, backwards, cavity, out, out + count);
@@ -136,8 +130,21 @@ LT_INLINE void send(sender *work, const vec *cavity, bool backwards, double *pla
         deliver(work, place + k * LT_BANDS, out[k] * scale);
 }
 
+/* Two ratios, forwards and backwards, for the price of one division. A place may be NULL. */
+LT_INLINE void send_ratios(sender *work, vec ahead, vec back, double *ahead_place,
+                           double *back_place)
+{
+    const vec *w = work->weights, *renewed = work->renewed_weights;
+    vec ahead_below = vec_fma(ahead, w[2], w[0]), back_below = vec_fma(back, w[1], w[0]);
+    vec inverse = 1 / (ahead_below * back_below);
+    if (ahead_place)
+        deliver(work, ahead_place, vec_fma(ahead, renewed[3], renewed[1]) * back_below * inverse);
+    if (back_place)
+        deliver(work, back_place, vec_fma(back, renewed[3], renewed[2]) * ahead_below * inverse);
+}
+
 /* The belief without each of the four messages, `step` apart. */
-LT_INLINE void find_cavities(const double *cell, size_t plane, bool reweighted, vec *cavities,
+LT_INLINE void find_cavities(const double *cell, size_t plane, const sender *work, vec *cavities,
                              size_t step)
 {
     vec left = vec_load(cell + LT_FROM_LEFT * plane),
@@ -145,7 +152,9 @@ LT_INLINE void find_cavities(const double *cell, size_t plane, bool reweighted, 
     vec above = vec_load(cell + LT_FROM_ABOVE * plane);
     vec below = vec_load(cell + LT_FROM_BELOW * plane), node = vec_load(cell + LT_NODE * plane);
     vec across = left * right, along = above * below;
-    if (reweighted)
+    if (work->binary)
+        node = vec_min(node, work->surest);
+    if (work->reweighted)
         node /= vec_sqrt(across * along);
     across *= node, along *= node;
     cavities[LT_FROM_LEFT * step] = along * right;
@@ -160,13 +169,22 @@ LT_INLINE void update_cell(sender *work, double *cell, double *left, double *rig
     const size_t plane = work->plane, count = work->count, down = LT_PLANES * plane;
     vec ratios[4], *cavities = work->binary ? ratios : work->scratch;
     for (size_t k = 0; k < count; k++)
-        find_cavities(cell + k * LT_BANDS, plane, work->reweighted, cavities + k, count);
+        find_cavities(cell + k * LT_BANDS, plane, work, cavities + k, count);
+    right = right ? right + LT_FROM_LEFT * plane : NULL;
+    left = left ? left + LT_FROM_RIGHT * plane : NULL;
+    double *below = cell + down + LT_FROM_ABOVE * plane,
+           *above = cell - down + LT_FROM_BELOW * plane;
+    if (work->binary) {
+        send_ratios(work, ratios[LT_FROM_RIGHT], ratios[LT_FROM_LEFT], right, left);
+        send_ratios(work, ratios[LT_FROM_BELOW], ratios[LT_FROM_ABOVE], below, above);
+        return;
+    }
     if (right)
-        send(work, cavities + LT_FROM_RIGHT * count, false, right + LT_FROM_LEFT * plane);
+        send(work, cavities + LT_FROM_RIGHT * count, false, right);
     if (left)
-        send(work, cavities + LT_FROM_LEFT * count, true, left + LT_FROM_RIGHT * plane);
-    send(work, cavities + LT_FROM_BELOW * count, false, cell + down + LT_FROM_ABOVE * plane);
-    send(work, cavities + LT_FROM_ABOVE * count, true, cell - down + LT_FROM_BELOW * plane);
+        send(work, cavities + LT_FROM_LEFT * count, true, left);
+    send(work, cavities + LT_FROM_BELOW * count, false, below);
+    send(work, cavities + LT_FROM_ABOVE * count, true, above);
 }
 
 /* Hands each band what its neighbours in the tile have left in their ghosts. */
@@ -216,16 +234,19 @@ LT_INLINE bool sweep_column(sender *work, const lt_tile *tile, size_t x, bool ch
     return changed;
 }
 
-LT_INLINE void run_wave(const lt_tile *tile, size_t n_sweeps, bool backwards, bool binary)
+LT_INLINE void wave(const lt_tile *tile)
 {
     const lt_lattice *grid = tile->grid;
+    const size_t n_sweeps = tile->n_sweeps;
+    const bool binary = grid->n_states == 2, backwards = tile->backwards;
     sender work = {.table = grid->table,
                    .count = binary ? 1 : grid->n_states,
-                   .plane = binary ? LT_BANDS : grid->plane,
+                   .plane = grid->plane,
                    .binary = binary,
                    .reweighted = grid->reweighted,
                    .damping = vec_splat(grid->damping),
                    .renewal = vec_splat(1 - grid->damping),
+                   .surest = vec_splat(exp(4 * grid->range + 37)),
                    .tol = vec_splat(grid->tol),
                    .scratch = (vec *)tile->scratch};
     for (size_t i = 0; binary && i < 4; i++) {
@@ -245,14 +266,6 @@ LT_INLINE void run_wave(const lt_tile *tile, size_t n_sweeps, bool backwards, bo
         }
     }
     tile->sums->settled = !changed;
-}
-
-static void wave(const lt_tile *tile, size_t n_sweeps, bool backwards)
-{
-    if (tile->grid->n_states == 2)
-        run_wave(tile, n_sweeps, backwards, true);
-    else
-        run_wave(tile, n_sweeps, backwards, false);
 }
 
 /* Entry k of a plane, in either form. */
@@ -290,8 +303,9 @@ LT_INLINE vec believe_cell(const lt_lattice *grid, double *cell, vec *belief)
     return sum;
 }
 
-static void believe(const lt_tile *tile, double *probs)
+LT_INLINE void believe(const lt_tile *tile)
 {
+    double *probs = tile->probs;
     const lt_lattice *grid = tile->grid;
     size_t count = grid->n_states;
     vec *belief = (vec *)tile->scratch;
@@ -342,7 +356,7 @@ LT_INLINE void measure_edge(const lt_tile *tile, const double *const cells[2],
         sums[1] += vec_log(peak / total);
 }
 
-static void measure_edges(const lt_tile *tile)
+LT_INLINE void measure_edges(const lt_tile *tile)
 {
     static const size_t across[] = {LT_FROM_RIGHT, LT_FROM_LEFT};
     static const size_t along[] = {LT_FROM_BELOW, LT_FROM_ABOVE};
@@ -364,5 +378,32 @@ static void measure_edges(const lt_tile *tile)
     }
 }
 
-const struct lt_lattice_kernels LT_KERNEL(lt_lattice_kernels) = {load, wave, believe,
-                                                                 measure_edges};
+LT_INLINE void do_stage(const lt_tile *tile, lt_lattice_stage stage)
+{
+    if (stage == LT_LOAD)
+        load(tile);
+    else if (stage == LT_WAVE)
+        wave(tile);
+    else if (stage == LT_BELIEVE)
+        believe(tile);
+    else
+        measure_edges(tile);
+}
+
+/* With two states, the copies let the compiler see every size. */
+static void run(const lt_tile *tile, lt_lattice_stage stage)
+{
+    lt_lattice grid = *tile->grid;
+    lt_tile own = *tile;
+    own.grid = &grid;
+    if (grid.n_states > 2) {
+        do_stage(&own, stage);
+        return;
+    }
+    grid.n_states = 2;
+    grid.plane = LT_BANDS;
+    grid.table.form = LT_TABLE_GENERAL;
+    do_stage(&own, stage);
+}
+
+const struct lt_lattice_kernels LT_KERNEL(lt_lattice_kernels) = {run};
