@@ -8,7 +8,7 @@ from harness import Job
 
 jax.config.update("jax_enable_x64", True)
 
-# For the messages from the left, right, above and below: the axis of the grid, and the way along it.
+# For the messages from the left, right, above and below: the axis, and the way along it.
 WAYS = [(-1, 1), (-1, -1), (-2, 1), (-2, -1)]
 
 

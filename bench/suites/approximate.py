@@ -45,10 +45,10 @@ def jax_grid(k, form):
     return _bp_jax.propagate(*picture(SIDE, k, form), SWEEPS, DAMPING)
 
 
-def our_memory(method):
+def our_memory():
     def run():
         model = graph.grid(*picture(4000, 2, "Potts"), log=True)
-        return model.marginals(method=method, max_iter=2, seed=1).iterations
+        return model.marginals(method="bp", max_iter=2).iterations
 
     return Job(
         lambda: peak_megabytes(run),
@@ -110,7 +110,7 @@ def tables():
     yield Table(
         "Memory for a large picture",
         "MB",
-        [Cell(method, partial(our_memory, method), target=4000) for method in ("bp", "gibbs")],
+        [Cell("bp", our_memory, target=4000)],
         note="The peak while making a 4,000 x 4,000 binary grid and finding its marginals.",
     )
     families = dict.fromkeys(name.rpartition("_")[0] for name in _uai.names())

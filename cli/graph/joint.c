@@ -152,6 +152,8 @@ static latens_status draw(graph_job *job, void *context, latens_error *error)
             status = cli_write_rows(job->run, &rows, error);
         first += rows.n_rows;
     } while (!status && first < n_draws);
+    if (!status && !job->run->json)
+        graph_note_doubts(job);
     if (status || !job->run->json)
         return status;
     lt_json_writer *json;
@@ -160,7 +162,8 @@ static latens_status draw(graph_job *job, void *context, latens_error *error)
         return status;
     graph_json_targets(job, json);
     lt_json_integers(json, "states", states, 2, (size_t[]){n_draws, n});
-    lt_json_count(json, "seed", seed);
+    if (job->outcome.seed == LATENS_GRAPH_NO_SEED)
+        lt_json_count(json, "seed", seed);
     graph_json_method(job, json);
     return LATENS_OK;
 }

@@ -6,8 +6,18 @@
 #include <string.h>
 
 /* Cautious rates, for what must be sized before it starts. */
-static const double operations_a_second = 1e9, planned_variables_a_second = 1e5;
-static const double bucket_bytes_a_second = 2.5e8, bucket_variables_a_second = 2e5;
+static const double operations_a_second = 1e9, bucket_bytes_a_second = 6e7;
+
+typedef struct contender {
+    const lt_graph_method *method;
+    double share;              /* of the time that is left */
+    double variables_a_second; /* that it can set up; it stays out if it could not start in time */
+} contender;
+
+static const contender contenders[] = {
+    {&lt_graph_exact_method, 0.8, 1e5}, {&lt_bp_method, 0.25, INFINITY},
+    {&lt_mean_field_method, 0.1, 4e6},  {&lt_trw_method, 0.1, 4e6},
+    {&lt_wmb_method, 0.4, 2e5},         {&lt_gibbs_method, 0.9, 3e5}};
 
 typedef struct contest {
     const lt_graph_request *request;
@@ -19,28 +29,26 @@ typedef struct contest {
     bool answered;
 } contest;
 
-/* Gives a method a share of the time that is left. One that is refused finds nothing, and has no
- * name in its outcome. */
-static latens_status enter(contest *job, const lt_graph_method *method, double share,
-                           latens_graph_outcome *found, latens_error *error)
+/* One that stays out or is refused has no name in its outcome. Propagation always runs. */
+static latens_status enter(contest *job, contender next, latens_graph_outcome *found,
+                           latens_error *error)
 {
+    const lt_graph_method *method = next.method;
     lt_graph_request request = *job->request;
-    double seconds = share * (request.deadline - lt_graph_clock());
+    double seconds = fmax(next.share * (request.deadline - lt_graph_clock()), 1e-9);
     *found = (latens_graph_outcome){0};
-    if (job->answered && (seconds <= 0 || job->outcome->exact))
+    if (!method->solvers[job->verb] ||
+        (double)request.graph->n_variables > seconds * next.variables_a_second)
         return LATENS_OK;
-    request.options.seconds = fmax(seconds, 1e-9);
+    request.options.seconds = seconds;
     request.probs = job->probs;
-    request.query.max_operations =
-        fmin(request.query.max_operations, seconds * operations_a_second);
+    if (method == &lt_graph_exact_method)
+        request.query.max_operations =
+            fmin(request.query.max_operations, seconds * operations_a_second);
     if (method == &lt_wmb_method) {
-        request.query.memory = fmin(request.query.memory, seconds * bucket_bytes_a_second / 4);
+        request.query.memory = fmin(request.query.memory, seconds * bucket_bytes_a_second);
         request.memory_given = true;
     }
-    double n = (double)request.graph->n_variables;
-    if ((method == &lt_wmb_method && n > seconds * bucket_variables_a_second) ||
-        (method == &lt_graph_exact_method && n > 1000 + seconds * planned_variables_a_second))
-        return LATENS_OK;
     latens_status status = lt_graph_answer(method, job->verb, &request, found, error);
     if (found->method) {
         job->lower = fmax(job->lower, found->lower);
@@ -79,19 +87,11 @@ static bool sampling_wins(const contest *job, const latens_graph_outcome *found)
 
 static latens_status run_contest(contest *job, latens_error *error)
 {
-    static const struct {
-        const lt_graph_method *method;
-        double share;
-    } rounds[] = {{&lt_graph_exact_method, 0.8}, {&lt_bp_method, 0.25},
-                  {&lt_mean_field_method, 0.1},  {&lt_trw_method, 0.1},
-                  {&lt_wmb_method, 0.4},         {&lt_gibbs_method, 0.9}};
     latens_status status = LATENS_OK;
-    for (size_t i = 0; i < LT_COUNT(rounds) && !status; i++) {
-        const lt_graph_method *method = rounds[i].method;
+    for (size_t i = 0; i < LT_COUNT(contenders) && !status && !job->outcome->exact; i++) {
+        const lt_graph_method *method = contenders[i].method;
         latens_graph_outcome found;
-        if (!method->solvers[job->verb])
-            continue;
-        status = enter(job, method, rounds[i].share, &found, error);
+        status = enter(job, contenders[i], &found, error);
         if (status || !found.method)
             continue;
         if (!job->answered || found.exact || (method == &lt_wmb_method && !is_credible(job)) ||

@@ -217,8 +217,8 @@ static latens_status start(sampler *job, latens_error *error)
                     LT_ZEROED(&field->arena, uint32_t, (field->state_start[n] - n) * LT_CHAINS)};
     latens_status status = field->arena.failed ? lt_fail_memory(error) : LATENS_OK;
     for (size_t chain = 0; chain < LT_CHAINS && !status; chain++)
-        status =
-            lt_support_find(field, NULL, &random, job->chains.states + chain, LT_CHAINS, error);
+        status = lt_support_find(field, NULL, &random, job->estimate->request->deadline,
+                                 job->chains.states + chain, LT_CHAINS, error);
     plan_sweeps(job);
     return status;
 }

@@ -175,7 +175,8 @@ static latens_status start_off_zeros(ascent *job, latens_error *error)
     }
     job->depth = INFINITY;
     if (!status)
-        status = lt_support_find(field, job->q, NULL, states, 1, error);
+        status = lt_support_find(field, job->q, NULL, job->estimate->request->deadline, states, 1,
+                                 error);
     for (size_t v = 0; v < field->n_variables && !status; v++) {
         for (size_t k = 0; k < field->n_states[v]; k++)
             job->q[field->state_start[v] + k] = k == (size_t)states[v];

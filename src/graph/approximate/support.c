@@ -209,7 +209,7 @@ static void back_to(search *work, size_t depth)
 }
 
 static latens_status run_search(search *work, const double *preference, lt_random *random,
-                                latens_error *error)
+                                double deadline, latens_error *error)
 {
     size_t failures = 0, restart = FIRST_RESTART;
     for (size_t v; (v = next_variable(work)) < work->field->n_variables;) {
@@ -221,7 +221,7 @@ static latens_status run_search(search *work, const double *preference, lt_rando
             variable_state refuted = work->decisions[work->depth].choice;
             remove_state(work, refuted.variable, refuted.state);
         }
-        if (failures > MOST_FAILURES)
+        if (failures > MOST_FAILURES || (failures >= restart && lt_graph_clock() > deadline))
             return lt_fail(error, LATENS_LIMIT,
                            "the search for states of non-zero weight to start from gave up; the "
                            "methods bp, trw and wmb need none");
@@ -236,12 +236,12 @@ static latens_status run_search(search *work, const double *preference, lt_rando
 }
 
 latens_status lt_support_find(lt_field *field, const double *preference, lt_random *random,
-                              int32_t *states, size_t step, latens_error *error)
+                              double deadline, int32_t *states, size_t step, latens_error *error)
 {
     search work = {0};
     latens_status status = LATENS_OK;
     if (lt_field_has_zeros(field) && !(status = start_search(&work, field, error)))
-        status = run_search(&work, preference, random, error);
+        status = run_search(&work, preference, random, deadline, error);
     for (size_t v = 0; !status && v < field->n_variables; v++)
         states[v * step] = (int32_t)choose_state(field, work.live, v, preference, random);
     lt_arena_free(&work.arena);

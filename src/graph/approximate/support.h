@@ -13,9 +13,11 @@ latens_status lt_support_prune(lt_field *field, latens_error *error) LATENS_MUST
 
 /* States of non-zero weight for a pruned field, written to every `step`th of `states`. The search
  * tries those with the highest `preference` first, or random ones if that is NULL. It fails with
- * LATENS_IMPOSSIBLE if there are none, and LATENS_LIMIT if it gives up. */
+ * LATENS_IMPOSSIBLE if there are none, and LATENS_LIMIT if it gives up, as it does if it
+ * is still meeting dead ends at the deadline. */
 latens_status lt_support_find(lt_field *field, const double *preference, lt_random *random,
-                              int32_t *states, size_t step, latens_error *error) LATENS_MUST_CHECK;
+                              double deadline, int32_t *states, size_t step,
+                              latens_error *error) LATENS_MUST_CHECK;
 
 /* Whether a factor has a zero among the states that have finite nodes. */
 bool lt_factor_constrains(const lt_field *field, size_t factor);

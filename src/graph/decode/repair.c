@@ -17,7 +17,8 @@ static latens_status find_possible(lt_field *field, const lt_incumbent *best, la
     }
     latens_status status = lt_support_prune(field, error);
     if (!status)
-        status = lt_support_find(field, preference, NULL, (int32_t *)best->candidate, 1, error);
+        status = lt_support_find(field, preference, NULL, INFINITY, (int32_t *)best->candidate, 1,
+                                 error);
     lt_free(preference);
     return status;
 }
