@@ -23,7 +23,7 @@ static void log_density(const lt_dist_span *span)
 
 /* ---- Fixed parameters ---- */
 
-enum { TOTAL, SUM, N_STATISTICS };
+enum { TOTAL, SUM, ZEROS, N_STATISTICS };
 
 static bool prepare(size_t dim, const double *rate, double *log_rate, lt_dist_fault *fault)
 {
@@ -43,6 +43,21 @@ static void score(const lt_dist_fixed *fixed, const lt_dist_rows *rows, bool add
     }
 }
 
+static void accumulate(const lt_dist_fixed *current, const lt_dist_rows *rows,
+                       const double *weights, const double *centre, double *statistics)
+{
+    (void)current, (void)centre;
+    const input values = rows_column(rows, 0);
+    vec sums[N_STATISTICS] = {0};
+    for (size_t i = 0; i < values.n; i += VEC_LANES) {
+        const vec x = get(values, i), one = vec_splat(1),
+                  zero = vec_select(vec_eq(x, vec_zero()), one, vec_zero());
+        add_terms(x, get_weights(weights, values.n, i), (vec[]){one, x, zero}, N_STATISTICS, sums);
+    }
+    add_totals(sums, N_STATISTICS, statistics);
+}
+
+/* It can collapse only onto zeros; a state of values that are merely tiny is sound. */
 static lt_dist_fit_result fit(const lt_dist_fixed *current, const double *statistics,
                               const double *centre, const double *sd_floor, double *work,
                               double *parameters)
@@ -50,7 +65,9 @@ static lt_dist_fit_result fit(const lt_dist_fixed *current, const double *statis
     (void)current, (void)centre, (void)work;
     if (!(statistics[TOTAL] > 0))
         return LT_DIST_FIT_EMPTY;
-    const double mean = statistics[SUM] / statistics[TOTAL], least = sd_floor ? *sd_floor : DBL_MIN;
+    const double mean = statistics[SUM] / statistics[TOTAL],
+                 least =
+                     sd_floor && statistics[ZEROS] > statistics[TOTAL] / 2 ? *sd_floor : DBL_MIN;
     *parameters = 1 / fmax(mean, least);
     return mean < least ? LT_DIST_FIT_FLOORED : LT_DIST_FITTED;
 }
@@ -84,7 +101,7 @@ static const struct lt_dist_methods methods = {
     .n_statistics = N_STATISTICS,
     .prepare = prepare,
     .score = score,
-    .accumulate = accumulate_sum,
+    .accumulate = accumulate,
     .fit = fit,
     .gradient = gradient,
     .moments = moments,

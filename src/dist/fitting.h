@@ -62,20 +62,6 @@ LT_INLINE void add_totals(const vec *sums, size_t count, double *statistics)
         statistics[j] += vec_total(sums[j]);
 }
 
-/* The sums of w and of w x. */
-static inline void accumulate_sum(const lt_dist_fixed *current, const lt_dist_rows *rows,
-                                  const double *weights, const double *centre, double *statistics)
-{
-    (void)current, (void)centre;
-    const input values = rows_column(rows, 0);
-    vec sums[2] = {0};
-    for (size_t i = 0; i < values.n; i += VEC_LANES) {
-        const vec x = get(values, i);
-        add_terms(x, get_weights(weights, values.n, i), (vec[]){vec_splat(1), x}, 2, sums);
-    }
-    add_totals(sums, 2, statistics);
-}
-
 /* The weights of the successes and of the failures. */
 LT_INLINE void accumulate_outcomes(input successes, input trials, const double *weights,
                                    double *statistics)

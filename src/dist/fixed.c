@@ -163,6 +163,13 @@ lt_dist_moments lt_dist_moments_of(const lt_dist_fixed *fixed, size_t component,
     return fixed->family->methods->moments(fixed, component, given);
 }
 
+double lt_dist_spread(const lt_dist_fixed *fixed)
+{
+    const struct lt_dist_methods *methods = fixed->family->methods;
+    return methods->spread ? methods->spread(fixed)
+                           : sqrt(methods->moments(fixed, 0, NULL).variance);
+}
+
 lt_dist_tails lt_dist_tails_at(const lt_dist_fixed *fixed, const lt_dist_point *point)
 {
     return fixed->family->methods->tails(fixed, point);

@@ -115,6 +115,10 @@ typedef struct {
 lt_dist_moments lt_dist_moments_of(const lt_dist_fixed *fixed, size_t component,
                                    const double *given);
 
+/* The width of the density's narrowest peak, which goes to 0 as a fit collapses. For a family of
+ * one column and none given. */
+double lt_dist_spread(const lt_dist_fixed *fixed);
+
 typedef struct {
     size_t component;
     double x;

@@ -62,6 +62,7 @@ struct lt_dist_methods {
     void (*draw_given)(const lt_dist_fixed *choices, const int32_t *which,
                        const lt_dist_rows *given, lt_source source, double *out);
 
+    double (*spread)(const lt_dist_fixed *fixed); /* where it is not the standard deviation */
     lt_dist_tails (*tails)(const lt_dist_fixed *fixed, const lt_dist_point *point);
 };
 

@@ -51,6 +51,9 @@ enum {
 /* With g a row's slope by the size: the sums of w, w k, w g and w g^2. */
 enum { TOTAL, SUM, SLOPE, SQUARES, N_STATISTICS };
 
+/* Beyond this, rounding in the plain form is enough to stall a line search. */
+#define PLAIN_MEAN_LIMIT 256
+
 static bool prepare(size_t dim, const double *parameters, double *derived, lt_dist_fault *fault)
 {
     (void)dim, (void)fault;
@@ -75,7 +78,7 @@ static void score(const lt_dist_fixed *fixed, const lt_dist_rows *rows, bool add
 {
     const double mean = fixed->parameters[MEAN], size = fixed->parameters[SIZE],
                  *derived = fixed->derived;
-    if (mean == 0 || mean > PLAIN_COUNT_LIMIT || size < 1e-100) {
+    if (mean == 0 || mean > PLAIN_MEAN_LIMIT || size < 1e-100) {
         LT_KERNEL(lt_dist_kernels).score(fixed, rows, add, out);
         return;
     }

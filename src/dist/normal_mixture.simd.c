@@ -203,6 +203,14 @@ static lt_dist_moments moments(const lt_dist_fixed *fixed, size_t component, con
     return mixed;
 }
 
+static double spread(const lt_dist_fixed *fixed)
+{
+    double least = INFINITY;
+    for (size_t c = 0; c < fixed->dim; c++)
+        least = fmin(least, parameter(fixed, SD, c));
+    return least;
+}
+
 static lt_dist_tails tails(const lt_dist_fixed *fixed, const lt_dist_point *point)
 {
     lt_dist_tails sum = lt_dist_no_tails;
@@ -224,6 +232,7 @@ static const struct lt_dist_methods methods = {
     .fit = fit,
     .gradient = gradient,
     .moments = moments,
+    .spread = spread,
     .tails = tails,
 };
 

@@ -44,6 +44,20 @@ static void score(const lt_dist_fixed *fixed, const lt_dist_rows *rows, bool add
     }
 }
 
+/* The sums of w and of w x. */
+static void accumulate(const lt_dist_fixed *current, const lt_dist_rows *rows,
+                       const double *weights, const double *centre, double *statistics)
+{
+    (void)current, (void)centre;
+    const input values = rows_column(rows, 0);
+    vec sums[2] = {0};
+    for (size_t i = 0; i < values.n; i += VEC_LANES) {
+        const vec x = get(values, i);
+        add_terms(x, get_weights(weights, values.n, i), (vec[]){vec_splat(1), x}, 2, sums);
+    }
+    add_totals(sums, 2, statistics);
+}
+
 static lt_dist_fit_result fit(const lt_dist_fixed *current, const double *statistics,
                               const double *centre, const double *sd_floor, double *work,
                               double *rate)
@@ -85,7 +99,7 @@ static const struct lt_dist_methods methods = {
     .share = share_log_factorials,
     .score = score,
     .n_statistics = 2,
-    .accumulate = accumulate_sum,
+    .accumulate = accumulate,
     .fit = fit,
     .gradient = gradient,
     .moments = moments,

@@ -161,6 +161,11 @@ static lt_dist_moments moments(const lt_dist_fixed *fixed, size_t component, con
                              df > 2 ? scale * scale * df / (df - 2) : INFINITY};
 }
 
+static double spread(const lt_dist_fixed *fixed)
+{
+    return fixed->parameters[SCALE];
+}
+
 static lt_dist_tails tails(const lt_dist_fixed *fixed, const lt_dist_point *point)
 {
     const double u = (point->x - fixed->parameters[LOCATION]) * fixed->derived[UNIT];
@@ -183,6 +188,7 @@ static const struct lt_dist_methods methods = {
     .fit = fit,
     .gradient = gradient,
     .moments = moments,
+    .spread = spread,
     .tails = tails,
 };
 

@@ -119,6 +119,12 @@ static lt_dist_moments moments(const lt_dist_fixed *fixed, size_t component, con
                              (1 - mass) * (own.variance + mass * own.mean * own.mean)};
 }
 
+static double spread(const lt_dist_fixed *fixed)
+{
+    const lt_dist_fixed base = base_of(fixed);
+    return lt_dist_spread(&base);
+}
+
 static lt_dist_tails tails(const lt_dist_fixed *fixed, const lt_dist_point *point)
 {
     const lt_dist_fixed base = base_of(fixed);
@@ -147,7 +153,7 @@ static lt_dist_tails tails(const lt_dist_fixed *fixed, const lt_dist_point *poin
         .base = &LT_KERNEL(lt_family_##family), .sample = sample_##family, \
         .n_derived = N_DERIVED, .prepare = prepare_##family, .share = share, .score = score, \
         .n_statistics = N_STATISTICS, .accumulates_shared = true, .accumulate = accumulate, \
-        .fit = fit, .gradient = gradient, .moments = moments, .tails = tails}; \
+        .fit = fit, .gradient = gradient, .moments = moments, .spread = spread, .tails = tails}; \
     const lt_dist_family LT_KERNEL(lt_family_zero_##family) = { \
         "zero_" #family, (count) + 1, {__VA_ARGS__, SCALAR("zero_mass", PROBABILITY)}, \
         SCALAR("value", domain), &methods_##family};

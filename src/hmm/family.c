@@ -188,8 +188,8 @@ static const lt_hmm_family binomial_trials = {"binomial", LT_DIST_BINOMIAL_TRIAL
 /* clang-format off */
 #define BELOW_ONE (1 - DBL_EPSILON / 2)
 #define WITHIN(low, high, words) .least = (low), .most = (high), .rule = (words)
-#define POSITIVE(words) WITHIN(DBL_TRUE_MIN, DBL_MAX, words)
-#define NOT_NEGATIVE WITHIN(0, DBL_MAX, not_negative)
+#define POSITIVE(words) .wide = true, WITHIN(DBL_TRUE_MIN, DBL_MAX, words)
+#define NOT_NEGATIVE .wide = true, WITHIN(0, DBL_MAX, not_negative)
 
 static const lt_hmm_family families[] = {
     {"categorical", LT_DIST_CATEGORICAL, "a symbol", start_categorical, .symbols = true},
@@ -198,13 +198,15 @@ static const lt_hmm_family families[] = {
     {"multi_normal", LT_DIST_MULTI_NORMAL, "a normal value", start_multi_normal, .joint = true},
     {"normal_mixture", LT_DIST_NORMAL_MIXTURE, "a normal value", start_normal_mixture,
      .mixture = true},
-    {"student_t", LT_DIST_STUDENT_T, "a Student t value", start_student_t, .rough_fit = true},
+    {"student_t", LT_DIST_STUDENT_T, "a Student t value", start_student_t, .rough_fit = true,
+     .wide = true},
     {"bernoulli", LT_DIST_BERNOULLI, "a Bernoulli value", start_bernoulli,
      WITHIN(0, 1, bernoulli_rule)},
     {"binomial", LT_DIST_BINOMIAL, "a binomial count", start_binomial,
      .with_trials = &binomial_trials, WITHIN(0, DBL_MAX, binomial_rule)},
     {"multinomial", LT_DIST_MULTINOMIAL_ROWS, "a count", start_multinomial, .joint = true},
-    {"neg_binomial", LT_DIST_NEG_BINOMIAL, "a count", start_neg_binomial, .rough_fit = true},
+    {"neg_binomial", LT_DIST_NEG_BINOMIAL, "a count", start_neg_binomial, .rough_fit = true,
+     .wide = true},
     {"von_mises", LT_DIST_VON_MISES, "an angle", start_von_mises, .circular = true,
      WITHIN(-6.3, 6.3, angle_rule)},
     {"gamma", LT_DIST_GAMMA, "a gamma value", start_gamma, POSITIVE(gamma_rule)},

@@ -25,6 +25,7 @@ typedef struct lt_hmm_family {
     bool mixture;   /* dim is the number of components */
     bool circular;  /* its values are angles */
     bool zero_mass; /* its last parameter is that, which `start` does not write */
+    bool wide;      /* its values can span many orders of magnitude */
     bool rough_fit; /* lt_dist_fit only moves towards the maximum */
     /* What it becomes with covariates or lags, and with a column of trials; NULL if it has none. */
     const struct lt_hmm_family *regression, *with_trials;

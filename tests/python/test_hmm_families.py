@@ -184,3 +184,35 @@ def test_a_bad_value_is_named_with_its_mend(family, value, message):
 def test_an_unknown_family_is_answered_with_all_of_them():
     with pytest.raises(latens.InputError, match=r"categorical.*zero_beta"):
         hmm.fit([1, 2, 3], 2, "gama")
+
+
+@pytest.mark.parametrize(
+    ("family", "tied"),
+    [("student_t", "df"), ("zero_gamma", "zero_mass"), ("normal_mixture", "weights")],
+)
+def test_a_collapse_is_reported_with_ties(family, tied):
+    y = np.r_[np.full(40, 0.5), np.random.default_rng(1).uniform(0.05, 0.95, 60)]
+    fit = hmm.fit(y, 2, family, tied=tied, known=np.arange(100) >= 40, codes=True)
+    assert fit.collapsed
+    assert fit.loglik < 1000
+
+
+@pytest.mark.parametrize(
+    "emission",
+    [
+        hmm.Exponential([1e5, 1e2, 1, 1e-4]),
+        hmm.Lognormal([-8, -4, 0, 7], [0.3, 1, 0.5, 2.5]),
+        hmm.Gamma([2, 50, 5, 1], [100, 80, 1, 0.001]),
+        hmm.NegBinomial([0.3, 4, 40, 9000], [2, 20, 5, 0.5]),
+        hmm.NegBinomial([0.3, 270, 1000, 3900], [10, 10, 30, 5]),
+        hmm.StudentT([1, 1.2, 8, 1], [-6, -1, 1, 6], [0.5, 0.2, 0.3, 1]),
+    ],
+    ids=lambda emission: emission.family,
+)
+def test_states_that_differ_by_orders_of_magnitude(emission):
+    truth = hmm.Model(np.full(4, 0.25), 0.9 * np.eye(4) + 0.025, emission)
+    y = truth.sample(1000, seed=1).observations
+    fit = hmm.fit(y, 4, emission.family)
+    assert fit.converged
+    assert not fit.collapsed
+    assert fit.loglik > hmm.fit(y, start=truth).loglik - 0.01

@@ -117,7 +117,7 @@ def _compare(table: Native, options: dict[str, Any], states: Sequence[Any]) -> C
     options = options | {"states": None}
     each, by_aic, by_bic, summary = hmm_checking.compare(table, options, states)
     fits = dict(zip(states, map(as_fit, each), strict=True))
-    best = each[by_bic] | {"_summary": summary}
+    best: dict[str, Any] = each[by_bic] | {"_summary": summary}
     return Comparison(**best, fits=fits, by_aic=states[by_aic], by_bic=states[by_bic])
 
 

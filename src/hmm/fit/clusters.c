@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/monitor.h"
+#include "numeric/select.h"
 
 #include <math.h>
 #include <string.h>
@@ -58,6 +59,52 @@ static void add_numbers(struct points *points, const lt_hmm_survey *survey, size
     }
 }
 
+bool lt_hmm_starts_in_logs(const lt_hmm_part *part, size_t start)
+{
+    return part->family->wide && (start + start / LT_COUNT(recipes)) % 2;
+}
+
+/* A quantile of the values or, with `apart`, of their distances from `origin` that are not 0. */
+static double distance_quantile(const struct points *points, const double *values, double origin,
+                                bool apart, double share)
+{
+    size_t count = 0;
+    for (size_t t = 0; t < points->n_rows; t++) {
+        const double distance = points->distances[count] =
+            apart ? fabs(values[t] - origin) : values[t];
+        count += apart ? distance > 0 : !isnan(distance);
+    }
+    return count ? lt_select(points->distances, count, (size_t)(share * (double)count)) : 1;
+}
+
+/* asinh is a log that passes through 0: from there for positive values, and otherwise from the
+ * median. With `sizes`, its size is a second feature. */
+static void add_logs(struct points *points, const double *values, bool is_signed, bool sizes)
+{
+    if (points->n_features + sizes >= MOST_FEATURES)
+        return;
+    const size_t n = points->n_rows;
+    double *feature = points->features + points->n_features * n, sum = 0, squares = 0, count = 0;
+    const double origin = is_signed ? distance_quantile(points, values, 0, false, 0.5) : 0;
+    const double unit = distance_quantile(points, values, origin, true, is_signed ? 0.5 : 0.02);
+    for (size_t t = 0; t < n; t++) {
+        feature[t] = asinh((values[t] - origin) / unit);
+        if (isfinite(feature[t])) {
+            sum += feature[t];
+            squares += feature[t] * feature[t];
+            count++;
+        }
+    }
+    const double mean = sum / count, sd = sqrt(squares / count - mean * mean);
+    for (size_t t = 0; t < n; t++) {
+        const double z = (feature[t] - mean) / sd;
+        feature[t] = isfinite(z) ? z : 0;
+        if (sizes)
+            feature[n + t] = fabs(feature[t]);
+    }
+    points->n_features += 1U + sizes;
+}
+
 static void average_over_window(double *feature, size_t n_rows, size_t window, double *sums)
 {
     for (size_t t = 0; t < n_rows; t++)
@@ -68,12 +115,17 @@ static void average_over_window(double *feature, size_t n_rows, size_t window, d
     }
 }
 
-static void make_features(const latens_hmm *model, const lt_hmm_survey *survey, size_t window,
-                          lt_random *random, struct points *points)
+static void make_features(const latens_hmm *model, const lt_hmm_survey *survey, size_t start,
+                          size_t window, lt_random *random, struct points *points)
 {
     for (const lt_hmm_part *part = model->parts; part < model->parts + model->n_parts; part++) {
         const lt_dist_domain domain = part->dist->value.domain;
         for (size_t i = part->first_slot; i < part->first_slot + part->n_columns; i++) {
+            if (lt_hmm_starts_in_logs(part, start)) {
+                add_logs(points, survey->columns[i], domain == LT_DIST_FINITE,
+                         window > 1 && domain == LT_DIST_FINITE);
+                continue;
+            }
             if (part->family->symbols)
                 add_symbols(points, survey->columns[i], random);
             else
@@ -156,7 +208,7 @@ latens_status lt_hmm_cluster_rows(const latens_hmm *model, const lt_hmm_survey *
     if (arena->failed)
         return lt_fail_memory(error);
     const struct recipe recipe = recipes[start % LT_COUNT(recipes)];
-    make_features(model, survey, lt_min(recipe.window, n / n_states / 2), random, &points);
+    make_features(model, survey, start, lt_min(recipe.window, n / n_states / 2), random, &points);
     for (size_t round = 0; round <= recipe.rounds; round++) {
         if (round)
             move_centres(&points, counts, counts + n_states);

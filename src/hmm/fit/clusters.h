@@ -9,4 +9,7 @@ latens_status lt_hmm_cluster_rows(const latens_hmm *model, const lt_hmm_survey *
                                   size_t start, lt_random *random, size_t *labels, lt_arena *arena,
                                   latens_error *error) LATENS_MUST_CHECK;
 
+/* Half the starts see the columns of a wide family by their orders of magnitude. */
+bool lt_hmm_starts_in_logs(const lt_hmm_part *part, size_t start);
+
 #endif

@@ -19,7 +19,7 @@ struct starter {
     const lt_hmm_survey *survey;
     lt_random random;
     lt_arena arena;
-    size_t *labels;
+    size_t start, *labels;
     double *weights;
 };
 
@@ -106,6 +106,21 @@ static void weigh_rows(const struct starter *s, size_t state)
         s->weights[t] = (s->labels[t] == state) + borrowed;
 }
 
+/* Even a little of rows that are orders of magnitude away would swamp a state's own. */
+static void borrow_only_nearby(const struct starter *s, const double *values, size_t state)
+{
+    double low = INFINITY, high = -INFINITY;
+    for (size_t t = 0; t < s->survey->n_rows; t++) {
+        low = s->labels[t] == state && values[t] < low ? values[t] : low;
+        high = s->labels[t] == state && values[t] > high ? values[t] : high;
+    }
+    const double width = high - low;
+    for (size_t t = 0; t < s->survey->n_rows && width > 0; t++) {
+        if (values[t] < low - width || values[t] > high + width)
+            s->weights[t] = 0;
+    }
+}
+
 struct part_work {
     const lt_hmm_part *part;
     lt_dist_rows rows;
@@ -138,6 +153,8 @@ static latens_status fit_weighted(const struct starter *s, const struct part_wor
     const lt_hmm_part *part = w->part;
     const double *centre = lt_hmm_centre(&s->problem->data, part);
     weigh_rows(s, state);
+    if (lt_hmm_starts_in_logs(part, s->start))
+        borrow_only_nearby(s, w->rows.columns[0], state);
     measure_state(s, w);
     part->family->start(&(lt_hmm_guess){part->dim, w->mean, w->sd,
                                         s->model->spec.emissions[part->emission].n_trials},
@@ -216,7 +233,7 @@ latens_status lt_hmm_choose_start(latens_hmm *model, const lt_hmm_problem *probl
     const lt_hmm_survey *survey = &problem->survey;
     const size_t n_named = survey->known ? model->n_states : 0;
     struct starter s = {
-        model, problem, survey,
+        model, problem, survey, .start = start,
         .random = {.stream = lt_substream(lt_stream_from_seed(problem->options->seed), start)}};
     s.labels = LT_ZEROED(&s.arena, size_t, survey->n_rows);
     s.weights = LT_NEW(&s.arena, double, survey->n_rows);

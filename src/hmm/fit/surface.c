@@ -39,6 +39,18 @@ static bool is_below_floor(const latens_hmm *model, const lt_hmm_part *part, siz
     return false;
 }
 
+/* With ties or fixed numbers, a state that would collapse on its own may be kept from it. */
+static bool has_collapsed(const lt_hmm_point *point, const lt_hmm_problem *problem,
+                          const lt_hmm_part *part, size_t state)
+{
+    const double *sd_floor = problem->survey.sd_floor, floor = sd_floor[part->first_slot];
+    return is_below_floor(point->model, part, state, floor) ||
+           (part->n_columns == 1 && !part->n_given &&
+            lt_hmm_fit_state(&problem->data, part, &point->counts, sd_floor, state) ==
+                LT_DIST_FIT_FLOORED &&
+            lt_dist_spread(&part->by_state[state]) < 100 * floor);
+}
+
 void lt_hmm_point_inspect(lt_hmm_point *point, const lt_hmm_problem *problem)
 {
     const latens_hmm *model = point->model;
@@ -50,9 +62,8 @@ void lt_hmm_point_inspect(lt_hmm_point *point, const lt_hmm_problem *problem)
             if (is_plain)
                 *outcome = lt_hmm_fit_state(&problem->data, part, &point->counts, sd_floor, k);
             else
-                *outcome = is_below_floor(model, part, k, sd_floor[part->first_slot])
-                               ? LT_DIST_FIT_FLOORED
-                               : LT_DIST_FITTED;
+                *outcome =
+                    has_collapsed(point, problem, part, k) ? LT_DIST_FIT_FLOORED : LT_DIST_FITTED;
         }
     }
 }
