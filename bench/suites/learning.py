@@ -13,7 +13,7 @@ from suites import _agrum
 TITLE = "Graphical models: learning"
 PEERS = ["pyagrum"]
 
-UPDATES, PRIOR = 3, 1
+UPDATES, PRIOR = 2, 0.01
 
 
 def network_and_rows(name, count, missing):
@@ -21,7 +21,10 @@ def network_and_rows(name, count, missing):
     model = graph.load(path)
     rows = np.array(model.sample(count, seed=1))
     rows[np.random.default_rng(1).random(rows.shape) < missing] = -1
-    return path, model, rows
+    halfway = {scope[-1]: (table + 1 / table.shape[-1]) / 2 for scope, table in model.factors}
+    states = {name: model.states(name) for name in model.variables}
+    parents = {scope[-1]: scope[:-1] for scope, _ in model.factors}
+    return path, graph.bayes_net(states, parents, halfway), rows
 
 
 def write_rows(folder, model, rows):
@@ -46,11 +49,14 @@ def ours(name, count, missing):
 def agrum(name, count, missing):
     path, model, rows = network_and_rows(name, count, missing)
     gum, network = _agrum.load_network(path)
+    for scope, table in model.factors:
+        own = network.cpt(scope[-1])
+        own.fillWith(table.transpose([scope.index(v) for v in own.names[::-1]]).ravel().tolist())
     with tempfile.TemporaryDirectory() as folder:
         learner = gum.BNLearner(write_rows(folder, model, rows), network, ["?"])
     learner.useSmoothingPrior(PRIOR)
     if missing:
-        learner.useEMWithDiffCriterion(1e-300, 0)
+        learner.useEMWithRateCriterion(1e-30, 0)
         learner.EMsetMaxIter(UPDATES)
 
     def tables(fitted):
@@ -65,10 +71,9 @@ def agrum(name, count, missing):
 def tables():
     cases = {
         "alarm, 200,000 complete rows": ("alarm", 200_000, 0),
-        "alarm, 2,000 rows, 20% missing": ("alarm", 2000, 0.2),
-        "hepar2, 1,000 rows, 20% missing": ("hepar2", 1000, 0.2),
-        "insurance, 2,000 rows, 50% missing": ("insurance", 2000, 0.5),
-        "water, 1,000 rows, 5% missing": ("water", 1000, 0.05),
+        "alarm, 200 rows, 20% missing": ("alarm", 200, 0.2),
+        "insurance, 200 rows, 50% missing": ("insurance", 200, 0.5),
+        "water, 200 rows, 5% missing": ("water", 200, 0.05),
     }
     cells = [
         Cell(name, partial(ours, *case), {"pyAgrum": partial(agrum, *case)}, agree=close(0, 1e-5))
@@ -78,6 +83,6 @@ def tables():
         "Tables of a Bayes net",
         "ms",
         cells,
-        note=f"Counting, or {UPDATES} EM updates from the true tables, with {PRIOR} added to each "
+        note=f"Counting, or {UPDATES} EM updates from the same start, with {PRIOR} added to each "
         "count. latens' time includes reading its arrays; pyAgrum has read its file beforehand.",
     )

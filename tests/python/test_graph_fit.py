@@ -121,6 +121,21 @@ def test_an_update_equals_enumeration(seed):
     assert_allclose(moved.loglik, every.loglik(tables(moved.model), rows), atol=1e-10)
 
 
+@pytest.mark.parametrize("memory", [None, 2000])
+def test_large_gaps_agree_with_single_queries(memory):
+    """Too large to enumerate, they go side by side or, with little memory, one by one."""
+    rng = np.random.default_rng(3)
+    parents = {v: [v - 1, v - 2][:v] for v in range(20)}
+    made = {v: rng.dirichlet(np.ones(3), [3] * len(parents[v])) for v in parents}
+    net = graph.bayes_net([3] * 20, parents, made)
+    rows = draw(net, 30, 0.7)
+    rows[:10, 1:-1] = np.nan
+    rows = rows[~np.isnan(rows).all(axis=1)]
+    fit = graph.fit(net, rows, warm_start=True, max_iter=0, memory=memory)
+    assert_allclose(fit.loglik, net.log_z(rows).sum())
+    assert_allclose(fit.counts["9"], sum(net.joint([8, 7, 9], row).probs for row in rows))
+
+
 @pytest.mark.parametrize("tol", [0, 1e-14])
 def test_em_never_falls(tol):
     rows = draw(GREENHOUSE, 300, 0.5)
@@ -194,8 +209,10 @@ def test_a_markov_fit_is_stationary_by_finite_differences(method, missing, l1):
 
 def test_bp_is_exact_on_a_tree_and_says_that_it_approximates():
     rng = np.random.default_rng(4)
-    tree = graph.pairwise(rng.random((4, 3)), [[0, 1], [1, 2], [1, 3]], rng.random((3, 3, 3)))
+    edges = [[v // 2, v + 1] for v in range(11)]
+    tree = graph.pairwise(rng.random((12, 3)), edges, rng.random((11, 3, 3)))
     rows = draw(tree, 100, 0.1)
+    rows[:5, :-1] = np.nan
     exact, bp = (graph.fit(tree, rows, method=method, l2=1) for method in ("exact", "bp"))
     assert (bp.method, bp.exact, bp.converged) == ("bp", False, True)
     assert_allclose(tables(bp.model), tables(exact.model), rtol=1e-3)

@@ -193,9 +193,8 @@ static latens_status search(climb *c, size_t restarts, latens_error *error)
     double *seen = LT_NEW(&problem->arena, double, n), *best = LT_NEW(&problem->arena, double, n);
     if (problem->arena.failed)
         return lt_fail_memory(error);
-    memcpy(c->values, problem->rows.counts, problem->shape.n_values * sizeof(double));
-    latens_status status = lt_count_rows(&problem->shape, &problem->rows.kept, c->values, error);
-    lt_tables_pool(problem, c->values, seen);
+    lt_tables_pool(problem, problem->rows.seen, seen);
+    latens_status status = LATENS_OK;
     double best_objective = -INFINITY;
     bool settled = false;
     for (size_t number = 0; number < restarts && !status; number++) {
@@ -254,7 +253,7 @@ latens_status lt_fit_bayes_net(lt_table_problem *problem, double *parameters,
     if (arena->failed || !c.values)
         return lt_fail_memory(error);
     set_priors(&c);
-    bool counts = !problem->rows.kept.count;
+    bool counts = !problem->rows.kept.count && !problem->expectation.pieces.count;
     if (counts) {
         lt_tables_pool(problem, problem->rows.counts, c.counts);
         maximize(&c, c.point);

@@ -9,6 +9,8 @@ enum { ROWS_TO_PRICE = 4, LIKELY_ITERATIONS = 20, BP_SWEEPS = 300 };
 
 /* Nanoseconds to condition, plan and add up a row on its own, for each table and each value. */
 static const double time_per_table = 1200, time_per_value = 4;
+/* Nanoseconds for a term of a piece, and how many rows a good plan runs in the quick one's time. */
+static const double time_per_term = 1.5, lane_gain = 32;
 static const double cache_bytes = 1e6;
 
 latens_status lt_inference_choose(const latens_graph_fit_options *options, lt_inference *inference,
@@ -63,6 +65,11 @@ latens_status lt_infer(const lt_inference *inference, const latens_graph *shape,
     return LATENS_OK;
 }
 
+static double setting_up(const latens_graph *shape)
+{
+    return time_per_table * (double)shape->n_factors + time_per_value * (double)shape->n_values;
+}
+
 /* The time of a row that is conditioned on its own. Counting stops once it passes `enough`. */
 static latens_status price_row(const lt_expectation *e, double enough, double *time,
                                latens_error *error)
@@ -70,8 +77,7 @@ static latens_status price_row(const lt_expectation *e, double enough, double *t
     const latens_graph_query *limits = &e->inference->request.query;
     size_t count = lt_min(ROWS_TO_PRICE, e->rows->count);
     latens_status status = LATENS_OK;
-    *time =
-        time_per_table * (double)e->shape->n_factors + time_per_value * (double)e->shape->n_values;
+    *time = setting_up(e->shape);
     for (size_t i = 0; i < count && !status && *time < enough; i++) {
         lt_exact_query query = {&e->circuit.ones,
                                 e->rows->cells + i * e->rows->count / count * e->shape->n_variables,
@@ -85,9 +91,8 @@ static latens_status price_row(const lt_expectation *e, double enough, double *t
     return status;
 }
 
-/* A quick plan decides between lanes and rows on their own; lanes then get a thorough one. */
-static latens_status try_lanes(lt_expectation *e, const bool *observed, lt_arena *arena,
-                               latens_error *error)
+static latens_status plan_quickly(lt_expectation *e, const bool *observed, lt_arena *arena,
+                                  latens_error *error)
 {
     uint32_t *columns = LT_NEW(arena, uint32_t, e->shape->n_variables);
     if (!columns)
@@ -100,10 +105,15 @@ static latens_status try_lanes(lt_expectation *e, const bool *observed, lt_arena
         columns[request.columns.count] = v;
         request.columns.count += observed[v];
     }
+    return lt_circuit_plan(&e->circuit, &request, error);
+}
+
+/* The quick plan decides between lanes and rows on their own; lanes then get a thorough one. */
+static latens_status try_lanes(lt_expectation *e, latens_error *error)
+{
+    lt_circuit_request request = e->circuit.request;
     const lt_exact_job *job = &e->circuit.job;
-    latens_status status = lt_circuit_plan(&e->circuit, &request, error);
-    if (status || !job->cost.feasible)
-        return status;
+    latens_status status;
     double alone, in_lanes = job->time / (double)lt_min(request.width, e->rows->count) / 2;
     if ((status = price_row(e, in_lanes, &alone, error)) || alone < in_lanes)
         return status;
@@ -119,14 +129,22 @@ static latens_status try_lanes(lt_expectation *e, const bool *observed, lt_arena
 }
 
 latens_status lt_expectation_start(lt_expectation *expectation, const latens_graph *shape,
-                                   const lt_inference *inference, const lt_training_rows *rows,
+                                   const lt_inference *inference, lt_training_rows *rows,
                                    lt_arena *arena, latens_error *error)
 {
     lt_expectation *e = expectation;
     *e = (lt_expectation){.shape = shape, .inference = inference, .rows = &rows->kept};
     latens_status status = inference->method->exact && rows->kept.count
-                               ? try_lanes(e, rows->observed, arena, error)
+                               ? plan_quickly(e, rows->observed, arena, error)
                                : LATENS_OK;
+    const lt_exact_job *job = &e->circuit.job;
+    double time =
+        job->cost.feasible ? fmin(job->time / lane_gain, setting_up(shape)) : setting_up(shape);
+    if (!status && rows->kept.count)
+        status = lt_pieces_cut(&e->pieces, shape, &rows->kept, time / time_per_term, false, arena,
+                               error);
+    if (!status && job->cost.feasible && rows->kept.count)
+        status = try_lanes(e, error);
     if (status)
         return status;
     size_t width = e->in_lanes ? e->circuit.request.width : 1;
@@ -166,8 +184,7 @@ static latens_status add_groups(void *context, size_t first, size_t end, size_t 
                                  : add_row(e, &rows, worker, sums, &failure);
         if (status == LATENS_IMPOSSIBLE)
             return lt_fail_at_row(error, status, rows.origins[e->in_lanes ? failure.row : 0],
-                                  "it has probability zero under the starting tables, whose "
-                                  "zeros EM keeps; fit without warm_start");
+                                  "it has probability zero");
         if (status)
             return lt_fail_at_row(error, status,
                                   status == LATENS_LIMIT ? *rows.origins : LATENS_NO_ROW, "%s",
@@ -182,5 +199,16 @@ latens_status lt_expect_counts(lt_expectation *expectation, const double *values
     expectation->values = values;
     if (expectation->in_lanes)
         lt_circuit_set_tables(&expectation->circuit, values);
-    return lt_sums_add_up(&expectation->sums, add_groups, expectation, error);
+    latens_status status = lt_sums_add_up(&expectation->sums, add_groups, expectation, error);
+    if (!status)
+        status = lt_pieces_add_up(&expectation->pieces, values, 1, expectation->sums.totals, error);
+    if (status == LATENS_IMPOSSIBLE)
+        lt_error_within(error, "EM keeps the zeros of a warm start, and they rule this row out");
+    return status;
+}
+
+void lt_expectation_free(lt_expectation *expectation)
+{
+    lt_circuit_free(&expectation->circuit);
+    lt_pieces_free(&expectation->pieces);
 }

@@ -3,7 +3,7 @@
 #define LT_GRAPH_LEARN_EXPECT_H
 
 #include "graph/learn/circuit.h"
-#include "graph/learn/sums.h"
+#include "graph/learn/pieces.h"
 #include "graph/method.h"
 
 #include <latens/graph_fit.h>
@@ -26,11 +26,13 @@ latens_status lt_infer(const lt_inference *inference, const latens_graph *shape,
                        const double *values, const int32_t *given, double *marginals,
                        latens_error *error) LATENS_MUST_CHECK;
 
-/* Must not be moved. Free its circuit after a failure too. */
+/* Must not be moved. Free it after a failure too. Rows with small pieces are cut up; the others go
+ * through a compiled circuit in lanes, or are conditioned one by one. */
 typedef struct lt_expectation {
     const latens_graph *shape;
     const lt_inference *inference;
     const lt_weighted_rows *rows;
+    lt_pieces pieces;
     bool in_lanes;
     lt_circuit circuit;
     const double *values;
@@ -38,9 +40,11 @@ typedef struct lt_expectation {
     lt_sums sums;
 } lt_expectation;
 
+/* Takes the rows that it cuts up out of rows->kept. */
 latens_status lt_expectation_start(lt_expectation *expectation, const latens_graph *shape,
-                                   const lt_inference *inference, const lt_training_rows *rows,
+                                   const lt_inference *inference, lt_training_rows *rows,
                                    lt_arena *arena, latens_error *error) LATENS_MUST_CHECK;
+void lt_expectation_free(lt_expectation *expectation);
 /* Leaves the result, with its extras, in sums.totals. */
 latens_status lt_expect_counts(lt_expectation *expectation, const double *values,
                                latens_error *error) LATENS_MUST_CHECK;

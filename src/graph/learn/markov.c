@@ -60,11 +60,13 @@ static latens_status evaluate(void *context, const double *weights, double *grad
                               latens_error *error)
 {
     network *net = context;
-    const lt_table_problem *problem = net->problem;
+    lt_table_problem *problem = net->problem;
     lt_tables_spread(problem, weights, net->values);
     latens_status status = problem->inference.method
                                ? find_slopes(net, error)
                                : lt_sums_add_up(&net->sums, add_pseudo, net, error);
+    if (!status && !problem->inference.method)
+        status = lt_pieces_add_up(&problem->blankets, net->values, -1, net->slopes, error);
     if (status)
         return status;
     lt_tables_pool(problem, net->slopes, gradient);
@@ -75,12 +77,11 @@ static latens_status evaluate(void *context, const double *weights, double *grad
 
 /* An entry's count stands for its variance, mixed with an even share for counts that are unknown.
  */
-static latens_status guess_curvatures(const network *net, double *curvatures, latens_error *error)
+static void guess_curvatures(const network *net, double *curvatures)
 {
     const lt_table_problem *problem = net->problem;
     const latens_graph *shape = &problem->shape;
-    memcpy(net->values, problem->rows.counts, shape->n_values * sizeof(double));
-    latens_status status = lt_count_rows(shape, &problem->rows.kept, net->values, error);
+    memcpy(net->values, problem->rows.seen, shape->n_values * sizeof(double));
     for (size_t f = 0; f < shape->n_factors; f++) {
         double size = (double)graph_table_size(shape, f), total = problem->rows.total,
                unknown = total;
@@ -90,7 +91,6 @@ static latens_status guess_curvatures(const network *net, double *curvatures, la
             net->values[i] += (fmax(unknown, 0) + 0.01 * total) / size;
     }
     lt_tables_pool(problem, net->values, curvatures);
-    return status;
 }
 
 /* Equal weights are a saddle point where a variable is hidden. */
@@ -129,8 +129,9 @@ latens_status lt_fit_markov_network(lt_table_problem *problem, double *parameter
     if (arena->failed)
         return lt_fail_memory(error);
     latens_status status = choose_start(problem, fitted->n_hidden, parameters, error);
-    if (status || (status = guess_curvatures(&net, curvatures, error)))
+    if (status)
         return status;
+    guess_curvatures(&net, curvatures);
     lt_likelihood likelihood = {problem->n_parameters, evaluate, &net, curvatures};
     return lt_maximize(&likelihood, &problem->options, parameters, &fitted->report, error);
 }

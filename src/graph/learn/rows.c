@@ -54,8 +54,9 @@ static latens_status count_factors(void *context, size_t task, size_t worker, la
     return LATENS_OK;
 }
 
-latens_status lt_count_rows(const latens_graph *shape, const lt_weighted_rows *rows, double *counts,
-                            latens_error *error)
+/* Adds each row's weight to its entry in every factor whose variables it observes. */
+static latens_status count_rows(const latens_graph *shape, const lt_weighted_rows *rows,
+                                double *counts, latens_error *error)
 {
     size_t n_workers = lt_workers_for(lt_min(COUNTING_TASKS, rows->count / RUN + 1));
     counting job = {shape, rows, .factors_in_task = lt_ceil_div(shape->n_factors, n_workers)};
@@ -76,10 +77,7 @@ typedef struct gatherer {
 static size_t *find_slot(const gatherer *g, const int32_t *cells)
 {
     size_t n = g->shape->n_variables;
-    uint64_t hash = 0;
-    for (size_t v = 0; v < n; v++)
-        hash = (hash + (uint32_t)cells[v] + 2) * 0x9e3779b97f4a7c15u ^ hash >> 29;
-    for (size_t at = (size_t)(hash ^ hash >> 32);; at++) {
+    for (size_t at = lt_hash_words((const uint32_t *)cells, n);; at++) {
         size_t *slot = &g->slots[at & (g->n_slots - 1)];
         if (!*slot || !memcmp(g->rows->kept.cells + (*slot - 1) * n, cells, n * sizeof *cells))
             return slot;
@@ -165,7 +163,7 @@ static latens_status take_block(gatherer *g, size_t first, size_t count, latens_
     if (status || !g->complete.count)
         return status;
     memset(g->rows->observed, true, g->shape->n_variables);
-    return lt_count_rows(g->shape, &g->complete, g->rows->counts, error);
+    return count_rows(g->shape, &g->complete, g->rows->counts, error);
 }
 
 latens_status lt_training_rows_read(const latens_graph *shape, const lt_row_source *source,
@@ -175,6 +173,7 @@ latens_status lt_training_rows_read(const latens_graph *shape, const lt_row_sour
     size_t most = lt_min(lt_max(BLOCK_CELLS / (n + 1), FEWEST_ROWS), n_rows);
     *rows = (lt_training_rows){.counts = lt_alloc_zeroed(shape->n_values, sizeof(double)),
                                .observed = lt_alloc_zeroed(n, sizeof(bool)),
+                               .seen = lt_alloc(shape->n_values, sizeof(double)),
                                .least = INFINITY};
     lt_arena arena = {0};
     gatherer g = {shape, source, rows, .block = LT_NEW(&arena, int32_t, most * n),
@@ -182,7 +181,7 @@ latens_status lt_training_rows_read(const latens_graph *shape, const lt_row_sour
                                .weights = LT_NEW(&arena, double, most)}};
     lt_evidence_reader reader;
     latens_status status =
-        arena.failed || !rows->counts || !rows->observed
+        arena.failed || !rows->counts || !rows->seen || !rows->observed
             ? lt_fail_memory(error)
             : lt_evidence_open(&reader, shape, source->columns, source->table, &arena, error);
     for (size_t first = 0; first < n_rows && !status; first += most) {
@@ -193,14 +192,18 @@ latens_status lt_training_rows_read(const latens_graph *shape, const lt_row_sour
     }
     lt_free(g.slots);
     lt_arena_free(&arena);
-    if (!status && rows->total == 0)
+    if (status)
+        return status;
+    if (rows->total == 0)
         return lt_fail(error, LATENS_INPUT, "there is nothing to fit: no row observes a variable");
-    return status;
+    memcpy(rows->seen, rows->counts, shape->n_values * sizeof(double));
+    return count_rows(shape, &rows->kept, rows->seen, error);
 }
 
 void lt_training_rows_free(lt_training_rows *rows)
 {
     lt_free(rows->counts);
+    lt_free(rows->seen);
     lt_free(rows->observed);
     lt_free(rows->kept.cells);
     lt_free(rows->kept.weights);

@@ -21,6 +21,14 @@ static inline size_t shape_entry(const latens_graph *shape, size_t factor, const
     return signs < 0 ? SIZE_MAX : shape->table_start[factor] + entry;
 }
 
+static inline size_t lt_hash_words(const uint32_t *words, size_t count)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < count; i++)
+        hash = (hash + words[i] + 2) * 0x9e3779b97f4a7c15U ^ hash >> 29;
+    return (size_t)(hash ^ hash >> 32);
+}
+
 typedef struct lt_weighted_rows {
     int32_t *cells; /* (count, variables), with LATENS_GRAPH_FREE for a missing one */
     double *weights;
@@ -31,6 +39,7 @@ typedef struct lt_weighted_rows {
 typedef struct lt_training_rows {
     double *counts;        /* of the rows that are not kept, for each of the shape's values */
     lt_weighted_rows kept; /* no two alike, and none without weight or evidence */
+    double *seen;          /* the counts of all rows, in the factors that each observes wholly */
     double total, least;   /* of the weights */
     bool *observed;        /* whether some row observes each variable */
 } lt_training_rows;
@@ -46,9 +55,5 @@ typedef struct lt_row_source {
 latens_status lt_training_rows_read(const latens_graph *shape, const lt_row_source *source,
                                     lt_training_rows *rows, latens_error *error) LATENS_MUST_CHECK;
 void lt_training_rows_free(lt_training_rows *rows);
-
-/* Adds each row's weight to its entry in every factor whose variables it observes. */
-latens_status lt_count_rows(const latens_graph *shape, const lt_weighted_rows *rows, double *counts,
-                            latens_error *error) LATENS_MUST_CHECK;
 
 #endif

@@ -115,7 +115,10 @@ static latens_status solve(lt_table_problem *problem, latens_graph_fitted *fitte
 {
     double *parameters = LT_ZEROED(&problem->arena, double, problem->n_parameters);
     latens_status status = parameters ? list_hidden(problem, fitted, error) : lt_fail_memory(error);
-    if (!status && problem->inference.method)
+    if (!status && !problem->inference.method)
+        status = lt_pieces_cut(&problem->blankets, &problem->shape, &problem->rows.kept, 0, true,
+                               &problem->arena, error);
+    else if (!status)
         status = lt_expectation_start(&problem->expectation, &problem->shape, &problem->inference,
                                       &problem->rows, &problem->arena, error);
     if (!status)
@@ -157,7 +160,8 @@ latens_status latens_graph_fit(const latens_graph *model, latens_graph_list colu
         status = solve(&problem, fitted, error);
     if (status)
         latens_graph_fitted_free(fitted);
-    lt_circuit_free(&problem.expectation.circuit);
+    lt_expectation_free(&problem.expectation);
+    lt_pieces_free(&problem.blankets);
     lt_training_rows_free(&problem.rows);
     lt_arena_free(&problem.arena);
     return status;

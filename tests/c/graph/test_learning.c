@@ -86,7 +86,7 @@ static void check_rows(const char *method, double spread, bool in_lanes)
     double weights[N_ROWS], values[N * K + M * K * K];
     size_t origins[N_ROWS] = {0};
     for (size_t i = 0; i < LT_COUNT(cells); i++)
-        cells[i] = (int32_t)lt_random_below(&random, K + 1) - 1;
+        cells[i] = i % 8 < 3 ? LATENS_GRAPH_FREE : (int32_t)lt_random_below(&random, K + 1) - 1;
     lt_random_uniforms(random.stream, 1000, N_ROWS, weights);
     for (size_t i = 0; i < LT_COUNT(values); i++)
         values[i] = spread * lt_random_uniform(&random);
@@ -100,7 +100,7 @@ static void check_rows(const char *method, double spread, bool in_lanes)
                              .observed = (bool[N]){true, true, true, true}};
     lt_expectation e;
     assert_int_equal(lt_expectation_start(&e, &shape, &inference, &rows, &arena, NULL), LATENS_OK);
-    assert_int_equal(e.in_lanes, in_lanes);
+    assert_true(e.pieces.count && e.in_lanes == in_lanes && (rows.kept.count || !in_lanes));
     for (size_t i = 0; i < LT_COUNT(values); i++) {
         values[i] += step;
         double above = log_z_at(&e, values);
@@ -110,7 +110,7 @@ static void check_rows(const char *method, double spread, bool in_lanes)
         log_z_at(&e, values);
         assert_true(fabs(e.sums.totals[i] - (above - below) / (2 * step)) < 1e-5);
     }
-    lt_circuit_free(&e.circuit);
+    lt_expectation_free(&e);
     lt_arena_free(&arena);
     latens_graph_destroy(outline);
 }
