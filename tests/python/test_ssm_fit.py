@@ -200,3 +200,14 @@ def test_impossible_data_is_named():
 
 def test_ctrl_c():
     assert_stops_on_ctrl_c(lambda: ssm.fit(ssm.Model(NORMAL), Y, particles=999, max_iter=10**7))
+
+
+def test_a_model_of_few_states_is_fitted_exactly():
+    model = ssm.Model("""param share = 0.5 in (0, 1)
+        initial { on ~ bernoulli(share) }
+        step    { on ~ bernoulli(share) }
+        observe { y ~ bernoulli(0.8 * on) }""")
+    fit = ssm.fit(model, [1, 0, 0, 0, 0] * 20)
+    assert (fit.method, fit.exact) == ("chain", True)
+    assert fit.params["share"] == pytest.approx(0.2 / 0.8, rel=1e-5)
+    assert fit.standard_errors["share"] == pytest.approx(0.04 / 0.8, rel=1e-3)
