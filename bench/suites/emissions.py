@@ -7,6 +7,8 @@ import numpy as np
 
 from harness.cells import Cell, Job, Table
 
+TITLE = "Families of emissions"
+PEERS = []
 STATES = 4
 LEVELS = np.arange(1, STATES + 1)
 ZEROS = np.full(STATES, 0.05)
