@@ -147,6 +147,28 @@ def test_forecast(seed):
         assert (abs(drawn.std(0) - sd) <= 5 * sd / np.sqrt(draws) + 1e-7).all()
 
 
+@pytest.mark.parametrize(("n", "p", "rank"), [(1, 1, 1), (3, 9, 2), (12, 4, 12), (17, 2, 5)])
+def test_constant_matrices_with_missing_cells(n, p, rank):
+    rng, n_rows = np.random.default_rng(n), 25
+    a, z = rng.normal(size=(n, n)) * 0.8 / np.sqrt(n), rng.normal(size=(p, n))
+    shock, columns = rng.normal(size=(n, rank)), [f"y{i}" for i in range(p)]
+    model = ssm.Model(f"""
+        initial {{ x ~ normal(zeros({n}), 2) }}
+        step {{ x ~ multi_normal({spell(a)} @ x, {spell(shock @ shock.T)}) }}
+        observe {{ [{", ".join(columns)}] ~ normal({spell(z)} @ x, 1); report all = sum(x) }}""")
+    joint = Joint((n + p) * n_rows)
+    states = [joint.noise(2 * np.eye(n))]
+    for _ in range(n_rows - 1):
+        states.append(a @ states[-1] + joint.noise(shock))
+    observed = [z @ state + joint.noise(np.eye(p)) for state in states]
+    cells = np.where(rng.random((n_rows, p)) < 0.3, np.nan, rng.normal(size=(n_rows, p)))
+    values = np.vstack([[*state, state.sum(0)] for state in states])
+    mean, cov, loglik = Joint.given(values, observed, cells)
+    smoothed = model.smooth(pd.DataFrame(cells, columns=columns), draws=0)
+    same([smoothed.loglik, *table(smoothed.mean, ["x", "all"]).ravel()], [loglik, *mean])
+    same(table(smoothed.sd, ["x", "all"]).ravel() ** 2, np.diag(cov))
+
+
 def test_nile():
     data = pd.read_csv(data_path("ssm/nile.csv"))
     model, joint = ssm.load(ROOT / "examples" / "nile.ssm"), Joint(200)

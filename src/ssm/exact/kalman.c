@@ -55,6 +55,7 @@ void lt_kalman_copy(lt_kalman *to, const lt_kalman *from)
     memcpy(to->missing, from->missing, n_observed * sizeof(bool));
     to->loglik = from->loglik;
     to->at_rest = from->at_rest;
+    to->tidy = from->tidy;
     to->log_constant = from->log_constant;
 }
 
@@ -107,12 +108,29 @@ static latens_status weigh_innovations(lt_kalman *kalman, latens_error *error)
     return LATENS_OK;
 }
 
+/* A map that serves more than one row is worth a reduction of its own, which shortens theirs. */
+static void tidy_normals(lt_kalman *kalman)
+{
+    const struct lt_panel_kernels *kernels = LT_KERNELS(lt_panel_kernels);
+    const lt_system *system = &kalman->system;
+    size_t side = system->n_observed + system->n_history;
+    kalman->tidy &= !system->remapped;
+    if (kalman->tidy || system->remapped || system->row.n_normals < side)
+        return;
+    lt_panel normals = lt_panel_from(system->row.map, 0, system->n_history);
+    kernels->copy(kalman->array, normals, kalman->n_rows, side);
+    kernels->reduce(&(lt_reduction){normals, kalman->array, kalman->n_rows, side, side,
+                                    .n_dense = side, .squares = kalman->squares});
+    kalman->tidy = true;
+}
+
 static latens_status move_factor(lt_kalman *kalman, latens_error *error)
 {
     const struct lt_panel_kernels *kernels = LT_KERNELS(lt_panel_kernels);
     const lt_system *system = &kalman->system;
     size_t n = system->n_history, n_observed = system->n_observed, n_rows = kalman->n_rows;
     lt_panel before = lt_kalman_factor(kalman), array = kalman->array;
+    tidy_normals(kalman);
     kernels->multiply(
         &(lt_product){array, system->row.map, before.at, 1, before.pitch, n_rows, n, n});
     kernels->copy(lt_panel_from(array, 0, n), lt_panel_from(system->row.map, 0, n), n_rows,
@@ -125,8 +143,8 @@ static latens_status move_factor(lt_kalman *kalman, latens_error *error)
     kalman->earlier_triangle = kalman->triangle;
     kalman->triangle = triangle;
     kernels->reduce(&(lt_reduction){triangle, array, n_rows, kalman->n_columns, n_observed + n,
-                                    kalman->n_columns - n_observed, kalman->missing,
-                                    kalman->squares});
+                                    kalman->tidy ? n : kalman->n_columns - n_observed,
+                                    kalman->missing, kalman->squares});
     kalman->at_rest =
         kernels->agree(before, lt_kalman_factor(kalman), n, kalman->squares + n_observed);
     return weigh_innovations(kalman, error);

@@ -32,6 +32,7 @@ typedef struct lt_kalman {
     double *squares, *values, *precisions;
     bool *missing; /* by pivot */
     bool at_rest;
+    bool tidy; /* all the normals of the system's map form one lower triangle */
     double log_constant;
 } lt_kalman;
 

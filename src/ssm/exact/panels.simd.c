@@ -129,7 +129,8 @@ static void reduce(const lt_reduction *given)
                   row_products(array + row, NULL, pitch, reduction.n_columns));
     for (size_t row = 0; pivot < reduction.n_pivots && row < reduction.n_rows; row += VEC_LANES)
         vec_store(lt_panel_at(reduction.triangle, row, pivot),
-                  row_products(array + row, array + pivot, pitch, reduction.n_columns));
+                  row_products(array + row, array + pivot, pitch,
+                               lt_min(reduction.n_columns, reduction.n_dense + pivot + 1)));
     while (pivot < reduction.n_pivots) {
         size_t next = next_pivot(&reduction, pivot + 1);
         take_pivot(&reduction, pivot, next);

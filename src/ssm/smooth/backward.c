@@ -341,7 +341,7 @@ latens_status lt_smooth_backward(lt_smoother *smoother, const lt_itinerary *itin
                             .pools = LT_NEW(arena, int32_t, n_kept),
                             .row = smoother->rows->n,
                             .n_lines = n_lines,
-                            .span = model->serial ? lt_round_up(n_lines, LT_BLOCK) : LT_BLOCK,
+                            .span = LT_BLOCK * (model->serial ? 1 + n_lines / LT_BLOCK : 1),
                             .stream = lt_ssm_job_stream(job, LT_FOR_PICKS, 0)};
     back.n_workers = lt_workers_for(lt_ceil_div(n_lines, back.span));
     back.picks = LT_NEW(arena, int32_t, lt_times(back.depth + 1, n_lines));
