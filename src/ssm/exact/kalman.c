@@ -24,6 +24,7 @@ void lt_kalman_init(lt_kalman *kalman, const lt_ssm_job *job, bool smoothing, lt
     kalman->array = lt_panel_new(n_rows, 2 * n + n_observed, arena);
     kalman->squares = lt_panel_new(n_rows, 1, arena).at;
     kalman->values = LT_NEW(arena, double, n_observed);
+    kalman->innovations = LT_NEW(arena, double, n_observed);
     kalman->precisions = LT_ZEROED(arena, double, n_observed);
     kalman->missing = LT_ZEROED(arena, bool, n_observed + n);
     kalman->system.params = job->params;
@@ -176,11 +177,12 @@ static latens_status advance(lt_kalman *kalman, latens_error *error)
     double *before = kalman->mean;
     kalman->mean = kalman->earlier_mean;
     kalman->earlier_mean = before;
-    double squares = LT_KERNELS(lt_panel_kernels)
-                         ->correct(&(lt_correction){
-                             kalman->mean, system->row.offset, before + system->n_observed,
-                             system->row.map, kalman->triangle, kalman->n_rows, system->n_history,
-                             system->n_observed, kalman->values, kalman->precisions});
+    double squares =
+        LT_KERNELS(lt_panel_kernels)
+            ->correct(&(lt_correction){
+                kalman->mean, system->row.offset, before + system->n_observed, system->row.map,
+                kalman->triangle, kalman->n_rows, system->n_history, system->n_observed,
+                kalman->values, kalman->precisions, kalman->innovations});
     kalman->increment = kalman->log_constant - squares / 2;
     kalman->loglik += kalman->increment;
     return isfinite(squares) ? LATENS_OK : explain_increment(kalman, error);

@@ -29,7 +29,7 @@ typedef struct lt_kalman {
 
     double *earlier_mean;
     lt_panel earlier_triangle;
-    double *squares, *values, *precisions;
+    double *squares, *values, *precisions, *innovations;
     bool *missing; /* by pivot */
     bool at_rest;
     bool tidy; /* all the normals of the system's map form one lower triangle */

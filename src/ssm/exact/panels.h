@@ -62,6 +62,7 @@ typedef struct lt_correction {
     lt_panel slopes, triangle;
     size_t n_rows, n_before, n_observed;
     const double *values, *precisions;
+    double *innovations;
 } lt_correction;
 
 struct lt_panel_kernels {

@@ -138,25 +138,40 @@ static void reduce(const lt_reduction *given)
     }
 }
 
+LT_INLINE vec predict(const lt_correction *step, size_t row)
+{
+    vec sums[3] = {vec_zero(), vec_zero(), vec_load(step->offset + row)};
+    for (size_t k = 0; k < step->n_before; k++) {
+        vec sum = vec_fma(vec_load(lt_panel_at(step->slopes, row, k)), vec_splat(step->before[k]),
+                          sums[0]);
+        sums[0] = sums[1];
+        sums[1] = sums[2];
+        sums[2] = sum;
+    }
+    return sums[0] + sums[1] + sums[2];
+}
+
+/* A vector of rows stays in its register until it is finished. */
 static double correct(const lt_correction *step)
 {
-    double *mean = step->mean, squares = 0;
+    double squares = 0;
     for (size_t row = 0; row < step->n_rows; row += VEC_LANES) {
-        vec sum = vec_load(step->offset + row);
-        for (size_t k = 0; k < step->n_before; k++)
-            sum = vec_fma(vec_load(lt_panel_at(step->slopes, row, k)), vec_splat(step->before[k]),
-                          sum);
-        vec_store(mean + row, sum);
-    }
-    for (size_t i = 0; i < step->n_observed; i++) {
-        if (step->precisions[i] == 0)
-            continue;
-        double innovation = (step->values[i] - mean[i]) * step->precisions[i];
-        squares += innovation * innovation;
-        const double *column = lt_panel_at(step->triangle, 0, i);
-        for (size_t row = i / VEC_LANES * VEC_LANES; row < step->n_rows; row += VEC_LANES)
-            vec_store(mean + row,
-                      vec_fma(vec_load(column + row), vec_splat(innovation), vec_load(mean + row)));
+        vec mean = predict(step, row);
+        for (size_t i = 0; i < lt_min(step->n_observed, row + VEC_LANES); i++) {
+            if (step->precisions[i] == 0)
+                continue;
+            vec innovation;
+            if (i < row) {
+                innovation = vec_splat(step->innovations[i]);
+            } else {
+                vec expected = vec_permute(mean, (ivec){0} + (long long)(i - row));
+                innovation = (step->values[i] - expected) * step->precisions[i];
+                step->innovations[i] = innovation[0];
+                squares += innovation[0] * innovation[0];
+            }
+            mean = vec_fma(vec_load(lt_panel_at(step->triangle, row, i)), innovation, mean);
+        }
+        vec_store(step->mean + row, mean);
     }
     return squares;
 }
