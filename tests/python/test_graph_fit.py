@@ -153,6 +153,17 @@ def test_em_recovers_a_net():
         assert (abs(found - true) < 4 / np.sqrt(rows + 1e-9)).all()
 
 
+def test_scattered_gaps_in_a_wide_net_are_within_reach():
+    table = np.array([[[0.9, 0.1], [0.6, 0.4]], [[0.3, 0.7], [0.2, 0.8]]])
+    parents = {v: [v - 1, v - 50] for v in range(50, 2500) if v % 50}
+    made = {v: table if v in parents else [0.5, 0.5] for v in range(2500)}
+    net = graph.bayes_net([2] * 2500, parents, made)
+    assert not net.plan().feasible
+    fit = graph.fit(net, draw(net, 20, 0.05), tied=True)
+    assert fit.converged
+    assert_allclose(fit.model.factors[-1][1], table, atol=0.02)
+
+
 def test_restarts_find_hidden_classes():
     rates = np.array([[0.9, 0.9, 0.9, 0.1, 0.1, 0.1], [0.1, 0.1, 0.9, 0.9, 0.9, 0.2], [0.1] * 6])
     made = {0: [0.5, 0.3, 0.2]} | {v + 1: np.c_[1 - r, r] for v, r in enumerate(rates.T)}

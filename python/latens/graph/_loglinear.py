@@ -87,10 +87,6 @@ class Example:
         return nodes, self._ends, edges, *self._kinds
 
 
-def _names(names: Iterable[Any] | None, title: str) -> _Names:
-    return None if names is None else as_names(names, title)
-
-
 class LogLinear:
     """Log potentials that are linear in the features of nodes and edges.
 
@@ -114,8 +110,8 @@ class LogLinear:
                 "(kinds, 1 + features, K) and (kinds, 1 + features, K, K) are needed"
             )
         sizes = nodes.shape[2], nodes.shape[1] - 1, edges.shape[1] - 1
-        names = _names(node_features, "node_features"), _names(edge_features, "edge_features")
-        self._take(graph_fit.create((*sizes, _names(states, "states"), *names), nodes, edges))
+        names = as_names(node_features, "node_features"), as_names(edge_features, "edge_features")
+        self._take(graph_fit.create((*sizes, as_names(states, "states"), *names), nodes, edges))
 
     def _take(self, handle: "graph_fit.Handle") -> "LogLinear":
         self._handle = handle
@@ -196,7 +192,7 @@ def fit_loglinear(
         count, names = int(states or 0), None
     else:
         names = as_names(states, "states")
-        count = len(names)
+        count = len(names or ())
     form = count, nodes.values.shape[1], edges.values.shape[1], names, nodes.names, edges.names
     options = {"method": method, "l1": l1, "l2": l2, "max_iter": max_iter, "tol": tol}
     options |= {"memory": memory, "max_operations": max_operations}
