@@ -179,7 +179,7 @@ LT_INLINE vec live_peak(const lanes *work, const vec *values, size_t at, size_t 
 
 static double update(const lt_messages *messages, const lt_bundle *bundle, double *scratch)
 {
-    lanes work;
+    lanes work = {0};
     start_lanes(&work, messages, bundle, scratch);
     vec change = vec_zero(), floor = vec_splat(messages->floor);
     for (work.first = 0; work.first < bundle->count; work.first += VEC_LANES) {
@@ -204,7 +204,7 @@ static double update(const lt_messages *messages, const lt_bundle *bundle, doubl
 static void measure(const lt_messages *messages, const lt_bundle *bundle, double *scratch,
                     double *log_sums, double *slacks)
 {
-    lanes work;
+    lanes work = {0};
     start_lanes(&work, messages, bundle, scratch);
     for (work.first = 0; work.first < bundle->count; work.first += VEC_LANES) {
         find_messages(&work);
