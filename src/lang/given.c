@@ -112,6 +112,16 @@ static const char *find_endless_draw(lang_compiler *compiler, const ssa_graph *g
                : NULL;
 }
 
+static const char *find_own_draw(lang_compiler *compiler, const ssa_graph *observe)
+{
+    for (ssa_id id = 1; id < observe->nodes.count; id++) {
+        const ssa_node *node = ssa_at(observe, id);
+        if (node->op == SSA_DRAW)
+            return lt_site_text(compiler, node->site, "\"observe\" makes a draw of its own");
+    }
+    return NULL;
+}
+
 static const code_phase *give_draws(rewriter *write, size_t *n_given)
 {
     ssa_graph *graph = &write->graph;
@@ -148,6 +158,9 @@ static void find_cases(lang_compiler *compiler, const checked_model *model,
     lt_lang_structure *found = &program->structure;
     for (size_t k = 0; k < 2 && !found->endless; k++)
         found->endless = find_endless_draw(compiler, model->graphs[plain[k]]);
+    found->own_draw = find_own_draw(compiler, model->graphs[LANG_OBSERVE]);
+    if (!found->endless) /* each joint value is scored once, which averages over nothing */
+        found->endless = found->own_draw;
     for (size_t k = 0; k < 2 && !found->endless; k++) {
         rewriter write = start(compiler, model, plain[k]);
         program->phases[k ? LANG_STEP_GIVEN : LANG_INITIAL_GIVEN] =

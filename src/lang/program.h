@@ -160,6 +160,7 @@ enum { LANG_MOST_GIVEN = 64 };
 typedef struct {
     const char *no_density; /* LANG_STEP_SCORED */
     const char *endless;    /* the two given phases, for draws that have finitely many values */
+    const char *own_draw;   /* LANG_OBSERVE, as a function of the history */
     size_t n_initial_draws, n_step_draws;
 } lt_lang_structure;
 

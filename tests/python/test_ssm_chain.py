@@ -135,3 +135,36 @@ def test_exact_gives_both_reasons():
     model = ssm.load(ROOT / "examples" / "fibonacci.ssm")
     with pytest.raises(latens.LimitError, match=r"(?s)not a normal.*endlessly many values"):
         model.loglik([4, 11], method="exact")
+
+
+def test_a_draw_in_observe_needs_particles():
+    model = ssm.Model("""
+        initial { x ~ bernoulli(0.3) }
+        observe { let slip ~ bernoulli(0.5); y ~ normal(x + slip, 0.3) }""")
+    found = model.loglik({"y": [1.1]}, seed=1)
+    assert (found.method, found.exact) == ("particle", False)
+    expected = np.log(stats.norm.pdf(1.1, [0, 1, 2], 0.3) @ [0.35, 0.5, 0.15])
+    assert found == pytest.approx(expected, abs=0.04)
+    with pytest.raises(latens.LimitError, match='line 3: "observe" makes a draw of its own'):
+        model.loglik({"y": [1.1]}, method="chain")
+
+
+def test_a_bad_argument_counts_only_where_its_value_is_possible():
+    removal = ssm.Model("""
+        initial { n ~ binomial(5, 0.5); caught[-1] = 0 }
+        observe { caught ~ binomial(n - caught[-1], 0.5); report left = n - caught }""")
+    n = np.arange(2, 6)
+    joint = stats.binom.pmf(n, 5, 0.5) * stats.binom.pmf(2, n, 0.5) * stats.binom.pmf(1, n - 2, 0.5)
+    smoothed = removal.smooth({"caught": [2, 1]})
+    assert smoothed.method == "chain"
+    assert smoothed.loglik == pytest.approx(np.log(joint.sum()))
+    assert smoothed.mean["left"] == pytest.approx(joint @ n / joint.sum() - np.array([2, 1]))
+    assert removal.loglik({"caught": [2, 4]}) == -np.inf
+
+    tosses = """
+        initial { heads = 0 }
+        step    { let toss ~ bernoulli(0.5); heads = heads + toss }
+        observe { seen ~ binomial(t - heads, 0.5) }"""
+    assert ssm.Model(tosses).loglik({"seen": [0, 1]}) == pytest.approx(np.log(0.25))
+    with pytest.raises(latens.InputError, match=r"row 1: .*binomial's n is -1"):
+        ssm.Model(tosses.replace("t - heads", "t - 2 * heads")).loglik({"seen": [0, 1]})

@@ -138,3 +138,15 @@ def test_options_that_contradict_each_other():
         NILE.smooth([1], method="kalman", smoother="backward")
     with pytest.raises(latens.InputError, match="has none"):
         NILE.smooth([1], smoother="ancestry", lag=3)
+
+
+def test_an_observation_with_a_draw_of_its_own_is_not_scored_again():
+    states = "initial { x ~ normal(0, 1) }\nstep { x ~ normal(0.5 * x, 1) }\n"
+    model = ssm.Model(states + "observe { let e ~ normal(0, 1.2); y ~ normal(x[-1] + e, 0.5) }")
+    summed = ssm.Model(states + "observe { y ~ normal(x[-1], 1.3) }")
+    data = {"y": [0.5, 2, -2, 3]}
+    found, exact = model.smooth(data, particles=40_000, seed=1), summed.smooth(data)
+    assert found.mean["x"] == pytest.approx(exact.mean["x"], abs=0.12)
+    assert found.sd["x"] == pytest.approx(exact.sd["x"], abs=0.08)
+    with pytest.raises(latens.LimitError, match="makes a draw of its own, and reads earlier"):
+        model.smooth(data, smoother="backward")

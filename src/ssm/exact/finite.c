@@ -169,6 +169,61 @@ void lt_finite_free(lt_finite *finite)
 
 /* ---- The chain ---- */
 
+void lt_finite_candidates(const lt_finite *finite, size_t row, double *log_weights)
+{
+    size_t n = finite->cases.n_joint;
+    memcpy(log_weights, finite->seen, n * sizeof *log_weights);
+    for (size_t k = 0; finite->possible && k < n; k++)
+        log_weights[k] = finite->possible[row * n + k] ? 0 : -INFINITY;
+}
+
+static latens_status score_row(const lt_finite *finite, size_t row, lt_lang_machine *machine,
+                               double *log_weights, void *shared, latens_error *error)
+{
+    const lt_itinerary *itinerary = &finite->itinerary;
+    const lt_lang_moment *sight = &itinerary->sights[row];
+    lt_lang_particles values = {
+        .history = finite->cases.joint, .log_weights = log_weights, .count = finite->cases.n_joint};
+    lt_finite_candidates(finite, row, log_weights);
+    latens_status status =
+        lt_itinerary_prepare(itinerary, LANG_OBSERVE, *sight, finite->params, shared, error);
+    return status ? status
+                  : lt_itinerary_locate(itinerary, sight,
+                                        lt_lang_run(machine, shared, &values, error), error);
+}
+
+/* Follows the values of positive probability through the data, one stop after the other. */
+static latens_status find_possible(lt_finite *finite, latens_error *error)
+{
+    lt_arena *arena = &finite->arena;
+    size_t n = finite->cases.n_joint, count = lt_times(finite->n_rows, n);
+    latens_status status = lt_check_particle_memory(count, "the chain's steps", error);
+    if (status)
+        return status;
+    finite->possible = LT_NEW(arena, bool, count);
+    bool *here = LT_ZEROED(arena, bool, n), *next = LT_NEW(arena, bool, n);
+    double *log_weights = LT_ZEROED(arena, double, lt_round_up(n, LANG_PADDING));
+    void *shared = lt_arena_alloc(arena, finite->job->model->shared_size, 1);
+    if (arena->failed)
+        return lt_fail_memory(error);
+    for (size_t place = 0; place < finite->itinerary.n_stops && !status; place++) {
+        const lt_outcomes *outcomes = &finite->moves[finite->move_of[place]].outcomes;
+        memset(next, 0, n * sizeof *next);
+        for (size_t e = 0; e < outcomes->count; e++)
+            next[outcomes->all[e].to] |= !place || here[outcomes->all[e].from];
+        size_t row = finite->itinerary.stops[place].row;
+        if (row != SIZE_MAX) {
+            memcpy(finite->possible + row * n, next, n * sizeof *next);
+            status = score_row(finite, row, finite->cases.machine, log_weights, shared, error);
+        }
+        for (size_t k = 0; k < n; k++)
+            here[k] = next[k] && (row == SIZE_MAX || log_weights[k] > -INFINITY);
+        if (!status)
+            status = lt_check_cancel(error);
+    }
+    return status;
+}
+
 /* The scratch memory holds the log weights, and then a prepared phase. */
 static latens_status fill_likelihoods(const lt_tile_request *tile, double *by_state,
                                       latens_error *error)
@@ -178,23 +233,14 @@ static latens_status fill_likelihoods(const lt_tile_request *tile, double *by_st
     size_t n = finite->cases.n_joint;
     double *log_weights = tile->scratch;
     void *shared = log_weights + lt_round_up(n, LANG_PADDING);
-    lt_lang_particles values = {
-        .history = finite->cases.joint, .log_weights = log_weights, .count = n};
     lt_lang_machine *machine;
     latens_status status = lt_lang_machine_new(finite->job->model->program, &machine, error);
     for (size_t t = 0; t < tile->count && !status; t++) {
         size_t row = itinerary->stops[tile->first + t].row;
-        if (row == SIZE_MAX) {
+        if (row == SIZE_MAX)
             memset(log_weights, 0, n * sizeof *log_weights);
-        } else {
-            const lt_lang_moment *sight = &itinerary->sights[row];
-            memcpy(log_weights, finite->seen, n * sizeof *log_weights);
-            status = lt_itinerary_prepare(itinerary, LANG_OBSERVE, *sight, finite->params, shared,
-                                          error);
-            if (!status)
-                status = lt_itinerary_locate(itinerary, sight,
-                                             lt_lang_run(machine, shared, &values, error), error);
-        }
+        else
+            status = score_row(finite, row, machine, log_weights, shared, error);
         for (size_t k = 0; k < n; k++)
             by_state[k * LT_TILE + t] = log_weights[k];
     }
@@ -282,6 +328,9 @@ latens_status lt_finite_run(lt_finite *finite, lt_chain_job *job, latens_error *
     job->source = &source;
     job->n_rows = finite->itinerary.n_stops;
     if (!status)
+        status = lt_chain_run(job, error);
+    /* A bad argument counts only at a value that is possible at its row. */
+    if (status == LATENS_INPUT && !finite->possible && !(status = find_possible(finite, error)))
         status = lt_chain_run(job, error);
     job->source = NULL;
     if (status == LATENS_IMPOSSIBLE && error && error->row < job->n_rows)

@@ -21,6 +21,7 @@ typedef struct lt_finite {
     size_t n_moves, move_capacity;
     size_t *move_of; /* by stop */
     double *seen;    /* by joint value: 0 if it can be at a row, else -inf */
+    bool *possible;  /* (rows, K), given the rows before; NULL unless `seen` was too wide */
     lt_markov markov;
 } lt_finite;
 
@@ -30,6 +31,9 @@ typedef struct lt_finite {
 latens_status lt_finite_init(lt_finite *finite, const lt_ssm_job *job, const lt_rows *rows,
                              size_t budget, latens_error *error) LATENS_MUST_CHECK;
 void lt_finite_free(lt_finite *finite);
+
+/* For each joint value, 0 if `observe` must score it at the row, else -inf. */
+void lt_finite_candidates(const lt_finite *finite, size_t row, double *log_weights);
 
 /* Runs a job whose verb and results are set. Its rows are the stops. */
 latens_status lt_finite_run(lt_finite *finite, lt_chain_job *job,

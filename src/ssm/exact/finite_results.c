@@ -30,7 +30,7 @@ static latens_status work_out_reports(const struct writer *writer, size_t row, l
     const lt_lang_moment *sight = &finite->itinerary.sights[row];
     latens_status status = lt_itinerary_prepare(&finite->itinerary, LANG_OBSERVE_REPORTED, *sight,
                                                 finite->params, writer->shared, error);
-    memcpy(writer->log_weights, finite->seen, finite->cases.n_joint * sizeof(double));
+    lt_finite_candidates(finite, row, writer->log_weights);
     lt_lang_particles values = {.history = finite->cases.joint,
                                 .reports = writer->reports,
                                 .log_weights = writer->log_weights,

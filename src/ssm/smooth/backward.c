@@ -77,6 +77,9 @@ latens_status lt_plan_backward(const lt_ssm_job *job, const lt_rows *rows, lt_it
         return lt_fail(error, LATENS_LIMIT, "the history is longer than %d steps", MOST_DEPTH);
     if (model->declared->n_reports && reads_lags(model, LANG_OBSERVE_REPORTED))
         return lt_fail(error, LATENS_LIMIT, "\"observe\" has reports, and reads earlier states");
+    obstacle = model->program ? lt_lang_program_structure(model->program)->own_draw : NULL;
+    if (obstacle && reads_lags(model, LANG_OBSERVE))
+        return lt_fail(error, LATENS_LIMIT, "%s, and reads earlier states", obstacle);
     latens_status status = lt_itinerary_init(itinerary, job, rows, 1, arena, error);
     for (size_t row = 1; !status && depth > 1 && row < rows->n; row++) {
         if (!itinerary->stops[itinerary->stop_of[row]].steps)
