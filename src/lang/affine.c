@@ -244,7 +244,9 @@ static void take_node(finder *find, ssa_id id)
     const ssa_node *node = ssa_at(find->old, id);
     const ssa_id *operands = find->old->operands.items + node->first_operand;
     if (node->op == SSA_CHECK && node->level == LEVEL_VARYING) {
-        object(find, node->site, "%s depends on a state", "an index");
+        /* The other checks are for NaN, which the matrices are searched for anyway. */
+        if (ssa_at(find->old, operands[0])->op == SSA_IS_INDEX)
+            object(find, node->site, "%s depends on a state", "an index");
     } else if (node->op == SSA_CHECK) {
         LIST_ADD(find->compiler, find->checks, id);
     } else if (node->level != LEVEL_VARYING && !ssa_is_effect(node->op)) {

@@ -115,6 +115,58 @@ static void store_next(lowering *step)
     }
 }
 
+/* Whether the operation can make NaN of finite operands. */
+static bool is_partial(const ssa_graph *graph, const ssa_node *node)
+{
+    if (node->op == SSA_DIVIDE || node->op == SSA_MODULO || node->op == SSA_POWER) {
+        const ssa_node *right = ssa_at(graph, ssa_operand(graph, node, 1));
+        return right->op != SSA_CONSTANT ||
+               (node->op == SSA_POWER ? right->number != floor(right->number) : right->number == 0);
+    }
+    return node->op == SSA_SQRT || node->op == SSA_LOG || node->op == SSA_LOG1P ||
+           node->op == SSA_LOGIT || node->op == SSA_LGAMMA ||
+           (node->op == SSA_CONSTANT && isnan(node->number));
+}
+
+static void check_number(lowering *lower, lang_symbol symbol, lang_value value,
+                         const bool *doubtful)
+{
+    for (size_t i = 0; value.ids && i < shape_size(value.shape); i++) {
+        if (!doubtful[value.ids[i]])
+            continue;
+        ssa_site site = {.span = value.span,
+                         .before =
+                             lt_compiler_printf(lower->compiler, lower->compiler->kept,
+                                                "state \"%s\" becomes NaN, but it must be a number",
+                                                symbol_text(lower, symbol))};
+        ssa_id holds = APPLY(lower, SSA_EQUAL, value.ids[i], value.ids[i]);
+        ssa_node check = {.op = SSA_CHECK, .site = lt_keep_site(lower, site)};
+        lt_ssa_add(&lower->graph, check, (ssa_id[]){holds, SSA_FALSE}, 2);
+    }
+}
+
+/* Draws check their arguments, but a state that none of them reads would carry NaN into the
+ * results. */
+static void check_states(lowering *lower)
+{
+    const ssa_graph *graph = &lower->graph;
+    bool *doubtful = SCRATCH(lower->compiler, bool, graph->nodes.count);
+    for (ssa_id id = 1; id < graph->nodes.count; id++) {
+        const ssa_node *node = ssa_at(graph, id);
+        doubtful[id] = is_partial(graph, node);
+        for (size_t i = 0; ssa_is_function(node->op) && i < node->n_operands; i++)
+            doubtful[id] |= doubtful[ssa_operand(graph, node, i)];
+    }
+    for (lang_symbol symbol = 0; symbol < lower->scope->syntax->n_names; symbol++) {
+        const local_name *name = &lower->names[symbol];
+        if (lower->scope->globals[symbol].kind != NAME_STATE || name->local)
+            continue;
+        check_number(lower, symbol, name->value, doubtful);
+        for (size_t lag = 1; lag < name->past.capacity; lag++)
+            check_number(lower, symbol, name->past.items[lag], doubtful);
+    }
+}
+
 static lowering *lower_phase(model_scope *scope, lt_lang_phase phase)
 {
     block_kind kind = phase < LANG_STEP      ? BLOCK_INITIAL
@@ -130,6 +182,8 @@ static lowering *lower_phase(model_scope *scope, lt_lang_phase phase)
         lt_lower_statement(lower, &block->statements.items[i]);
     if (lower->proposal)
         lt_proposal_close(lower);
+    if (kind != BLOCK_OBSERVE)
+        check_states(lower);
     if (kind == BLOCK_STEP)
         store_next(lower);
     return lower;

@@ -158,6 +158,8 @@ static void write_place(lowering *lower, const lang_place *place, lang_value val
         return;
     }
     name->value = place->n_indices ? replace_part(lower, place, value) : value;
+    if (!place->local)
+        name->value.span = place->name.span;
     name->local = place->local;
     if (!place->local && lower->block == BLOCK_INITIAL &&
         lower->scope->globals[place->name.symbol].kind == NAME_FREE)

@@ -265,3 +265,25 @@ def test_line_ends():
     assert ssm.Model(text.replace("\n", "\r\n")).filter({"y": [1]}).mean["x"] == [0]
     with pytest.raises(latens.InputError, match="line 1, column 9: this line ends in a carriage"):
         ssm.Model(text.replace("\n", "\r"))
+
+
+@pytest.mark.parametrize("draw", ["normal(0, 1)", "bernoulli(0.5)"])
+@pytest.mark.parametrize("value", ["log(x - 0.5)", "1 + (x - 0.5)^0.5", "sqrt(-t - 1)", "0 / 0"])
+def test_a_state_that_becomes_nan_stops_the_run(draw, value):
+    text = """initial {{ x ~ {draw}; s = 0 }}
+              step    {{ x ~ {draw}; s = {value}{mend} }}
+              observe {{ y ~ normal(x, 1) }}"""
+    model, data = ssm.Model(text.format(draw=draw, value=value, mend="")), {"y": [0, 1]}
+    for run in (model.filter, model.smooth, lambda data: model.sample(2, draws=100, seed=1)):
+        with pytest.raises(latens.InputError, match=r'line 2.*state "s" becomes NaN'):
+            run(data)
+    mended = ssm.Model(text.format(draw=draw, value=value, mend="; s = 3"))
+    assert mended.filter(data).mean["s"][1] == 3
+
+
+def test_dividing_a_state_by_a_parameter_stays_linear():
+    model = ssm.Model("""param k = 2
+                         initial { x ~ normal(1, 1) }
+                         step    { x = x / k }
+                         observe { y ~ normal(x, 1) }""")
+    assert model.loglik({"y": [0, 1]}).method == "kalman"

@@ -310,7 +310,8 @@ def test_the_obstacle_is_named(old, new, reason):
     [
         ("x ~ normal(0, s - 2)", "y ~ normal(x, 1)", "sd is -1"),
         ("x = 1", "y ~ normal(x, s - 1)", 'leaves column "y" no spread'),
-        ("x = log(s - 2)", "y ~ normal(x, 1)", 'state "x" a term that is nan'),
+        ("x = log(s - 2)", "y ~ normal(x, 1)", 'state "x" becomes NaN'),
+        ("x = log(s - 1)", "y ~ normal(x, 1)", 'state "x" a term that is -inf'),
         ("x ~ multi_normal([0, 0], [[1, 2], [2, s]])", "y ~ normal(sum(x), 1)", "semi-definite"),
     ],
 )
