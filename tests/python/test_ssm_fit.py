@@ -211,3 +211,16 @@ def test_a_model_of_few_states_is_fitted_exactly():
     assert (fit.method, fit.exact) == ("chain", True)
     assert fit.params["share"] == pytest.approx(0.2 / 0.8, rel=1e-5)
     assert fit.standard_errors["share"] == pytest.approx(0.04 / 0.8, rel=1e-3)
+
+
+@pytest.mark.parametrize("start", [(1e-6, 1e-6), (1e-3, 1e7), (1e4, 1e-12)])
+def test_a_variance_that_starts_near_zero_is_not_left_there(start):
+    model, data = example("nile", "nile")
+    fit = ssm.fit(model, data, params={"noise_var": start[0], "drift_var": start[1]}, starts=1)
+    assert fit.params == pytest.approx({"noise_var": 15099, "drift_var": 1469.1}, rel=0.01)
+    assert fit.converged and not fit.warning
+
+
+def test_a_start_where_the_likelihood_is_lowest_is_left():
+    model = ssm.Model("param a = 0\ninitial { x = a * a }\nobserve { y ~ normal(x, 1) }")
+    assert abs(ssm.fit(model, {"y": [3, 5]}, starts=1).params["a"]) == pytest.approx(2)

@@ -9,8 +9,10 @@
 #include <math.h>
 
 /* The scales are found anew for each leg, since those at a poor start say little about the top. */
-enum { LEG_ITERATIONS = 50, MOST_PROBES = 12 };
+enum { LEG_ITERATIONS = 50, MOST_PROBES = 12, MOST_STRIDES = 60 };
 static const double difference_step = 1e-3, gradient_tolerance = 1e-5, widest_line = 1e6;
+/* A change in the log-likelihood that is more than rounding, and than what the search leaves. */
+static const double real_change = 1e-4;
 
 latens_status lt_score_shifted(const lt_scorer *scorer, double *point, size_t k, double shift,
                                double *loglik, latens_error *error)
@@ -130,6 +132,44 @@ static void end_leg(struct climber *climber)
     climber->done = level || !climber->iterations_left;
 }
 
+/* Strides one way along a coordinate until the likelihood falls, and moves to the best place. */
+static latens_status stride(struct climber *climber, size_t k, double step, latens_error *error)
+{
+    lt_summit *summit = climber->summit;
+    double here, best = 0, best_shift = 0;
+    latens_status status = lt_score_shifted(&climber->scorer, summit->point, k, 0, &here, error);
+    double least = real_change + 1e-12 * fabs(here);
+    for (size_t i = 1; i <= MOST_STRIDES && !status; i++) {
+        double there, shift = (double)i * step;
+        status = lt_score_shifted(&climber->scorer, summit->point, k, shift, &there, error);
+        if (!(there - here > best - least))
+            break;
+        if (there - here > best) {
+            best = there - here;
+            best_shift = shift;
+        }
+    }
+    if (!status && best > least) {
+        summit->point[k] += best_shift;
+        summit->loglik += best;
+        climber->done = false;
+    }
+    return status;
+}
+
+/* The gradient also vanishes at a saddle, and where a value is orders of magnitude too near an end
+ * of its range, so that its coordinate has next to no effect. */
+static latens_status look_further(struct climber *climber, latens_error *error)
+{
+    latens_status status = LATENS_OK;
+    for (size_t k = 0; k < climber->scorer.problem->n && !status; k++) {
+        status = stride(climber, k, climber->scales[k], error);
+        if (!status)
+            status = stride(climber, k, -climber->scales[k], error);
+    }
+    return status;
+}
+
 static latens_status advance(void *context, size_t start, size_t worker, latens_error *error)
 {
     (void)worker;
@@ -147,7 +187,8 @@ static latens_status advance(void *context, size_t start, size_t worker, latens_
     }
     if (!status && finished)
         end_leg(climber);
-    return status;
+    return !status && climber->done && climber->iterations_left ? look_further(climber, error)
+                                                                : status;
 }
 
 struct party {
