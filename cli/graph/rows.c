@@ -36,7 +36,8 @@ static latens_status start(stream *work, size_t block_rows, bool more, latens_er
     graph_job *job = work->job;
     size_t cells = lt_times(block_rows, work->width);
     bool decodes = work->question == GRAPH_DECODE;
-    work->n_leading = job->query.method && strcmp(job->query.method, "exact") ? N_LEADING : LOWER;
+    work->n_leading =
+        job->query.method && strcmp(job->query.method, "exact") != 0 ? N_LEADING : LOWER;
     work->out = graph_alloc(job, N_LEADING + work->width, sizeof *work->out, error);
     work->impossible = graph_alloc(job, block_rows, 1, error);
     work->log_values = graph_alloc(job, block_rows, sizeof(double), error);

@@ -119,7 +119,7 @@ static double log_total_of(const series *s)
 static void write_probs_and_means(const series *s, double log_total, double *probs, double *means)
 {
     const size_t n = s->n, width = means ? s->n_means : 0;
-    if (width)
+    if (means)
         memset(means, 0, width * sizeof *means);
     if (probs)
         probs[0] = 0;

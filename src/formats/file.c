@@ -61,7 +61,7 @@ latens_status lt_input_fill(lt_input *input, size_t wanted, latens_error *error)
 {
     latens_status status = LATENS_OK;
     for (size_t size; !status && !input->ended && (size = lt_input_size(input)) < wanted;) {
-        if (size && input->next != input->buffer)
+        if (size && input->buffer && input->next != input->buffer)
             memmove(input->buffer, input->next, size);
         if (lt_reserve(&input->buffer, &input->capacity, size + READ_SIZE + 1, 1)) {
             int count = gzread(input->file, input->buffer + size, READ_SIZE);

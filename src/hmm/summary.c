@@ -117,10 +117,10 @@ static void add_matrix(const struct table *table, const double *values, bool pro
 {
     const latens_hmm *model = table->model;
     const size_t n = model->n_states;
-    for (size_t row = 0; row < lt_min(model->n_rows, MOST_LINES); row++) {
+    for (size_t row = 0; n && row < lt_min(model->n_rows, MOST_LINES); row++) {
         char history[128] = "";
-        for (size_t scale = model->n_rows, i = 0; i < model->spec.order; i++) {
-            scale /= n;
+        for (size_t scale = model->n_rows / n, i = 0; scale && i < model->spec.order;
+             scale /= n, i++) {
             snprintf(history + strlen(history), sizeof history - strlen(history), "%s%s",
                      i ? ", " : "", model->spec.states[row / scale % n]);
         }

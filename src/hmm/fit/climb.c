@@ -59,7 +59,7 @@ static bool em_should_yield(const lt_hmm_climb *climb, const lt_hmm_problem *pro
 {
     const latens_hmm_fit_options *options = problem->options;
     const double gain = gain_over(climb, 0, 1);
-    const bool is_near = gain < 0.05 + 2e-6 * (double)problem->survey.n_observations;
+    const bool is_near = gain < 0.03 + 1e-4 * (double)problem->survey.n_observations;
     if (ends_direct(problem))
         return is_near || climb->em_run >= LONGEST_RUN_UP;
     if (options->direct == LATENS_NEVER || problem->map || options->tol == 0 ||

@@ -37,8 +37,9 @@ latens_status lt_hmm_surface_init(lt_hmm_surface *surface, const lt_hmm_problem 
                                   lt_hmm_point *point, double least_count, lt_arena *arena,
                                   latens_error *error) LATENS_MUST_CHECK;
 
-/* Moves the point. As the `evaluate` of lt_lbfgs_problem, it gives minus the log-likelihood. */
-latens_status lt_hmm_surface_evaluate(void *surface, const double *x, double *value,
+/* Moves the point of the surface at `context`. As the `evaluate` of lt_lbfgs_problem, it gives
+ * minus the log-likelihood. */
+latens_status lt_hmm_surface_evaluate(void *context, const double *x, double *value,
                                       double *gradient, latens_error *error) LATENS_MUST_CHECK;
 
 #endif
