@@ -16,6 +16,7 @@ typedef struct {
     size_t row, step; /* being seen or approached; being made or seen, from 1 */
     double now[MOST_VARIABLES][DIM];
     bool is_missing[MOST_VARIABLES][DIM];
+    bool is_fixed[MOST_VARIABLES][DIM];                /* was given a constant in this block */
     double by_step[PAST + 1 + N_STEPS][COLUMN_Y][DIM]; /* the initial state is at PAST */
     double by_row[PAST + N_ROWS][FIRST_LOCAL];         /* the first row is at PAST */
     bool met_missing;
@@ -136,8 +137,10 @@ static double weighted_sum(evaluator *run, const double *weights, const tree *ve
 /* Whether the compiler can know the value. */
 static bool is_constant(evaluator *run, const tree *node, size_t element)
 {
-    if (node->kind == TREE_SHARED || node->kind == TREE_VARIABLE)
+    if (node->kind == TREE_SHARED)
         return false;
+    if (node->kind == TREE_VARIABLE)
+        return !node->lag && run->is_fixed[node->variable][node->is_vector ? element : 0];
     if (node->kind == TREE_LIST)
         return is_constant(run, node->children[element], 0);
     if (node->kind == TREE_ELEMENT && is_constant(run, node->children[1], 0))
@@ -243,11 +246,12 @@ static void assign_element(evaluator *run, const model_line *line, double value,
 static void run_line(evaluator *run, const model_line *line)
 {
     double values[DIM] = {0};
-    bool is_missing[DIM] = {0};
+    bool is_missing[DIM] = {0}, is_fixed[DIM] = {0};
     for (size_t i = 0; i < (line->is_vector ? DIM : 1); i++) {
         run->met_missing = false;
         values[i] = evaluate_line(run, line, i);
         is_missing[i] = run->met_missing;
+        is_fixed[i] = line->kind == LINE_ASSIGN && is_constant(run, line->values[0], i);
     }
     if (line->kind == LINE_REPORT) {
         run->report = is_missing[0] ? NAN : values[0];
@@ -255,6 +259,7 @@ static void run_line(evaluator *run, const model_line *line)
         run->log_weight += is_missing[0] ? 0 : values[0];
     } else if (line->index) {
         assign_element(run, line, values[0], is_missing[0]);
+        memset(run->is_fixed[line->variable], 0, sizeof is_fixed);
     } else if (line->lag && (line->variable == STATE_TOTAL || line->variable == COLUMN_Y)) {
         run->by_row[PAST - line->lag][line->variable] = values[0];
     } else if (line->lag) {
@@ -262,6 +267,7 @@ static void run_line(evaluator *run, const model_line *line)
     } else {
         memcpy(run->now[line->variable], values, sizeof values);
         memcpy(run->is_missing[line->variable], is_missing, sizeof is_missing);
+        memcpy(run->is_fixed[line->variable], is_fixed, sizeof is_fixed);
     }
 }
 
@@ -270,6 +276,7 @@ static void run_block(evaluator *run, const model_block *block, uint32_t number,
 {
     run->source.draw = number;
     run->source.step = (uint32_t)step;
+    memset(run->is_fixed, 0, sizeof run->is_fixed);
     for (size_t i = 0; i < block->n_lines; i++) {
         /* In `initial`, the lines that set the past come after all others. */
         for (size_t lag = 0;
