@@ -193,6 +193,93 @@ latens_status lt_field_build(const latens_graph *graph, const int32_t *given, lt
     return LATENS_OK;
 }
 
+static double greatest_of(const double *logs, size_t count)
+{
+    double most = -INFINITY;
+    for (size_t i = 0; i < count; i++)
+        most = logs[i] > most ? logs[i] : most;
+    return most;
+}
+
+/* The farthest that a log lies below the greatest, of those within `gap` of it. */
+static double range_within(const double *logs, size_t count, double gap)
+{
+    double most = greatest_of(logs, count), range = 0;
+    for (size_t i = 0; i < count; i++)
+        range = most - logs[i] > range && most - logs[i] <= gap ? most - logs[i] : range;
+    return range;
+}
+
+static bool cut_logs(double *logs, size_t count, double gap)
+{
+    double most = greatest_of(logs, count);
+    bool any = false;
+    for (size_t i = 0; i < count; i++) {
+        if (most - logs[i] > gap && logs[i] > -INFINITY)
+            logs[i] = -INFINITY, any = true;
+    }
+    return any;
+}
+
+bool lt_field_cut_tables(lt_field *field, double gap)
+{
+    bool any = false;
+    for (lt_log_table *table = field->tables; table < field->tables + field->n_tables; table++) {
+        if (table->most - table->least <= gap)
+            continue;
+        double *logs = lt_arena_copy(&field->arena, table->logs, table->size, sizeof *logs);
+        if (logs && cut_logs(logs, table->size, gap))
+            *table = describe_table(logs, table->size, 0), any = true;
+    }
+    return any;
+}
+
+bool lt_field_cut_nodes(lt_field *field, double gap)
+{
+    bool any = false;
+    for (size_t v = 0; v < field->n_variables; v++)
+        any |= cut_logs(field_node(field, v), field->n_states[v], gap);
+    return any;
+}
+
+/* Whether some finite entry is large enough to be `gap` from another; one quick pass. */
+static bool may_have_gap(const lt_field *field, double gap)
+{
+    size_t count = 0, n_states = field->state_start[field->n_variables];
+    for (size_t t = 0; t < field->n_tables; t++)
+        count += field->tables[t].most - field->tables[t].least > gap;
+    for (size_t i = 0; i < n_states; i++)
+        count += (fabs(field->nodes[i]) > gap / 2) & (field->nodes[i] > -INFINITY);
+    return count;
+}
+
+/* More than the log ratio of any two sums of weights that use no entry beyond `gap`. */
+static double span_within(const lt_field *field, double gap)
+{
+    double span = (double)field->state_start[field->n_variables];
+    for (size_t v = 0; v < field->n_variables; v++)
+        span += range_within(field_node(field, v), field->n_states[v], gap);
+    double range = 0;
+    for (size_t f = 0, last = SIZE_MAX; f < field->n_factors; f++) {
+        size_t t = field->table_of ? field->table_of[f] : f % field->n_tables;
+        if (t != last)
+            range = range_within(field->tables[t].logs, field->tables[t].size, gap);
+        span += range;
+        last = t;
+    }
+    return span;
+}
+
+bool lt_field_harden(lt_field *field, double gap)
+{
+    if (!may_have_gap(field, gap))
+        return false;
+    for (double span; 2 * (span = span_within(field, gap)) > gap;)
+        gap = 4 * span;
+    bool any = lt_field_cut_tables(field, gap);
+    return lt_field_cut_nodes(field, gap) || any;
+}
+
 void lt_field_free(lt_field *field)
 {
     lt_arena_free(&field->arena);

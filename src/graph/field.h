@@ -58,6 +58,16 @@ latens_status lt_field_build(const latens_graph *graph, const int32_t *given, lt
                              latens_error *error) LATENS_MUST_CHECK;
 void lt_field_free(lt_field *field);
 
+/* Each makes zeros of the logs that lie more than `gap` below the greatest of their table or node,
+ * and returns whether there were any. A lack of memory shows in the arena. */
+bool lt_field_cut_tables(lt_field *field, double gap);
+bool lt_field_cut_nodes(lt_field *field, double gap);
+
+/* Logs like -1e30 often stand for zeros, and swallow whatever is added to them. This makes zeros of
+ * those, in tables and nodes, that lie below their greatest by more than `gap` and by more than all
+ * the rest could make up for. No sum changes, unless no weight is left. Returns whether any did. */
+bool lt_field_harden(lt_field *field, double gap);
+
 /* Each does nothing the second time, and linking includes listing. */
 latens_status lt_field_list(lt_field *field, latens_error *error) LATENS_MUST_CHECK;
 latens_status lt_field_link(lt_field *field, latens_error *error) LATENS_MUST_CHECK;

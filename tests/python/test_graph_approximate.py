@@ -96,6 +96,50 @@ def test_messages_are_exact_on_trees(seed, spread, zeros):
         assert_allclose(ours, theirs, atol=1e-9)
 
 
+@pytest.mark.parametrize("stand_in", [-1e9, -1e30, np.finfo(float).min])
+@pytest.mark.parametrize("method", METHODS)
+def test_huge_logs_are_taken_for_zeros(method, stand_in):
+    options = {"method": method, "max_iter": 40, "seed": 1, "memory": 1}
+    nodes = np.random.default_rng(0).normal(size=(3, 3, 3))
+    nodes[0, 0, 1:] = nodes[2, 1, 0] = -np.inf
+    table = np.array([[0, 0.5, -np.inf], [-np.inf, 1, 0], [0, 0, 0.3]])
+    grid = graph.grid(nodes, table, log=True)
+    pairs = [(grid, graph.grid(nodes.clip(stand_in), table.clip(stand_in), log=True))]
+    for seed in range(3):
+        zeros = tangle(seed, 8, zeros=0.12)
+        factors = [(scope, logs.clip(stand_in)) for scope, logs in zeros.log_factors]
+        sizes = [len(zeros.states(v)) for v in zeros.variables]
+        pairs.append((zeros, graph.Model(sizes, factors, log=True)))
+    for zeros, huge in pairs:
+        wanted, found = zeros.marginals(**options), huge.marginals(**options)
+        assert_allclose(flat(found), flat(wanted), atol=1e-12)
+        assert_allclose(found.log_z, wanted.log_z, atol=1e-12)
+        assert found.lower - 1e-9 <= zeros.log_z() <= found.upper + 1e-9
+
+
+@pytest.mark.parametrize("method", ["trw", "mean_field", "wmb"])
+def test_huge_logs_count_where_all_states_have_one(method):
+    edges = [[0, 1], [1, 2], [0, 2]]
+    nodes = [[0, -1e9], [-1e9, 0], [0, 0]]
+    model = graph.pairwise(nodes, edges, -1e9 * (1 - np.eye(2)), log=True)
+    found = model.log_z(method=method)
+    assert np.isfinite(found)
+    assert found.lower - 1e-5 <= model.log_z() <= found.upper + 1e-5
+
+
+@pytest.mark.parametrize("apart", [-np.inf, -100])
+def test_gibbs_warns_of_tiny_weights_that_trap_its_chains(apart):
+    # State 1 holds nearly all the weight, and is reached from the later ones only through state 0.
+    table, nodes = np.zeros((40, 40)), np.zeros((4, 40))
+    table[1, 2:] = table[2:, 1] = apart
+    nodes[:, :2] = -800, 6
+    edges = np.transpose(np.triu_indices(4, 1))
+    model = graph.pairwise(nodes, edges, table, log=True)
+    found = model.marginals(method="gibbs", seed=1, max_iter=300)
+    assert not found.converged
+    assert "tiny weights" in found.warning
+
+
 def check_bounds(model, evidence):
     truth = model.log_z(evidence)
     slack = 1e-9 * (1 + abs(truth)) if truth > -np.inf else 0

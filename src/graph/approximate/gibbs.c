@@ -21,6 +21,8 @@ enum {
     MOST_SWEEPS = 10000,
 };
 static const double warm_up_share = 0.2;
+/* No run is long enough to cross an entry whose log is this far below its table's greatest. */
+static const double barrier = 20;
 
 typedef struct watched_state {
     double spread;
@@ -38,6 +40,7 @@ typedef struct sampler {
     size_t done, kept, n_sweeps, n_warm_up;
     double warm_up_deadline;
     bool warm;
+    bool has_unvisited; /* no chain took some state that its node allows */
 
     watched_state watched[N_WATCHED];
     size_t n_watched, n_traced, trace_interval;
@@ -102,6 +105,8 @@ static void read_counts(sampler *job)
             frequency found = frequency_of(job, v, k, rest);
             if (probs)
                 probs[field->state_start[v] + k] = found.mean;
+            job->has_unvisited |=
+                job->warm && found.mean == 0 && field_node(field, v)[k] > -INFINITY;
             if (found.between > widest.spread)
                 widest = (watched_state){found.between, v, k};
             if (found.between > ratio * found.within)
@@ -243,6 +248,14 @@ static bool is_irreducible(const sampler *job)
     return lt_support_has_refuge(field);
 }
 
+/* Whether tiny weights cut the states apart as zeros would. It makes them zeros, so call it last. */
+static bool has_barriers(const sampler *job)
+{
+    lt_field *field = &job->estimate->field;
+    return (lt_field_cut_tables(field, barrier) && !is_irreducible(job)) ||
+           (lt_field_cut_nodes(field, barrier) && !is_irreducible(job));
+}
+
 static latens_status diagnose(sampler *job, latens_error *error)
 {
     latens_graph_outcome *outcome = job->estimate->outcome;
@@ -263,10 +276,13 @@ static latens_status diagnose(sampler *job, latens_error *error)
     if (!is_irreducible(job))
         outcome->warning = "the model's zeros may cut its states into parts that the chains cannot "
                            "move between, so the answer may be wrong however long they run";
+    else if (job->has_unvisited && has_barriers(job))
+        outcome->warning = "the chains never took some states, and the model's tiny weights may "
+                           "have kept them from the likeliest, so the answer may be wrong";
     else if (!(outcome->rhat < LT_GOOD_RHAT && outcome->ess >= LT_GOOD_ESS))
         outcome->warning = "the chains have not mixed; give them more sweeps or seconds";
     outcome->converged = !outcome->warning;
-    return status;
+    return !status && job->estimate->field.arena.failed ? lt_fail_memory(error) : status;
 }
 
 latens_status lt_gibbs(lt_estimate *estimate, latens_error *error)

@@ -7,6 +7,10 @@
 
 #include <string.h>
 
+/* Logs this far below their table's greatest are taken for zeros. Where that leaves no weight, only
+ * those are that would overflow in a sum. */
+static const double zero_gap = 1e7, overflow_gap = 1e290;
+
 typedef struct iteration {
     const lt_estimate *estimate;
     size_t done, most;
@@ -100,21 +104,42 @@ static latens_status estimate_with(lt_estimator *estimator, lt_graph_verb verb,
     return status;
 }
 
+static bool propagates(lt_estimator *estimator)
+{
+    return estimator == lt_propagate || estimator == lt_propagate_reweighted;
+}
+
+/* Sets `exact`, and does no more, if the exact engine should answer instead of propagation: without
+ * cycles that is one pass each way, which is what the engine does. */
+static latens_status attempt(lt_estimator *estimator, lt_graph_verb verb, lt_estimate estimate,
+                             double gap, bool *hardened, latens_error *error)
+{
+    const lt_graph_request *request = estimate.request;
+    latens_status status =
+        lt_field_build(request->graph, request->query.given, &estimate.field, error);
+    estimate.outcome->exact =
+        !status && propagates(estimator) && lt_field_is_forest(&estimate.field);
+    if (!status && !estimate.outcome->exact) {
+        *hardened = lt_field_harden(&estimate.field, gap);
+        status = estimate_with(estimator, verb, &estimate, error);
+    }
+    lt_field_free(&estimate.field);
+    return status;
+}
+
 static latens_status solve(lt_estimator *estimator, lt_graph_verb verb,
                            const lt_graph_request *request, latens_graph_outcome *outcome,
                            latens_error *error)
 {
-    lt_estimate estimate = {.request = request, .outcome = outcome};
-    latens_status status =
-        lt_field_build(request->graph, request->query.given, &estimate.field, error);
-    /* Without cycles, propagation is one pass each way, and that is what the exact engine does. */
-    bool propagates = estimator == lt_propagate || estimator == lt_propagate_reweighted;
-    outcome->exact = !status && propagates && lt_field_is_forest(&estimate.field);
-    if (!status && !outcome->exact)
-        status = estimate_with(estimator, verb, &estimate, error);
-    bool by_engine = propagates && outcome->exact;
-    lt_field_free(&estimate.field);
-    if (by_engine)
+    const lt_estimate estimate = {.request = request, .outcome = outcome};
+    const latens_graph_outcome blank = *outcome;
+    bool hardened = false;
+    latens_status status = attempt(estimator, verb, estimate, zero_gap, &hardened, error);
+    if (hardened && status == LATENS_IMPOSSIBLE) {
+        *outcome = blank;
+        status = attempt(estimator, verb, estimate, overflow_gap, &hardened, error);
+    }
+    if (propagates(estimator) && outcome->exact)
         return lt_graph_exact_method.solvers[verb](request, outcome, error);
     if (status != LATENS_IMPOSSIBLE || verb != LT_GRAPH_LOG_Z)
         return status;
