@@ -319,3 +319,13 @@ def test_bad_numbers_are_refused(initial, observe, message):
     model = ssm.Model(f"param s = 1\ninitial {{ {initial} }}\nstep {{ }}\nobserve {{ {observe} }}")
     with pytest.raises(latens.InputError, match=f"(?i){message}"):
         model.loglik({"y": [1.0]})
+
+
+def test_a_state_that_overflows_is_named():
+    model = ssm.Model("""initial { x ~ normal(0, 1) }
+                         step    { x ~ normal(3 * x, 1) }
+                         observe { y ~ normal(x, 1) }""")
+    data = {"y": [0] + [None] * 800}
+    for run in (model.filter, model.smooth, lambda _: model.forecast({"y": [0]}, steps=400)):
+        with pytest.raises(latens.InputError, match='state "x" has overflowed'):
+            run(data)

@@ -69,14 +69,16 @@ typedef struct lt_normal_writer {
     size_t width;
     size_t *places;    /* of each value, counting from the first of the history */
     double *quantiles; /* of the standard normal */
+    const lt_lang_state *states;
+    size_t n_states; /* the first values */
 } lt_normal_writer;
 
 latens_status lt_normal_writer_init(lt_normal_writer *writer, const latens_ssm *model,
                                     const latens_ssm_summary *summary, lt_arena *arena,
                                     latens_error *error) LATENS_MUST_CHECK;
-/* `means` and `sds` are by place. */
-void lt_normal_write(const lt_normal_writer *writer, size_t row, const double *means,
-                     const double *sds);
+/* `means` and `sds` are by place. Fails if a state's have overflowed. */
+latens_status lt_normal_write(const lt_normal_writer *writer, size_t row, const double *means,
+                              const double *sds, latens_error *error) LATENS_MUST_CHECK;
 
 latens_status lt_kalman_filter(lt_kalman *kalman, const lt_rows *rows, latens_ssm_filtered *result,
                                latens_error *error) LATENS_MUST_CHECK;

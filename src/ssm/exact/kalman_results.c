@@ -13,9 +13,12 @@ latens_status lt_normal_writer_init(lt_normal_writer *writer, const latens_ssm *
     size_t width = model->description.n_values;
     lt_summariser checked;
     latens_status status = lt_summariser_init(&checked, summary, 1, 1, arena, error);
-    *writer = (lt_normal_writer){checked.summary, width,
+    *writer = (lt_normal_writer){checked.summary,
+                                 width,
                                  LT_NEW(arena, size_t, width + declared->n_columns),
-                                 LT_NEW(arena, double, summary->n_probs)};
+                                 LT_NEW(arena, double, summary->n_probs),
+                                 declared->states,
+                                 width - declared->n_reports};
     if (status || arena->failed)
         return status ? status : lt_fail_memory(error);
     for (size_t v = 0; v < width; v++)
@@ -29,13 +32,17 @@ latens_status lt_normal_writer_init(lt_normal_writer *writer, const latens_ssm *
     return LATENS_OK;
 }
 
-void lt_normal_write(const lt_normal_writer *writer, size_t row, const double *means,
-                     const double *sds)
+latens_status lt_normal_write(const lt_normal_writer *writer, size_t row, const double *means,
+                              const double *sds, latens_error *error)
 {
     const latens_ssm_summary *summary = &writer->summary;
     size_t width = writer->width;
     for (size_t v = 0; v < width; v++) {
         double mean = means[writer->places[v]], sd = isnan(mean) ? NAN : sds[writer->places[v]];
+        if (v < writer->n_states && !isfinite(mean + sd))
+            return lt_fail(error, LATENS_INPUT,
+                           "the mean or the variance of state \"%s\" has overflowed",
+                           writer->states[v].name);
         if (summary->mean)
             summary->mean[row * width + v] = mean;
         if (summary->sd)
@@ -44,6 +51,7 @@ void lt_normal_write(const lt_normal_writer *writer, size_t row, const double *m
             summary->quantiles[(row * summary->n_probs + j) * width + v] =
                 sd == 0 ? mean : mean + sd * writer->quantiles[j];
     }
+    return LATENS_OK;
 }
 
 struct recorder {
@@ -69,7 +77,6 @@ static void write_covariance(const struct recorder *recorder, double *cov)
 
 static latens_status record_filtered(void *context, size_t row, latens_error *error)
 {
-    (void)error;
     const struct recorder *recorder = context;
     const lt_kalman *kalman = recorder->kalman;
     const lt_system *system = &kalman->system;
@@ -78,7 +85,6 @@ static latens_status record_filtered(void *context, size_t row, latens_error *er
         LT_KERNELS(lt_panel_kernels)
             ->norms(lt_kalman_factor(kalman), system->n_outputs - system->n_observed,
                     system->n_history, recorder->sds);
-    lt_normal_write(&recorder->writer, row, kalman->mean + system->n_observed, recorder->sds);
     if (result->summary.times)
         result->summary.times[row] = system->course.clock.time;
     if (result->increments)
@@ -86,7 +92,8 @@ static latens_status record_filtered(void *context, size_t row, latens_error *er
     if (result->cov)
         write_covariance(recorder,
                          result->cov + row * recorder->writer.width * recorder->writer.width);
-    return LATENS_OK;
+    return lt_normal_write(&recorder->writer, row, kalman->mean + system->n_observed, recorder->sds,
+                           error);
 }
 
 latens_status lt_kalman_filter(lt_kalman *kalman, const lt_rows *rows, latens_ssm_filtered *result,
@@ -117,7 +124,6 @@ bool lt_kalman_can_forecast(const latens_ssm *model)
  * the array, but the reduction began by measuring its whole row. */
 static latens_status record_forecast(void *context, size_t row, latens_error *error)
 {
-    (void)error;
     const struct recorder *recorder = context;
     const lt_kalman *kalman = recorder->kalman;
     const lt_system *system = &kalman->system;
@@ -126,8 +132,7 @@ static latens_status record_forecast(void *context, size_t row, latens_error *er
                 recorder->sds + system->n_observed);
     for (size_t i = 0; i < system->n_observed; i++)
         recorder->sds[i] = sqrt(kalman->squares[i]);
-    lt_normal_write(&recorder->writer, row, kalman->mean, recorder->sds);
-    return LATENS_OK;
+    return lt_normal_write(&recorder->writer, row, kalman->mean, recorder->sds, error);
 }
 
 static void add_columns(lt_normal_writer *writer, const lt_kalman *kalman)

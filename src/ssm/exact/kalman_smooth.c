@@ -125,8 +125,8 @@ static latens_status summarise(struct smoother *smoother, latens_error *error)
                                        .slopes = {factors, height},
                                        .n_rows = height,
                                        .n_before = n});
-        lt_normal_write(&smoother->writer, row, mean, sds);
-        if (row % ROWS_BETWEEN_CHECKS == 0)
+        status = lt_normal_write(&smoother->writer, row, mean, sds, error);
+        if (!status && row % ROWS_BETWEEN_CHECKS == 0)
             status = lt_check_cancel(error);
     }
     return status;
