@@ -181,6 +181,35 @@ static bool cap_strength(search *s)
     return capped || !linear;
 }
 
+/* An outcome that was never seen has its best prior at 0, which would rule it out for good. It gets
+ * its share of the pooled posterior instead. Returns whether only one kind of thing was seen, so
+ * that the groups cannot differ. */
+static bool allow_unseen(search *s)
+{
+    const latens_prior *prior = s->groups.prior;
+    if (prior->pair->core == &lt_linear_core || s->maxima)
+        return false;
+    size_t n_seen = 0;
+    double strength = 0, most = 0;
+    for (size_t k = 0; k < s->n; k++) {
+        n_seen += s->groups.pooled[k] > 0;
+        strength += s->state[k], most += s->whole[k];
+    }
+    for (size_t k = 0; k < s->n; k++) {
+        if (n_seen < 2 || s->groups.pooled[k] == 0)
+            s->state[k] = s->whole[k] * (n_seen < 2 ? 1 : strength / most);
+    }
+    return n_seen < 2;
+}
+
+static bool has_vanished(const search *s)
+{
+    double strength = 0;
+    for (size_t k = 0; k < s->n; k++)
+        strength += s->state[k];
+    return s->groups.prior->pair->core == &lt_count_core && strength < 1e-3;
+}
+
 static int by_largest(const void *a, const void *b)
 {
     const double first = ((const double *)a)[1], second = ((const double *)b)[1];
@@ -241,7 +270,8 @@ latens_status lt_fit_prior(const lt_grouped *groups, lt_empirical *fit, lt_arena
         return status;
     set_state(&s, optimizer->x);
     fit->state = s.state;
-    fit->capped = cap_strength(&s);
+    fit->capped = allow_unseen(&s) || cap_strength(&s);
+    fit->vanished = has_vanished(&s);
     fit->converged = lt_lbfgs_converged(optimizer->stop) || optimizer->gradient_norm < 1e-4;
     return LATENS_OK;
 }

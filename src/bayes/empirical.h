@@ -15,6 +15,7 @@ typedef struct lt_empirical {
     bool converged;
     /* The search ran towards a prior that is certain, and was held to the strength of the data. */
     bool capped;
+    bool vanished; /* it ran towards a prior of no strength */
 } lt_empirical;
 
 latens_status lt_fit_prior(const lt_grouped *groups, lt_empirical *fit, lt_arena *arena,

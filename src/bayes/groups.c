@@ -22,6 +22,9 @@ static latens_status choose_prior(grouping *g, const lt_grouped *grouped, bool e
     else if (fit.capped)
         g->result.warning = "in some respect the groups differ no more than chance would have it, "
                             "so the shared prior is held to the strength of all the data";
+    else if (fit.vanished)
+        g->result.warning = "each group has only one outcome, so the shared prior has no strength "
+                            "and the intervals are too narrow; give a prior instead";
     return status ? status : lt_prior_with_state(grouped->prior, fit.state, &g->prior, error);
 }
 
@@ -66,6 +69,8 @@ latens_status latens_bayes_groups(const latens_prior *prior, const latens_bayes_
     lt_arena scratch = {0};
     lt_rows rows;
     latens_status status = lt_rows_open(&rows, prior, data, NULL, &scratch, error);
+    const latens_prior named = status ? *prior : lt_named_after(prior, data, &scratch);
+    rows.prior = &named;
     if (!status)
         status = infer(g, &rows, empirical, &scratch, error);
     lt_arena_free(&scratch);

@@ -256,8 +256,8 @@ static latens_status check_job(const job *j, size_t *longest, latens_error *erro
         const double sweeps = any ? 1 : fmax((double)changes - 1, 0);
         *longest = lt_max(*longest, n);
         if (!any && changes && changes >= n)
-            return lt_fail(error, LATENS_INPUT, "changes is %zu, but a series has only %zu rows",
-                           changes, n);
+            return lt_fail(error, LATENS_INPUT, "changes is %zu, but a series has only %zu row%s",
+                           changes, n, n == 1 ? "" : "s");
         if ((double)n * sqrt(sweeps) > LATENS_MAX_CHANGEPOINT_ROWS || n > INT32_MAX)
             return lt_fail(error, LATENS_LIMIT,
                            "a series has %zu rows, but the limit for the exact posterior is %.0f; "

@@ -71,6 +71,23 @@ static latens_status add_matched(lt_rows *rows, lt_row_input input, const latens
     return status;
 }
 
+latens_prior lt_named_after(const latens_prior *prior, const latens_bayes_data *data,
+                            lt_arena *arena)
+{
+    const bool regression = prior->pair->id == LT_LINEAR_REGRESSION;
+    const latens_column *columns = regression ? data->covariates : data->table.columns;
+    const size_t count = regression ? data->n_covariates : data->table.n_columns;
+    const char **names = prior->spec.names || count < 2 ? NULL : LT_NEW(arena, const char *, count);
+    latens_prior named = *prior;
+    for (size_t i = 0; names && i < count; i++) {
+        if (!(names[i] = columns[i].name))
+            return named;
+    }
+    if (names)
+        named.spec.names = names, named.spec.n_names = count;
+    return named;
+}
+
 static latens_status add_inputs(lt_rows *rows, const latens_bayes_data *data, lt_arena *arena,
                                 latens_error *error)
 {

@@ -26,6 +26,11 @@ typedef struct lt_rows {
 latens_status lt_rows_open(lt_rows *rows, const latens_prior *prior, const latens_bayes_data *data,
                            const char *job, lt_arena *arena, latens_error *error) LATENS_MUST_CHECK;
 
+/* A view of the prior, to make a posterior from. If it has read several columns by position, the
+ * view has their names, so that later data is matched to them by name. */
+latens_prior lt_named_after(const latens_prior *prior, const latens_bayes_data *data,
+                            lt_arena *arena);
+
 /* Room for `capacity` rows, at most LT_BLOCK_ROWS. The weights follow the features. */
 lt_block lt_block_new(const latens_prior *prior, size_t capacity, lt_arena *arena);
 

@@ -49,8 +49,10 @@ latens_status latens_statistics_from_rows(const latens_prior *prior, const laten
     lt_arena arena = {0};
     double *values;
     latens_status status = pool_rows(prior, data, &values, &arena, error);
-    if (!status)
-        status = new_statistics(prior, values, statistics, error);
+    if (!status) {
+        const latens_prior named = lt_named_after(prior, data, &arena);
+        status = new_statistics(&named, values, statistics, error);
+    }
     lt_arena_free(&arena);
     return status;
 }
@@ -137,7 +139,12 @@ latens_status latens_bayes_absorb(const latens_prior *prior, const latens_statis
                                   latens_error *error)
 {
     latens_status status = check_alike(prior, statistics->like, error);
-    return status ? status : lt_absorb(prior, statistics->values, posterior, log_evidence, error);
+    latens_prior named = *prior;
+    if (!named.spec.names) {
+        named.spec.names = statistics->like->spec.names;
+        named.spec.n_names = statistics->like->spec.n_names;
+    }
+    return status ? status : lt_absorb(&named, statistics->values, posterior, log_evidence, error);
 }
 
 latens_status latens_bayes_update(const latens_prior *prior, const latens_bayes_data *data,
@@ -148,8 +155,10 @@ latens_status latens_bayes_update(const latens_prior *prior, const latens_bayes_
     lt_arena arena = lt_arena_over(buffer, sizeof buffer);
     double *values;
     latens_status status = pool_rows(prior, data, &values, &arena, error);
-    if (!status)
-        status = lt_absorb(prior, values, posterior, log_evidence, error);
+    if (!status) {
+        const latens_prior named = lt_named_after(prior, data, &arena);
+        status = lt_absorb(&named, values, posterior, log_evidence, error);
+    }
     lt_arena_free(&arena);
     return status;
 }

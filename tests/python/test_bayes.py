@@ -512,3 +512,46 @@ def test_threads_change_no_bits():
 def test_mistakes_are_named(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_labelled_totals_and_parameters_go_by_their_labels():
+    counts = pd.Series(list("bbba")).value_counts()
+    letters = bayes.DirichletCategorical([1, 1], symbols="ab")
+    assert letters.update(counts=counts) == letters.update(list("bbba"))
+    assert letters.update(counts={"b": 3, "a": 1}) == letters.update(list("bbba"))
+    assert list(bayes.DirichletCategorical(counts, symbols="ab").alpha) == [1, 3]
+    digits = bayes.DirichletCategorical([1, 1])
+    assert list(digits.update(counts=pd.Series([1, 1, 0]).value_counts()).alpha) == [2, 3]
+    with pytest.raises(InputError, match="is labelled"):
+        letters.update(counts={"b": 3, "c": 1})
+    frame = pd.DataFrame(X, columns=["y", "x"])
+    joint = bayes.NormalInverseWishart([0, 0], 1, 4, 1, columns=["x", "y"])
+    after = joint.update(n=5, mean=frame.mean(), cov=frame.cov())
+    np.testing.assert_allclose(after.scale, joint.update(frame).scale)
+    assert bayes.NormalInverseWishart(frame.mean(), 1, 4, frame.cov()).columns == ("y", "x")
+    line = bayes.LinearRegression({"z": 2, "const": 0, "x": 1}, 1, 1, 1, covariates=["x", "z"])
+    assert list(line.mean) == [0, 1, 2]
+
+
+def test_a_posterior_remembers_the_columns_that_made_it():
+    frame = pd.DataFrame(X, columns=["x", "z"]).assign(y=TRIALS, id=list("aabbb"))
+    line, roles = bayes.LinearRegression([0, 0, 0], 1, 1, 1), {"covariates": ["x", "z"]}
+    after = line.update(frame, column="y", **roles)
+    swapped = after.log_predictive(frame, column="y", covariates=["z", "x"])
+    np.testing.assert_allclose(swapped, after.log_predictive(TRIALS, covariates=X))
+    assert bayes.groups(frame, line, by="id", column="y", **roles)["a"].covariates == ("x", "z")
+    joint = bayes.NormalInverseWishart([0, 0], 1, 4, 1).update(frame[["x", "z"]])
+    np.testing.assert_allclose(joint.update(frame[["z", "x"]]).mean, joint.update(X).mean)
+
+
+def test_empirical_bayes_rules_out_nothing_for_being_unseen():
+    table = {"id": list("aabbcc"), "y": [0] * 6}
+    for prior in (bayes.GammaPoisson(1, 1), bayes.BetaBernoulli(1, 1)):
+        found = bayes.groups(table, prior, by="id", empirical=True)
+        assert found.prior == prior.update(table["y"])
+        assert "no more than chance" in found.warning
+    pure = bayes.groups(table | {"y": [0, 0, 1, 1, 0, 0]}, prior, by="id", empirical=True)
+    assert "only one outcome" in pure.warning
+    three = bayes.DirichletCategorical([1, 1, 1])
+    found = bayes.groups(table | {"y": [0, 0, 1, 1, 0, 1]}, three, by="id", empirical=True)
+    assert found.prior.mean[2] > 0.05

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from latens._arrays import Floats, read_only
-from latens._columns import as_names, is_pandas, spell
+from latens._columns import as_names, in_order, is_labelled, is_pandas, spell
 from latens._errors import InputError
 from latens._native import bayes as native
 from latens._native import core
@@ -77,6 +77,25 @@ def _restore_statistics(prior: "Prior", values: Floats) -> Statistics:
     return Statistics(prior, native.restore(prior._handle, values))
 
 
+def _labels(value: Any) -> Names | None:
+    """Spell the labels of a dict, Series or DataFrame; None where they only count its rows."""
+    labels = tuple(map(spell, value if isinstance(value, Mapping) else value.index))
+    return None if labels == tuple(map(str, range(len(labels)))) else labels
+
+
+def _by_labels(
+    values: Mapping[str, Any], names: Names | None, intercept: bool
+) -> list[tuple[str, Any]]:
+    """Put labelled vectors and matrices in the order of the names. Any other is the intercept."""
+    ordered = dict(values)
+    for key, value in values.items():
+        if names and is_labelled(value):
+            others = [label for label in _labels(value) or () if label not in names]
+            axis = (*(others or ["intercept"])[:intercept], *names)
+            ordered[key] = in_order(value, [axis] * getattr(value, "ndim", 1), key)
+    return list(ordered.items())
+
+
 class Prior:
     """A distribution over a model's unknowns, before or after data. It is immutable.
 
@@ -98,7 +117,11 @@ class Prior:
 
     def _create(self, names: Iterable[object] | None = None, /, **parameters: object) -> None:
         spelled = as_names(names, self._names_are or "names")
-        self._adopt(native.create(self.family, list(parameters.items()), spelled))
+        intercept = bool(parameters.get("intercept"))
+        labels = next((_labels(value) for value in parameters.values() if is_labelled(value)), None)
+        if spelled is None and labels and self._names_are:
+            spelled = labels[intercept:] or None
+        self._adopt(native.create(self.family, _by_labels(parameters, spelled, intercept), spelled))
 
     def _adopt(self, handle: "native.Handle") -> Self:
         _, parameters, names = native.describe(handle)
@@ -207,12 +230,18 @@ class Prior:
         covariates = self._names if self._names_are == "covariates" else None
         return observe(data, roles, covariates, lengths, by)
 
+    def _totals(self, totals: Mapping[str, Any]) -> list[tuple[str, Any]]:
+        names = self._names
+        if names is None and self.family == "dirichlet_categorical":
+            names = tuple(map(str, range(len(self._layout.components))))
+        return _by_labels(totals, names, bool(vars(self).get("intercept")))
+
     def statistics(self, data: Data = None, **roles_or_totals: Any) -> Statistics:
         """Reduce rows, or without data the pair's totals, to statistics that can be added up."""
         if isinstance(data, Statistics) and not roles_or_totals:
             return data
         if data is None:
-            handle = native.from_totals(self._handle, list(roles_or_totals.items()))
+            handle = native.from_totals(self._handle, self._totals(roles_or_totals))
         else:
             roles: Any = roles_or_totals
             handle = native.from_rows(self._handle, self._observe(data, roles))
