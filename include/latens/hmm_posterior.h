@@ -41,8 +41,8 @@ typedef struct latens_hmm_draws {
     const char *warning; /* or NULL */
 } latens_hmm_draws;
 
-/* Blocked Gibbs sampling, with every chain starting from `model`. Unless some zeros are kept,
- * each draw's states are numbered so as to be nearest to those of `model`. */
+/* Blocked Gibbs sampling, one chain starting from `model` and the others around it. Unless some
+ * zeros are kept, each draw's states are numbered so as to be nearest to those of `model`. */
 LATENS_CALL latens_hmm_posterior(const latens_hmm *model, const latens_table *data,
                                  const latens_hmm_posterior_options *options,
                                  latens_hmm_draws **draws, latens_error *error);

@@ -64,6 +64,48 @@ def test_labels_are_aligned_and_zeros_stay():
         hmm.posterior(start, [3], prior=bayes.BetaBernoulli(1, 1))
 
 
+def test_chains_start_wider_than_the_posterior_and_then_agree():
+    model = hmm.Model([0.5, 0.5], STICKY, hmm.Normal([0, 5], [1, 1]))
+    y = model.sample(2000, seed=1).observations
+    close = model.replace(emission=hmm.Normal([0, 1], [1, 1]))
+    slow = close.sample(2000, seed=1).observations
+    first = hmm.posterior(close, slow, chains=30, draws=1, warmup=0, seed=1).draws["mean"]
+    settled = hmm.posterior(close, slow, chains=1, draws=200, warmup=0, seed=1).draws["mean"]
+    assert first[..., 0].std() > 2 * settled[..., 0].std()
+    assert hmm.posterior(model, y, draws=100, warmup=10, seed=1).summary().rhat.max() < 1.05
+
+
+def test_an_empty_state_does_not_take_the_label_of_a_full_one():
+    y = np.repeat([0, 9], 30) + np.random.default_rng(1).normal(size=60)
+    start = hmm.Model(np.ones(3) / 3, np.ones((3, 3)) / 3, hmm.Normal([0, 9, 99], [1, 1, 1]))
+    vague = bayes.NormalInverseGamma(0, 1e-6, 2, 2)
+    means = hmm.posterior(start, y, prior=vague, draws=200, seed=1).draws["mean"]
+    np.testing.assert_allclose(
+        np.quantile(means[..., :2], [0.02, 0.98], (0, 1)), [[0, 9]] * 2, 0, 1
+    )
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"initial": "stationary"}, "a stationary start"),
+        ({"transition": [STICKY, STICKY]}, "higher order"),
+        ({"transition": hmm.Sparse([0, 1], [1, 0], [1, 1])}, "sparse transitions"),
+        ({"transition": [[0, 1], [1, 0]], "dwell": hmm.Poisson([2, 3])}, "dwell times"),
+        ({"transition_covariates": "x", "transition_coefficients": [STICKY]}, "covariates"),
+        ({"emission": {"y": hmm.Normal([0, 1], [1, 1], ar=[[0.5], [0.5]])}}, "lags"),
+        ({"emission": {"y": hmm.Bernoulli([0.2, 0.8])}}, "a categorical of two symbols"),
+    ],
+)
+def test_what_is_not_conjugate_is_refused_by_name(changes, message):
+    model = hmm.Model([0.5, 0.5], STICKY, {"y": hmm.Poisson([1, 2])}).replace(**changes)
+    data = {"y": [0, 1, 1, 0, 1], "x": [1, 2, 3, 4, 5]}
+    with pytest.raises(InputError, match=message):
+        hmm.posterior(model, data)
+    with pytest.raises(InputError, match=message):
+        hmm.fit(data, start=model, prior="default")
+
+
 def test_the_mode_is_a_peak_of_prior_times_likelihood():
     start = hmm.Model([0.5, 0.5], STICKY, hmm.Poisson([2, 8]))
     y = start.sample(60, seed=1).observations

@@ -38,8 +38,10 @@ size_t lt_hmm_parameter_size(const latens_parameter *parameter);
 latens_status lt_hmm_from_numbers(const lt_hmm_conjugate *c, const double *numbers,
                                   latens_hmm **model, latens_error *error) LATENS_MUST_CHECK;
 
-/* Replaces the numbers by a draw from their posterior given a path. */
-latens_status lt_hmm_renew(const lt_hmm_conjugate *c, const int32_t *path, lt_stream stream,
-                           double *numbers, latens_error *error) LATENS_MUST_CHECK;
+/* Replaces the numbers by a draw from their posterior given a path. Unless `worth` is NULL, a row
+ * in state k counts as worth[k] rows. */
+latens_status lt_hmm_renew(const lt_hmm_conjugate *c, const int32_t *path, const double *worth,
+                           lt_stream stream, double *numbers,
+                           latens_error *error) LATENS_MUST_CHECK;
 
 #endif

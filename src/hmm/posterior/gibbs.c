@@ -5,7 +5,15 @@
 #include "run/diagnostics.h"
 #include "run/driver.h"
 
+#include <math.h>
 #include <string.h>
+
+/* All chains but the first start from a draw that trusts only so many rows of each state. That is
+ * wider than the posterior, as R-hat needs, but seldom leaves the model's mode for a poor one. */
+static const double starting_rows = 20;
+/* A state with fewer rows than this is drawn largely from the prior, which may put it anywhere. Its
+ * distances count for less, so that it does not take the label of a state that is well known. */
+static const double known_rows = 20;
 
 typedef struct sampling {
     latens_hmm_draws result;
@@ -20,7 +28,8 @@ typedef struct chain {
     const sampling *job;
     lt_stream stream;
     size_t sweeps;
-    double *numbers, *kept, *distances;
+    bool disperses; /* its first sweep, which is not kept, is still to come */
+    double *numbers, *kept, *distances, *by_state;
     int32_t *path;
     size_t *order;
 } chain;
@@ -44,14 +53,26 @@ static double distance(const lt_hmm_conjugate *c, const double *numbers, size_t 
     return sum;
 }
 
+static double *count_rows(const lt_hmm_conjugate *c, const chain *ch)
+{
+    memset(ch->by_state, 0, c->n_states * sizeof *ch->by_state);
+    for (size_t t = 0; t < c->data->n_rows; t++)
+        ch->by_state[ch->path[t]]++;
+    return ch->by_state;
+}
+
 /* Swaps two states for as long as that brings the draw nearer to the starting model. */
 static void align(const lt_hmm_conjugate *c, chain *ch)
 {
     const size_t n = c->n_states;
     const double *d = ch->distances;
     size_t *order = ch->order;
-    for (size_t i = 0; i < n * n; i++)
-        ch->distances[i] = distance(c, ch->numbers, i / n, i % n);
+    const double *rows = count_rows(c, ch);
+    for (size_t i = 0; i < n * n; i++) {
+        const double weight =
+            (double)c->data->n_rows < known_rows ? 1 : fmin(rows[i / n], known_rows);
+        ch->distances[i] = weight > 0 ? weight * distance(c, ch->numbers, i / n, i % n) : 0;
+    }
     for (bool swapped = true; swapped;) {
         swapped = false;
         for (size_t i = 0; i < n * n; i++) {
@@ -84,12 +105,20 @@ static void keep(const lt_hmm_conjugate *c, chain *ch)
     ch->kept += c->n_numbers;
 }
 
+static const double *discount_rows(const lt_hmm_conjugate *c, const chain *ch)
+{
+    double *worth = count_rows(c, ch);
+    for (size_t k = 0; k < c->n_states; k++)
+        worth[k] = starting_rows / fmax(worth[k], starting_rows);
+    return worth;
+}
+
 static latens_status sweep(void *state, latens_progress *progress, bool *finished,
                            latens_error *error)
 {
     chain *ch = state;
     const lt_hmm_conjugate *c = &ch->job->conjugate;
-    const lt_stream stream = lt_substream(ch->stream, ch->sweeps);
+    const lt_stream stream = lt_substream(ch->stream, ch->disperses ? UINT32_MAX : ch->sweeps);
     const uint64_t seed = lt_random_next(&(lt_random){.stream = lt_substream(stream, 0)});
     latens_hmm *model = NULL;
     latens_status status = lt_hmm_from_numbers(c, ch->numbers, &model, error);
@@ -97,9 +126,11 @@ static latens_status sweep(void *state, latens_progress *progress, bool *finishe
         status = latens_hmm_sample_paths(model, c->data, 1, seed, ch->path, error);
     latens_hmm_destroy(model);
     if (!status)
-        status = lt_hmm_renew(c, ch->path, stream, ch->numbers, error);
-    if (!status && ++ch->sweeps > ch->job->options.warmup)
+        status = lt_hmm_renew(c, ch->path, ch->disperses ? discount_rows(c, ch) : NULL, stream,
+                              ch->numbers, error);
+    if (!status && !ch->disperses && ++ch->sweeps > ch->job->options.warmup)
         keep(c, ch);
+    ch->disperses = false;
     progress->done = ch->sweeps, progress->total = ch->job->options.warmup + ch->job->options.draws;
     *finished = progress->done == progress->total;
     return status;
@@ -113,9 +144,11 @@ static latens_status run_chain(void *context, size_t index, size_t worker, laten
     lt_arena arena = {0};
     chain ch = {.job = job,
                 .stream = lt_substream(lt_stream_from_seed(job->options.seed), index),
+                .disperses = index > 0,
                 .kept = job->values + index * job->options.draws * c->n_numbers};
     ch.numbers = lt_arena_copy(&arena, c->start, c->n_numbers, sizeof(double));
     ch.distances = LT_NEW(&arena, double, c->n_states * c->n_states);
+    ch.by_state = LT_NEW(&arena, double, c->n_states);
     ch.path = LT_NEW(&arena, int32_t, c->data->n_rows);
     ch.order = LT_NEW(&arena, size_t, c->n_states);
     latens_status status =

@@ -38,8 +38,13 @@ static latens_status check_model(const latens_hmm_spec *spec, const latens_hmm_p
                                                : NULL;
     for (const latens_emission *e = spec->emissions; e < spec->emissions + spec->n_emissions; e++) {
         if (!match_of(e))
-            return lt_fail(error, LATENS_INPUT, "there is no conjugate prior for %s emissions",
-                           e->family);
+            return lt_fail(error, LATENS_INPUT,
+                           "priors go with categorical, poisson, normal and multi_normal "
+                           "emissions, not %s ones%s",
+                           e->family,
+                           strcmp(e->family, "bernoulli")
+                               ? ""
+                               : "; a categorical of two symbols is the same model");
         if (e->lags || e->n_covariates)
             lacking = "emissions with lags or covariates";
     }

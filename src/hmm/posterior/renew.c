@@ -39,14 +39,14 @@ static void renew_probabilities(size_t n, const double *alpha, lt_draws *draws, 
 }
 
 static void renew_chain(const lt_hmm_conjugate *c, const int32_t *path, lt_draws *draws,
-                        double *alpha, double *numbers)
+                        const double *worth, double *alpha, double *numbers)
 {
     const size_t n = c->n_states, n_sequences = c->data->lengths ? c->data->n_sequences : 1;
     memcpy(alpha, c->alpha, (n + n * n) * sizeof *alpha);
     for (size_t s = 0, first = 0, length; s < n_sequences; s++, first += length) {
         length = c->data->lengths ? c->data->lengths[s] : c->data->n_rows;
         for (size_t t = first, from = 0; t < first + length; t++) {
-            alpha[from * n + (size_t)path[t]]++;
+            alpha[from * n + (size_t)path[t]] += worth && from ? worth[from - 1] : 1;
             from = (size_t)path[t] + 1;
         }
     }
@@ -55,7 +55,8 @@ static void renew_chain(const lt_hmm_conjugate *c, const int32_t *path, lt_draws
 }
 
 static latens_status gather(const lt_hmm_conjugate *c, const lt_hmm_pair *pair, const int32_t *path,
-                            lt_summarizer *summarizer, double *statistics, latens_error *error)
+                            const double *worth, lt_summarizer *summarizer, double *statistics,
+                            latens_error *error)
 {
     lt_block *block = &summarizer->block;
     const size_t n = c->n_states, n_rows = c->data->n_rows;
@@ -65,8 +66,9 @@ static latens_status gather(const lt_hmm_conjugate *c, const lt_hmm_pair *pair, 
                 &pair->rows, first, lt_min(LT_BLOCK_ROWS, n_rows - first), block, error);
             if (status)
                 return status;
+            const double weight = worth ? worth[k] : 1;
             for (size_t i = 0; i < block->n; i++)
-                block->weights[i] *= path[first + i] == (int32_t)k;
+                block->weights[i] *= path[first + i] == (int32_t)k ? weight : 0;
             lt_summarize_block(pair->prior, summarizer,
                                statistics + k * lt_statistics_size(pair->prior));
         }
@@ -75,8 +77,8 @@ static latens_status gather(const lt_hmm_conjugate *c, const lt_hmm_pair *pair, 
 }
 
 static latens_status renew_pair(const lt_hmm_conjugate *c, const lt_hmm_pair *pair,
-                                const int32_t *path, lt_draws *draws, double *numbers,
-                                lt_arena *arena, latens_error *error)
+                                const int32_t *path, const double *worth, lt_draws *draws,
+                                double *numbers, lt_arena *arena, latens_error *error)
 {
     const latens_prior *prior = pair->prior;
     const size_t size = lt_statistics_size(prior), n_components = prior->layout.n_components;
@@ -84,8 +86,9 @@ static latens_status renew_pair(const lt_hmm_conjugate *c, const lt_hmm_pair *pa
     double *statistics = LT_ZEROED(arena, double, c->n_states *size);
     double *after = LT_NEW(arena, double, prior->n_state);
     double *unknowns = LT_NEW(arena, double, n_components + prior->n_draw_work);
-    latens_status status = arena->failed ? lt_fail_memory(error)
-                                         : gather(c, pair, path, &summarizer, statistics, error);
+    latens_status status = arena->failed
+                               ? lt_fail_memory(error)
+                               : gather(c, pair, path, worth, &summarizer, statistics, error);
     for (size_t k = 0; k < c->n_states && !status; k++) {
         lt_state_after(prior, statistics + k * size, after, summarizer.work);
         if (prior->layout.categorical) {
@@ -105,8 +108,8 @@ static latens_status renew_pair(const lt_hmm_conjugate *c, const lt_hmm_pair *pa
     return status;
 }
 
-latens_status lt_hmm_renew(const lt_hmm_conjugate *c, const int32_t *path, lt_stream stream,
-                           double *numbers, latens_error *error)
+latens_status lt_hmm_renew(const lt_hmm_conjugate *c, const int32_t *path, const double *worth,
+                           lt_stream stream, double *numbers, latens_error *error)
 {
     _Alignas(LT_ALIGNMENT) char buffer[32768];
     lt_arena arena = lt_arena_over(buffer, sizeof buffer);
@@ -114,9 +117,9 @@ latens_status lt_hmm_renew(const lt_hmm_conjugate *c, const int32_t *path, lt_st
     double *alpha = LT_NEW(&arena, double, c->n_states *(c->n_states + 1));
     latens_status status = alpha ? LATENS_OK : lt_fail_memory(error);
     if (!status)
-        renew_chain(c, path, draws, alpha, numbers);
+        renew_chain(c, path, draws, worth, alpha, numbers);
     for (size_t i = 0; i < c->n_pairs && !status; i++)
-        status = renew_pair(c, &c->pairs[i], path, draws, numbers, &arena, error);
+        status = renew_pair(c, &c->pairs[i], path, worth, draws, numbers, &arena, error);
     lt_arena_free(&arena);
     return status;
 }
