@@ -5,7 +5,6 @@
 #include "tables/values.h"
 
 #include <string.h>
-#include <strings.h>
 
 bool cli_store_reserve(cli_store *store, size_t n_rows)
 {
@@ -20,22 +19,6 @@ void cli_store_free(cli_store *store)
     cli_labels_free(&store->labels);
 }
 
-static bool names_a_key(const char *name)
-{
-    static const char *const keys[] = {
-        "",     "id",    "index",   "row",      "t",       "time",      "timestamp", "datetime",
-        "date", "day",   "week",    "month",    "quarter", "year",      "period",    "position",
-        "pos",  "chrom", "subject", "sequence", "series",  "Unnamed: 0"};
-    for (size_t i = 0; i < LT_COUNT(keys); i++) {
-        if (!strcasecmp(name, keys[i]))
-            return true;
-    }
-    size_t length = strlen(name);
-    return length > 3 && !strcasecmp(name + length - 2, "id") &&
-           (strchr("_ .-", name[length - 3]) ||
-            (name[length - 2] == 'I' && name[length - 3] >= 'a'));
-}
-
 static latens_status find_keys(cli_input *input, latens_error *error)
 {
     cli_header *header = &input->header;
@@ -47,7 +30,7 @@ static latens_status find_keys(cli_input *input, latens_error *error)
     header->is_key = is_key;
     header->is_date = input->is_date;
     for (size_t i = 0; i < header->n_columns; i++)
-        is_key[i] = input->is_date[i] || (header->names && names_a_key(header->names[i]));
+        is_key[i] = input->is_date[i] || (header->names && latens_names_an_id(header->names[i]));
     cli_list keep = input->run->keep;
     for (size_t i = 0; i <= keep.count; i++) {
         const char *name = i < keep.count ? keep.items[i] : input->request.by;

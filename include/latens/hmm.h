@@ -88,7 +88,7 @@ typedef struct latens_hmm_spec {
      * From longest_dwell rows on, the chance of leaving stays as it is there. `transition` says
      * where a visit leads when it ends, and so has zeros on its diagonal. */
     const latens_emission *dwell;
-    size_t longest_dwell; /* 0 for 50, or the width of probs */
+    size_t longest_dwell; /* 0 for the width of probs, or as many as the visits need, from 50 */
 } latens_hmm_spec;
 
 /* Read-only once made, and so safe to share between threads. */
@@ -215,8 +215,8 @@ typedef enum latens_when { LATENS_AUTO = 0, LATENS_ALWAYS, LATENS_NEVER } latens
 
 typedef struct latens_hmm_fit_options {
     /* Either the model's shape, for starting values from the data. Parameters are not read. An
-     * emission without column names takes every column, and must then be the only one; one without
-     * symbols takes those in the data, sorted (as numbers when they all are). */
+     * emission without column names takes every column but the ids, and must then be the only one;
+     * one without symbols takes those in the data, sorted (as numbers when they all are). */
     size_t n_states;
     const latens_emission *emissions;
     size_t n_emissions;

@@ -46,4 +46,8 @@ typedef struct latens_table {
 LATENS_CALL latens_find_column(const char *name, const char *const *names, size_t n_names,
                                size_t *position, latens_error *error);
 
+/* Whether a column so named identifies rows rather than measuring them: "id", "year" and the like.
+ */
+LATENS_API bool latens_names_an_id(const char *name);
+
 #endif

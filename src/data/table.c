@@ -69,6 +69,22 @@ latens_status latens_find_column(const char *name, const char *const *names, siz
                    lt_list_names(names, n_names).chars);
 }
 
+bool latens_names_an_id(const char *name)
+{
+    static const char *const keys[] = {
+        "",     "id",    "index",   "row",      "t",       "time",      "timestamp", "datetime",
+        "date", "day",   "week",    "month",    "quarter", "year",      "period",    "position",
+        "pos",  "chrom", "subject", "sequence", "series",  "Unnamed: 0"};
+    for (size_t i = 0; i < LT_COUNT(keys); i++) {
+        if (!strcasecmp(name, keys[i]))
+            return true;
+    }
+    size_t length = strlen(name);
+    return length > 3 && !strcasecmp(name + length - 2, "id") &&
+           (strchr("_ .-", name[length - 3]) ||
+            (name[length - 2] == 'I' && name[length - 3] >= 'a'));
+}
+
 static latens_status match_by_name(const latens_table *table, const char *const *names,
                                    size_t n_names, size_t *positions, latens_error *error)
 {

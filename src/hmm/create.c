@@ -2,6 +2,8 @@
  */
 #include "base/error.h"
 #include "base/text.h"
+#include "hmm/expand.h"
+#include "hmm/long_run.h"
 #include "hmm/parts.h"
 
 #include <stdio.h>
@@ -150,8 +152,8 @@ static latens_status copy_numbers(const latens_hmm_spec *spec, latens_hmm *model
     return lt_hmm_refresh(model, error);
 }
 
-latens_status latens_hmm_create(const latens_hmm_spec *spec, latens_hmm **model,
-                                latens_error *error)
+static latens_status create_once(const latens_hmm_spec *spec, latens_hmm **model,
+                                 latens_error *error)
 {
     *model = NULL;
     latens_hmm_spec shape = *spec;
@@ -173,6 +175,26 @@ latens_status latens_hmm_create(const latens_hmm_spec *spec, latens_hmm **model,
     if (status) {
         latens_hmm_destroy(*model);
         *model = NULL;
+    }
+    return status;
+}
+
+latens_status latens_hmm_create(const latens_hmm_spec *spec, latens_hmm **model,
+                                latens_error *error)
+{
+    latens_hmm_spec longer = *spec;
+    latens_status status = create_once(spec, model, error);
+    while (!status && !spec->longest_dwell && lt_hmm_dwell_is_cut_short(*model)) {
+        const size_t tried = (*model)->spec.longest_dwell;
+        longer.longest_dwell = lt_hmm_longer_dwell(*model);
+        latens_hmm_destroy(*model);
+        *model = NULL;
+        if (!longer.longest_dwell)
+            return lt_fail(error, LATENS_LIMIT,
+                           "the dwell times reach past %zu rows, the limit for this model; give "
+                           "longest_dwell to accept a geometric tail from there on",
+                           tried);
+        status = create_once(&longer, model, error);
     }
     return status;
 }

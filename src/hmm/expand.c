@@ -34,6 +34,20 @@ static latens_status check_combination(const latens_hmm *model, const latens_hmm
     return LATENS_OK;
 }
 
+static size_t most_chain_states(const latens_hmm_spec *shape)
+{
+    return shape->n_covariates ? MOST_VARYING
+           : shape->stationary ? MOST_STATIONARY
+                               : LATENS_MAX_STATES;
+}
+
+size_t lt_hmm_longer_dwell(const latens_hmm *model)
+{
+    const size_t now = model->spec.longest_dwell;
+    const size_t next = lt_min(2 * now, most_chain_states(&model->spec) / model->n_states);
+    return next > now ? next : 0;
+}
+
 latens_status lt_hmm_size_chain(latens_hmm *model, const latens_hmm_spec *shape,
                                 size_t *n_chain_states, latens_error *error)
 {
@@ -54,9 +68,7 @@ latens_status lt_hmm_size_chain(latens_hmm *model, const latens_hmm_spec *shape,
     const size_t n = *n_chain_states =
         lt_times(power(shape->n_states, model->memory + 1), lt_max(spec->longest_dwell, 1));
     model->n_rows = power(shape->n_states, spec->order);
-    const size_t limit = shape->n_covariates ? MOST_VARYING
-                         : shape->stationary ? MOST_STATIONARY
-                                             : LATENS_MAX_STATES;
+    const size_t limit = most_chain_states(shape);
     if (n > limit)
         return lt_fail(
             error, LATENS_LIMIT, "the chain would have %.4g states%s, more than the limit of %zu%s",

@@ -42,4 +42,7 @@ void lt_hmm_advance(const latens_hmm *model, const double *steps, const double *
  * steps that end a visit and, on the diagonal, those that do not. */
 void lt_hmm_fold_steps(const latens_hmm *model, const double *by_place, double *counts);
 
+/* The next `longest_dwell` to try: up to twice the model's, or 0 at the limit. */
+size_t lt_hmm_longer_dwell(const latens_hmm *model);
+
 #endif

@@ -12,33 +12,87 @@
  * other that is left stays, as the root of a closed class. Row n of the matrix is the start. */
 struct reduction {
     lt_arena arena;
-    size_t n;
-    double *matrix;
+    size_t n, width, n_strips;
+    /* (n_strips, n + 1): the matrix in runs of `width` entries of a row, NULL while all are 0. */
+    double **runs;
     double *onward;  /* where the state being taken out leads */
+    size_t *reached; /* the strips of columns that it leads into */
     double *leaving; /* each state's probability of moving to those left; 0 for a root */
 };
+
+enum { WIDEST_STRIP = 64 };
+
+static double **runs_at(const struct reduction *r, size_t column)
+{
+    return r->runs + column / WIDEST_STRIP * (r->n + 1);
+}
+
+static double entry(const struct reduction *r, size_t row, size_t column)
+{
+    const double *run = runs_at(r, column)[row];
+    return run ? run[column % WIDEST_STRIP] : 0;
+}
+
+/* NULL when memory runs out. */
+static double *open_entry(struct reduction *r, size_t row, size_t column)
+{
+    double **run = runs_at(r, column) + row;
+    if (!*run)
+        *run = LT_ZEROED(&r->arena, double, r->width);
+    return *run ? *run + column % WIDEST_STRIP : NULL;
+}
+
+static void add_entry(struct reduction *r, size_t row, size_t column, double value)
+{
+    double *place = value > 0 ? open_entry(r, row, column) : NULL;
+    if (place)
+        *place += value;
+}
 
 static bool is_left(const struct reduction *r, size_t state, size_t removing)
 {
     return state < removing || (state > removing && (state == r->n || r->leaving[state] == 0));
 }
 
-static void remove_state(const struct reduction *r, size_t state)
+/* Fills in `onward`, `reached` and the state's `leaving`. Returns the number of strips reached. */
+static size_t find_onward(const struct reduction *r, size_t state)
 {
-    const size_t n = r->n;
-    double *onward = r->onward, leaving = 0;
-    for (size_t j = 0; j < n; j++)
-        leaving += onward[j] = is_left(r, j, state) ? r->matrix[state * n + j] : 0;
+    size_t n_reached = 0;
+    double leaving = 0;
+    for (size_t first = 0; first < r->n; first += r->width) {
+        const double *run = runs_at(r, first)[state];
+        double sum = 0;
+        for (size_t j = first; run && j < first + r->width; j++)
+            sum += r->onward[j] = j < r->n && is_left(r, j, state) ? run[j - first] : 0;
+        if (sum > 0)
+            r->reached[n_reached++] = first;
+        leaving += sum;
+    }
+    for (size_t s = 0; s < n_reached; s++) {
+        for (size_t j = 0; j < r->width; j++)
+            r->onward[r->reached[s] + j] /= leaving;
+    }
     r->leaving[state] = leaving;
-    for (size_t j = 0; j < n && leaving > 0; j++)
-        onward[j] /= leaving;
-    for (size_t i = 0; i <= n && leaving > 0; i++) {
-        double *row = r->matrix + i * n, into = row[state];
+    return n_reached;
+}
+
+static void remove_state(struct reduction *r, size_t state)
+{
+    const size_t n_reached = find_onward(r, state), n = r->n, width = r->width;
+    double *const *runs = runs_at(r, state);
+    for (size_t i = 0; i <= n; i++) {
+        const double into = runs[i] ? runs[i][state % WIDEST_STRIP] : 0;
         if (into == 0 || !is_left(r, i, state))
             continue;
+        for (size_t s = 0; s < n_reached; s++) {
+            const double *onward = r->onward + r->reached[s];
+            double *run = open_entry(r, i, r->reached[s]);
+            if (!run)
+                return;
 #pragma omp simd
-        for (size_t j = 0; j < n; j++)
-            row[j] += into * onward[j];
+            for (size_t j = 0; j < width; j++)
+                run[j] += into * onward[j];
+        }
     }
 }
 
@@ -55,17 +109,17 @@ static void restore_states(const struct reduction *r, long double *weights, size
     }
     for (size_t k = 0; k < n; k++) {
         for (size_t i = 0; i < n && r->leaving[k] > 0; i++) {
-            if (is_left(r, i, k) && weights[i] * r->matrix[i * n + k] > 0) {
-                weights[k] += weights[i] * r->matrix[i * n + k] / r->leaving[k];
+            const double into = entry(r, i, k);
+            if (into > 0 && is_left(r, i, k) && weights[i] * into > 0) {
+                weights[k] += weights[i] * into / r->leaving[k];
                 roots[k] = roots[i];
             }
         }
         totals[roots[k]] += weights[k];
     }
     for (size_t k = 0; k < n; k++)
-        probs[k] = weights[k] > 0
-                       ? (double)(weights[k] / totals[roots[k]]) * r->matrix[n * n + roots[k]]
-                       : 0;
+        probs[k] =
+            weights[k] > 0 ? (double)(weights[k] / totals[roots[k]]) * entry(r, n, roots[k]) : 0;
 }
 
 /* Free the reduction's arena whether or not this fails. */
@@ -73,24 +127,22 @@ static latens_status reduce(const latens_hmm *model, const double *start, struct
                             latens_error *error)
 {
     const size_t n = model->markov.n_states;
-    *r = (struct reduction){.n = n};
-    r->matrix = LT_ZEROED(&r->arena, double, (n + 1) * n);
-    r->onward = LT_NEW(&r->arena, double, n);
+    *r = (struct reduction){
+        .n = n, .width = lt_min(n, WIDEST_STRIP), .n_strips = lt_ceil_div(n, WIDEST_STRIP)};
+    r->runs = LT_ZEROED(&r->arena, double *, (n + 1) * r->n_strips);
+    r->onward = LT_NEW(&r->arena, double, r->n_strips * r->width);
+    r->reached = LT_NEW(&r->arena, size_t, r->n_strips);
     r->leaving = LT_NEW(&r->arena, double, n);
-    if (r->arena.failed)
-        return lt_fail_memory(error);
-    for (size_t e = 0; e < lt_hmm_n_edges(model); e++) {
+    for (size_t e = 0; e < lt_hmm_n_edges(model) && !r->arena.failed; e++) {
         const lt_edge edge = lt_hmm_edge(model, e);
-        r->matrix[(size_t)edge.from * n + (size_t)edge.to] += model->steps[edge.place];
+        add_entry(r, (size_t)edge.from, (size_t)edge.to, model->steps[edge.place]);
     }
-    if (start)
-        memcpy(r->matrix + n * n, start, n * sizeof(double));
-    else
-        r->matrix[n * n] = 1;
-    latens_status status = LATENS_OK;
+    for (size_t j = 0; j < n && !r->arena.failed; j++)
+        add_entry(r, n, j, start ? start[j] : j == 0);
+    latens_status status = r->arena.failed ? lt_fail_memory(error) : LATENS_OK;
     for (size_t state = n; state-- && !status;) {
         remove_state(r, state);
-        status = lt_check_cancel(error);
+        status = r->arena.failed ? lt_fail_memory(error) : lt_check_cancel(error);
     }
     return status;
 }
@@ -130,11 +182,11 @@ static void solve(const struct reduction *r, double *b)
     for (size_t state = n; state--;) {
         b[state] = r->leaving[state] > 0 ? b[state] / r->leaving[state] : 0;
         for (size_t i = 0; i < state; i++)
-            b[i] += r->matrix[i * n + state] * b[state];
+            b[i] += entry(r, i, state) * b[state];
     }
     for (size_t state = 0; state < n; state++) {
         for (size_t j = 0; j < state && r->leaving[state] > 0; j++)
-            b[state] += r->matrix[state * n + j] * b[j] / r->leaving[state];
+            b[state] += entry(r, state, j) * b[j] / r->leaving[state];
     }
 }
 
@@ -207,22 +259,39 @@ static double chance_of_leaving(const latens_hmm *model, const double *probs, si
     return leaving;
 }
 
-void latens_hmm_dwell_times(const latens_hmm *model, double *rows)
+static double mean_visit(const latens_hmm *model, size_t state)
 {
     const size_t n = model->n_states, longest = lt_max(model->spec.longest_dwell, 1);
+    const double *probs = model->dwell ? model->steps + state * longest * n
+                                       : model->transition + model->row_starts[state];
+    double reached = 1, rows = 0;
+    for (size_t d = 1; d < longest; d++, probs += n) {
+        rows += reached;
+        reached *= probs[state];
+    }
+    return rows + (reached > 0 ? reached / chance_of_leaving(model, probs, state) : 0);
+}
+
+void latens_hmm_dwell_times(const latens_hmm *model, double *rows)
+{
     if (model->spec.order > 1) {
         dwell_with_history(model, rows);
         return;
     }
-    for (size_t k = 0; k < n; k++) {
-        const double *probs = model->dwell ? model->steps + k * longest * n
-                                           : model->transition + model->row_starts[k];
-        double reached = 1;
-        rows[k] = 0;
-        for (size_t d = 1; d < longest; d++, probs += n) {
-            rows[k] += reached;
-            reached *= probs[k];
-        }
-        rows[k] += reached > 0 ? reached / chance_of_leaving(model, probs, k) : 0;
+    for (size_t k = 0; k < model->n_states; k++)
+        rows[k] = mean_visit(model, k);
+}
+
+/* The first parameter of each family without symbols is its mean. */
+bool lt_hmm_dwell_is_cut_short(const latens_hmm *model)
+{
+    if (!model->dwell || model->dwell->family->symbols)
+        return false;
+    const lt_hmm_argument *mean = model->dwell->arguments;
+    for (size_t k = 0; k < model->n_states; k++) {
+        const double own = 1 + model->numbers[mean->offset + k * mean->step];
+        if (!(fabs(mean_visit(model, k) - own) <= 1e-3 * own))
+            return true;
     }
+    return false;
 }

@@ -13,4 +13,7 @@ latens_status lt_hmm_only_stationary(const latens_hmm *model, double *probs,
 latens_status lt_hmm_add_start_steps(const latens_hmm *model, const double *first_states,
                                      double *by_place, latens_error *error) LATENS_MUST_CHECK;
 
+/* Whether the geometric tail past `longest_dwell` moves a mean dwell time by over a thousandth. */
+bool lt_hmm_dwell_is_cut_short(const latens_hmm *model);
+
 #endif

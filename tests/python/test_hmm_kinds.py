@@ -278,3 +278,47 @@ def test_inputs_are_needed_exactly_where_the_model_reads_them():
     ]:
         with pytest.raises(latens.InputError, match=cause):
             call()
+
+
+def test_long_visits_keep_their_length_by_default():
+    emission = hmm.Normal([0, 2], [1, 1])
+    model = hmm.Model([0.5, 0.5], [[0, 1], [1, 0]], emission, dwell=hmm.Poisson([3, 7]))
+    assert model.longest_dwell == 50
+    model = model.replace(dwell=hmm.Poisson([80, 150]))
+    assert_allclose(model.dwell_times, [81, 151], rtol=1e-3)
+    y = model.sample(1500, seed=1).observations
+    fit = hmm.fit(y, 2, "normal", dwell="poisson", restarts=2)
+    assert_allclose(fit.model.dwell.rate, [80, 150], rtol=0.1)
+    assert fit.loglik > model.loglik(y)
+    assert "outlast" not in str(fit)
+    assert "outlast" in str(hmm.fit(y, 2, "normal", dwell="poisson", longest_dwell=9, restarts=1))
+    with pytest.raises(latens.LimitError, match="reach past 5000 rows"):
+        model.replace(dwell=hmm.Poisson([3, 1e5]))
+
+
+def test_the_long_run_of_a_large_sparse_chain():
+    """Around a ring, each state's share is in proportion to the length of a visit."""
+    n = 3000
+    leave, states = np.random.default_rng(1).uniform(0.1, 0.9, n), np.arange(n)
+    places = np.r_[states, states], np.r_[states, (states + 1) % n]
+    steps = sparse.coo_array((np.r_[1 - leave, leave], places))
+    model = hmm.Model(np.eye(1, n)[0], steps, hmm.Poisson(np.ones(n)))
+    assert_allclose(model.stationary, 1 / leave / (1 / leave).sum())
+    dense = np.random.default_rng(1).dirichlet(np.ones(150), 150)
+    shares = hmm.Model("stationary", dense, hmm.Poisson(np.ones(150))).initial
+    assert_allclose(shares @ dense, shares)
+
+
+def test_a_fit_leaves_out_ids_unless_they_are_asked_for():
+    frame = pd.DataFrame({"year": range(1900, 1906), "count": [1, 2, 1, 9, 8, 9]})
+    fit = hmm.fit(frame, 2, "poisson")
+    assert fit.model.columns == ("count",)
+    assert 'column "year" was left out' in str(fit)
+    assert hmm.fit(frame, 1, "poisson", column=["year", "count"]).model.columns == ("year", "count")
+    assert hmm.fit(frame["year"], 1, "poisson").model.columns == ("year",)
+
+
+def test_a_tie_never_moves_a_fixed_number():
+    start = hmm.Model([0.5, 0.5], [[0.9, 0.1], [0.1, 0.9]], hmm.Normal([0, 4], [1, 2]))
+    with pytest.raises(latens.InputError, match="both tied and fixed"):
+        hmm.fit([0, 1, 4, 5], start=start, tied=["sd"], fixed=["sd[0]"])

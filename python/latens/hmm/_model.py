@@ -161,7 +161,7 @@ class Model(Parameters):
             "transition_coefficients": self.transition_coefficients,
             "transition_centres": self.transition_centres,
             "dwell": self.dwell,
-            "longest_dwell": None if changes.get("dwell", self) is None else self.longest_dwell,
+            "longest_dwell": None if "dwell" in changes else self.longest_dwell,
         }
         return type(self)(**(arguments | changes))
 

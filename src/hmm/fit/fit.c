@@ -3,13 +3,15 @@
 #include "base/error.h"
 #include "base/parallel.h"
 
+#include "hmm/expand.h"
 #include "hmm/fit/report.h"
+#include "hmm/long_run.h"
 
 #include "run/driver.h"
 
 #include <math.h>
 
-enum { HEAT_ITERATIONS = 500 };
+enum { HEAT_ITERATIONS = 500, LONGEST_CHOSEN_DWELL = 800 };
 
 static const double heat_tol = 1e-4, agreement = 0.01;
 /* In units of update_cost: of one step of the job, and of one update of all the starts together. */
@@ -142,16 +144,48 @@ static latens_status run_race(struct race *race, latens_hmm_fitted **fitted, lat
     return lt_hmm_report(&finish, fitted, error);
 }
 
-latens_status latens_hmm_fit(const latens_table *data, const latens_hmm_fit_options *options,
-                             latens_hmm_fitted **fitted, latens_error *error)
+static latens_status fit_once(const latens_table *data, const latens_hmm_fit_options *options,
+                              const latens_hmm *guide, latens_hmm_fitted **fitted,
+                              latens_error *error)
 {
     *fitted = NULL;
     struct race race = {0};
     latens_status status = lt_hmm_problem_open(&race.problem, data, options, error);
+    race.problem.guide = guide;
     if (!status)
         status = run_race(&race, fitted, error);
     for (size_t i = 0; i < race.n_climbs; i++)
         lt_hmm_climb_free(&race.climbs[i]);
     lt_hmm_problem_close(&race.problem);
     return status;
+}
+
+/* Narrow dwell times have a peak for each way of cutting long visits into short ones, so a plain
+ * fit guides one start. Unless it is given, `longest_dwell` doubles while the visits outlast it. */
+static latens_status fit_with_dwell(const latens_table *data, const latens_hmm_fit_options *options,
+                                    latens_hmm_fitted **fitted, latens_error *error)
+{
+    latens_hmm_fit_options plain = *options, longer = *options;
+    plain.dwell = NULL, plain.longest_dwell = plain.n_tied = 0;
+    plain.stationary = false, plain.standard_errors = LATENS_NEVER;
+    latens_hmm_fitted *guide;
+    latens_status status = fit_once(data, &plain, NULL, &guide, error);
+    while (!status && !(status = fit_once(data, &longer, guide->model, fitted, error))) {
+        const latens_hmm *model = (*fitted)->model;
+        longer.longest_dwell = lt_hmm_longer_dwell(model);
+        if (options->longest_dwell || !lt_hmm_dwell_is_cut_short(model) || !longer.longest_dwell ||
+            longer.longest_dwell > LONGEST_CHOSEN_DWELL || model->spec.longest_dwell > data->n_rows)
+            break;
+        latens_hmm_fit_destroy(*fitted);
+    }
+    latens_hmm_fit_destroy(guide);
+    return status;
+}
+
+latens_status latens_hmm_fit(const latens_table *data, const latens_hmm_fit_options *options,
+                             latens_hmm_fitted **fitted, latens_error *error)
+{
+    *fitted = NULL;
+    return options->dwell && !options->start ? fit_with_dwell(data, options, fitted, error)
+                                             : fit_once(data, options, NULL, fitted, error);
 }

@@ -149,6 +149,26 @@ static latens_status constrain(const struct finder *f, const char *text, bool ti
     return found ? LATENS_OK : refuse_name(f, text, error);
 }
 
+/* Tying starts from the mean of the copies, which would move one that is fixed. */
+static latens_status check_tie(const struct finder *f, const struct array *array,
+                               latens_error *error)
+{
+    const double *numbers = f->model->numbers;
+    for (size_t i = array->offset; array->tied && i < array->offset + array->size; i++) {
+        bool held = false, differ = false;
+        for (size_t item = 0; item < array->shape[0]; item++) {
+            held |= f->freedom->held[i + item * array->step];
+            differ |= numbers[i + item * array->step] != numbers[i];
+        }
+        if (held && differ)
+            return lt_fail(error, LATENS_INPUT,
+                           "%s is both tied and fixed, so start must give it the same value in "
+                           "every state",
+                           array->name);
+    }
+    return LATENS_OK;
+}
+
 /* Copies that are held in one state are held in all. */
 static void add_block(const struct finder *f, lt_hmm_block block, bool has_numbers)
 {
@@ -243,6 +263,8 @@ latens_status lt_hmm_find_freedom(const latens_hmm *model, const latens_hmm_fit_
         status = constrain(&f, options->tied[i], true, error);
     for (size_t i = 0; i < options->n_fixed && !status; i++)
         status = constrain(&f, options->fixed[i], false, error);
+    for (size_t i = 0; i < f.n_arrays && options->n_fixed && !status; i++)
+        status = check_tie(&f, &f.arrays[i], error);
     if (!status)
         list_blocks(&f, options->start);
     return status;

@@ -11,6 +11,7 @@ typedef struct lt_hmm_problem {
     const latens_hmm_fit_options *options;
     const latens_hmm *shape; /* with the numbers of the options' start, where there is one */
     latens_hmm *own_shape;
+    const latens_hmm *guide; /* NULL, or a fit without dwell times for the first start */
     lt_hmm_data data;
     lt_hmm_survey survey;
     lt_hmm_freedom freedom;

@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 #include "hmm/fit/errors.h"
+#include "hmm/fit/shape.h"
+#include "hmm/long_run.h"
 #include "hmm/summary.h"
 
 #include <math.h>
@@ -77,6 +79,16 @@ static void warn_of_spellings(const latens_emission *emission, struct result *re
     }
 }
 
+static void warn_of_ids(const lt_hmm_problem *problem, struct result *result)
+{
+    const latens_table *table = problem->data.table;
+    for (size_t i = 0; i < table->n_columns; i++) {
+        if (lt_hmm_leaves_out(table, problem->options, i))
+            WARN(result, "column \"%s\" was left out as an id or date; to choose, name the columns",
+                 table->columns[i].name);
+    }
+}
+
 static void warn(const lt_hmm_finish *finish, const size_t *order, struct result *result)
 {
     const latens_hmm_fitted *fitted = &result->fitted;
@@ -100,6 +112,12 @@ static void warn(const lt_hmm_finish *finish, const size_t *order, struct result
             result,
             "%zu of the model's numbers are not identified by the data, and have no standard error",
             result->errors.n_unidentified);
+    if (lt_hmm_dwell_is_cut_short(result->model))
+        WARN(result,
+             "visits outlast longest_dwell (%zu rows), past which their tail is geometric, so "
+             "the dwell parameters do not give their mean; raise it",
+             result->model->spec.longest_dwell);
+    warn_of_ids(finish->problem, result);
     for (size_t i = 0; i < result->model->spec.n_emissions; i++)
         warn_of_spellings(&result->model->spec.emissions[i], result);
     for (size_t k = 0; k < result->model->n_states; k++)

@@ -25,18 +25,40 @@ static bool is_among(const char *name, const char *const *names, size_t count)
     return false;
 }
 
-/* Every column that the fit has no other use for. */
-static size_t take_the_rest(const struct shape *shape, const latens_emission *emission,
-                            size_t *positions)
+static bool is_spare(const char *name, const latens_hmm_fit_options *options)
 {
-    const latens_hmm_fit_options *options = shape->options;
+    const latens_emission *emission = options->emissions;
+    return !is_among(name, emission->covariates, emission->n_covariates) &&
+           !is_among(name, &emission->trials, 1) &&
+           !is_among(name, options->covariates, options->n_covariates) &&
+           !(options->known && is_among(name, &options->known->name, 1));
+}
+
+static bool is_id(const char *name)
+{
+    return name && latens_names_an_id(name);
+}
+
+bool lt_hmm_leaves_out(const latens_table *table, const latens_hmm_fit_options *options,
+                       size_t column)
+{
+    const char *name = table->columns[column].name;
+    if (options->start || options->emissions->columns || !is_id(name) || !is_spare(name, options))
+        return false;
+    for (size_t i = 0; i < table->n_columns; i++) {
+        if (is_spare(table->columns[i].name, options) && !is_id(table->columns[i].name))
+            return true;
+    }
+    return false;
+}
+
+/* Every column that the fit has no other use for. */
+static size_t take_the_rest(const struct shape *shape, size_t *positions)
+{
     size_t count = 0;
     for (size_t i = 0; i < shape->table->n_columns; i++) {
-        const char *name = shape->table->columns[i].name;
-        if (!is_among(name, emission->covariates, emission->n_covariates) &&
-            !is_among(name, &emission->trials, 1) &&
-            !is_among(name, options->covariates, options->n_covariates) &&
-            !(options->known && is_among(name, &options->known->name, 1)))
+        if (is_spare(shape->table->columns[i].name, shape->options) &&
+            !lt_hmm_leaves_out(shape->table, shape->options, i))
             positions[count++] = i;
     }
     return count;
@@ -49,7 +71,7 @@ static latens_status choose_columns(struct shape *shape, latens_emission *emissi
     const latens_table *table = shape->table;
     latens_status status = LATENS_OK;
     if (!emission->columns)
-        emission->n_columns = take_the_rest(shape, emission, positions);
+        emission->n_columns = take_the_rest(shape, positions);
     else if (table->n_columns && table->columns->name)
         status = lt_table_match(table, emission->columns, emission->n_columns, positions, error);
     else if (first + emission->n_columns > table->n_columns)

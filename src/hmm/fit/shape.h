@@ -8,4 +8,8 @@
 latens_status lt_hmm_shape_for(const latens_table *table, const latens_hmm_fit_options *options,
                                latens_hmm **model, latens_error *error) LATENS_MUST_CHECK;
 
+/* Whether the column is an id that a fit which names no columns passes over for the others. */
+bool lt_hmm_leaves_out(const latens_table *table, const latens_hmm_fit_options *options,
+                       size_t column);
+
 #endif

@@ -60,17 +60,48 @@ static void follow_known(struct starter *s, double *overlaps, size_t *names)
         s->labels[t] = isnan(known[t]) ? names[s->labels[t]] : (size_t)known[t];
 }
 
+static void set_dwell(latens_hmm *model, size_t state, double mean, double *parameters)
+{
+    const lt_hmm_part *part = model->dwell;
+    const double sd = mean + 1;
+    part->family->start(&(lt_hmm_guess){part->dim, &mean, &sd, 0}, parameters);
+    lt_hmm_part_store(part, parameters, state, model->numbers);
+}
+
 /* Clusters flicker more than states do, so visits start out longer than theirs. */
 static void start_dwell(struct starter *s, size_t state, double *row, double *parameters)
 {
-    const lt_hmm_part *part = s->model->dwell;
     const double stay = row[state],
                  mean = (0.5 + stay / (1 - stay)) * (1 + 2 * lt_random_uniform(&s->random));
-    const double sd = mean + 1;
-    part->family->start(&(lt_hmm_guess){part->dim, &mean, &sd, 0}, parameters);
-    lt_hmm_part_store(part, parameters, state, s->model->numbers);
+    set_dwell(s->model, state, mean, parameters);
     for (size_t j = 0; j < s->model->n_states; j++)
         row[j] = j == state ? 0 : row[j] / (1 - stay);
+}
+
+latens_status lt_hmm_follow_guide(latens_hmm *model, const latens_hmm *guide, latens_error *error)
+{
+    const size_t n = model->n_states;
+    double *parameters = lt_alloc(model->dwell->n_values, sizeof *parameters);
+    if (!parameters)
+        return lt_fail_memory(error);
+    for (size_t k = 0; k < n; k++) {
+        const double *from = guide->transition + k * n, least = 1e-6;
+        const double leaving = 1 - from[k] + (double)(n - 1) * least;
+        set_dwell(model, k, fmin(0.1 + from[k] / leaving, (double)model->spec.longest_dwell),
+                  parameters);
+        for (size_t j = 0; j < n; j++)
+            model->transition[k * n + j] = j == k ? 0 : (from[j] + least) / leaving;
+        for (size_t i = 0; i < model->n_parts; i++) {
+            const lt_hmm_argument *own = model->parts[i].arguments,
+                                  *given = guide->parts[i].arguments;
+            for (size_t a = 0; a < model->parts[i].n_arguments; a++)
+                memcpy(model->numbers + own[a].offset + k * own[a].step,
+                       guide->numbers + given[a].offset + k * given[a].step,
+                       own[a].size * sizeof(double));
+        }
+    }
+    lt_free(parameters);
+    return LATENS_OK;
 }
 
 static latens_status start_chain(struct starter *s, latens_error *error)

@@ -9,4 +9,8 @@
 latens_status lt_hmm_choose_start(latens_hmm *model, const lt_hmm_problem *problem, size_t start,
                                   latens_error *error) LATENS_MUST_CHECK;
 
+/* Gives a model with dwell times the emissions, mean visits and onward steps of one without. */
+latens_status lt_hmm_follow_guide(latens_hmm *model, const latens_hmm *guide,
+                                  latens_error *error) LATENS_MUST_CHECK;
+
 #endif
