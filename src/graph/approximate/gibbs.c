@@ -248,7 +248,8 @@ static bool is_irreducible(const sampler *job)
     return lt_support_has_refuge(field);
 }
 
-/* Whether tiny weights cut the states apart as zeros would. It makes them zeros, so call it last. */
+/* Whether tiny weights cut the states apart as zeros would. It makes them zeros, so call it last.
+ */
 static bool has_barriers(const sampler *job)
 {
     lt_field *field = &job->estimate->field;
