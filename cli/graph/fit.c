@@ -40,6 +40,14 @@ void graph_note_fit(const cli_run *run, const latens_graph_fit_report *report)
              report->iterations, report->stop_reason);
 }
 
+latens_status graph_turn_to_report(cli_run *run, latens_error *error)
+{
+    latens_status status = cli_output_close(run, LATENS_OK, error);
+    run->output_path = NULL;
+    run->json = true;
+    return status;
+}
+
 void graph_json_fit(lt_json_writer *json, const latens_graph_fit_report *report)
 {
     lt_json_number(json, "loglik", report->loglik);
@@ -177,8 +185,16 @@ static latens_status report(const fitting *job, latens_error *error)
                  lt_list_names(names, count).chars);
     }
     graph_note_fit(job->run, &fitted->report);
-    return job->run->json ? write_json(job, hidden, error)
-                          : graph_write_model(job->run, fitted->model, job->format, error);
+    cli_run *run = job->run;
+    bool reports = run->json;
+    /* A graph has no JSON format, so a file of that name takes the report, with its tables. */
+    if (reports && (!run->output_path || lt_has_extension(run->output_path, ".json")))
+        return write_json(job, hidden, error);
+    run->json = false;
+    latens_status status = graph_write_model(run, fitted->model, job->format, error);
+    if (!status && reports && !(status = graph_turn_to_report(run, error)))
+        status = write_json(job, hidden, error);
+    return status;
 }
 
 static latens_status run_fit(cli_run *run, latens_error *error)

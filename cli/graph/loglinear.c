@@ -177,10 +177,13 @@ static latens_status write_fitted(cli_run *run, const latens_loglinear *model,
     char *text;
     lt_json_writer *json;
     latens_status status = latens_loglinear_to_json(model, &text, error);
-    if (!status && !cli_given(run, "json")) {
+    bool reports = cli_given(run, "json");
+    if (!status && (run->output_path || !reports)) {
         run->json = false;
         status = cli_write_text(run, text, strlen(text), error);
-    } else if (!status && !(status = cli_write_json(run, &json, error))) {
+    }
+    if (!status && reports && !(status = graph_turn_to_report(run, error)) &&
+        !(status = cli_write_json(run, &json, error))) {
         graph_json_fit(json, report);
         lt_json_verbatim(json, "model", text, strlen(text) - 1);
     }

@@ -48,6 +48,14 @@ def test_a_loglinear_model_is_fitted_and_applied(command):
     assert_allclose(graph.load("farm.uai").log_z(), expected.graph(farm).log_z())
 
 
+def test_a_fit_with_json_still_saves_its_model(command):
+    command("graph", "sample", NET, "--draws", 50, "--seed", 1, "-o", "beds.csv")
+    found = command.json("graph", "fit", NET, "beds.csv", "-o", "out.bif")
+    assert_allclose(graph.load("out.bif").log_z(pd.read_csv("beds.csv")).sum(), found["loglik"])
+    found = command.json("graph", "fit-loglinear", PLOTS, BORDERS, "-o", "m.json")
+    assert_allclose(graph.load_loglinear("m.json").node_weights, found["model"]["nodes"]["weights"])
+
+
 def test_examples_are_paired_by_name(command):
     nodes, edges = pd.read_csv(PLOTS), pd.read_csv(BORDERS)
     edges["kind"] = np.arange(len(edges)) % 2
