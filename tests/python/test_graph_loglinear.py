@@ -168,12 +168,12 @@ def test_a_damaged_file_is_refused(tmp_path, old, new, message):
     [
         ({"edges": [[0, 2]]}, {}, "example 1: edge 0 is"),
         ({"nodes": [1, np.nan]}, {}, "example 1: feature 0 of node 1 is nan"),
-        ({"nodes": [[1, 2], [3, 4]]}, {}, "nodes has shape"),
+        ({"nodes": [[1, 2], [3, 4]]}, {}, "example 1: nodes has shape"),
         ({"labels": [0]}, {}, "1 labels for 2 nodes"),
         ({"labels": None}, {}, "example 1"),
         ({"labels": [0, 2]}, {"states": 2}, "row 3"),
         ({"labels": [0, None]}, {"method": "pseudo"}, "node 1 of example 1 has no label"),
-        ({"edge_kinds": [-1]}, {}, "kinds"),
+        ({"edge_kinds": [-1]}, {}, "example 1: edge_kinds"),
         ({}, {"coupling": "ising"}, "full, symmetric, potts"),
         ({}, {"l1": np.nan}, "l1 is nan"),
     ],
@@ -182,3 +182,10 @@ def test_bad_input_is_named(change, options, message):
     good = {"nodes": [1, 2], "edges": [[0, 1]], "labels": [0, 1]}
     with pytest.raises(latens.InputError, match=message):
         graph.fit_loglinear([graph.Example(**good), graph.Example(**good | change)], **options)
+
+
+def test_a_feature_that_the_first_example_lacks_is_refused():
+    frame = pd.DataFrame({"x": [1, 2], "y": [0, 1]})
+    examples = [graph.Example(nodes, [[0, 1]], [0, 1]) for nodes in (frame[["x"]], frame)]
+    with pytest.raises(latens.InputError, match=r"example 1 has the features \['x', 'y'\]"):
+        graph.fit_loglinear(examples)

@@ -165,6 +165,17 @@ def _all_labels(examples: Sequence[Example]) -> Any:
     return np.concatenate(columns, dtype=object if mixed else None)
 
 
+def _arrays_like(first: Example, example: Example, number: int) -> tuple[Any, ...]:
+    """Order an example's features as the first one's, losing none."""
+    for ours, theirs in (first._nodes, example._nodes), (first._edges, example._edges):
+        if ours.names and theirs.names and set(ours.names) != set(theirs.names):
+            raise InputError(
+                f"example {number} has the features {list(theirs.names)!r:.200}, "
+                f"but example 0 has {list(ours.names)!r:.200}"
+            )
+    return example._arrays(first._nodes.names, first._edges.names)
+
+
 def fit_loglinear(
     examples: Example | Iterable[Example],
     *,
@@ -196,6 +207,6 @@ def fit_loglinear(
     form = count, nodes.values.shape[1], edges.values.shape[1], names, nodes.names, edges.names
     options = {"method": method, "l1": l1, "l2": l2, "max_iter": max_iter, "tol": tol}
     options |= {"memory": memory, "max_operations": max_operations}
-    arrays = [example._arrays(nodes.names, edges.names) for example in listed]
+    arrays = [_arrays_like(listed[0], example, i) for i, example in enumerate(listed)]
     handle, report = graph_fit.fit_loglinear(form, coupling, arrays, labels, options)
     return LogLinearFit(*report, LogLinear.__new__(LogLinear)._take(handle))

@@ -1,6 +1,8 @@
 /* Bindings of graph_fit.h. */
 #include "graph.h"
 
+#include <stdio.h>
+
 static void destroy_model(void *model)
 {
     latens_loglinear_destroy(model);
@@ -87,15 +89,23 @@ static PyObject *fit(py_call *call, PyObject *const *args)
 /* The arrays of a latens.graph.Example. */
 enum { NODES, EDGES, EDGE_FEATURES, NODE_KINDS, EDGE_KINDS, N_FIELDS };
 
-static void take_part(py_call *call, PyObject *features, PyObject *kinds, size_t n_features,
-                      const char *name, latens_example_part *part)
+/* Messages start with `place`. */
+static void take_part(py_call *call, PyObject *const *fields, bool edges, size_t n_features,
+                      const char *place, latens_example_part *part)
 {
-    part->features =
-        py_input(call, features, LATENS_FLOAT64, PY_SHAPE(part->count, n_features), name).values;
-    part->kinds = py_input(call, kinds, LATENS_UINT32, PY_SHAPE(part->count), "kinds").values;
+    char name[64];
+    snprintf(name, sizeof name, "%s%s", place, edges ? "edge_features" : "nodes");
+    part->features = py_input(call, fields[edges ? EDGE_FEATURES : NODES], LATENS_FLOAT64,
+                              PY_SHAPE(part->count, n_features), name)
+                         .values;
+    snprintf(name, sizeof name, "%s%s", place, edges ? "edge_kinds" : "node_kinds");
+    part->kinds = py_input(call, fields[edges ? EDGE_KINDS : NODE_KINDS], LATENS_UINT32,
+                           PY_SHAPE(part->count), name)
+                      .values;
 }
 
-static latens_example example_of(py_call *call, PyObject *tuple, const latens_loglinear_spec *spec)
+static latens_example example_of(py_call *call, PyObject *tuple, const latens_loglinear_spec *spec,
+                                 const char *place)
 {
     PyObject *fields[N_FIELDS];
     py_unpack(call, tuple, N_FIELDS, fields);
@@ -103,10 +113,8 @@ static latens_example example_of(py_call *call, PyObject *tuple, const latens_lo
     py_array ends = py_input(call, fields[EDGES], LATENS_INT64, NULL, "edges");
     latens_example example = {
         .nodes.count = nodes.shape.sizes[0], .edges.count = ends.size / 2, .ends = ends.values};
-    take_part(call, fields[NODES], fields[NODE_KINDS], spec->nodes.n_features, "nodes",
-              &example.nodes);
-    take_part(call, fields[EDGE_FEATURES], fields[EDGE_KINDS], spec->edges.n_features,
-              "edge_features", &example.edges);
+    take_part(call, fields, false, spec->nodes.n_features, place, &example.nodes);
+    take_part(call, fields, true, spec->edges.n_features, place, &example.edges);
     return example;
 }
 
@@ -144,8 +152,11 @@ static PyObject *fit_loglinear(py_call *call, PyObject *const *args)
                                   .labels = py_table(call, args[3])};
     PyObject *const *items = py_items(call, args[2], &data.n_examples);
     latens_example *examples = py_alloc(call, data.n_examples, sizeof *examples);
-    for (size_t i = 0; i < data.n_examples && !call->failed; i++)
-        examples[i] = example_of(call, items[i], &data.form);
+    for (size_t i = 0; i < data.n_examples && !call->failed; i++) {
+        char place[32];
+        snprintf(place, sizeof place, "example %zu: ", i);
+        examples[i] = example_of(call, items[i], &data.form, place);
+    }
     data.examples = examples;
     latens_graph_fit_options options = latens_loglinear_fit_defaults();
     take_options(call, args[4], &options);
@@ -197,7 +208,7 @@ static PyObject *graph_of(py_call *call, PyObject *const *args)
     if (!model)
         return NULL;
     latens_loglinear_spec spec = latens_loglinear_describe(model);
-    latens_example example = example_of(call, args[1], &spec);
+    latens_example example = example_of(call, args[1], &spec, "");
     latens_graph *graph = NULL;
     PY_RUN(call, latens_loglinear_graph(model, &example, &graph, &call->error));
     return Py_XNewRef(py_wrap(call, &py_graph_kind, graph, NULL));
