@@ -144,7 +144,7 @@ TEST(data_without_a_maximum_is_refused_by_column)
         twice[i] = 2 * t[i];
         constant[i] = 7;
     }
-    latens_column columns[] = {{.name = "t", .values = t},
+    latens_column columns[] = {{.name = "once", .values = t},
                                {.name = "other", .values = other},
                                {.name = "twice", .values = twice}};
     const latens_table table = {.n_rows = 8, .columns = columns, .n_columns = 3};
@@ -154,7 +154,7 @@ TEST(data_without_a_maximum_is_refused_by_column)
     options.n_emissions = 1;
     latens_hmm_fitted *fitted;
     assert_fails(latens_hmm_fit(&table, &options, &fitted, &test_error), LATENS_INPUT,
-                 "column \"twice\" is a linear function of column \"t\", so");
+                 "column \"twice\" is a linear function of column \"once\", so");
     columns[1].values = constant;
     assert_fails(latens_hmm_fit(&table, &options, &fitted, &test_error), LATENS_INPUT,
                  "column \"other\" is 7 in every row");
