@@ -41,6 +41,9 @@ typedef struct lt_row_source {
      * probabilities of the steps from each of the rows to the next, then their expected counts. */
     void (*fill_steps)(const lt_tile_request *tile, double *by_entry);
     void (*collect_steps)(const lt_tile_request *tile, const double *by_entry, double *statistics);
+    /* NULL, or given the logs of what fill_steps wrote, sets the true logs of the steps that
+     * underflowed. The chain's `smallest` must then be 0. Not for jobs that count steps. */
+    void (*set_tiny_steps)(const lt_tile_request *tile, double *by_entry);
 } lt_row_source;
 
 typedef enum lt_chain_verb {

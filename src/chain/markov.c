@@ -151,6 +151,18 @@ void lt_markov_set_tiny(lt_markov *markov, size_t from, size_t to, double log_pr
     markov->forms[LT_BY_TARGET | LT_IN_LOGS][to * markov->pitch + from] = log_probability;
 }
 
+void lt_markov_set_tiny_edge(lt_markov *markov, size_t edge, double log_probability)
+{
+    if (markov->layout == LT_DENSE) {
+        const lt_edge ends = markov->edges.all[edge];
+        lt_markov_set_tiny(markov, (size_t)ends.from, (size_t)ends.to, log_probability);
+        return;
+    }
+    markov->smallest = 0;
+    for (int form = LT_BY_SOURCE; form <= LT_BY_TARGET; form++)
+        markov->terms[form].logs[markov->terms[form].positions[edge]] = log_probability;
+}
+
 size_t lt_markov_counts_size(const lt_markov *markov)
 {
     return markov->layout == LT_SPARSE ? markov->terms[LT_BY_SOURCE].count * lanes_of(markov)

@@ -45,6 +45,8 @@ void lt_markov_set(lt_markov *markov, const double *initial, const double *trans
 
 /* After lt_markov_set, in the dense layout: gives the true log of a transition that underflowed. */
 void lt_markov_set_tiny(lt_markov *markov, size_t from, size_t to, double log_probability);
+/* The same for one of the edges, in the dense or the sparse layout. */
+void lt_markov_set_tiny_edge(lt_markov *markov, size_t edge, double log_probability);
 
 /* The non-zeros of a K x K matrix, if they are few enough to be worth listing. Check the arena. */
 lt_edges lt_edges_of(const double *transition, size_t n_states, lt_arena *arena);

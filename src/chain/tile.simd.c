@@ -72,6 +72,8 @@ static void fetch_steps(const lt_tile *tile, size_t slot, bool in_logs)
         if (in_logs)
             LT_KERNELS(lt_emission_kernels)->take_logs(values, tile->n_rows[slot], values);
     }
+    if (in_logs && bundle->job->source->set_tiny_steps)
+        bundle->job->source->set_tiny_steps(&request, bundle->by_entry);
 }
 
 lt_matrices LT_KERNEL(lt_tile_matrices)(const lt_tile *tile, int form, size_t slot, size_t n_slots)

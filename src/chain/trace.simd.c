@@ -118,7 +118,7 @@ static size_t list_ways_in(const lt_tile *tile, const struct walker *w, size_t t
         const double a = row[terms->inputs[at]];
         states[count] = terms->inputs[at];
         weights[count] = w->in_logs ? a + terms->logs[at] : a * terms->weights[at];
-        count += terms->weights[at] > 0;
+        count += terms->logs[at] > -INFINITY;
     }
     return count;
 }

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 import latens
 from latens import hmm, ssm
@@ -168,3 +168,59 @@ def test_a_bad_argument_counts_only_where_its_value_is_possible():
     assert ssm.Model(tosses).loglik({"seen": [0, 1]}) == pytest.approx(np.log(0.25))
     with pytest.raises(latens.InputError, match=r"row 1: .*binomial's n is -1"):
         ssm.Model(tosses.replace("t - heads", "t - 2 * heads")).loglik({"seen": [0, 1]})
+
+
+@pytest.mark.parametrize("n", [1000, 1060, 2000])
+def test_a_start_too_unlikely_for_a_double(n):
+    model = ssm.Model(f"initial {{ x ~ binomial({n}, 0.5) }}\nobserve {{ y ~ binomial(x, 1) }}")
+    found = model.loglik([0])
+    assert (found.method, found.exact) == ("chain", True)
+    assert found == pytest.approx(n * np.log(0.5), 1e-12)
+    assert model.smooth([3, 3], seed=1).mean["x"] == pytest.approx([3, 3])
+    assert model.loglik([n + 1]) == -np.inf
+
+
+def test_unlikely_values_count_towards_the_limit():
+    model = ssm.Model("initial { x ~ binomial(5000, 0.001) }\nobserve { y ~ normal(x, 1) }")
+    assert not model.loglik([4000], seed=1).exact
+    with pytest.raises(latens.LimitError, match="more than 4096 joint values"):
+        model.loglik([4000], method="chain")
+
+
+@pytest.mark.parametrize("rows", [6, 1500])
+@pytest.mark.parametrize(
+    ("size", "drift"), [(5, 0), (60, 0), (5, 1)], ids=["dense", "sparse", "varying"]
+)
+def test_steps_too_unlikely_for_a_double(size, drift, rows):
+    """A walk on a ring, whose steps of 2 have a chance near 1e-400 in each of several ways."""
+    model = ssm.Model(f"""
+        initial {{ x = 0 }}
+        step {{
+          let a ~ binomial(2, 1e-200 * (1 + {"t" if drift else 0}))
+          let b ~ bernoulli(1e-200)
+          x = if x + a + b < {size} then x + a + b else x + a + b - {size}
+        }}
+        observe {{ y ~ normal(x, 0.02) }}""")
+    y = np.cumsum([0, *np.resize([2, 0, 3, 1, 2], rows - 1)]) % size + 0.0
+    y[2::3] = np.nan
+    values = np.arange(size)
+    seen = np.nan_to_num(stats.norm.logpdf(y[:, None], values, 0.02))
+    steps = np.full((rows - 1, size, size), -np.inf)
+    log_a, log_b = np.log(1e-200 * (1 + drift * np.arange(rows - 1))), np.log(1e-200)
+    for a, b in np.ndindex(3, 2):
+        way = np.log(special.comb(2, a)) + a * log_a + b * log_b
+        at = (slice(None), values, (values + a + b) % size)
+        steps[at] = np.logaddexp(steps[at], way[:, None])
+    ahead, behind = seen + np.where(values, -np.inf, 0), np.zeros_like(seen)
+    for t, u in zip(range(1, rows), range(rows - 1, 0, -1), strict=True):
+        ahead[t] = seen[t] + np.logaddexp.reduce(ahead[t - 1, :, None] + steps[t - 1], 0)
+        behind[u - 1] = np.logaddexp.reduce(steps[u - 1] + seen[u] + behind[u], 1)
+
+    smoothed = model.smooth(y, draws=400, seed=1)
+    assert (smoothed.method, smoothed.exact) == ("chain", True)
+    assert model.loglik(y) == pytest.approx(special.logsumexp(ahead[-1]), 1e-12)
+    assert model.filter(y).mean["x"] == pytest.approx(special.softmax(ahead, 1) @ values, abs=1e-6)
+    mean = special.softmax(ahead + behind, 1) @ values
+    assert smoothed.mean["x"] == pytest.approx(mean, abs=1e-6)
+    error = np.abs(smoothed.paths["x"].mean(0) - mean)
+    assert np.all(error <= 6 * smoothed.sd["x"] / np.sqrt(400) + 0.02)

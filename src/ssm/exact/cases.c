@@ -106,6 +106,14 @@ static void read_history(const struct search *search, const struct lt_level *lev
     }
 }
 
+static void merge(lt_outcome *total, lt_outcome more)
+{
+    total->prob += more.prob;
+    if (lt_outcome_is_tiny(*total))
+        total->log_prob = fmax(total->log_prob, more.log_prob) +
+                          log1p(exp(-fabs(total->log_prob - more.log_prob)));
+}
+
 static latens_status add_outcomes(const struct search *search, const struct lt_level *level,
                                   latens_error *error)
 {
@@ -115,8 +123,8 @@ static latens_status add_outcomes(const struct search *search, const struct lt_l
                     sizeof *outcomes->all))
         return lt_fail_memory(error);
     for (size_t i = 0; i < level->count; i++) {
-        double prob = exp(cases->log_weights[i]);
-        if (prob == 0)
+        double log_prob = cases->log_weights[i];
+        if (log_prob == -INFINITY)
             continue;
         read_history(search, level, i);
         int32_t from = level->sources[i], to = number_history(cases);
@@ -124,12 +132,13 @@ static latens_status add_outcomes(const struct search *search, const struct lt_l
             return lt_fail(error, LATENS_LIMIT,
                            "its states, with their lags, take more than %d joint values",
                            LT_MOST_JOINT_VALUES);
+        lt_outcome outcome = {from, to, exp(log_prob), log_prob};
         size_t latest = cases->latest[to];
         if (latest < outcomes->count && outcomes->all[latest].from == from &&
             outcomes->all[latest].to == to)
-            outcomes->all[latest].prob += prob;
+            merge(&outcomes->all[latest], outcome);
         else
-            outcomes->all[cases->latest[to] = outcomes->count++] = (lt_outcome){from, to, prob};
+            outcomes->all[cases->latest[to] = outcomes->count++] = outcome;
     }
     return LATENS_OK;
 }

@@ -10,7 +10,14 @@ enum { LT_MOST_JOINT_VALUES = 4096, LT_MOST_JOINT_HISTORY = 128 };
 typedef struct lt_outcome {
     int32_t from, to;
     double prob;
+    double log_prob; /* kept up only while the outcome is tiny */
 } lt_outcome;
+
+/* Whether `prob` may have lost digits to underflow, or be 0 although the outcome is possible. */
+static inline bool lt_outcome_is_tiny(lt_outcome outcome)
+{
+    return outcome.prob < 1e-290;
+}
 
 /* Start from {0}, and free `all`. */
 typedef struct lt_outcomes {

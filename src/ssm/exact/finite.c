@@ -267,11 +267,25 @@ static void fill_steps(const lt_tile_request *tile, double *by_entry)
     }
 }
 
-/* The one move's outcomes in order of their sources, and a loop for each value without any. */
-static lt_edges list_edges(lt_finite *finite, double **probs)
+static void set_tiny_steps(const lt_tile_request *tile, double *by_entry)
 {
-    lt_outcomes outcomes = finite->n_moves == 2 ? finite->moves[1].outcomes : (lt_outcomes){0};
-    size_t n = finite->cases.n_joint, count = 0;
+    const lt_finite *finite = tile->context;
+    size_t n = finite->cases.n_joint;
+    for (size_t t = 0; t < tile->count; t++) {
+        const lt_outcomes *outcomes = &finite->moves[finite->move_of[tile->first + t + 1]].outcomes;
+        for (size_t e = 0; e < outcomes->count; e++) {
+            lt_outcome step = outcomes->all[e];
+            if (lt_outcome_is_tiny(step))
+                by_entry[((size_t)step.from * n + (size_t)step.to) * LT_TILE + t] = step.log_prob;
+        }
+    }
+}
+
+/* The one move's outcomes in order of their sources, and a loop for each value without any. An
+ * edge's place is that of its outcome; the loops' places come after those. */
+static lt_edges list_edges(lt_finite *finite, lt_outcomes outcomes, double **probs)
+{
+    size_t n = finite->cases.n_joint, count = 0, n_places = outcomes.count;
     size_t *starts = LT_ZEROED(&finite->arena, size_t, n);
     lt_edge *edges = LT_NEW(&finite->arena, lt_edge, outcomes.count + n);
     *probs = LT_NEW(&finite->arena, double, outcomes.count + n);
@@ -281,22 +295,23 @@ static lt_edges list_edges(lt_finite *finite, double **probs)
         starts[outcomes.all[e].from] = e + 1;
     for (int32_t k = 0; k < (int32_t)n; k++) {
         if (!starts[k]) {
-            edges[count] = (lt_edge){k, k, count};
-            (*probs)[count++] = 1;
+            edges[count++] = (lt_edge){k, k, n_places};
+            (*probs)[n_places++] = 1;
         }
         for (size_t e = starts[k] - 1; e < outcomes.count && outcomes.all[e].from == k; e++) {
-            edges[count] = (lt_edge){k, outcomes.all[e].to, count};
-            (*probs)[count++] = outcomes.all[e].prob;
+            edges[count++] = (lt_edge){k, outcomes.all[e].to, e};
+            (*probs)[e] = outcomes.all[e].prob;
         }
     }
-    return (lt_edges){edges, count, count};
+    return (lt_edges){edges, count, n_places};
 }
 
 static latens_status make_markov(lt_finite *finite, latens_error *error)
 {
     bool varying = finite->n_moves > 2;
     double *initial = LT_ZEROED(&finite->arena, double, finite->cases.n_joint), *probs = NULL;
-    lt_edges edges = varying ? (lt_edges){0} : list_edges(finite, &probs);
+    lt_outcomes steps = finite->n_moves == 2 ? finite->moves[1].outcomes : (lt_outcomes){0};
+    lt_edges edges = varying ? (lt_edges){0} : list_edges(finite, steps, &probs);
     if (!finite->arena.failed)
         lt_markov_init(&finite->markov, finite->cases.n_joint, edges, varying, &finite->arena);
     if (finite->arena.failed)
@@ -305,10 +320,21 @@ static latens_status make_markov(lt_finite *finite, latens_error *error)
     for (size_t e = 0; e < starts->count; e++)
         initial[starts->all[e].to] = starts->all[e].prob;
     lt_markov_set(&finite->markov, initial, probs);
+    for (size_t e = 0; e < starts->count; e++) {
+        if (lt_outcome_is_tiny(starts->all[e]))
+            finite->markov.log_initial[starts->all[e].to] = starts->all[e].log_prob;
+    }
+    for (size_t e = 0; e < edges.count; e++) {
+        size_t place = edges.all[e].place;
+        if (place < steps.count && lt_outcome_is_tiny(steps.all[place]))
+            lt_markov_set_tiny_edge(&finite->markov, e, steps.all[place].log_prob);
+    }
     double smallest = 1;
     for (size_t m = 1; varying && m < finite->n_moves; m++) {
-        for (size_t e = 0; e < finite->moves[m].outcomes.count; e++)
-            smallest = fmin(smallest, finite->moves[m].outcomes.all[e].prob);
+        for (size_t e = 0; e < finite->moves[m].outcomes.count; e++) {
+            lt_outcome step = finite->moves[m].outcomes.all[e];
+            smallest = lt_outcome_is_tiny(step) ? 0 : fmin(smallest, step.prob);
+        }
         finite->markov.smallest = smallest;
     }
     return LATENS_OK;
@@ -323,7 +349,9 @@ latens_status lt_finite_run(lt_finite *finite, lt_chain_job *job, latens_error *
                             .scratch_size = lt_round_up(finite->cases.n_joint, LANG_PADDING) +
                                             finite->job->model->shared_size / sizeof(double),
                             .fill = fill_likelihoods,
-                            .fill_steps = fill_steps};
+                            .fill_steps = fill_steps,
+                            .set_tiny_steps = finite->markov.smallest > 0 ? NULL : set_tiny_steps};
+    job->entry = finite->markov.log_initial;
     job->markov = &finite->markov;
     job->source = &source;
     job->n_rows = finite->itinerary.n_stops;
