@@ -114,6 +114,9 @@ size_t cli_count(cli_run *run, const char *option, const char *text);
 
 /* --seed, or else a fresh seed, which it reports. */
 uint64_t cli_seed(cli_run *run);
+/* The two halves of that, for a command that learns late whether it draws anything. */
+uint64_t cli_choose_seed(cli_run *run);
+void cli_note_seed(cli_run *run);
 
 /* A line or several for a person, on standard error, unless --quiet. */
 void cli_note(const cli_run *run, const char *format, ...) LT_PRINTF(2, 3);

@@ -296,11 +296,22 @@ void cli_parse(cli_run *run, const cli_option *options)
     run->json |= run->output_path && lt_has_extension(run->output_path, ".json");
 }
 
+uint64_t cli_choose_seed(cli_run *run)
+{
+    if (!cli_given(run, "seed"))
+        run->seed = latens_random_seed();
+    return run->seed;
+}
+
+void cli_note_seed(cli_run *run)
+{
+    if (!cli_given(run, "seed"))
+        cli_note(run, "latens: to repeat this run, add --seed %" PRIu64, run->seed);
+}
+
 uint64_t cli_seed(cli_run *run)
 {
-    if (!cli_given(run, "seed")) {
-        run->seed = latens_random_seed();
-        cli_note(run, "latens: to repeat this run, add --seed %" PRIu64, run->seed);
-    }
+    cli_choose_seed(run);
+    cli_note_seed(run);
     return run->seed;
 }

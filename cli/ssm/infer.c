@@ -21,6 +21,7 @@ static latens_status answer_loglik(ssm_request *request, latens_error *error)
     if (status)
         return cli_locate(request->data, status, error);
     ssm_note_estimate(request, &estimate);
+    request->drew_nothing = estimate.exact;
     if (!request->run->json)
         return cli_write_number(request->run, "loglik", estimate.loglik, error);
     lt_json_writer *json;
@@ -31,7 +32,8 @@ static latens_status answer_loglik(ssm_request *request, latens_error *error)
 
 static latens_status run_loglik(cli_run *run, latens_error *error)
 {
-    return ssm_serve(run, &(ssm_verb){.filters = true, .answer = answer_loglik}, error);
+    return ssm_serve(
+        run, &(ssm_verb){.filters = true, .may_be_exact = true, .answer = answer_loglik}, error);
 }
 
 const cli_command ssm_loglik = {
@@ -98,6 +100,7 @@ static latens_status answer_filter(ssm_request *request, latens_error *error)
     if (status)
         return cli_locate(request->data, status, error);
     ssm_note_estimate(request, &result.estimate);
+    request->drew_nothing = result.estimate.exact;
     ssm_draws particles = {"particle", n, result.particles, result.weights, result.parents};
     return write_filtered(&report, &result, &particles, error);
 }
@@ -108,9 +111,10 @@ static latens_status run_filter(cli_run *run, latens_error *error)
     const cli_option options[] = {{"keep-particles", CLI_FLAG, &keep, NULL,
                                    "give every particle, with its weight and parent"},
                                   {0}};
-    return ssm_serve(
-        run, &(ssm_verb){options, .filters = true, .summarises = true, .answer = answer_filter},
-        error);
+    return ssm_serve(run,
+                     &(ssm_verb){options, .filters = true, .summarises = true, .may_be_exact = true,
+                                 .answer = answer_filter},
+                     error);
 }
 
 const cli_command ssm_filter = {
@@ -172,6 +176,7 @@ static latens_status answer_smooth(ssm_request *request, latens_error *error)
     if (status)
         return cli_locate(request->data, status, error);
     ssm_note_estimate(request, &result.estimate);
+    request->drew_nothing = result.estimate.exact && !(result.paths && result.draws);
     if (report.n_rows && !result.estimate.exact)
         cli_note(run,
                  "smoother \"%s\"%s; the first row rests on %.0f distinct particles, worth a "
@@ -191,10 +196,10 @@ static latens_status run_smooth(cli_run *run, latens_error *error)
         {"smoother", CLI_TEXT, &own.smoother, "NAME", "auto, backward, ancestry or fixed_lag"},
         {"lag", CLI_COUNT, &own.lag, "ROWS", "of fixed_lag; 0 picks one"},
         {0}};
-    return ssm_serve(
-        run,
-        &(ssm_verb){options, &own, .filters = true, .summarises = true, .answer = answer_smooth},
-        error);
+    return ssm_serve(run,
+                     &(ssm_verb){options, &own, .filters = true, .summarises = true,
+                                 .may_be_exact = true, .answer = answer_smooth},
+                     error);
 }
 
 const cli_command ssm_smooth = {

@@ -211,8 +211,12 @@ latens_status ssm_serve(cli_run *run, const ssm_verb *verb, latens_error *error)
     if (!status)
         status = cli_output_open(run, error);
     if (!status) {
-        request.options.seed = verb->has_fixed_seed ? run->seed : cli_seed(run);
+        request.options.seed = verb->has_fixed_seed ? run->seed
+                               : verb->may_be_exact ? cli_choose_seed(run)
+                                                    : cli_seed(run);
         status = verb->answer(&request, error);
+        if (verb->may_be_exact && !request.drew_nothing)
+            cli_note_seed(run);
     }
     latens_ssm_destroy(request.model);
     return status;

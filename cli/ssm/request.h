@@ -15,8 +15,9 @@ typedef struct ssm_request {
     const cli_block *data; /* NULL without DATA; its first column is the time, if there is one */
     const double *probs;   /* of --quantiles */
     size_t n_probs;
-    void *own;     /* the command's options */
-    bool numbered; /* some table's times are not dates */
+    void *own;         /* the command's options */
+    bool numbered;     /* some table's times are not dates */
+    bool drew_nothing; /* set by a verb that may be exact */
 } ssm_request;
 
 typedef struct ssm_verb {
@@ -26,6 +27,7 @@ typedef struct ssm_verb {
     bool summarises; /* so takes --quantiles */
     bool estimates;  /* so leaves the default of --particles to the library */
     bool has_fixed_seed;
+    bool may_be_exact; /* so a fresh seed is reported afterwards, unless it drew nothing */
     latens_status (*answer)(ssm_request *request, latens_error *error);
 } ssm_verb;
 

@@ -129,6 +129,9 @@ latens_status lt_panel_init(lt_panel *panel, const latens_ssm *model, const late
                         .per_series = LT_ZEROED(arena, bool, model->declared->n_params),
                         .n_sets = 1};
     latens_status status = divide(panel, data, arena, error);
+    if (!status && unknowns && unknowns->n_per_series && !data->lengths)
+        return lt_fail(error, LATENS_INPUT,
+                       "per_series needs data that is divided into series, with by or lengths");
     for (size_t i = 0; unknowns && i < unknowns->n_per_series && !status; i++) {
         size_t first, size;
         status = lt_find_param(model, unknowns->per_series[i], false, &first, &size, error);

@@ -155,3 +155,19 @@ def test_dates_and_numbers_are_not_mixed(command):
 def test_a_range_of_dates(command):
     rows = command.rows("ssm", "forecast", *WORDS, "--times=2024-03-03:2024-03-17:7")
     assert [row["day"] for row in rows] == ["2024-03-03", "2024-03-10", "2024-03-17"]
+
+
+@pytest.mark.parametrize(
+    ("words", "draws"),
+    [
+        (["loglik"], False),
+        (["filter"], False),
+        (["smooth"], False),
+        (["smooth", "--draws=2"], True),
+        (["smooth", "--json"], True),
+        (["loglik", "--method=particle"], True),
+    ],
+)
+def test_a_fresh_seed_is_reported_only_if_something_is_drawn(command, words, draws):
+    done = command.run("ssm", words[0], "m.ssm", "data.csv", *words[1:])
+    assert (done.returncode, "add --seed" in done.stderr) == (0, draws)

@@ -224,3 +224,11 @@ def test_a_variance_that_starts_near_zero_is_not_left_there(start):
 def test_a_start_where_the_likelihood_is_lowest_is_left():
     model = ssm.Model("param a = 0\ninitial { x = a * a }\nobserve { y ~ normal(x, 1) }")
     assert abs(ssm.fit(model, {"y": [3, 5]}, starts=1).params["a"]) == pytest.approx(2)
+
+
+def test_per_series_needs_series():
+    model = ssm.Model(NORMAL)
+    with pytest.raises(latens.InputError, match="per_series needs data that is divided"):
+        ssm.fit(model, Y, per_series="mean")
+    single = ssm.fit(model, {"y": Y, "site": ["a"] * len(Y)}, by="site", per_series="mean")
+    assert single.loglik == pytest.approx(ssm.fit(model, Y).loglik)

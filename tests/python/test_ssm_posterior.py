@@ -155,3 +155,13 @@ def test_threads_change_no_bit(warmup):
 
 def test_ctrl_c():
     assert_stops_on_ctrl_c(lambda: ssm.posterior(AR, Y, particles=10**5, draws=10**5))
+
+
+def test_a_prior_that_rules_out_the_start_is_named():
+    model = ssm.Model("""
+        param level = 0 ~ normal(0, 1)
+        param spread = 5 in (0, 10) ~ uniform(1, 2)
+        initial { x ~ normal(level, 1) }
+        observe { y ~ normal(x, spread) }""")
+    with pytest.raises(latens.InputError, match='the prior of parameter "spread" rules out'):
+        ssm.posterior(model, [1, 2], seed=1)

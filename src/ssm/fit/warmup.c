@@ -182,6 +182,39 @@ static latens_status scatter_chain(void *context, size_t number, size_t worker, 
     return refresh_chain(context, number, worker, error);
 }
 
+/* For a series whose start the priors rule out: tries each parameter's prior alone. */
+static latens_status blame_prior(const lt_ssm_chain *chain, size_t series, latens_error *error)
+{
+    const lt_problem *problem = chain->target->problem;
+    const latens_ssm_description *about = &problem->panel.model->description;
+    bool *others = lt_alloc(problem->n_params, sizeof *others);
+    if (!others)
+        return lt_fail_memory(error);
+    double log_jacobians[2];
+    lt_problem_values(problem, chain->point, series, chain->scorer.values, log_jacobians);
+    latens_status status = LATENS_OK;
+    for (size_t v = 0; v < about->n_params && !status; v++) {
+        const latens_ssm_variable *param = &about->params[v];
+        for (size_t i = 0; i < problem->n_params; i++)
+            others[i] = i != param->first;
+        lt_lang_program *prior = NULL;
+        double log_prior = 0;
+        status = lt_problem_compile(problem, NULL, others, &prior, error);
+        if (!status)
+            status = lt_lang_program_log_prior(prior, chain->scorer.values, &log_prior, error);
+        lt_lang_program_free(prior);
+        if (!status && log_prior == -INFINITY)
+            status = lt_fail(error, LATENS_INPUT,
+                             "the prior of parameter \"%s\" rules out its starting value; give "
+                             "another",
+                             param->name);
+    }
+    lt_free(others);
+    return status ? status
+                  : lt_fail(error, LATENS_INPUT,
+                            "the priors rule out the parameters' starting values; give others");
+}
+
 static latens_status check_start(lt_ssm_sampler *sampler, latens_error *error)
 {
     lt_ssm_chain *chain = sampler->chains;
@@ -193,8 +226,7 @@ static latens_status check_start(lt_ssm_sampler *sampler, latens_error *error)
             return status;
         for (size_t s = 0; s < sampler->problem.panel.n_series; s++) {
             if (chain->terms[s].log_priors[0] + chain->terms[s].log_priors[1] == -INFINITY)
-                return lt_fail(error, LATENS_INPUT,
-                               "the priors rule out the parameters' starting values; give others");
+                return blame_prior(chain, s, error);
         }
         if (chooses_particles(sampler))
             *particles = lt_min(2 * *particles, MOST_PARTICLES);
