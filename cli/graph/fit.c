@@ -197,6 +197,18 @@ static latens_status report(const fitting *job, latens_error *error)
     return status;
 }
 
+/* Tries the output's format on the model as given, so that no fit is lost to it. */
+static latens_status check_format(const fitting *job, latens_error *error)
+{
+    const char *path = job->run->output_path, *format = job->format ? job->format : path;
+    if (!format || (job->run->json && (!path || lt_has_extension(path, ".json"))))
+        return LATENS_OK;
+    char *text;
+    latens_status status = latens_graph_write(job->model, format, &text, error);
+    latens_free(text);
+    return status;
+}
+
 static latens_status run_fit(cli_run *run, latens_error *error)
 {
     fitting job = {.run = run, .options = latens_graph_fit_defaults()};
@@ -217,6 +229,8 @@ static latens_status run_fit(cli_run *run, latens_error *error)
     graph_parse_fit(run, own, options);
     options->seed = cli_given(run, "seed") ? run->seed : options->seed;
     latens_status status = latens_graph_load(run->arguments.items[0], &job.model, error);
+    if (!status)
+        status = check_format(&job, error);
     if (!status)
         status = fit(&job, error);
     if (!status)

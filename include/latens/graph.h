@@ -259,7 +259,8 @@ LATENS_CALL latens_graph_load(const char *path, latens_graph **graph, latens_err
 /* Writes the format that the name ends in: .uai, .bif, .xml (or .bifxml, .xmlbif) or .dot (or .gv),
  * gzipped after a further .gz. BIF and XMLBIF hold Bayes nets only. */
 LATENS_CALL latens_graph_save(const latens_graph *graph, const char *path, latens_error *error);
-/* `format` is "uai", "bif", "xml" or "dot". The caller frees *text with latens_free. */
+/* `format` is "uai", "bif", "xml" or "dot", or a name that ends as above. The caller frees *text
+ * with latens_free. */
 LATENS_CALL latens_graph_write(const latens_graph *graph, const char *format, char **text,
                                latens_error *error);
 

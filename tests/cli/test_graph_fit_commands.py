@@ -28,6 +28,9 @@ def test_unseen_parents_and_bad_lines_are_named(command):
     found = command.json("graph", "fit", "net.bif", "-", stdin="a,b\nx,0\nx,1\n")
     assert found["unseen"] == {"b": [["y"]]}
     assert ":3:" in command.error("graph", "fit", "net.bif", "-", stdin="a,b\nx,0\nw,1\n")
+    # The format is refused before any row is read.
+    words = "graph", "fit", "net.bif", "-", "-o", "out.net"
+    assert "cannot be written" in command.error(*words, stdin="a,b\nx,0\nw,1\n")
 
 
 def example(nodes, edges):

@@ -90,19 +90,19 @@ static latens_status write_as(const latens_graph *graph, const char *format, siz
 latens_status latens_graph_write(const latens_graph *graph, const char *format, char **text,
                                  latens_error *error)
 {
-    return write_as(graph, format, strlen(format), text, error);
+    size_t end = strlen(format);
+    if (end > 3 && !strcasecmp(format + end - 3, ".gz"))
+        end -= 3;
+    size_t start = end;
+    while (start && format[start - 1] != '.' && format[start - 1] != '/')
+        start--;
+    return write_as(graph, format + start, end - start, text, error);
 }
 
 latens_status latens_graph_save(const latens_graph *graph, const char *path, latens_error *error)
 {
-    size_t end = strlen(path);
-    if (end > 3 && !strcasecmp(path + end - 3, ".gz"))
-        end -= 3;
-    size_t start = end;
-    while (start && path[start - 1] != '.' && path[start - 1] != '/')
-        start--;
     char *text;
-    latens_status status = write_as(graph, path + start, end - start, &text, error);
+    latens_status status = latens_graph_write(graph, path, &text, error);
     if (status)
         lt_error_within(error, "%s", path);
     else
