@@ -66,9 +66,9 @@ static latens_status add_pieces(void *context, size_t first, size_t end, size_t 
 latens_status lt_pieces_add_up(lt_pieces *pieces, const double *values, double sign, double *totals,
                                latens_error *error)
 {
-    size_t n = pieces->shape->n_values;
     if (!pieces->count)
         return LATENS_OK;
+    size_t n = pieces->shape->n_values;
     if (pieces->shape->logs)
         memcpy(pieces->logs, values, n * sizeof *values);
     else
