@@ -17,4 +17,4 @@ static const cli_command *const commands[] = {
 };
 
 const cli_family cli_graph_family = {
-    "graph", "Bayes nets and Markov networks: conditioning and exact inference", commands};
+    "graph", "Bayes nets and Markov networks: inference and learning", commands};
