@@ -11,6 +11,7 @@ sys.path.insert(1, str(Path(__file__).resolve().parents[1] / "build" / "release"
 from harness import report
 from harness.cells import MissingDataError, load_suite, suite_names
 from harness.measure import Contest
+from harness.survey import Survey
 
 
 def parse_options():
@@ -32,13 +33,17 @@ def run_table(contest, index, table, cells, rows):
     """Add each cell's row to `rows`, yielding its faults as soon as it is there."""
     print(f"{table.title} ({table.unit})")
     width = max(len(cell.name) for _, cell in cells)
+    if isinstance(table, Survey):
+        measure, as_row = contest.survey, report.as_survey_row
+    else:
+        measure, as_row = contest.measure, report.as_row
     for position, cell in cells:
         try:
-            outcome = contest.measure((index, position), table, cell)
+            outcome = measure((index, position), table, cell)
         except MissingDataError as error:
             print(f"  {cell.name}: skipped, since {error}")
             continue
-        row = rows[table.title, cell.name] = report.as_row(cell, outcome)
+        row = rows[table.title, cell.name] = as_row(cell, outcome)
         shown = [f"{k} {v:>6}" for k, v in row.items() if k != "Job" and v != report.NOTHING]
         print(f"  {cell.name:{width}}", *shown, sep="   ", flush=True)
         yield outcome.faults

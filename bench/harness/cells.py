@@ -80,7 +80,7 @@ class MissingDataError(Exception):
 
 def data_path(name):
     """A file of the public data sets. The cell, or the suite, is skipped where they are absent."""
-    folder = Path(os.environ.get("LATENS_DATA", ROOT.parent / "shared" / "data"))
+    folder = ROOT / os.environ.get("LATENS_DATA", ROOT.parent / "shared" / "data")
     if not folder.is_dir():
         raise MissingDataError(f"the data sets are not in {folder}; set LATENS_DATA")
     return folder / name

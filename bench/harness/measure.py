@@ -1,16 +1,19 @@
 """One cell, side by side: answers first, then times."""
 
+import functools
 import hashlib
 import os
 import pickle
 import re
 import subprocess
 import sys
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import latens
-from harness.cells import ROOT, load_suite
+from harness.cells import PER_SECOND, ROOT, load_suite
+from harness.survey import Findings
 from harness.worker import JobError, Worker
 
 CACHE = ROOT / "build" / "bench"
@@ -70,14 +73,18 @@ class Contest:
         versions = self.peer(None).ask("versions", packages)
         return [f"{package} {version}" for package, version in zip(packages, versions, strict=True)]
 
-    def run(self, worker, place, cell, peer=None):
+    def run(self, worker, place, cell, peer=None, inside=False):
+        """The answer and the figure; with `inside`, also what Session.inside gives."""
         answer = worker.ask("answer", *place, peer, limit=cell.limit)
-        return answer, worker.ask("median", self.options.seconds)
+        figure = worker.ask("median", self.options.seconds / (1 if place[2] is None else 4))
+        more = worker.ask("inside") if inside else ()
+        worker.ask("drop")
+        return answer, figure, *more
 
     def run_peer(self, place, table, cell, peer):
         if not self.options.cached:
             return self.run(self.peer(peer), place, cell, peer)
-        key = repr((self.suite, table.title, table.unit, cell.name, cell.work, peer))
+        key = repr((self.suite, table.title, table.unit, cell.name, place[2] or cell.work, peer))
         path = CACHE / hashlib.sha256(key.encode()).hexdigest()
         if not path.exists():
             CACHE.mkdir(parents=True, exist_ok=True)
@@ -86,7 +93,7 @@ class Contest:
 
     def measure(self, place, table, cell):
         """A time counts only if its answer agrees with that of latens at its defaults."""
-        outcome, expected = Outcome(), None
+        outcome, expected, place = Outcome(), None, (*place, None)
         peers = [] if self.options.alone else list(cell.peers)
         for name in ["latens"] if table.columns else [*self.ours, *peers]:
             try:
@@ -114,3 +121,44 @@ class Contest:
         if times and "differs" not in outcome.figures.values():
             outcome.ratio = min(times) / outcome.figures["latens"]
         return outcome
+
+    @functools.cached_property
+    def rates(self):
+        with closing(Worker(sys.executable, self.suite)) as worker:
+            return worker.ask("rates")
+
+    def fastest_peer(self, place, table, verb, expected, faults):
+        """Its name and figure. One that ran out of time or memory stands only if all did."""
+        finished, unfinished = [], []
+        for name in verb.peers:
+            try:
+                answer, figure = self.run_peer(place, table, verb, name)
+            except TimeoutError as error:
+                unfinished.append((name, str(error)))
+                continue
+            if not verb.agree(expected, answer):
+                faults.append(f"at {place[2]}, latens gave {expected!r}, but {name} {answer!r}")
+                return name, "differs"
+            finished.append((name, figure))
+        return min(finished, key=lambda pair: pair[1]) if finished else unfinished[0]
+
+    def survey(self, place, table, verb):
+        found, ours = Findings(), self.ours["latens"]
+        try:
+            for i, size in enumerate(verb.sizes):
+                sized = (*place, size)
+                answer, python, c, megabytes = self.run(ours, sized, verb, inside=True)
+                found.python.append(python)
+                found.c.append(c)
+                found.megabytes.append(megabytes)
+                if verb.command:
+                    found.command.append(self.run(ours, sized, verb, "command")[1])
+                if verb.peers and i < verb.peer_sizes and not self.options.alone:
+                    found.peers.append(self.fastest_peer(sized, table, verb, answer, found.faults))
+        except (TimeoutError, JobError) as error:
+            found.faults.append(f"{verb.name}, at {size}: {error}")
+        if verb.cost:
+            cost, rates = verb.cost(verb.sizes[-1]), self.rates
+            seconds = max(cost.multiply_adds / rates.multiply_adds, cost.bytes / rates.bytes)
+            found.limit = seconds * PER_SECOND["ms"]
+        return found

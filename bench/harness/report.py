@@ -9,12 +9,16 @@ import re
 import statistics
 from pathlib import Path
 
+import numpy as np
+
 import latens
 from harness.cells import ROOT
 from harness.measure import VARIANTS
+from harness.survey import LEAST_RATIO, Survey
 
 PAGE = ROOT / "docs" / "performance.md"
 NOTHING = "-"
+SURVEY_COLUMNS = ["Job", "Sizes", "Python", "C", "Command", "MB", "Peer", "Ratio", "Limit", "Gap"]
 
 
 def number(value):
@@ -39,12 +43,55 @@ def as_row(cell, outcome):
     return row
 
 
+def _brief(value):
+    if isinstance(value, str):
+        return value
+    return (
+        f"{value:,.0f}"
+        if value >= 9.95
+        else np.format_float_positional(value, 2, False, False, "-")
+    )
+
+
+def _size(count):
+    for suffix, unit in ("M", 10**6), ("k", 10**3):
+        if count >= unit and count % (unit // 10) == 0:
+            return f"{count / unit:g}{suffix}"
+    return str(count)
+
+
+def as_survey_row(verb, found):
+    """The text of each column. A ratio under the least that is aimed at is bold."""
+
+    def ratio(theirs, ours):
+        if isinstance(theirs, str):
+            return theirs
+        text = _brief(theirs / ours)
+        return text if theirs / ours >= LEAST_RATIO else f"**{text}**"
+
+    lists = {
+        "Sizes": map(_size, verb.sizes),
+        "Python": map(_brief, found.python),
+        "C": map(_brief, found.c if any(found.c) else []),
+        "Command": map(_brief, found.command),
+        "MB": (f"{max(megabytes, 0):,.0f}" for megabytes in found.megabytes[1:]),
+        "Peer": dict.fromkeys(name for name, _ in found.peers),
+        "Ratio": map(ratio, [figure for _, figure in found.peers], found.python),
+    }
+    row = {"Job": verb.name} | {k: " / ".join(items) or NOTHING for k, items in lists.items()}
+    if found.limit and len(found.python) == len(verb.sizes):
+        row.update(Limit=_brief(found.limit), Gap=_brief(found.python[-1] / found.limit))
+    return row
+
+
 def mean_line(table, rows):
     """Says over how many cells, so that one without a ratio cannot drop out unseen."""
+    if table.target is None:
+        return ""
     ratios = [
         float(r["Ratio"].replace(",", "")) for r in rows if r.get("Ratio", NOTHING) != NOTHING
     ]
-    if table.target is None or not ratios:
+    if not ratios:
         return ""
     mean = statistics.geometric_mean(ratios)
     return (
@@ -53,11 +100,16 @@ def mean_line(table, rows):
     )
 
 
-def _render(table, rows):
+def _column_names(table):
+    if isinstance(table, Survey):
+        return SURVEY_COLUMNS
     peers = list(dict.fromkeys(peer for cell in table.cells for peer in cell.peers))
-    names = ["Job", *peers, "latens", *["Ratio"] * bool(peers), *VARIANTS]
-    names = ["Job", *table.columns] if table.columns else names
-    names += ["Target"] * any(cell.target is not None for cell in table.cells)
+    names = table.columns or [*peers, "latens", *["Ratio"] * bool(peers), *VARIANTS]
+    return ["Job", *names, *["Target"] * any(cell.target is not None for cell in table.cells)]
+
+
+def _render(table, rows):
+    names = _column_names(table)
     lines = [names, ["---"] + ["--:"] * (len(names) - 1)]
     lines += [[row.get(name, NOTHING) for name in names] for row in rows]
     grid = "\n".join("| " + " | ".join(line) + " |" for line in lines)

@@ -3,19 +3,23 @@
 import functools
 import importlib.metadata
 import os
+import re
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 import traceback
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 
-from harness.cells import PER_SECOND, ROOT, Job, MissingDataError, load_suite
+from harness import survey
+from harness.cells import PER_SECOND, ROOT, Job, MissingDataError, load_suite, peak_megabytes
 
 LEAST_SAMPLES = 3
 SHORTEST_SAMPLE_SECONDS = 0.002
 LONGEST_SECONDS = 2
+PROFILED_SECONDS = 0.03
 # These can hold a peer's BLAS below its best.
 UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 
@@ -48,13 +52,15 @@ class Session:
             return result, seconds, job.figure(result, seconds / calls)
         return result, seconds, seconds / calls / self.work * PER_SECOND[self.unit]
 
-    def answer(self, table_index, cell_index, peer):
+    def answer(self, table_index, cell_index, size, peer):
+        """Set the job up and run it once. `size` is None unless the table is a Survey."""
         table = self.tables[table_index]
         cell = table.cells[cell_index]
+        cell = cell if size is None else cell.at(size)
         self.job = None
         job = (cell.peers[peer] if peer else cell.latens)()
         self.job = job if isinstance(job, Job) else Job(job)
-        self.work, self.unit = cell.work, table.unit.split()[0]
+        self.work, self.unit = cell.work, re.match(r"\w+", table.unit)[0]
         result, *self.first = self.sample(1)
         return self.job.answer(result)
 
@@ -70,8 +76,25 @@ class Session:
             else:
                 spent += max(seconds, SHORTEST_SAMPLE_SECONDS)
                 figures.append(figure)
-        self.job = None
         return statistics.median(figures)
+
+    def inside(self):
+        """The job's milliseconds in C, and the megabytes by which it raises resident memory."""
+        job, times = self.job, []
+        before = job.before or (lambda: None)
+        before()
+        megabytes = peak_megabytes(job.run)[1]
+        end = time.perf_counter() + PROFILED_SECONDS
+        while not times or time.perf_counter() < end:
+            before()
+            times.append(survey.seconds_in_c(job.run))
+        return statistics.median(times) * PER_SECOND["ms"], megabytes
+
+    def drop(self):
+        self.job = None
+
+    def rates(self):
+        return survey.machine_rates()
 
     def versions(self, packages):
         return [importlib.metadata.version(package) for package in packages]
@@ -108,10 +131,12 @@ class Worker:
     def ask(self, *request, limit=None):
         if self.process is None:
             self.connection, theirs = Pipe()
+            self.folder = tempfile.TemporaryDirectory(prefix="latens-bench-")
             with theirs:
                 self.process = subprocess.Popen(
                     [*self.command, str(theirs.fileno())],
                     env=self.environment,
+                    cwd=self.folder.name,
                     pass_fds=[theirs.fileno()],
                 )
         self.connection.send(request)
@@ -134,6 +159,7 @@ class Worker:
             self.process.kill()
             self.process.wait()
             self.connection.close()
+            self.folder.cleanup()
             self.process = None
 
 

@@ -1,8 +1,6 @@
 """The `latens` command on a million-row CSV, beside a script that uses pandas and hmmlearn."""
 
-import atexit
 import json
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -53,8 +51,7 @@ else:
 
 def make_files(is_normal):
     """A folder with model.json and data.csv."""
-    folder = Path(tempfile.mkdtemp(prefix="latens-bench-"))
-    atexit.register(shutil.rmtree, folder)
+    folder = Path(tempfile.mkdtemp(dir=".")).resolve()
     if is_normal:
         transition = 0.85 * np.eye(3) + 0.05
         model = hmm.Model([0.3, 0.3, 0.4], transition, {"y": hmm.Normal([0, 2, 5], [1, 1, 2])})

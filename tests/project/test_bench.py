@@ -7,7 +7,7 @@ from support import ROOT
 
 SUITE = """
 import os
-from harness import Cell, Job, Table
+from harness import Cell, Job, Survey, Table, Verb
 
 TITLE, PEERS = "Trial", []
 
@@ -21,7 +21,9 @@ def tables():
         Cell("also right", ours, {"quick": job(1, 64)}),
         Cell("wrong", ours, {"quick": job(2, 8)}),
     ]
-    return [Table("Sums", "things", cells, target=9)]
+    peers = {"slow": lambda n: job(n, 90 * n)(), "quick": lambda n: job(min(n, 10), 150)()}
+    verb = Verb("sized", (1, 10, 100), lambda n: job(n, 10 * n)(), peers)
+    return [Table("Sums", "things", cells, target=9), Survey("Verbs", [verb])]
 """
 RUN = """
 import pathlib, sys
@@ -50,6 +52,8 @@ def test_wrong_answers_get_no_ratio_and_a_rerun_keeps_other_rows(tmp_path, monke
     assert "| also right | - | 64.0 | 1.00 | 64.0 |" in text
     assert "| wrong | - | differs | 1.00 | - |" in text
     assert "over 2 of 3 cells: **8.00** (target 9: **missed**)" in text
+    assert "| sized | 1 / 10 / 100 | 10 / 100 / 1,000 | - | - |" in text
+    assert "| slow / quick | 9 / **1.5** / differs |" in text
 
 
 def test_every_suite_loads():
