@@ -100,8 +100,9 @@ class Session:
         return [importlib.metadata.version(package) for package in packages]
 
 
-def serve(suite, descriptor):
+def serve(suite, descriptor, folder):
     connection, session = Connection(descriptor), Session(suite)
+    os.chdir(folder)
     while True:
         try:
             request, *arguments = connection.recv()
@@ -134,9 +135,8 @@ class Worker:
             self.folder = tempfile.TemporaryDirectory(prefix="latens-bench-")
             with theirs:
                 self.process = subprocess.Popen(
-                    [*self.command, str(theirs.fileno())],
+                    [*self.command, str(theirs.fileno()), self.folder.name],
                     env=self.environment,
-                    cwd=self.folder.name,
                     pass_fds=[theirs.fileno()],
                 )
         self.connection.send(request)
@@ -164,4 +164,4 @@ class Worker:
 
 
 def main():
-    serve(sys.argv[1], int(sys.argv[2]))
+    serve(sys.argv[1], int(sys.argv[2]), sys.argv[3])
