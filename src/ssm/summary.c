@@ -101,7 +101,9 @@ void lt_sample_covariance(const lt_sample *sample, double *means, double *cov)
             double sum = LT_KERNELS(lt_weight_kernels)
                              ->comoment(sample->values[a], means[a], sample->values[b], means[b],
                                         sample->weights, sample->n);
-            cov[a * size + b] = cov[b * size + a] = sum / moments.weight;
+            /* A value that never varies may be infinite, and still has no covariance. */
+            bool constant = cov[a * size + a] == 0 || cov[b * size + b] == 0;
+            cov[a * size + b] = cov[b * size + a] = constant ? 0 : sum / moments.weight;
         }
     }
 }

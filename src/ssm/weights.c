@@ -72,8 +72,16 @@ void lt_moments_add(lt_moments *moments, lt_moments part, double scale)
     }
     double total = moments->weight + weight, gap = part.mean - moments->mean;
     double share = weight / total, rest = moments->weight / total;
-    moments->squares += part.squares * scale + gap * gap * (moments->weight * share);
-    /* From the heavier side, so that a remote part of no weight costs no digits. */
-    moments->mean = share < rest ? moments->mean + gap * share : part.mean - gap * rest;
+    if (isfinite(gap)) {
+        moments->squares += part.squares * scale + gap * (gap * (moments->weight * share));
+        /* From the heavier side, so that a remote part of no weight costs no digits. */
+        moments->mean = share < rest ? moments->mean + gap * share : part.mean - gap * rest;
+    } else {
+        bool alike = part.mean == moments->mean;
+        moments->mean = isfinite(part.mean) && isfinite(moments->mean)
+                            ? moments->mean * rest + part.mean * share
+                            : moments->mean + part.mean;
+        moments->squares += isnan(moments->mean) ? NAN : alike ? part.squares : INFINITY;
+    }
     moments->weight = total;
 }

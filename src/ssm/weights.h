@@ -21,7 +21,9 @@ typedef struct lt_weights {
     double ess;
 } lt_weights;
 
-/* The total weight, the weighted mean, and the weighted sum of squares about it. */
+/* The total weight, the weighted mean, and the weighted sum of squares about it. An infinite value
+ * that has weight is the mean, and the squares are then infinite unless all values are the same.
+ * Infinities of both signs make both NaN. */
 typedef struct lt_moments {
     double weight, mean, squares;
 } lt_moments;

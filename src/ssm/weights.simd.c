@@ -67,35 +67,6 @@ LT_INLINE vec where_alive(vec weight, vec value)
     return vec_select(vec_lt(vec_zero(), weight), value, vec_zero());
 }
 
-static lt_moments moments(const double *values, const double *weights, size_t n, double centre)
-{
-    vec total = vec_zero(), first = vec_zero(), second = vec_zero();
-    for (size_t i = 0; i < n; i += VEC_LANES) {
-        vec weight = load_within(weights, i, n);
-        vec gap = where_alive(weight, load_within(values, i, n) - centre), weighted = weight * gap;
-        total += weight;
-        first += weighted;
-        second = vec_fma(weighted, gap, second);
-    }
-    double weight = vec_sum_across(total)[0], sum = vec_sum_across(first)[0];
-    if (weight == 0)
-        return (lt_moments){0};
-    double shift = sum / weight, squares = vec_sum_across(second)[0] - sum * shift;
-    return (lt_moments){weight, centre + shift, squares < 0 ? 0 : squares};
-}
-
-static double comoment(const double *a, double a_mean, const double *b, double b_mean,
-                       const double *weights, size_t n)
-{
-    vec sum = vec_zero();
-    for (size_t i = 0; i < n; i += VEC_LANES) {
-        vec weight = load_within(weights, i, n);
-        vec product = (load_within(a, i, n) - a_mean) * (load_within(b, i, n) - b_mean);
-        sum = vec_fma(weight, where_alive(weight, product), sum);
-    }
-    return vec_sum_across(sum)[0];
-}
-
 static bool range(const double *values, const double *weights, size_t n, double ends[2])
 {
     vec low = vec_splat(INFINITY), high = -low;
@@ -110,6 +81,55 @@ static bool range(const double *values, const double *weights, size_t n, double 
     ends[0] = vec_min_across(low)[0];
     ends[1] = vec_max_across(high)[0];
     return !mask_any(undefined);
+}
+
+/* For values that are not all finite, or whose sums overflow. */
+static lt_moments extreme_moments(const double *values, const double *weights, size_t n,
+                                  double weight)
+{
+    double ends[2];
+    if (!range(values, weights, n, ends))
+        return (lt_moments){weight, NAN, NAN};
+    lt_moments sum = {0};
+    if (isinf(ends[0]) || isinf(ends[1])) {
+        lt_moments_add(&sum, (lt_moments){1, ends[0], 0}, 1);
+        lt_moments_add(&sum, (lt_moments){1, ends[1], 0}, 1);
+        return (lt_moments){weight, sum.mean, sum.squares};
+    }
+    for (size_t i = 0; i < n; i++)
+        lt_moments_add(&sum, (lt_moments){weights[i], values[i], 0}, 1);
+    return sum;
+}
+
+static lt_moments moments(const double *values, const double *weights, size_t n, double centre)
+{
+    vec total = vec_zero(), first = vec_zero(), second = vec_zero();
+    for (size_t i = 0; i < n; i += VEC_LANES) {
+        vec weight = load_within(weights, i, n);
+        vec gap = where_alive(weight, load_within(values, i, n) - centre), weighted = weight * gap;
+        total += weight;
+        first += weighted;
+        second = vec_fma(weighted, gap, second);
+    }
+    double weight = vec_sum_across(total)[0], sum = vec_sum_across(first)[0];
+    if (weight == 0)
+        return (lt_moments){0};
+    double shift = sum / weight, squares = vec_sum_across(second)[0] - sum * shift;
+    if (!isfinite(squares))
+        return extreme_moments(values, weights, n, weight);
+    return (lt_moments){weight, centre + shift, squares < 0 ? 0 : squares};
+}
+
+static double comoment(const double *a, double a_mean, const double *b, double b_mean,
+                       const double *weights, size_t n)
+{
+    vec sum = vec_zero();
+    for (size_t i = 0; i < n; i += VEC_LANES) {
+        vec weight = load_within(weights, i, n);
+        vec weighted = weight * (load_within(a, i, n) - a_mean);
+        sum += where_alive(weight, weighted * (load_within(b, i, n) - b_mean));
+    }
+    return vec_sum_across(sum)[0];
 }
 
 static void bin(const double *values, size_t n, const double ends[2], double scale, int32_t *bins)

@@ -287,3 +287,64 @@ def test_dividing_a_state_by_a_parameter_stays_linear():
                          step    { x = x / k }
                          observe { y ~ normal(x, 1) }""")
     assert model.loglik({"y": [0, 1]}).method == "kalman"
+
+
+EXTREMES = """
+    initial {{ n ~ bernoulli(0.5); x = log(n) }}
+    step {{ n ~ bernoulli(0.5); x = log(n) }}
+    observe {{
+      y ~ bernoulli({chance})
+      report up = -x
+      report always = log(0 * n)
+      report both = (n - 0.5) / 0
+      report huge = (2 * n - 1) * 1.5e308
+    }}"""
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"method": "chain"},
+        {"particles": 37},
+        {"particles": 3000},
+        {"particles": 700, "replicates": 3},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("verb", ["filter", "smooth", "forecast"])
+def test_infinite_values_have_the_right_summaries(verb, options):
+    def run(chance):
+        more = {"steps": 2} if verb == "forecast" else {}
+        method = getattr(ssm.Model(EXTREMES.format(chance=chance)), verb)
+        return method({"y": [1, 1]}, quantiles=[0.1, 0.9], seed=1, **options, **more)
+
+    found, inf = run(0.5), np.inf
+    expected = {  # mean, sd and the two quantiles
+        "x": (-inf, inf, -inf, 0),
+        "up": (inf, inf, 0, inf),
+        "always": (-inf, 0, -inf, -inf),
+        "both": (np.nan, np.nan, -inf, inf),
+    }
+    for name, values in expected.items():
+        parts = found.mean[name], found.sd[name], *found.quantile(name, [0.1, 0.9])
+        np.testing.assert_array_equal(np.transpose(parts), [values] * 2, name)
+    np.testing.assert_allclose(found.mean["huge"] / 1.5e308, 2 * found.mean["n"] - 1, atol=1e-12)
+    assert (found.sd["huge"] > 1e308).all()
+    if verb != "forecast":
+        ruled_out = run("0.5 * n")
+        assert not ruled_out.mean["x"].any()
+        assert not ruled_out.sd["x"].any()
+
+
+def test_covariances_with_infinite_values():
+    def cov(chance):
+        model = ssm.Model(EXTREMES.format(chance=chance))
+        found = model.online(particles=2000, seed=1).update({"y": 1}).cov
+        return pd.DataFrame(found, model.scalars, model.scalars)
+
+    found = cov(0.5)
+    assert found.loc["n", "n"] == pytest.approx(0.25, abs=0.01)
+    assert found.loc["x", "x"] == np.inf
+    assert np.isnan(found.loc["x", "n"])
+    assert not found["always"].to_numpy().any()
+    assert not cov("0.5 * n").to_numpy().any()
