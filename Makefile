@@ -4,7 +4,7 @@ ARGS ?=
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
 C_FILES = $(shell find $(wildcard include src cli python tests bench examples) -name '*.[ch]')
 
-.PHONY: build demo test sanitize lint format bench wheel clean tools python
+.PHONY: build demo test sanitize fuzz lint format bench wheel clean tools python
 
 build: tools
 	cmake --preset release --log-level=WARNING
@@ -24,6 +24,12 @@ sanitize: tools
 	cmake --preset sanitize --log-level=WARNING
 	cmake --build --preset sanitize --parallel $(JOBS)
 	ctest --preset sanitize --parallel $(JOBS)
+
+fuzz: tools
+	scripts/prepare.sh sanitize
+	cmake --preset sanitize --log-level=WARNING
+	cmake --build --preset sanitize --parallel $(JOBS) --target fuzzers
+	scripts/fuzz.sh $(ARGS)
 
 # Every linter runs, whatever the others find.
 lint: python
