@@ -9,6 +9,8 @@
 #include "base/error.h"
 #include "base/memory.h"
 
+#include <latens/checkpoint.h>
+
 typedef struct cli_list {
     const char **items;
     size_t count;
@@ -44,6 +46,7 @@ enum {
     CLI_TAKES_BY = 2,
     CLI_TAKES_KEEP = 4,
     CLI_TAKES_SEED = 8,
+    CLI_TAKES_CHECKPOINT = 64,
 };
 
 enum { CLI_HEADER_FOUND, CLI_HEADER_YES, CLI_HEADER_NO };
@@ -71,6 +74,7 @@ typedef struct cli_run {
     const char *by;
     cli_list keep;
     cli_data_options data;
+    latens_checkpoint_options checkpoint;
 
     cli_list words, given;
     struct cli_input *inputs;

@@ -15,6 +15,7 @@
 static const double quiet_seconds = 0.5, redraw_seconds = 0.1;
 
 static atomic_int stop_signal;
+static atomic_uint seconds_to_stop = 1;
 static char temporary[PATH_MAX];
 static double next_drawing = INFINITY;
 static bool progress_shown;
@@ -134,7 +135,12 @@ static void on_alarm(int number)
 static void on_stop(int number)
 {
     if (!atomic_exchange(&stop_signal, number))
-        alarm(1);
+        alarm(seconds_to_stop);
+}
+
+void cli_allow_time_to_save(void)
+{
+    seconds_to_stop = 120;
 }
 
 static bool poll_library(void *run, const latens_progress *progress)

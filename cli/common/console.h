@@ -13,6 +13,8 @@ bool cli_interrupted(void);
 void cli_end_if_interrupted(void);
 /* A file to remove if the command does not stop within a second of a signal. */
 void cli_set_temporary(const char *path);
+/* Makes that second long enough to write a checkpoint. */
+void cli_allow_time_to_save(void);
 
 /* Progress of the command's own loops. */
 void cli_progress(const cli_run *run, latens_progress progress);

@@ -60,6 +60,7 @@ static int run_command(cli_run *run)
     latens_error error = {.row = LATENS_NO_ROW};
     cli_watch(run);
     latens_status status = run->command->run(run, &error);
+    latens_checkpoint_end();
     status = cli_output_close(run, cli_interrupted() ? LATENS_CANCELLED : status, &error);
     cli_clear_progress();
     cli_end_if_interrupted();

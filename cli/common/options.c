@@ -1,6 +1,7 @@
 /* Reading a command's options and arguments. */
 #include "base/number.h"
 #include "base/text.h"
+#include "common/checkpoint.h"
 #include "common/help.h"
 #include "formats/file.h"
 
@@ -273,14 +274,16 @@ void cli_parse(cli_run *run, const cli_option *options)
         {"quiet", CLI_FLAG, &run->quiet, NULL, "no summary, notes or progress"},
         {"help", CLI_FLAG, &help, NULL, "show this"},
         {0}};
-    const cli_option_group groups[] = {{"Options", (const cli_option[]){{0}}},
-                                       {NULL, options},
-                                       {NULL, takes & CLI_TAKES_SEED ? seeded : NULL},
-                                       {NULL, takes & CLI_TAKES_BY ? grouped : NULL},
-                                       {NULL, takes & CLI_TAKES_KEEP ? kept : NULL},
-                                       {NULL, general},
-                                       {"How the data is written, where the file does not show it",
-                                        takes & CLI_TAKES_DATA ? data_options(run) : NULL}};
+    const cli_option_group groups[] = {
+        {"Options", (const cli_option[]){{0}}},
+        {NULL, options},
+        {NULL, takes & CLI_TAKES_SEED ? seeded : NULL},
+        {NULL, takes & CLI_TAKES_BY ? grouped : NULL},
+        {NULL, takes & CLI_TAKES_KEEP ? kept : NULL},
+        {NULL, takes & CLI_TAKES_CHECKPOINT ? cli_checkpoint_options(run) : NULL},
+        {NULL, general},
+        {"How the data is written, where the file does not show it",
+         takes & CLI_TAKES_DATA ? data_options(run) : NULL}};
     read_groups(run, groups, LT_COUNT(groups));
     if (help) {
         cli_help_command(run, groups, LT_COUNT(groups));
@@ -293,13 +296,14 @@ void cli_parse(cli_run *run, const cli_option *options)
     if (run->output_path && !strcmp(run->output_path, "-"))
         run->output_path = NULL;
     cli_check_output_path(run);
+    cli_begin_checkpoint(run);
     run->json |= run->output_path && lt_has_extension(run->output_path, ".json");
 }
 
 uint64_t cli_choose_seed(cli_run *run)
 {
     if (!cli_given(run, "seed"))
-        run->seed = latens_random_seed();
+        run->seed = latens_default_seed();
     return run->seed;
 }
 

@@ -4,6 +4,7 @@
 
 #include <latens/bayes.h>
 #include <latens/chain.h>
+#include <latens/checkpoint.h>
 #include <latens/core.h>
 #include <latens/crf.h>
 #include <latens/diagnostics.h>

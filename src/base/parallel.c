@@ -211,7 +211,7 @@ static latens_status run_threaded(struct loop *loop, latens_error *error)
     return loop->failure.status;
 }
 
-latens_status lt_parallel_for(size_t n_tasks, size_t n_workers, lt_task task, void *context,
+static latens_status run_loop(size_t n_tasks, size_t n_workers, lt_task task, void *context,
                               latens_error *error)
 {
     if (n_tasks > 1 && n_workers > 1 && !atomic_exchange(&pool.in_use, true)) {
@@ -230,4 +230,20 @@ latens_status lt_parallel_for(size_t n_tasks, size_t n_workers, lt_task task, vo
             status = task(context, i, 0, error);
     }
     return status;
+}
+
+static _Thread_local size_t loop_depth;
+
+latens_status lt_parallel_for(size_t n_tasks, size_t n_workers, lt_task task, void *context,
+                              latens_error *error)
+{
+    loop_depth++;
+    latens_status status = run_loop(n_tasks, n_workers, task, context, error);
+    loop_depth--;
+    return status;
+}
+
+bool lt_inside_parallel_for(void)
+{
+    return loop_depth;
 }

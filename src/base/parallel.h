@@ -18,4 +18,7 @@ size_t lt_workers_for(size_t n_tasks);
 latens_status lt_parallel_for(size_t n_tasks, size_t n_workers, lt_task task, void *context,
                               latens_error *error) LATENS_MUST_CHECK;
 
+/* Whether this thread has called lt_parallel_for and is still in it, with threads or without. */
+bool lt_inside_parallel_for(void);
+
 #endif

@@ -265,7 +265,8 @@ latens_status lt_fit_prior(const lt_grouped *groups, lt_empirical *fit, lt_arena
         status = lt_lbfgs_init(optimizer, &(lt_lbfgs_problem){s.n, evaluate, &s, NULL}, NULL,
                                options, arena, error);
     if (!status)
-        status = lt_run(&(lt_job){"empirical Bayes", optimizer, lt_lbfgs_step}, error);
+        status = lt_run(
+            &(lt_job){.name = "empirical Bayes", .state = optimizer, .step = lt_lbfgs_step}, error);
     if (status)
         return status;
     set_state(&s, optimizer->x);

@@ -90,7 +90,7 @@ static latens_status sweep_layer(series *s, bool backward, size_t layer, latens_
     r->log_totals[0] = r->log_bests[0] = -INFINITY;
     latens_status status = lt_sweep_open(&p.sweep, &setup, error);
     if (!status)
-        status = lt_run(&(lt_job){"changepoints", &p, take_tile}, error);
+        status = lt_run(&(lt_job){.name = "changepoints", .state = &p, .step = take_tile}, error);
     lt_sweep_close(&p.sweep);
     return status;
 }

@@ -123,7 +123,9 @@ static latens_status feed(latens_run_filter *filter, const lt_rows *rows, size_t
     sweep->setup.tracks = result->means;
     sweep->setup.most_runs = lt_min(filter->max_runs, sweep->n_runs + f.end - f.next);
     latens_status status =
-        f.next < f.end ? lt_run(&(lt_job){"changepoints", &f, feed_tile}, error) : LATENS_OK;
+        f.next < f.end
+            ? lt_run(&(lt_job){.name = "changepoints", .state = &f, .step = feed_tile}, error)
+            : LATENS_OK;
     sweep->setup.rows = NULL;
     result->log_evidence = sweep->offset + sweep->log_total +
                            (double)(lt_max(sweep->n_rows, 1) - 1) * filter->log_stay;

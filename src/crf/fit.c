@@ -34,7 +34,8 @@ static latens_status minimize(lt_crf_objective *objective, const latens_crf_fit_
                                      .period = 10};
     latens_status status = lt_lbfgs_init(search, &problem, NULL, limits, &design->arena, error);
     if (!status)
-        status = lt_run(&(lt_job){"fitting", search, lt_lbfgs_step}, error);
+        status =
+            lt_run(&(lt_job){.name = "fitting", .state = search, .step = lt_lbfgs_step}, error);
     /* A search that ends on a failed trial has left other weights in the design. */
     double value;
     return status ? status

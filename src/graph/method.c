@@ -5,6 +5,8 @@
 #include "graph/approximate/estimate.h"
 #include "graph/decode/methods.h"
 
+#include <latens/checkpoint.h>
+
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -133,7 +135,7 @@ latens_status lt_graph_admit(lt_graph_request *request, const latens_graph_query
     request->memory_given = own->memory > 0;
     request->seed = request->options.seed;
     if (request->seed == LATENS_GRAPH_NO_SEED)
-        request->seed = (*method)->samples ? latens_random_seed() : 0;
+        request->seed = (*method)->samples ? latens_default_seed() : 0;
     latens_status status = check_options(&request->options, error);
     if (!status)
         status = settle_limit(&own->memory, default_memory, "memory", error);

@@ -77,8 +77,7 @@ typedef struct lt_lbfgs_memory {
 } lt_lbfgs_memory;
 
 /* Between steps, and after a step that failed, the first group describes the best point so far.
- * That need not be the point evaluated last. To checkpoint, save the numbers, `memory`, `x`,
- * `gradient` and `pairs`; the vectors' addresses change from step to step. */
+ * That need not be the point evaluated last. The vectors' addresses change from step to step. */
 typedef struct lt_lbfgs {
     double *x, *gradient; /* the gradient is that of f alone */
     double value;         /* with the penalty */
@@ -104,5 +103,8 @@ latens_status lt_lbfgs_init(lt_lbfgs *search, const lt_lbfgs_problem *problem, c
  * LATENS_INPUT if f is not finite there; each later one is an iteration. */
 latens_status lt_lbfgs_step(void *state, latens_progress *progress, bool *finished,
                             latens_error *error) LATENS_MUST_CHECK;
+
+/* The archive of such a job. It reads into a search that lt_lbfgs_init has set up alike. */
+void lt_lbfgs_archive(lt_archive *archive, void *state);
 
 #endif

@@ -1,20 +1,41 @@
 #include "run/driver.h"
 
 #include "base/monitor.h"
+#include "run/checkpoint.h"
 
 #include <math.h>
 
-latens_status lt_run(const lt_job *job, latens_error *error)
+static latens_status take_steps(lt_stage *stage, lt_checkpoint *checkpoint, latens_error *error)
 {
-    latens_progress progress = {.job = job->name, .objective = NAN};
-    for (;;) {
-        bool finished = false;
-        latens_status status = job->step(job->state, &progress, &finished, error);
-        if (status || finished)
-            return status;
-        lt_report_progress(progress);
-        status = lt_check_cancel(error);
+    const lt_job *job = stage->job;
+    while (!stage->finished) {
+        stage->whole &= job->steps_are_atomic;
+        latens_status status = job->step(job->state, &stage->progress, &stage->finished, error);
         if (status)
             return status;
+        stage->whole = true;
+        if (stage->finished)
+            break;
+        if (checkpoint)
+            lt_checkpoint_after_step(checkpoint, stage);
+        lt_report_progress(stage->progress);
+        if ((status = lt_check_cancel(error)))
+            return status;
     }
+    return LATENS_OK;
+}
+
+latens_status lt_run(const lt_job *job, latens_error *error)
+{
+    lt_stage stage = {.job = job, .progress = {.job = job->name, .objective = NAN}};
+    lt_checkpoint *checkpoint = job->archive ? lt_checkpoint_in_force() : NULL;
+    lt_checkpoint *suspended = lt_checkpoint_suspend();
+    latens_status status = checkpoint ? lt_checkpoint_enter(checkpoint, &stage, error) : LATENS_OK;
+    if (!status) {
+        status = take_steps(&stage, checkpoint, error);
+        if (checkpoint)
+            lt_checkpoint_leave(checkpoint, &stage, status);
+    }
+    lt_checkpoint_reinstate(suspended);
+    return status;
 }

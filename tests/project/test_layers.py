@@ -21,7 +21,7 @@ LAYERS = [
     "crf",
     "formats",
 ]
-# The driver needs only base, and the optimisers of numeric/ run under it.
+# The driver's header needs only base, and the optimisers of numeric/ run under it.
 DRIVER = "run/driver.h"
 # The command shares the library's plumbing, and reaches every model through the public header.
 OPEN_TO_THE_COMMAND = {"base", "simd", "data", "formats"}
@@ -58,7 +58,7 @@ def test_a_folder_includes_only_those_before_it():
 
 
 def test_the_driver_needs_only_base():
-    used = {layer(header) for path, header in includes("src/run") if path.stem == "driver"}
+    used = {layer(header) for path, header in includes("src/run") if path.name == "driver.h"}
     assert used - {None} == {"base"}
 
 

@@ -29,7 +29,7 @@ static PyObject *set_threads(py_call *call, PyObject *const *args)
 
 static PyObject *seed(py_call *call, PyObject *const *args)
 {
-    return PyLong_FromUnsignedLongLong(args[0] == Py_None ? latens_random_seed()
+    return PyLong_FromUnsignedLongLong(args[0] == Py_None ? latens_default_seed()
                                                           : py_size(call, args[0], "seed"));
 }
 

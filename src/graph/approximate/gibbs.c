@@ -293,7 +293,7 @@ latens_status lt_gibbs(lt_estimate *estimate, latens_error *error)
     if (!status)
         status = start(&job, error);
     if (!status)
-        status = lt_run(&(lt_job){"gibbs", &job, step}, error);
+        status = lt_run(&(lt_job){.name = "gibbs", .state = &job, .step = step}, error);
     if (status)
         return status;
     read_counts(&job);

@@ -39,7 +39,8 @@ latens_status lt_iterate(const lt_estimate *estimate, size_t most, lt_sweep *swe
                          latens_error *error)
 {
     iteration loop = {estimate, 0, graph_max_iter(estimate->request, most), sweep, state};
-    return lt_run(&(lt_job){estimate->outcome->method, &loop, iterate_once}, error);
+    return lt_run(
+        &(lt_job){.name = estimate->outcome->method, .state = &loop, .step = iterate_once}, error);
 }
 
 static void pick_targets(const lt_estimate *estimate)

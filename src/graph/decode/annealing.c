@@ -102,5 +102,5 @@ latens_status lt_anneal(lt_incumbent *best, uint64_t seed, lt_effort *effort, la
                   .scale = typical_sway(&best->problem->field)};
     for (size_t i = 0; i < LT_COUNT(a.noise); i++)
         a.noise[i] = -logf(-logf(((float)i + 0.5F) / (1 << NOISE_BITS)));
-    return lt_run(&(lt_job){"local search", &a, anneal_once}, error);
+    return lt_run(&(lt_job){.name = "local search", .state = &a, .step = anneal_once}, error);
 }

@@ -124,7 +124,8 @@ static latens_status run_moves(lt_incumbent *best, bool swaps, lt_effort *effort
     m.fusion.floor = best->floor;
     if (swaps)
         prepare_swaps(&m, &arena);
-    lt_job job = {swaps ? "swap" : "expansion", &m, swaps ? swap_once : expand_once};
+    lt_job job = {
+        .name = swaps ? "swap" : "expansion", .state = &m, .step = swaps ? swap_once : expand_once};
     latens_status status = arena.failed ? lt_fail_memory(error) : lt_run(&job, error);
     lt_arena_free(&arena);
     effort->iterations = lt_ceil_div(m.made, m.n_moves);

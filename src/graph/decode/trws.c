@@ -151,7 +151,7 @@ latens_status lt_trws_run(lt_trws *trws, lt_trws_tolerance tolerance, lt_effort 
     if (incumbent_is_proved(best))
         return LATENS_OK;
     run job = {trws, tolerance, effort};
-    latens_status status = lt_run(&(lt_job){"trws", &job, iterate}, error);
+    latens_status status = lt_run(&(lt_job){.name = "trws", .state = &job, .step = iterate}, error);
     if (status || incumbent_is_proved(best))
         return status;
     status = lt_incumbent_climb(best, best->states, NULL, error);

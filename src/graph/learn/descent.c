@@ -90,7 +90,8 @@ latens_status lt_maximize(const lt_likelihood *likelihood, const latens_graph_fi
                                ? lt_fail_memory(error)
                                : lt_lbfgs_init(&search, &problem, weights, limits, &arena, error);
     if (!status)
-        status = lt_run(&(lt_job){"fitting", &search, lt_lbfgs_step}, error);
+        status =
+            lt_run(&(lt_job){.name = "fitting", .state = &search, .step = lt_lbfgs_step}, error);
     /* The best point need not be the last one tried. */
     if (!status)
         status = loss_at(&d, search.x, &value, search.gradient, error);

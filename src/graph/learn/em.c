@@ -142,7 +142,7 @@ static latens_status run(climb *c, size_t done, size_t limit, latens_error *erro
     c->n_calm = 0;
     c->cycle_objective = -INFINITY;
     c->longest_leap = 4;
-    return lt_run(&(lt_job){"fitting", c, step}, error);
+    return lt_run(&(lt_job){.name = "fitting", .state = c, .step = step}, error);
 }
 
 static void set_priors(climb *c)

@@ -152,7 +152,8 @@ static latens_status run_chain(void *context, size_t index, size_t worker, laten
     ch.path = LT_NEW(&arena, int32_t, c->data->n_rows);
     ch.order = LT_NEW(&arena, size_t, c->n_states);
     latens_status status =
-        arena.failed ? lt_fail_memory(error) : lt_run(&(lt_job){"posterior", &ch, sweep}, error);
+        arena.failed ? lt_fail_memory(error)
+                     : lt_run(&(lt_job){.name = "posterior", .state = &ch, .step = sweep}, error);
     lt_arena_free(&arena);
     return status;
 }

@@ -242,7 +242,7 @@ latens_status lt_climb_directly(const lt_problem *problem, size_t max_iter, lt_s
         status = start_climber(&party.climbers[i], problem, i == 0, error);
     }
     if (!status)
-        status = lt_run(&(lt_job){"fit", &party, step}, error);
+        status = lt_run(&(lt_job){.name = "fit", .state = &party, .step = step}, error);
     for (size_t i = 0; i < n_starts; i++) {
         lt_scorer_free(&party.climbers[i].scorer);
         lt_arena_free(&party.climbers[i].arena);

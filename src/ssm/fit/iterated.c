@@ -278,7 +278,7 @@ latens_status lt_climb_by_filtering(const lt_problem *problem, size_t passes, si
                                     .n_swarms = n_starts};
     latens_status status = prepare(&expedition, summits, error);
     if (!status)
-        status = lt_run(&(lt_job){"fit", &expedition, step}, error);
+        status = lt_run(&(lt_job){.name = "fit", .state = &expedition, .step = step}, error);
     lt_lang_program_free(expedition.model.program);
     lt_arena_free(&expedition.arena);
     return status;

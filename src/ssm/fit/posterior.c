@@ -345,7 +345,7 @@ static latens_status sample(struct run *run, const latens_ssm_sampler *asked, la
     if (!status)
         status = lt_warmup_start(sampler, error);
     if (!status)
-        status = lt_run(&(lt_job){"posterior", run, step}, error);
+        status = lt_run(&(lt_job){.name = "posterior", .state = run, .step = step}, error);
     return status ? status : conclude(run, error);
 }
 

@@ -25,7 +25,8 @@ static latens_status evaluate(void *context, const double *x, double *value, dou
 
 static latens_status resume(trial *run)
 {
-    return lt_run(&(lt_job){"test", &run->search, lt_lbfgs_step}, &test_error);
+    return lt_run(&(lt_job){.name = "test", .state = &run->search, .step = lt_lbfgs_step},
+                  &test_error);
 }
 
 static latens_status minimize(trial *run, lt_lbfgs_options options)

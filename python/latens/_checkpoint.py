@@ -1,0 +1,82 @@
+"""What ``checkpoint=`` and ``checkpoint_every=`` do around a job."""
+
+import logging
+import os
+import signal
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TypeAlias
+
+from latens._errors import InputError
+from latens._native import checkpoint as native
+
+CheckpointPath: TypeAlias = "str | os.PathLike[str] | None"
+
+
+class _Terminated(BaseException):
+    """Unwinds a job, which saves it, before the signal in `args` ends the process."""
+
+
+def _raise_terminated(number: int, _frame: object) -> None:
+    raise _Terminated(number)
+
+
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """Put off the signals that would end the process at once, unless the program handles them."""
+    is_main = threading.current_thread() is threading.main_thread()
+    fatal = [
+        number
+        for number in (signal.SIGTERM, signal.SIGHUP)
+        if is_main and signal.getsignal(number) == signal.SIG_DFL
+    ]
+    try:
+        for number in fatal:
+            signal.signal(number, _raise_terminated)
+        yield
+    except _Terminated as stop:
+        signal.signal(stop.args[0], signal.SIG_DFL)
+        signal.raise_signal(stop.args[0])
+        raise SystemExit(128 + stop.args[0]) from None  # process 1 outlives its own signals
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
+
+
+@contextmanager
+def _saving(path: CheckpointPath, every: float | None, tag: str | None) -> Iterator[None]:
+    raised: list[BaseException] = []
+
+    def listen(is_warning: int, text: bytes) -> None:
+        try:
+            if is_warning:
+                warnings.warn(text.decode(errors="replace"), RuntimeWarning, stacklevel=2)
+            else:
+                logging.getLogger("latens").info("%s", text.decode(errors="replace"))
+        except BaseException as error:  # the library cannot carry it
+            raised.append(error)
+
+    with _unwinding_on_signals():
+        native.begin(path, every, tag, listen)
+        try:
+            yield
+        finally:
+            native.end()
+        if raised:
+            raise raised[0]
+
+
+def checkpointing(
+    path: CheckpointPath, every: float | None, tag: str | None = None
+) -> AbstractContextManager[None]:
+    """Save and resume the jobs of a ``with`` block, within which `as_seed` must be called.
+
+    `tag` stands for what the library cannot see of a job, such as a model's Python functions.
+    """
+    if path is not None:
+        return _saving(path, every, tag)
+    if every is not None:
+        raise InputError("checkpoint_every needs checkpoint, the file to write")
+    return nullcontext()

@@ -1,0 +1,6 @@
+from collections.abc import Callable
+
+def begin(
+    path: object, every: float | None, tag: str | None, listener: Callable[[int, bytes], None], /
+) -> None: ...
+def end() -> None: ...

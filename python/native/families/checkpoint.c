@@ -1,0 +1,38 @@
+/* Bindings of checkpoint.h. */
+#include "binding.h"
+
+/* This runs with or without the GIL, and perhaps while an exception is on its way out. */
+static void pass_note(void *listener, bool warning, const char *text)
+{
+    const PyGILState_STATE held = PyGILState_Ensure();
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    Py_DecRef(PyObject_CallFunction(listener, "iy", (int)warning, text));
+    PyErr_Restore(type, value, traceback);
+    PyGILState_Release(held);
+}
+
+/* The caller keeps the listener alive until the end. */
+static PyObject *begin(py_call *call, PyObject *const *args)
+{
+    latens_checkpoint_options options = latens_checkpoint_defaults();
+    options.path = py_path(call, args[0]);
+    if (args[1] != Py_None)
+        options.every = py_double(call, args[1], "checkpoint_every");
+    options.tag = py_text(call, args[2], "the tag");
+    options.note = pass_note;
+    options.user = args[3];
+    PY_RUN(call, latens_checkpoint_begin(&options, &call->error));
+    return NULL;
+}
+
+static PyObject *end(py_call *call, PyObject *const *args)
+{
+    (void)args;
+    py_leave_python(call);
+    latens_checkpoint_end();
+    py_enter_python(call);
+    return NULL;
+}
+
+const py_function py_family_checkpoint[] = {{"begin", 4, begin}, {"end", 0, end}, {0}};

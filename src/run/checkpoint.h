@@ -1,0 +1,42 @@
+/* A checkpoint is the log of a run: for each call its fingerprint, and for each job of that call
+ * its last state. To resume is to make the same calls again. A job that had finished gets its last
+ * state back and takes no step, and the code between jobs is simply run again.
+ *
+ * Only the outermost jobs are in the log. Inside a step or an lt_parallel_for, on any number of
+ * threads, there is no checkpoint. */
+#ifndef LT_RUN_CHECKPOINT_H
+#define LT_RUN_CHECKPOINT_H
+
+#include "run/driver.h"
+#include "run/fingerprint.h"
+
+typedef struct lt_checkpoint lt_checkpoint;
+
+/* A public call whose jobs have archives starts with this, once its input is checked. `call` is
+ * such as "hmm fit". Without a checkpoint it does nothing, and `identify` is not called. */
+latens_status lt_checkpoint_identify(const char *call, lt_identify_function *identify,
+                                     const void *subject, latens_error *error) LATENS_MUST_CHECK;
+
+/* The checkpoint that a job started here would be saved in, or NULL. */
+lt_checkpoint *lt_checkpoint_in_force(void);
+
+/* Jobs between these two calls are not saved. The first returns what the second needs. */
+lt_checkpoint *lt_checkpoint_suspend(void);
+void lt_checkpoint_reinstate(lt_checkpoint *checkpoint);
+
+/* ---- For the driver ---- */
+
+typedef struct lt_stage {
+    const lt_job *job;
+    latens_progress progress;
+    bool finished;
+    bool whole; /* the state is as a step left it, and is newer than the log */
+} lt_stage;
+
+/* Restores the job if it is in the log. */
+latens_status lt_checkpoint_enter(lt_checkpoint *checkpoint, lt_stage *stage,
+                                  latens_error *error) LATENS_MUST_CHECK;
+void lt_checkpoint_after_step(lt_checkpoint *checkpoint, lt_stage *stage);
+void lt_checkpoint_leave(lt_checkpoint *checkpoint, lt_stage *stage, latens_status status);
+
+#endif
