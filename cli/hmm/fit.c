@@ -174,5 +174,5 @@ const cli_command hmm_fit = {
     .example =
         "latens hmm fit quakes.csv --column count --states 3 --emission poisson -o quakes.json\n"
         "latens hmm fit gnp.csv --states 2 --emission normal --lags 4 --centred --tied ar,sd",
-    .takes = CLI_TAKES_DATA | CLI_TAKES_BY | CLI_TAKES_SEED,
+    .takes = CLI_TAKES_DATA | CLI_TAKES_BY | CLI_TAKES_SEED | CLI_TAKES_CHECKPOINT,
     .run = run_fit};

@@ -113,5 +113,5 @@ const cli_command hmm_posterior = {
     .summary = "Draw the parameters by Gibbs sampling, and summarise them",
     .details = "MODEL gives the shape, the start and the order of the states.",
     .example = "latens hmm posterior quakes.json quakes.csv --seed 1",
-    .takes = CLI_TAKES_DATA | CLI_TAKES_BY | CLI_TAKES_SEED,
+    .takes = CLI_TAKES_DATA | CLI_TAKES_BY | CLI_TAKES_SEED | CLI_TAKES_CHECKPOINT,
     .run = run_posterior};

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from latens._arrays import Floats
+from latens._checkpoint import CheckpointPath, checkpointing
 from latens._columns import as_column, as_names, is_pandas, spell
 from latens._errors import InputError
 from latens._native import core, hmm_checking, hmm_fit
@@ -274,6 +275,8 @@ def fit(
     standard_errors: bool | None = None,
     level: float | None = None,
     seed: Seed = None,
+    checkpoint: CheckpointPath = None,
+    checkpoint_every: float | None = None,
     lengths: ArrayLike | None = None,
     by: By = None,
     codes: bool = False,
@@ -300,12 +303,16 @@ def fit(
     log-likelihood still to gain; with 0, exactly `max_iter` updates are made. `direct` forces or
     forbids direct maximisation, and `standard_errors` those, with intervals at `level`. An option
     left as None has the library's default, and the seed's is fixed.
+
+    `checkpoint` is a file in which the work is saved every `checkpoint_every` seconds, and from
+    which the same call resumes.
     """
     job = prepare(data, locals())
-    if isinstance(states, range) or (
-        isinstance(states, list | tuple)
-        and known is None
-        and all(isinstance(count, int | np.integer) for count in states)
-    ):
-        return _compare(*job, states)
-    return as_fit(hmm_fit.fit(*job))
+    with checkpointing(checkpoint, checkpoint_every):
+        if isinstance(states, range) or (
+            isinstance(states, list | tuple)
+            and known is None
+            and all(isinstance(count, int | np.integer) for count in states)
+        ):
+            return _compare(*job, states)
+        return as_fit(hmm_fit.fit(*job))

@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 
 from numpy.typing import ArrayLike
 
+from latens._checkpoint import CheckpointPath, checkpointing
 from latens._draws import Draws
 from latens._errors import InputError
 from latens._native import hmm_posterior as native
@@ -49,6 +50,8 @@ def posterior(
     draws: int | None = None,
     warmup: int | None = None,
     seed: Seed = None,
+    checkpoint: CheckpointPath = None,
+    checkpoint_every: float | None = None,
     lengths: ArrayLike | None = None,
     by: By = None,
     codes: bool = False,
@@ -58,15 +61,17 @@ def posterior(
     `prior` is a `latens.bayes` prior for the emission, or a list with one for each; by default they
     are weak, and on the scale of the data. `concentration` is each entry of the Dirichlet priors of
     the transitions, and `stickiness` is added to the entry for staying. With `keep_zeros`, what is
-    zero in the model's `initial` and `transition` is ruled out.
+    zero in the model's `initial` and `transition` is ruled out. `checkpoint` is as in `fit`.
     """
     if not isinstance(model, Model):
         raise InputError(f"model is {model!r:.80}, but a Model, such as a fit's, is needed")
-    priors, number = (concentration, stickiness, prior_handles(prior), keep_zeros), as_seed(seed)
+    priors = concentration, stickiness, prior_handles(prior), keep_zeros
     table = as_native(data, lengths, by, codes, model._names)
-    flat, shapes, warning = native.sample(
-        model._handle, table, priors, number, chains, draws, warmup
-    )
+    with checkpointing(checkpoint, checkpoint_every):
+        number = as_seed(seed)
+        flat, shapes, warning = native.sample(
+            model._handle, table, priors, number, chains, draws, warmup
+        )
     drawn, axes, start = {}, {}, 0
     for name, shape in shapes:
         end = start + int(shape.prod())

@@ -121,20 +121,30 @@ static latens_status settle_floors(lt_hmm_climb *climb, const lt_hmm_problem *pr
     return status ? status : record(climb, error);
 }
 
-static latens_status begin_spell(lt_hmm_climb *climb, const lt_hmm_problem *problem,
-                                 latens_error *error)
+latens_status lt_hmm_spell_open(lt_hmm_climb *climb, const lt_hmm_problem *problem,
+                                latens_error *error)
 {
-    latens_status status = settle_floors(climb, problem, error);
-    if (status)
-        return status;
+    const latens_hmm *model = climb->point.model;
     lt_hmm_spell *spell = climb->spell = lt_alloc_zeroed(1, sizeof *spell);
     if (!spell)
         return lt_fail_memory(error);
     spell->first_iteration = climb->iterations;
     spell->n_floored = count_floored(&climb->point);
-    status = lt_hmm_surface_init(&spell->surface, problem, &climb->point, 0, &spell->arena, error);
-    if (status || !spell->surface.chart.n_axes)
+    latens_status status =
+        lt_hmm_surface_init(&spell->surface, problem, &climb->point, 0, &spell->arena, error);
+    if (status)
         return status;
+    spell->information = lt_arena_copy(&spell->arena, spell->surface.slopes.information,
+                                       model->n_numbers, sizeof(double));
+    spell->outcomes = lt_arena_copy(&spell->arena, climb->point.outcomes,
+                                    model->n_parts * model->n_states, sizeof *spell->outcomes);
+    return spell->arena.failed ? lt_fail_memory(error) : LATENS_OK;
+}
+
+latens_status lt_hmm_spell_aim(lt_hmm_climb *climb, const lt_hmm_problem *problem,
+                               latens_error *error)
+{
+    lt_hmm_spell *spell = climb->spell;
     /* A gradient g leaves g^2 / 2 to gain where the data hides nothing, and more where it does. */
     const double tol = problem->options->tol;
     const lt_lbfgs_options options = {.n_pairs = spell->surface.chart.n_axes < 10000 ? 20 : 6,
@@ -146,6 +156,15 @@ static latens_status begin_spell(lt_hmm_climb *climb, const lt_hmm_problem *prob
     const lt_lbfgs_problem objective = {spell->surface.chart.n_axes, lt_hmm_surface_evaluate,
                                         &spell->surface, NULL};
     return lt_lbfgs_init(&spell->search, &objective, NULL, options, &spell->arena, error);
+}
+
+static latens_status begin_spell(lt_hmm_climb *climb, const lt_hmm_problem *problem,
+                                 latens_error *error)
+{
+    latens_status status = settle_floors(climb, problem, error);
+    if (status || (status = lt_hmm_spell_open(climb, problem, error)))
+        return status;
+    return climb->spell->surface.chart.n_axes ? lt_hmm_spell_aim(climb, problem, error) : LATENS_OK;
 }
 
 static void drop_spell(lt_hmm_climb *climb)

@@ -20,6 +20,9 @@ typedef struct lt_hmm_spell {
     lt_hmm_surface surface;
     lt_lbfgs search;
     size_t first_iteration, n_floored;
+    /* What the chart was made from, besides its base. */
+    double *information;
+    lt_dist_fit_result *outcomes;
 } lt_hmm_spell;
 
 /* Start from {0}. The last entry of `history` is that of the point. */
@@ -40,6 +43,14 @@ latens_status lt_hmm_climb_begin(lt_hmm_climb *climb, const lt_hmm_problem *prob
 latens_status lt_hmm_climb_update(lt_hmm_climb *climb, const lt_hmm_problem *problem,
                                   latens_error *error) LATENS_MUST_CHECK;
 void lt_hmm_climb_free(lt_hmm_climb *climb);
+
+/* Writes a climb that has begun, or reads one into {0}, which takes a pass over the data. */
+void lt_hmm_climb_archive(lt_archive *archive, lt_hmm_climb *climb, const lt_hmm_problem *problem);
+/* For that: gives the climb a spell about its point, and then starts the spell's search. */
+latens_status lt_hmm_spell_open(lt_hmm_climb *climb, const lt_hmm_problem *problem,
+                                latens_error *error) LATENS_MUST_CHECK;
+latens_status lt_hmm_spell_aim(lt_hmm_climb *climb, const lt_hmm_problem *problem,
+                               latens_error *error) LATENS_MUST_CHECK;
 
 bool lt_hmm_climb_converged(const lt_hmm_climb *climb, const lt_hmm_problem *problem, double tol);
 bool lt_hmm_climb_reached(const lt_hmm_climb *climb, const lt_hmm_problem *problem,

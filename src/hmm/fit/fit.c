@@ -6,8 +6,9 @@
 #include "hmm/expand.h"
 #include "hmm/fit/report.h"
 #include "hmm/long_run.h"
+#include "hmm/mark.h"
 
-#include "run/driver.h"
+#include "run/checkpoint.h"
 
 #include <math.h>
 
@@ -119,6 +120,24 @@ static latens_status step(void *state, latens_progress *progress, bool *finished
     return LATENS_OK;
 }
 
+static void archive_race(lt_archive *archive, void *state)
+{
+    struct race *race = state;
+    const size_t n_climbs = lt_archive_choice(archive, "starts", race->n_climbs, SIZE_MAX);
+    lt_archive_require(archive, n_climbs == race->n_climbs, "starts");
+    for (size_t i = 0; i < race->n_climbs && !archive->status; i++)
+        lt_hmm_climb_archive(archive, &race->climbs[i], &race->problem);
+}
+
+static void identify_fit(lt_fingerprint *print, const void *subject)
+{
+    const lt_hmm_problem *problem = subject;
+    const latens_table *table = problem->data.table;
+    lt_mark_table(print, "data", table);
+    lt_mark_column(print, "known", problem->options->known, table->n_rows);
+    lt_hmm_mark_fit_options(print, problem->options);
+}
+
 static latens_status run_race(struct race *race, latens_hmm_fitted **fitted, latens_error *error)
 {
     const latens_hmm_fit_options *options = race->problem.options;
@@ -132,7 +151,8 @@ static latens_status run_race(struct race *race, latens_hmm_fitted **fitted, lat
     if (race->problem.arena.failed)
         return lt_fail_memory(error);
     race->n_climbs = n_climbs;
-    latens_status status = lt_run(&(lt_job){.name = "hmm fit", .state = race, .step = step}, error);
+    latens_status status = lt_run(
+        &(lt_job){.name = "hmm fit", .state = race, .step = step, .archive = archive_race}, error);
     if (status)
         return status;
     lt_hmm_finish finish = {&race->problem, find_leader(race), .restarts = n_climbs};
@@ -152,6 +172,8 @@ static latens_status fit_once(const latens_table *data, const latens_hmm_fit_opt
     struct race race = {0};
     latens_status status = lt_hmm_problem_open(&race.problem, data, options, error);
     race.problem.guide = guide;
+    if (!status)
+        status = lt_checkpoint_identify("hmm fit", identify_fit, &race.problem, error);
     if (!status)
         status = run_race(&race, fitted, error);
     for (size_t i = 0; i < race.n_climbs; i++)

@@ -1,9 +1,11 @@
 /* Blocked Gibbs sampling: a path given the parameters, then the parameters given the path. */
 #include "base/error.h"
+#include "base/monitor.h"
 #include "base/parallel.h"
+#include "hmm/mark.h"
 #include "hmm/posterior/conjugate.h"
+#include "run/checkpoint.h"
 #include "run/diagnostics.h"
-#include "run/driver.h"
 
 #include <math.h>
 #include <string.h>
@@ -15,11 +17,16 @@ static const double starting_rows = 20;
  * distances count for less, so that it does not take the label of a state that is well known. */
 static const double known_rows = 20;
 
+/* A step takes each chain over about so many rows times states; a sweep costs some rows more. */
+enum { STEP_CELLS = 1 << 20, SWEEP_OVERHEAD = 200 };
+
 typedef struct sampling {
     latens_hmm_draws result;
     lt_hmm_conjugate conjugate;
     latens_hmm_posterior_options options;
-    double *values;
+    const latens_hmm *model;
+    double *values, *latest; /* (chains, draws, n_numbers) and (chains, n_numbers) */
+    size_t sweeps, goal;     /* of every chain, before and after the step in hand */
     char warning[256];
     lt_arena arena;
 } sampling;
@@ -113,10 +120,8 @@ static const double *discount_rows(const lt_hmm_conjugate *c, const chain *ch)
     return worth;
 }
 
-static latens_status sweep(void *state, latens_progress *progress, bool *finished,
-                           latens_error *error)
+static latens_status sweep(chain *ch, latens_error *error)
 {
-    chain *ch = state;
     const lt_hmm_conjugate *c = &ch->job->conjugate;
     const lt_stream stream = lt_substream(ch->stream, ch->disperses ? UINT32_MAX : ch->sweeps);
     const uint64_t seed = lt_random_next(&(lt_random){.stream = lt_substream(stream, 0)});
@@ -131,31 +136,83 @@ static latens_status sweep(void *state, latens_progress *progress, bool *finishe
     if (!status && !ch->disperses && ++ch->sweeps > ch->job->options.warmup)
         keep(c, ch);
     ch->disperses = false;
-    progress->done = ch->sweeps, progress->total = ch->job->options.warmup + ch->job->options.draws;
-    *finished = progress->done == progress->total;
     return status;
 }
 
-static latens_status run_chain(void *context, size_t index, size_t worker, latens_error *error)
+static size_t count_kept(const sampling *job)
+{
+    return job->sweeps - lt_min(job->sweeps, job->options.warmup);
+}
+
+static double *draws_of(const sampling *job, size_t index)
+{
+    return job->values + index * job->options.draws * job->conjugate.n_numbers;
+}
+
+/* Takes a chain from the job's sweeps to its goal. */
+static latens_status advance_chain(void *context, size_t index, size_t worker, latens_error *error)
 {
     (void)worker;
     const sampling *job = context;
     const lt_hmm_conjugate *c = &job->conjugate;
+    double *latest = job->latest + index * c->n_numbers;
     lt_arena arena = {0};
     chain ch = {.job = job,
                 .stream = lt_substream(lt_stream_from_seed(job->options.seed), index),
-                .disperses = index > 0,
-                .kept = job->values + index * job->options.draws * c->n_numbers};
-    ch.numbers = lt_arena_copy(&arena, c->start, c->n_numbers, sizeof(double));
+                .sweeps = job->sweeps,
+                .disperses = index > 0 && !job->sweeps,
+                .kept = draws_of(job, index) + count_kept(job) * c->n_numbers};
+    ch.numbers =
+        lt_arena_copy(&arena, job->sweeps ? latest : c->start, c->n_numbers, sizeof(double));
     ch.distances = LT_NEW(&arena, double, c->n_states * c->n_states);
     ch.by_state = LT_NEW(&arena, double, c->n_states);
     ch.path = LT_NEW(&arena, int32_t, c->data->n_rows);
     ch.order = LT_NEW(&arena, size_t, c->n_states);
-    latens_status status =
-        arena.failed ? lt_fail_memory(error)
-                     : lt_run(&(lt_job){.name = "posterior", .state = &ch, .step = sweep}, error);
+    latens_status status = arena.failed ? lt_fail_memory(error) : LATENS_OK;
+    while (!status && ch.sweeps < job->goal && !(status = lt_check_cancel(error)))
+        status = sweep(&ch, error);
+    if (!status)
+        memcpy(latest, ch.numbers, c->n_numbers * sizeof *latest);
     lt_arena_free(&arena);
     return status;
+}
+
+static latens_status step(void *state, latens_progress *progress, bool *finished,
+                          latens_error *error)
+{
+    sampling *job = state;
+    const size_t total = job->options.warmup + job->options.draws, chains = job->options.chains;
+    const size_t cells = (job->conjugate.data->n_rows + SWEEP_OVERHEAD) * job->conjugate.n_states;
+    job->goal = job->sweeps + lt_min(total - job->sweeps, lt_ceil_div(STEP_CELLS, cells));
+    latens_status status =
+        lt_parallel_for(chains, lt_workers_for(chains), advance_chain, job, error);
+    progress->done = job->sweeps = job->goal;
+    progress->total = total;
+    *finished = job->sweeps == total;
+    return status;
+}
+
+static void archive_chains(lt_archive *archive, void *state)
+{
+    sampling *job = state;
+    const size_t width = job->conjugate.n_numbers, total = job->options.warmup + job->options.draws;
+    lt_archive_size(archive, "sweeps", &job->sweeps, total);
+    for (size_t i = 0; i < job->options.chains; i++) {
+        lt_archive_doubles(archive, "latest", job->latest + i * width, width);
+        lt_archive_doubles(archive, "draws", draws_of(job, i), count_kept(job) * width);
+    }
+}
+
+static void identify(lt_fingerprint *print, const void *subject)
+{
+    const sampling *job = subject;
+    lt_hmm_mark_model(print, "model", job->model);
+    lt_mark_table(print, "data", job->conjugate.data);
+    lt_hmm_mark_prior(print, &job->options.prior);
+    lt_mark_count(print, "chains", job->options.chains);
+    lt_mark_count(print, "draws", job->options.draws);
+    lt_mark_count(print, "warmup", job->options.warmup);
+    lt_mark_count(print, "seed", job->options.seed);
 }
 
 static const char **label_numbers(const latens_parameter *p, const char **labels, lt_arena *arena)
@@ -179,7 +236,8 @@ static latens_status lay_out(sampling *job, latens_error *error)
     latens_parameter *parameters = LT_NEW(arena, latens_parameter, 2 + 2 * spec->n_emissions);
     const char **labels = LT_NEW(arena, const char *, width), **next = labels;
     double *at = LT_NEW(arena, double, 7 * width);
-    job->values = LT_NEW(arena, double, lt_times(lt_times(chains, draws), width));
+    job->values = LT_ZEROED(arena, double, lt_times(lt_times(chains, draws), width));
+    job->latest = LT_NEW(arena, double, lt_times(chains, width));
     if (arena->failed)
         return lt_fail_memory(error);
     size_t count = 2;
@@ -229,12 +287,17 @@ latens_status latens_hmm_posterior(const latens_hmm *model, const latens_table *
         return lt_fail_memory(error);
     latens_hmm_draws *out = &job->result;
     job->options = *options;
+    job->model = model;
     latens_status status =
         lt_hmm_conjugate_open(&job->conjugate, model, data, &options->prior, error);
     if (!status)
         status = lay_out(job, error);
     if (!status)
-        status = lt_parallel_for(out->chains, lt_workers_for(out->chains), run_chain, job, error);
+        status = lt_checkpoint_identify("hmm posterior", identify, job, error);
+    if (!status)
+        status = lt_run(
+            &(lt_job){.name = "posterior", .state = job, .step = step, .archive = archive_chains},
+            error);
     if (!status)
         status = latens_diagnose(out->values, out->chains, out->draws, out->n_numbers,
                                  &out->diagnostics, error);
