@@ -3,7 +3,7 @@
 
 #include <ctype.h>
 
-enum { ENOUGH_ROWS = 20, RARE_SHARE = 10, LONGEST_SHOWN = 60 };
+enum {  RARE_SHARE = 20, LONGEST_SHOWN = 60 };
 
 size_t cli_count_in_column(const cli_sample *sample, size_t first, size_t column, cli_field field)
 {
@@ -24,13 +24,14 @@ static bool is_nearly_a_number(cli_field field)
     return 2 * n_digits >= field.length && !isalpha((unsigned char)*field.chars);
 }
 
-/* Where many values occur once, that the first does too is no sign of a header. */
+/* The share of values that occur once is the chance that a first value does (Good, 1953). Where
+ * that is large, as in any short file, it is no sign of a header. */
 static bool has_many_rare_values(const cli_sample *sample, size_t first)
 {
     size_t n_rows = sample->count - first, n_rare = 0;
     for (size_t i = first; i < sample->count && n_rare * RARE_SHARE < n_rows; i++)
         n_rare += cli_count_in_column(sample, first, 0, sample->records[i].fields[0]) == 1;
-    return n_rows >= ENOUGH_ROWS && n_rare * RARE_SHARE >= n_rows;
+    return n_rare * RARE_SHARE >= n_rows;
 }
 
 static latens_status weigh_header(const cli_sample *sample, cli_start start, latens_error *error)
@@ -38,7 +39,7 @@ static latens_status weigh_header(const cli_sample *sample, cli_start start, lat
     const cli_record *record = &sample->records[start.record];
     cli_field name = record->fields[0];
     bool may_be_data = start.is_above_text ? !sample->input->request.symbols.count &&
-                                                 has_many_rare_values(sample, start.record + 1)
+                                                 has_many_rare_values(sample, start.record)
                                            : is_nearly_a_number(name);
     if (!may_be_data)
         return LATENS_OK;

@@ -162,7 +162,7 @@ def test_a_faulty_first_row_is_not_taken_for_the_header(command, text):
 
 @pytest.mark.parametrize("top", ["", "sky\n", "Weather log\n\nsky\n", "# notes\nsky\n"])
 def test_columns_of_text(command, top):
-    text = top + "light rain\nNone\nNA\nlight rain\nsun\nNone\n"
+    text = top + "light rain\nNone\nNA\nlight rain\nsun\nNone\n" * 4
     fit = command.json("hmm", "fit", "-", "--states", 1, "--emission", "categorical", stdin=text)
     emission = fit["model"]["emissions"][0]
     assert emission.get("column") == ("sky" if top else None)
@@ -275,6 +275,7 @@ def test_a_first_value_is_not_taken_for_a_name_in_silence(command):
     assert ':1: "hail" may be the column\'s name or' in command.error(*fit, stdin=rare)
     assert json.loads(command(*fit, "--header=no", stdin=rare))["n_observations"] == 35
     assert json.loads(command(*fit, "--column=hail", stdin=rare))["n_observations"] == 34
+    assert "--header" in command.error(*fit, stdin="hail\nsun\nrain\nsun\nrain\n")
     late = "hail\n" + "sun\n" * 2000 + "hail\n"
     assert "is also among its values" in command.error(*fit, stdin=late)
     assert ':1: "<5" may be the column\'s name or' in command.error(*fit, stdin="<5\n7\n8\n")
