@@ -3,8 +3,9 @@ VENV ?= .venv
 ARGS ?=
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
 C_FILES = $(shell find $(wildcard include src cli python tests bench examples) -name '*.[ch]')
+ARM_PACKAGES = libc6-dev,libsleef-dev,libjansson-dev,libexpat1-dev,zlib1g-dev,libpopt-dev,libcmocka-dev,librandom123-dev
 
-.PHONY: build demo test sanitize fuzz lint format bench wheel clean tools python
+.PHONY: build demo test sanitize fuzz aarch64 lint format bench wheel clean tools python
 
 build: tools
 	cmake --preset release --log-level=WARNING
@@ -16,6 +17,7 @@ demo: tools
 	PATH="$(CURDIR)/build/release/cli:$$PATH" bash examples/demo.sh
 
 test: python build
+	scripts/prepare.sh test
 	ctest --preset release --parallel $(JOBS)
 	$(VENV)/bin/pytest --numprocesses $(JOBS) --dist worksteal $(ARGS)
 
@@ -30,6 +32,16 @@ fuzz: tools
 	cmake --preset sanitize --log-level=WARNING
 	cmake --build --preset sanitize --parallel $(JOBS) --target fuzzers
 	scripts/fuzz.sh $(ARGS)
+
+aarch64: tools build/aarch64/root
+	cmake --preset aarch64 --log-level=WARNING
+	cmake --build --preset aarch64 --parallel $(JOBS)
+	ctest --preset aarch64 --parallel $(JOBS)
+
+build/aarch64/root:
+	scripts/prepare.sh aarch64
+	mkdir -p $(@D)
+	mmdebstrap --variant=extract --arch=arm64 --include=$(ARM_PACKAGES) bookworm $@
 
 # Every linter runs, whatever the others find.
 lint: python

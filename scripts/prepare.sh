@@ -1,5 +1,5 @@
 #!/bin/bash
-# Usage: prepare.sh build|python|sanitize|lint...
+# Usage: prepare.sh build|python|sanitize|aarch64|lint...
 # Finds what the named jobs lack. Installs it on Debian and its kin, and elsewhere names it.
 set -euo pipefail
 
@@ -45,6 +45,11 @@ find_missing() {
     sanitize)
         need clang clang program clang
         need libclang-rt-dev "clang's sanitizer libraries" sanitizers
+        ;;
+    aarch64)
+        need gcc-aarch64-linux-gnu "gcc for 64-bit Arm" program aarch64-linux-gnu-gcc
+        need qemu-user QEMU program qemu-aarch64
+        need mmdebstrap mmdebstrap program mmdebstrap
         ;;
     lint)
         need clang-format clang-format program clang-format

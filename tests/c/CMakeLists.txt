@@ -3,6 +3,9 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 include_directories(${CMAKE_CURRENT_SOURCE_DIR})
 add_compile_definitions(LATENS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  add_compile_definitions(LATENS_EMULATED)
+endif()
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 latens_compile(test_support support ${support_sources})

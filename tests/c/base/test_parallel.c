@@ -44,6 +44,9 @@ TEST(tasks_run_once_when_nested_and_after_a_fork)
 {
     latens_set_threads(N_THREADS);
     assert_true(each_task_runs_once(false) && each_task_runs_once(true));
+#ifdef LATENS_EMULATED
+    skip(); /* QEMU 7 itself aborts when the child of a threaded process starts a thread. */
+#endif
     const pid_t child = fork();
     if (!child) {
         alarm(300);
