@@ -1,5 +1,5 @@
 #!/bin/bash
-# Usage: prepare.sh build|python|sanitize|aarch64|lint...
+# Usage: prepare.sh build|python|test|sanitize|aarch64|lint...
 # Finds what the named jobs lack. Installs it on Debian and its kin, and elsewhere names it.
 set -euo pipefail
 
@@ -41,6 +41,9 @@ find_missing() {
         need python3-venv "Python 3.11 or later, with venv" python_has 'import ensurepip'
         need python3-dev "Python's C headers" \
             python_has 'os.stat(sysconfig.get_path("include") + "/Python.h")'
+        ;;
+    test)
+        need locales "the C library's locale sources" test -f /usr/share/i18n/locales/tr_TR
         ;;
     sanitize)
         need clang clang program clang

@@ -3,7 +3,7 @@
 
 #include <ctype.h>
 
-enum {  RARE_SHARE = 20, LONGEST_SHOWN = 60 };
+enum { RARE_SHARE = 20, LONGEST_SHOWN = 60 };
 
 size_t cli_count_in_column(const cli_sample *sample, size_t first, size_t column, cli_field field)
 {

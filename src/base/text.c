@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/memory.h"
 
-#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -52,11 +51,30 @@ latens_status lt_text_finish(lt_text *text, char **chars, latens_error *error)
     return LATENS_OK;
 }
 
+static int folded(char c)
+{
+    return (unsigned char)c + (c >= 'A' && c <= 'Z' ? 'a' - 'A' : 0);
+}
+
+int lt_compare_folded_start(const char *a, const char *b, size_t length)
+{
+    for (size_t i = 0; i < length; i++) {
+        if (folded(a[i]) != folded(b[i]) || !a[i])
+            return folded(a[i]) - folded(b[i]);
+    }
+    return 0;
+}
+
+int lt_compare_folded(const char *a, const char *b)
+{
+    return lt_compare_folded_start(a, b, SIZE_MAX);
+}
+
 enum { LONGEST_COMPARED = 64 };
 
 static bool same_letter(char a, char b)
 {
-    return tolower((unsigned char)a) == tolower((unsigned char)b);
+    return folded(a) == folded(b);
 }
 
 /* Insertions, deletions, changes and swaps of neighbours (optimal string alignment). */

@@ -16,6 +16,10 @@ void lt_text_printf(lt_text *text, const char *format, ...) LT_PRINTF(2, 3);
 /* Hands the characters over, to be freed with lt_free, and leaves `text` empty. */
 latens_status lt_text_finish(lt_text *text, char **chars, latens_error *error) LATENS_MUST_CHECK;
 
+/* As strcasecmp and strncasecmp, but the same in every locale: Turkish does not pair I with i. */
+int lt_compare_folded(const char *a, const char *b);
+int lt_compare_folded_start(const char *a, const char *b, size_t length);
+
 /* The position of the name that differs from `word` by only a slip or two (case aside), or
  * SIZE_MAX. NULL names are passed over. */
 size_t lt_nearest_name(const char *word, const char *const *names, size_t n_names);

@@ -7,7 +7,6 @@
 #include "bayes/pair.h"
 
 #include <string.h>
-#include <strings.h>
 
 #define SPACES " \t\r\n"
 #define WORD_ENDS SPACES "()[],="
@@ -53,8 +52,8 @@ static const char *take_word(parser *p, const char *expected)
 static void take_number(parser *p)
 {
     const size_t length = word_length(p), above = lt_min(length, strcspn(p->next, "/"));
-    const bool yes = length == 4 && !strncasecmp(p->next, "true", 4);
-    const bool no = length == 5 && !strncasecmp(p->next, "false", 5);
+    const bool yes = length == 4 && !lt_compare_folded_start(p->next, "true", 4);
+    const bool no = length == 5 && !lt_compare_folded_start(p->next, "false", 5);
     double value = yes, below = 1;
     const bool found =
         yes || no ||

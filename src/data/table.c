@@ -6,7 +6,6 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 latens_status lt_check_lengths(const size_t *lengths, size_t n_sequences, size_t n_rows,
                                latens_error *error)
@@ -55,7 +54,7 @@ latens_status latens_find_column(const char *name, const char *const *names, siz
 {
     size_t count = count_matches(name, names, n_names, strcmp, position);
     if (!count)
-        count = count_matches(name, names, n_names, strcasecmp, position);
+        count = count_matches(name, names, n_names, lt_compare_folded, position);
     if (count == 1)
         return LATENS_OK;
     if (count)
@@ -76,11 +75,11 @@ bool latens_names_an_id(const char *name)
         "date", "day",   "week",    "month",    "quarter", "year",      "period",    "position",
         "pos",  "chrom", "subject", "sequence", "series",  "Unnamed: 0"};
     for (size_t i = 0; i < LT_COUNT(keys); i++) {
-        if (!strcasecmp(name, keys[i]))
+        if (!lt_compare_folded(name, keys[i]))
             return true;
     }
     size_t length = strlen(name);
-    return length > 3 && !strcasecmp(name + length - 2, "id") &&
+    return length > 3 && !lt_compare_folded(name + length - 2, "id") &&
            (strchr("_ .-", name[length - 3]) ||
             (name[length - 2] == 'I' && name[length - 3] >= 'a'));
 }

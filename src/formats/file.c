@@ -3,11 +3,11 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/monitor.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <strings.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -88,7 +88,7 @@ size_t lt_byte_order_mark(const char *text, size_t length)
 static bool ends_in(const char *path, size_t length, const char *ending)
 {
     size_t size = strlen(ending);
-    return length >= size && !strncasecmp(path + length - size, ending, size);
+    return length >= size && !lt_compare_folded_start(path + length - size, ending, size);
 }
 
 bool lt_has_extension(const char *path, const char *extension)

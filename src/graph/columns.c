@@ -4,7 +4,6 @@
 #include "graph/naming.h"
 
 #include <string.h>
-#include <strings.h>
 
 typedef enum listing { UNLISTED, KEPT, IGNORED } listing;
 
@@ -57,7 +56,7 @@ static int32_t variable_in_other_case(const matching *job, const char *name)
 {
     int32_t found = LATENS_GRAPH_FREE;
     for (size_t v = 0; v < job->graph->n_variables; v++) {
-        if (!job->unclaimed[v] || strcasecmp(job->unclaimed[v], name) != 0)
+        if (!job->unclaimed[v] || lt_compare_folded(job->unclaimed[v], name) != 0)
             continue;
         if (found != LATENS_GRAPH_FREE)
             return LATENS_GRAPH_FREE;

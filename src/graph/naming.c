@@ -7,7 +7,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 /* The bytes of the character at `text`, or 0 where it is not well-formed UTF-8 (RFC 3629). */
 static size_t character_length(const unsigned char *text)
@@ -201,21 +200,22 @@ static size_t state_of_truth(const latens_graph *graph, size_t variable, const c
     const char *const *states = latens_graph_states(graph, variable);
     size_t found = SIZE_MAX, n_found = 0;
     for (size_t k = 0; k < graph->n_states[variable]; k++) {
-        if (!strcasecmp(states[k], text)) {
+        if (!lt_compare_folded(states[k], text)) {
             found = k;
             n_found++;
         }
     }
     if (n_found)
         return n_found == 1 ? found : SIZE_MAX;
-    return state_spelled(graph, variable, strcasecmp(text, "true") ? "0" : "1", codes);
+    return state_spelled(graph, variable, lt_compare_folded(text, "true") ? "0" : "1", codes);
 }
 
 size_t lt_graph_state_called(const latens_graph *graph, size_t variable, const char *text,
                              bool codes)
 {
     size_t state = state_spelled(graph, variable, text, codes);
-    if (state == SIZE_MAX && (!strcasecmp(text, "true") || !strcasecmp(text, "false")))
+    if (state == SIZE_MAX &&
+        (!lt_compare_folded(text, "true") || !lt_compare_folded(text, "false")))
         return state_of_truth(graph, variable, text, codes);
     return state;
 }

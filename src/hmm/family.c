@@ -1,12 +1,12 @@
 #include "hmm/family.h"
 
 #include "base/error.h"
+#include "base/text.h"
 
 #include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 static void start_categorical(const lt_hmm_guess *guess, double *probs)
 {
@@ -246,7 +246,7 @@ latens_status lt_hmm_find_family(const char *name, const lt_hmm_family **family,
                                  latens_error *error)
 {
     for (*family = families; name && *family < families + LT_COUNT(families); ++*family) {
-        if (!strcasecmp(name, (*family)->name))
+        if (!lt_compare_folded(name, (*family)->name))
             return LATENS_OK;
     }
     char list[16 * LT_COUNT(families)];

@@ -1,7 +1,9 @@
 #include "simd/dispatch.h"
 
+#include "base/text.h"
+
 #include <stdlib.h>
-#include <strings.h>
+#include <string.h>
 
 static const char *const set_names[] = {"base", "avx2", "avx512"};
 
@@ -28,7 +30,7 @@ __attribute__((constructor)) static void choose_set(void)
     const char *wanted = getenv("LATENS_SIMD");
     lt_active_set = best_set();
     for (lt_kernel_set set = LT_SET_BASE; wanted && set < lt_active_set; set++) {
-        if (!strcasecmp(wanted, set_names[set]))
+        if (!lt_compare_folded(wanted, set_names[set]))
             lt_active_set = set;
     }
 }

@@ -1,10 +1,10 @@
 /* Choosing the reader by a file's first word, and the writer by its name. */
+#include "base/text.h"
 #include "formats/graph/formats.h"
 #include "formats/graph/scanner.h"
 
 #include <math.h>
 #include <string.h>
-#include <strings.h>
 
 static const struct {
     const char *first_word;
@@ -73,7 +73,7 @@ static latens_status write_as(const latens_graph *graph, const char *format, siz
     lt_graph_expand(graph);
     *text = NULL;
     for (const struct writer *w = writers; w < writers + LT_COUNT(writers); w++) {
-        if (strlen(w->suffix) != length || strncasecmp(w->suffix, format, length) != 0)
+        if (strlen(w->suffix) != length || lt_compare_folded_start(w->suffix, format, length) != 0)
             continue;
         latens_status status = w->needs_bayes_net ? check_bayes_net(graph, error) : LATENS_OK;
         if (status)
@@ -91,7 +91,7 @@ latens_status latens_graph_write(const latens_graph *graph, const char *format, 
                                  latens_error *error)
 {
     size_t end = strlen(format);
-    if (end > 3 && !strcasecmp(format + end - 3, ".gz"))
+    if (end > 3 && !lt_compare_folded(format + end - 3, ".gz"))
         end -= 3;
     size_t start = end;
     while (start && format[start - 1] != '.' && format[start - 1] != '/')

@@ -2,11 +2,11 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "base/text.h"
 
 #include <float.h>
 #include <math.h>
 #include <string.h>
-#include <strings.h>
 
 enum kind { LETTER, SLASH, BLANK, COMMENT, MARK };
 enum { LONGEST_QUOTED = 40 };
@@ -120,7 +120,7 @@ void lt_expect(lt_scanner *scanner, char mark)
 bool lt_accept_word(lt_scanner *scanner, const char *keyword)
 {
     size_t length = strlen(keyword);
-    if (!lt_peek(scanner) || strncasecmp(scanner->at, keyword, length) != 0 ||
+    if (!lt_peek(scanner) || lt_compare_folded_start(scanner->at, keyword, length) != 0 ||
         kind_at(scanner, scanner->at + length) == LETTER)
         return false;
     scanner->last = scanner->at;

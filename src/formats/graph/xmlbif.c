@@ -1,11 +1,11 @@
 /* XMLBIF 0.3: a VARIABLE has a NAME and OUTCOMEs, and a DEFINITION has FOR, GIVENs and a TABLE in
  * which the child changes fastest. */
+#include "base/text.h"
 #include "formats/graph/formats.h"
 #include "formats/graph/network.h"
 
 #include <expat.h>
 #include <string.h>
-#include <strings.h>
 
 static const char blanks[] = " \t\n\r";
 
@@ -41,7 +41,7 @@ static const char *place(const xml_reader *reader)
 static const char *attribute(const char **attributes, const char *name, const char *otherwise)
 {
     for (; *attributes; attributes += 2) {
-        if (!strcasecmp(attributes[0], name))
+        if (!lt_compare_folded(attributes[0], name))
             return attributes[1];
     }
     return otherwise;
@@ -52,10 +52,10 @@ static void start_element(void *context, const char *tag, const char **attribute
     xml_reader *reader = context;
     lt_scanner *scanner = &reader->network.scanner;
     const char *type = attribute(attributes, "TYPE", "nature");
-    if (++reader->depth == 1 && strcasecmp(tag, "BIF") != 0)
+    if (++reader->depth == 1 && lt_compare_folded(tag, "BIF") != 0)
         lt_scan_fail(scanner, place(reader), "expected the <BIF> of XMLBIF, but found <%s>", tag);
-    if (!strcasecmp(tag, "VARIABLE") &&
-        (!strcasecmp(type, "decision") || !strcasecmp(type, "utility")))
+    if (!lt_compare_folded(tag, "VARIABLE") &&
+        (!lt_compare_folded(type, "decision") || !lt_compare_folded(type, "utility")))
         lt_scan_fail(scanner, place(reader),
                      "this is a %s variable, but a Bayes net has chance variables only", type);
     if (reader->depth == BLOCK_DEPTH) {
@@ -91,13 +91,13 @@ static void end_field(xml_reader *reader, const char *tag)
     lt_network *network = &reader->network;
     lt_mention content = take_content(reader);
     lt_mention *only = NULL;
-    if (!strcasecmp(tag, "NAME") || !strcasecmp(tag, "FOR"))
+    if (!lt_compare_folded(tag, "NAME") || !lt_compare_folded(tag, "FOR"))
         only = &reader->name;
-    else if (!strcasecmp(tag, "TABLE"))
+    else if (!lt_compare_folded(tag, "TABLE"))
         only = &reader->table;
-    else if (!strcasecmp(tag, "OUTCOME"))
+    else if (!lt_compare_folded(tag, "OUTCOME"))
         lt_network_mention(network, &network->names, content.text, content.at);
-    else if (!strcasecmp(tag, "GIVEN"))
+    else if (!lt_compare_folded(tag, "GIVEN"))
         lt_network_mention(network, &reader->parents, content.text, content.at);
     if (only && only->text)
         lt_scan_fail(&network->scanner, content.at, "<%s> is given twice", tag);
@@ -108,11 +108,11 @@ static void end_field(xml_reader *reader, const char *tag)
 static void end_block(xml_reader *reader, const char *tag)
 {
     lt_scanner *scanner = &reader->network.scanner;
-    if (!strcasecmp(tag, "VARIABLE")) {
+    if (!lt_compare_folded(tag, "VARIABLE")) {
         if (!reader->name.text)
             lt_scan_fail(scanner, reader->block_at, "this VARIABLE has no NAME");
         lt_network_add_variable(&reader->network, reader->name);
-    } else if (!strcasecmp(tag, "DEFINITION")) {
+    } else if (!lt_compare_folded(tag, "DEFINITION")) {
         if (!reader->name.text || !reader->table.text)
             lt_scan_fail(scanner, reader->block_at, "a DEFINITION needs a FOR and a TABLE");
         else if (lt_reserve(&reader->definitions, &reader->capacity, reader->n_definitions + 1,
@@ -121,7 +121,7 @@ static void end_block(xml_reader *reader, const char *tag)
                 (definition){reader->name, reader->table, reader->parents.count};
         else
             lt_scan_fail_memory(scanner);
-    } else if (!strcasecmp(tag, "PROBABILITY")) {
+    } else if (!lt_compare_folded(tag, "PROBABILITY")) {
         lt_scan_fail(
             scanner, reader->block_at,
             "<PROBABILITY> is from a version before XMLBIF 0.3, the one that latens reads");

@@ -6,7 +6,6 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum { MOST_AXES = 16 };
 
@@ -74,12 +73,12 @@ static void list_arrays(struct finder *f)
 static bool is_named(const struct array *array, const char *text, size_t length)
 {
     const size_t own = strlen(array->name), before = length - own;
-    if (own > length || strncasecmp(text + before, array->name, own) != 0)
+    if (own > length || lt_compare_folded_start(text + before, array->name, own) != 0)
         return false;
     if (!before)
         return !array->part || array->part->n_columns;
     return array->owner && text[before - 1] == '.' && strlen(array->owner) == before - 1 &&
-           !strncasecmp(text, array->owner, before - 1);
+           !lt_compare_folded_start(text, array->owner, before - 1);
 }
 
 /* `indices` is empty, or such as "[0,1]" or "[0][1]". */

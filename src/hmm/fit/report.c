@@ -1,6 +1,7 @@
 #include "hmm/fit/report.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include "hmm/fit/errors.h"
 #include "hmm/fit/shape.h"
 #include "hmm/long_run.h"
@@ -8,7 +9,6 @@
 
 #include <math.h>
 #include <string.h>
-#include <strings.h>
 
 enum { MOST_WARNINGS = 20, CHEAP_ERRORS = 100 };
 
@@ -69,7 +69,7 @@ static void warn_of_spellings(const latens_emission *emission, struct result *re
     const char *const *symbols = emission->symbols;
     for (size_t i = 0; symbols && i < lt_min(emission->n_symbols, MOST_COMPARED); i++) {
         for (size_t j = 0; j < i && symbols[i][0] && symbols[i][1]; j++) {
-            if (!strcasecmp(symbols[i], symbols[j])) {
+            if (!lt_compare_folded(symbols[i], symbols[j])) {
                 WARN(result,
                      "\"%s\" and \"%s\" differ only in letter case, but are fitted as two symbols",
                      symbols[j], symbols[i]);

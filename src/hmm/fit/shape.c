@@ -1,12 +1,12 @@
 #include "hmm/fit/shape.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include "data/symbols.h"
 #include "data/table.h"
 #include "hmm/parts.h"
 
 #include <string.h>
-#include <strings.h>
 
 struct shape {
     const latens_table *table;
@@ -19,7 +19,7 @@ struct shape {
 static bool is_among(const char *name, const char *const *names, size_t count)
 {
     for (size_t i = 0; name && i < count; i++) {
-        if (names[i] && !strcasecmp(name, names[i]))
+        if (names[i] && !lt_compare_folded(name, names[i]))
             return true;
     }
     return false;
