@@ -13,7 +13,7 @@ from suites import _uai
 MOST_BYTES = 8 << 30
 
 
-def _import():
+def import_agrum():
     import pyagrum
 
     resource.setrlimit(resource.RLIMIT_AS, (MOST_BYTES, MOST_BYTES))
@@ -26,7 +26,7 @@ def _markov_field(instance, log_z):
 
     The tables are scaled so that Z is 1, since it would otherwise overflow.
     """
-    gum = _import()
+    gum = import_agrum()
     scale = math.exp(-log_z / len(instance.factors))
     merged = {}
     for scope, table in instance.factors:
@@ -65,7 +65,7 @@ def marginals(name):
 
 
 def load_network(path):
-    gum = _import()
+    gum = import_agrum()
     with tempfile.TemporaryDirectory() as folder:
         plain = Path(folder) / path.stem
         plain.write_text(_uai.read_text(path))
