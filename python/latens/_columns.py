@@ -1,7 +1,7 @@
 """One column of data, whatever holds it, as numbers or as positions among labels."""
 
 import sys
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from numbers import Real
@@ -12,10 +12,12 @@ from numpy.typing import NDArray
 
 from latens._arrays import NATIVE_TYPES, is_missing
 from latens._errors import InputError, at_row
+from latens._native import core
 
 READABLE_TYPES = frozenset([*NATIVE_TYPES, np.dtype(bool)])
 _TIME_TYPES = (date, timedelta, np.datetime64, np.timedelta64)
 _ASCII = 128
+_FEW_ROWS = 500  # which take less time than pandas does to set up
 _COUNTING_BLOCK = 1 << 16
 
 
@@ -38,6 +40,8 @@ def is_pandas(value: object, class_name: str) -> bool:
 
 def spell(value: object) -> str:
     """Return the name that a value spells. True and False are the numbers 1 and 0."""
+    if type(value) is str:
+        return value
     if isinstance(value, bytes):
         return value.decode(errors="replace")
     return str(int(value) if isinstance(value, bool | np.bool_) else value)
@@ -47,9 +51,9 @@ def as_names(values: Iterable[object] | None, what: str) -> tuple[str, ...] | No
     """Spell the names of states or symbols; a string gives one name a letter."""
     if values is None:
         return None
-    if not isinstance(values, Iterable) or isinstance(values, set | frozenset):
+    if not isinstance(values, (list, tuple, Iterable)) or isinstance(values, (set, frozenset)):
         raise InputError(f"{what} is {values!r:.80}, but a list of names is needed")
-    return tuple(spell(value) for value in values)
+    return tuple(map(spell, values))
 
 
 def _positions_among(labels: Any, names: Sequence[str], what: str) -> list[int] | None:
@@ -111,11 +115,9 @@ def _title(name: str | None) -> str:
     return "the value" if name is None else f'column "{name}"'
 
 
-def _factorize_objects(values: NDArray[Any], name: str | None) -> tuple[NDArray[Any], list[Any]]:
-    seen: dict[Hashable, int] = {}
-    items = values.tolist()
+def _factorize_objects(items: list[Any], name: str | None) -> tuple[NDArray[Any], list[Any]]:
     try:
-        codes = np.fromiter((seen.setdefault(item, len(seen)) for item in items), np.intp)
+        return core.factorize(items)
     except TypeError:
         rows = [i for i, item in enumerate(items) if not _is_hashable(item)]
         for row in rows:
@@ -123,10 +125,7 @@ def _factorize_objects(values: NDArray[Any], name: str | None) -> tuple[NDArray[
                 raise at_row(
                     row, f"{_title(name)} is {items[row]!r:.80}, but a number or text is needed"
                 ) from None
-        values = values.copy()
-        values[rows] = None
-        return _factorize_objects(values, name)
-    return codes, list(seen)
+        return core.factorize([None if item is np.ma.masked else item for item in items])
 
 
 def _is_hashable(value: object) -> bool:
@@ -143,13 +142,17 @@ def factorize(values: Any, name: str | None) -> tuple[NDArray[Any], list[Any]]:
     A missing value has a negative position, or is one of the distinct values.
     """
     if is_pandas(values, "Series") or is_pandas(values, "Index"):
+        if values.dtype == object or (
+            len(values) < _FEW_ROWS and is_pandas(values.dtype, "StringDtype")
+        ):
+            return _factorize_objects(np.asarray(values.array, object).tolist(), name)
         try:
-            codes, distinct = values.factorize()
+            codes, distinct = values.array.factorize()
         except TypeError:
-            return _factorize_objects(values.to_numpy(object), name)
+            return _factorize_objects(values.tolist(), name)
         return codes, distinct.tolist()
     if values.dtype.kind not in "biufUSMm" or isinstance(values, np.ma.MaskedArray):
-        return _factorize_objects(values, name)
+        return _factorize_objects(values.tolist(), name)
     distinct, first_rows, codes = np.unique(values, return_index=True, return_inverse=True)
     order = np.argsort(first_rows)
     return np.argsort(order)[codes], list(distinct[order])
@@ -168,6 +171,8 @@ def _from_distinct(name: str | None, codes: NDArray[Any], distinct: list[Any]) -
 
 
 def _is_exact_number(value: Any) -> bool:
+    if isinstance(value, str):
+        return False
     if isinstance(value, int):
         return abs(value) <= 2**53
     return isinstance(value, Real | Decimal | np.bool_) and not isinstance(value, np.timedelta64)
@@ -185,7 +190,7 @@ def _from_letters(name: str | None, text: str | bytes) -> Column:
 
 def _from_pandas(name: str | None, series: Any) -> Column:
     if is_pandas(series.dtype, "CategoricalDtype"):
-        labels = tuple(spell(value) or None for value in series.dtype.categories)
+        labels = tuple(spell(value) or None for value in series.dtype.categories.tolist())
         return Column(name, series.array.codes, labels)
     if series.dtype.kind not in "biuf":
         return _from_distinct(name, *factorize(series, name))
@@ -225,6 +230,8 @@ def as_column(name: str | None, values: Any) -> Column:
     """
     if isinstance(values, str | bytes):
         return _from_letters(name, values)
+    if type(values) is list and str in map(type, values[:_FEW_ROWS]):
+        return _from_distinct(name, *_factorize_objects(values, name))
     if is_pandas(values, "Categorical"):
         values = sys.modules["pandas"].Series(values, copy=False)
     if is_pandas(values, "Series") or is_pandas(values, "Index"):

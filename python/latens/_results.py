@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from functools import lru_cache
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeVar, dataclass_transform
 
@@ -34,7 +35,13 @@ def data_frame(
 
 def named(positions: NDArray[Any], names: Sequence[str]) -> Any:
     """Make a pandas Categorical of positions among names; a negative one is missing."""
-    return import_pandas().Categorical.from_codes(positions, categories=list(names))
+    return import_pandas().Categorical.from_codes(positions, dtype=_categories(tuple(names)))
+
+
+@lru_cache(maxsize=64)
+def _categories(names: tuple[str, ...]) -> Any:
+    """Columns often share their names, and pandas is slow to index them."""
+    return import_pandas().CategoricalDtype(list(names))
 
 
 def brief(value: object) -> str:

@@ -26,6 +26,7 @@ Data: TypeAlias = Any
 By: TypeAlias = Any
 """What tells sequences apart: a column's name, a list of names, or a value for each row."""
 
+_ROWS_IN_BLOCK = 128
 _Array = TypeVar("_Array", bound=NDArray[Any])
 _Sources: TypeAlias = list[tuple[str | None, Any]]
 
@@ -73,6 +74,19 @@ class TableSource:
 Native: TypeAlias = Table | NDArray[Any]
 
 
+def _split_rows(rows: Sequence[Mapping[Any, Any]]) -> _Sources:
+    """Turn dicts into columns, a block at a time so that each dict is fetched from memory once."""
+    columns: dict[Any, list[Any]] = {}
+    for start in range(0, len(rows), _ROWS_IN_BLOCK):
+        block = rows[start : start + _ROWS_IN_BLOCK]
+        for row in block:
+            if not row.keys() <= columns.keys():
+                columns |= {name: [None] * start for name in row if name not in columns}
+        for name, column in columns.items():
+            column += [row.get(name) for row in block]
+    return [(spell(name), column) for name, column in columns.items()]
+
+
 def split_columns(data: Data) -> _Sources:
     """List the columns with their names, without converting them."""
     if is_pandas(data, "DataFrame"):
@@ -82,8 +96,7 @@ def split_columns(data: Data) -> _Sources:
     if isinstance(data, Mapping):
         return [(spell(name), column) for name, column in data.items()]
     if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
-        names = dict.fromkeys(name for row in data for name in row)
-        return [(spell(name), [row.get(name) for row in data]) for name in names]
+        return _split_rows(data)
     if isinstance(data, str | bytes) or is_pandas(data, "Categorical") or is_pandas(data, "Index"):
         return [(None, data)]
     if data is None or isinstance(data, set | frozenset) or hasattr(data, "__fspath__"):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import chain, product
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from latens._arrays import States
 from latens._columns import spell
 from latens._native import graph as native
-from latens.graph._spec import Spec
+from latens.graph._spec import Factor, Spec
 
 Name: TypeAlias = str | int
 """A variable's name. A number stands for the name that it spells."""
@@ -21,7 +22,7 @@ Positions: TypeAlias = NDArray[np.uint32]
 
 def name_list(names: Names) -> list[str]:
     """Spell one name, or each of several."""
-    if isinstance(names, str) or not isinstance(names, Iterable):
+    if isinstance(names, str) or not isinstance(names, (list, tuple, Iterable)):
         return [spell(names)]
     return [name if type(name) is str else spell(name) for name in names]
 
@@ -59,6 +60,15 @@ class Core:
     def find(self, names: Names) -> Positions:
         """Return the positions of variables, or raise an InputError that suggests a name."""
         return native.find_variables(self.handle, name_list(names))
+
+
+def list_entries(core: Core, factors: Sequence[Factor]) -> tuple[NDArray[Any], ...]:
+    """Return the factor, the scope and the states' names of each entry of each table."""
+    names = dict(zip(core.variables, core.states(None), strict=True))
+    numbers = np.repeat(np.arange(len(factors)), [table.size for _, table in factors])
+    scopes = np.fromiter((scope for scope, _ in factors), object, len(factors))
+    states = chain.from_iterable(product(*map(names.__getitem__, scope)) for scope, _ in factors)
+    return numbers, scopes[numbers], np.fromiter(states, object, len(numbers))
 
 
 def _restore(fields: tuple[Any, ...]) -> Core:

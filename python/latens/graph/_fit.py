@@ -1,6 +1,7 @@
 """Learning a model's tables from rows."""
 
 from dataclasses import field
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from latens._native import core as native_core
 from latens._native import graph_fit
 from latens._results import Result, data_frame, result
 from latens._settings import Seed, as_seed
-from latens.graph._core import Names, name_list
+from latens.graph._core import Names, list_entries, name_list
 from latens.graph._model import Model, _adopt
 from latens.graph._query import Evidence, columns_of, is_batch, match_rows, prepare
 from latens.graph._spec import as_factors
@@ -54,25 +55,23 @@ class Fit(Report):
 
     def to_pandas(self) -> "pd.DataFrame":
         """Return a row for each entry of each table."""
-        rows = []
-        for scope, table in self.model.factors:
-            states = [self.model.states(name) for name in scope]
-            for entry in np.ndindex(table.shape):
-                names = tuple(own[k] for own, k in zip(states, entry, strict=True))
-                count = self.counts[scope[-1]][entry] if self.counts else np.nan
-                rows.append((scope, names, table[entry], count))
-        columns = zip(("scope", "states", "value", "count"), zip(*rows, strict=True), strict=False)
-        return data_frame({name: list(values) for name, values in columns})
+        factors = self.model.factors
+        _, scopes, states = list_entries(self.model._core, factors)
+        values = np.concatenate([[], *(table for _, table in factors)], axis=None)
+        counts = np.concatenate(list(self.counts.values()), axis=None) if self.counts else np.nan
+        return data_frame({"scope": scopes, "states": states, "value": values, "count": counts})
 
 
 def _name_unseen(model: Model, pairs: Any) -> dict[str, list[tuple[str, ...]]]:
-    unseen = {}
+    unseen: dict[str, list[tuple[str, ...]]] = {}
+    if not len(pairs):
+        return unseen
+    names = dict(zip(model.variables, model._core.states(None), strict=True))
     variables, starts = np.unique(pairs[:, 0], return_index=True)
     for v, rows in zip(variables.tolist(), np.split(pairs[:, 1], starts[1:]), strict=True):
-        scope, table = model.factors[v]
-        places = np.unravel_index(rows, table.shape[:-1])
-        states = [np.array(model.states(name), object) for name in scope[:-1]]
-        unseen[scope[-1]] = list(zip(*map(np.take, states, places), strict=True))
+        scope = model.factors[v][0]
+        every = list(product(*map(names.__getitem__, scope[:-1])))
+        unseen[scope[-1]] = [every[row] for row in rows.tolist()]
     return unseen
 
 

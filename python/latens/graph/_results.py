@@ -13,7 +13,7 @@ from latens._arrays import Floats, States
 from latens._errors import InputError
 from latens._native import graph as native
 from latens._results import MOST_SHOWN, Result, brief, data_frame, import_pandas, named, result
-from latens.graph._core import Core, Name, Positions, spell_states
+from latens.graph._core import Core, Name, Positions, list_entries, spell_states
 from latens.graph._outcome import HasOutcome
 from latens.graph._query import Batch
 from latens.graph._spec import Factor, as_factors
@@ -275,16 +275,9 @@ class FactorMarginals(_Answer):
 
     def to_pandas(self) -> "pd.DataFrame":
         """Return a row for each entry of each factor."""
-        rows = []
-        for number, (scope, table) in enumerate(self.factors):
-            names = self._core.states(self._core.find(scope))
-            for entry, prob in np.ndenumerate(table):
-                states = tuple(names[axis][k] for axis, k in enumerate(entry))
-                rows.append((number, scope, states, prob))
-        frame: pd.DataFrame = import_pandas().DataFrame(
-            rows, columns=["factor", "variables", "states", "prob"]
-        )
-        return frame
+        numbers, scopes, states = list_entries(self._core, self.factors)
+        probs = self._values[: len(numbers)]
+        return data_frame({"factor": numbers, "variables": scopes, "states": states, "prob": probs})
 
 
 @result

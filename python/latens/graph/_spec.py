@@ -41,17 +41,18 @@ def _declare(space: StateSpace) -> Spec:
     variables = as_names(space, "states") if isinstance(space, Mapping) else None
     counts: list[Any] = []
     states: list[tuple[str, ...] | None] = []
-    last: Any = None
-    names = None
+    spelled: dict[int, tuple[Any, tuple[str, ...] | None]] = {}  # holds each entry, to keep its id
     for v, entry in enumerate(space.values() if isinstance(space, Mapping) else space):
-        if type(entry) is int or isinstance(entry, Number):
+        if type(entry) is int or (type(entry) is not list and isinstance(entry, Number)):
             names = None
-        elif entry is not last:
+        elif id(entry) in spelled:
+            names = spelled[id(entry)][1]
+        else:
             title = f'states["{variables[v]}"]' if variables else f"states[{v}]"
             if isinstance(entry, str):
                 raise InputError(f"{title} is {entry!r:.80}, but a list of names is needed")
             names = as_names(cast("Iterable[Any]", entry), title)
-        last = entry
+            spelled[id(entry)] = entry, names
         states.append(names)
         counts.append(entry if names is None else len(names))
     return Spec(as_array(counts, "states", np.uint32), variables, states if any(states) else None)

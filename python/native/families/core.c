@@ -55,9 +55,46 @@ static PyObject *normalize(py_call *call, PyObject *const *args)
     return Py_BuildValue("OO", out.object, totals.object);
 }
 
+/* The item's position among the keys of `seen`, which it joins if it is new; -1 for NaN. */
+static int64_t position_of(py_call *call, PyObject *seen, PyObject *item)
+{
+    if (PyFloat_Check(item) && isnan(PyFloat_AsDouble(item)))
+        return -1;
+    PyObject *position = PyDict_GetItemWithError(seen, item);
+    if (position)
+        return PyLong_AsLongLong(position);
+    Py_ssize_t count = PyDict_Size(seen);
+    position = PyErr_Occurred() ? NULL : PyLong_FromSsize_t(count);
+    call->failed = !position || PyDict_SetItem(seen, item, position) != 0;
+    Py_XDECREF(position);
+    return count;
+}
+
+/* A column is mostly the same few objects over and over, which are known by their addresses. */
+static PyObject *factorize(py_call *call, PyObject *const *args)
+{
+    enum { REMEMBERED = 61 };
+    struct {
+        const PyObject *item;
+        int64_t position;
+    } recent[REMEMBERED] = {{0}};
+    size_t count;
+    PyObject *const *items = py_items(call, args[0], &count);
+    const py_array codes = py_output(call, LATENS_INT64, PY_SHAPE(count));
+    PyObject *seen = call->failed ? NULL : py_keep(call, PyDict_New());
+    for (size_t i = 0; i < count && !call->failed; i++) {
+        size_t slot = (uintptr_t)items[i] % REMEMBERED;
+        if (recent[slot].item != items[i]) {
+            recent[slot].item = items[i];
+            recent[slot].position = position_of(call, seen, items[i]);
+        }
+        ((int64_t *)codes.values)[i] = recent[slot].position;
+    }
+    return call->failed ? NULL : Py_BuildValue("ON", codes.object, PyDict_Keys(seen));
+}
+
 const py_function py_family_core[] = {
-    {"version", 0, version},     {"simd", 0, simd},
-    {"threads", 0, threads},     {"set_threads", 1, set_threads},
-    {"seed", 1, seed},           {"find_column", 2, find_column},
-    {"normalize", 2, normalize}, {0},
+    {"version", 0, version},         {"simd", 0, simd},           {"threads", 0, threads},
+    {"set_threads", 1, set_threads}, {"seed", 1, seed},           {"find_column", 2, find_column},
+    {"normalize", 2, normalize},     {"factorize", 1, factorize}, {0},
 };
