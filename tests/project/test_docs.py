@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -15,6 +16,8 @@ BUILD = ROOT / "build" / "release"
 PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/**/*.md")])
 BLOCK = re.compile(r"^((?:<!--.*-->\n+)*)```(\w*).*\n((?s:.*?))^```$", re.MULTILINE)
 SET_UP = re.compile(r"^(make|pip|git|cmake|sudo)\b", re.MULTILINE)
+PLACES = [f"-I{ROOT}/include", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}"]
+COMPILE_AND_RUN = f"cc -std=c11 -Wall -Werror main.c {shlex.join(PLACES)} -llatens -lm; ./a.out"
 
 # Runs one page's steps in one process, so that its Python blocks share their names.
 RUNNER = """
@@ -42,6 +45,8 @@ def read_steps(page):
             steps.append(("file", saved[1], code))
         elif "<!-- not run -->" in comments:
             continue
+        elif language == "c":
+            steps += [("file", "main.c", code), ("sh", f"{page.name}:{line}", COMPILE_AND_RUN)]
         elif language == "python" or (language in ("sh", "bash") and not SET_UP.search(code)):
             steps.append((language, f"{page.name}:{line}", code))
     return steps, data
@@ -77,7 +82,10 @@ def test_examples_run(page, tmp_path):
     assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize(("language", "code"), [("python", "assert x == 2"), ("sh", "test -f b")])
+@pytest.mark.parametrize(
+    ("language", "code"),
+    [("python", "assert x == 2"), ("sh", "test -f b"), ("c", "int main(void) { return 1; }")],
+)
 def test_a_broken_example_is_caught(language, code, tmp_path):
     sound = "<!-- file: a -->\n```\n1\n```\n```python\nx = 1\n```\n```sh\ntest -f a\n```\n"
     page = tmp_path / "page.md"
@@ -92,3 +100,9 @@ def test_links_lead_somewhere(page):
     prose = re.sub(r"`[^`\n]*`", "", BLOCK.sub("", page.read_text()))
     targets = re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", prose)
     assert not [target for target in targets if not (page.parent / target).exists()]
+
+
+def test_the_c_page_lists_every_header():
+    text = (ROOT / "docs" / "c.md").read_text()
+    headers = [path.name for path in (ROOT / "include" / "latens").iterdir()]
+    assert [name for name in headers if f"latens/{name}" not in text] == []

@@ -86,7 +86,6 @@ __all__ = [
     "load",
     "normalize",
     "posterior",
-    "posterior_mode",
     "steps_and_angles",
     "to_hmmlearn",
 ]
