@@ -9,7 +9,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 static const double quiet_seconds = 0.5, redraw_seconds = 0.1;
@@ -20,13 +20,6 @@ static char temporary[PATH_MAX];
 static double next_drawing = INFINITY;
 static bool progress_shown;
 
-static double seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
 void cli_clear_progress(void)
 {
     if (progress_shown)
@@ -34,18 +27,14 @@ void cli_clear_progress(void)
     progress_shown = false;
 }
 
-void cli_progress(const cli_run *run, latens_progress progress)
+/* The line must not wrap, or it could not be overwritten. */
+static void draw_progress(const latens_progress *progress)
 {
-    if (run->quiet || seconds() < next_drawing)
-        return;
-    next_drawing = seconds() + redraw_seconds;
-    fprintf(stderr, "\r%s: %zu", progress.job, progress.done);
-    if (progress.total)
-        fprintf(stderr, " of %zu", progress.total);
-    if (!isnan(progress.objective))
-        fprintf(stderr, ", at %.4f", progress.objective);
-    fputs("\033[K", stderr);
+    struct winsize window = {0};
+    int width = ioctl(STDERR_FILENO, TIOCGWINSZ, &window) || !window.ws_col ? 80 : window.ws_col;
+    fprintf(stderr, "\r%.*s\033[K", width - 1, progress->text);
     progress_shown = true;
+    next_drawing = progress->seconds + redraw_seconds;
 }
 
 /* Messages quote users' text, whose control characters a terminal would obey. */
@@ -145,8 +134,8 @@ void cli_allow_time_to_save(void)
 
 static bool poll_library(void *run, const latens_progress *progress)
 {
-    if (progress)
-        cli_progress(run, *progress);
+    if (progress->seconds >= next_drawing && !((const cli_run *)run)->quiet)
+        draw_progress(progress);
     return !stop_signal;
 }
 
@@ -161,7 +150,8 @@ void cli_watch(cli_run *run)
     }
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm}, NULL);
     signal(SIGXFSZ, SIG_IGN);
-    if (isatty(STDERR_FILENO))
-        next_drawing = seconds() + quiet_seconds;
+    const char *terminal = getenv("TERM");
+    if (isatty(STDERR_FILENO) && !(terminal && !strcmp(terminal, "dumb")))
+        next_drawing = quiet_seconds;
     latens_set_monitor((latens_monitor){.poll = poll_library, .user = run});
 }

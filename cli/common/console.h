@@ -16,8 +16,6 @@ void cli_set_temporary(const char *path);
 /* Makes that second long enough to write a checkpoint. */
 void cli_allow_time_to_save(void);
 
-/* Progress of the command's own loops. */
-void cli_progress(const cli_run *run, latens_progress progress);
 void cli_clear_progress(void);
 
 void cli_report(const char *message);

@@ -173,7 +173,7 @@ size_t hmm_block_rows(const hmm_job *job, size_t width)
 latens_status hmm_each_block(hmm_job *job, cli_extent extent, hmm_block_step step, void *context,
                              latens_error *error)
 {
-    for (size_t n_rows = 0;;) {
+    for (;;) {
         latens_status status = cli_input_read(job->input, extent, &job->block, error);
         lt_arena_free(&job->block_arena);
         if (!status)
@@ -181,8 +181,6 @@ latens_status hmm_each_block(hmm_job *job, cli_extent extent, hmm_block_step ste
         if (status || job->block->last)
             return status;
         job->continues = job->block->unfinished;
-        n_rows += job->block->table.n_rows - job->block->n_repeated;
-        cli_progress(job->run, (latens_progress){"rows", n_rows, 0, NAN});
     }
 }
 

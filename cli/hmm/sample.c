@@ -1,3 +1,4 @@
+#include "base/meter.h"
 #include "base/number.h"
 #include "common/console.h"
 #include "hmm/job.h"
@@ -184,7 +185,7 @@ static latens_status sample(hmm_job *job, sampling *sampling, latens_error *erro
         status = run->json ? write_json(job, sampling, error) : cli_write_rows(run, &rows, error);
         draw->continues = first + draw->n_sequences > sequence;
         draw->previous_state = draw->continues ? draw->states[draw->n_rows - 1] : 0;
-        cli_progress(run, (latens_progress){"rows", draw->rows_before, sampling->n_rows, NAN});
+        lt_note_progress("sampling", draw->rows_before, sampling->n_rows);
     }
     return status;
 }

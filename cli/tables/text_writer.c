@@ -1,5 +1,6 @@
 #include "tables/text_writer.h"
 
+#include "base/meter.h"
 #include "base/number.h"
 #include "base/parallel.h"
 #include "tables/fields.h"
@@ -231,6 +232,8 @@ latens_status cli_text_write(cli_text_writer *writer, const cli_rows *rows, late
     prepare_labels(&job, &arena);
     if (!status && arena.failed)
         status = lt_fail_memory(error);
+    lt_meter meter;
+    lt_meter_open(&meter, "writing", rows->n_rows);
     for (; !status && job.first < rows->n_rows; job.first += CLI_TEXT_PIECES * job.piece_rows) {
         size_t count =
             lt_min(lt_ceil_div(rows->n_rows - job.first, job.piece_rows), CLI_TEXT_PIECES);
@@ -238,7 +241,9 @@ latens_status cli_text_write(cli_text_writer *writer, const cli_rows *rows, late
         status = lt_parallel_for(count + 1, n_workers, write_or_format, &job, error);
         writer->n_waiting = count;
         writer->filling = !writer->filling;
+        meter.progress.done = job.first;
     }
+    lt_meter_close(&meter);
     lt_arena_free(&arena);
     return status;
 }

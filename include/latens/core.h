@@ -58,14 +58,20 @@ LATENS_API const char *latens_simd(void);
 /* A fresh seed below 2^53, from the operating system. */
 LATENS_API uint64_t latens_random_seed(void);
 
+/* How far a long call has got. A figure that is not known is NaN. */
 typedef struct latens_progress {
-    const char *job;
-    size_t done, total; /* steps; total is 0 when unknown */
-    double objective;   /* NaN when the job has none */
+    const char *job;    /* the stage in hand, such as "fit" or "reading" */
+    size_t done, total; /* total is 0 when unknown */
+    double objective;
+    bool at_most;        /* it may converge sooner: total and seconds_left are upper bounds */
+    double share;        /* of the total, from 0 to 1 */
+    double seconds;      /* since work began under this monitor */
+    double seconds_left; /* in this stage, at its recent pace */
+    const char *text;    /* all this as one line, which lasts until the poll returns */
 } latens_progress;
 
 /* `poll` runs about every 50 ms during a long call, on the calling thread only, and must not call
- * the library. `progress` is NULL when there is nothing new. Returning false cancels the call. */
+ * the library. Returning false cancels the call. */
 typedef struct latens_monitor {
     bool (*poll)(void *user, const latens_progress *progress);
     void *user;

@@ -11,6 +11,7 @@ from latens._errors import Error, ImpossibleError, InputError, LimitError
 from latens._fasta import Fasta, read_fasta
 from latens._native import core as _core
 from latens._normalize import normalize
+from latens._progress import Progress, set_progress
 from latens._settings import set_threads, simd, threads
 
 __version__ = _core.version()
@@ -20,8 +21,10 @@ __all__ = [
     "ImpossibleError",
     "InputError",
     "LimitError",
+    "Progress",
     "normalize",
     "read_fasta",
+    "set_progress",
     "set_threads",
     "simd",
     "threads",

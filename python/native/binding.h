@@ -22,6 +22,7 @@ typedef struct py_call {
     struct py_deferred *deferred;
     PyThreadState *thread;
     latens_monitor outer_monitor;
+    PyObject *watcher; /* of progress, from the first poll on */
     const size_t *row_order;
     size_t n_ordered_rows;
     size_t scratch_used;

@@ -123,12 +123,42 @@ void py_leave_python(py_call *call)
     call->thread = PyEval_SaveThread();
 }
 
-static bool no_signal_raised(void *user, const latens_progress *progress)
+static bool show_progress(py_call *call, const latens_progress *progress)
 {
-    (void)progress;
+    if (!call->watcher) {
+        PyObject *module = PyImport_ImportModule("latens._progress");
+        call->watcher = module ? PyObject_CallMethod(module, "Watcher", NULL) : NULL;
+        Py_DecRef(module);
+        if (!call->watcher)
+            return false;
+    }
+    PyObject *result = PyObject_CallMethod(
+        call->watcher, "update", "sKKOdddds", progress->job, (unsigned long long)progress->done,
+        (unsigned long long)progress->total, progress->at_most ? Py_True : Py_False,
+        progress->share, progress->objective, progress->seconds, progress->seconds_left,
+        progress->text);
+    Py_DecRef(result);
+    return result;
+}
+
+/* An exception that is already on its way is the one to keep. */
+static void close_watcher(py_call *call)
+{
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    PyObject *result = PyObject_CallMethod(call->watcher, "close", NULL);
+    call->failed |= !result;
+    Py_DecRef(result);
+    Py_CLEAR(call->watcher);
+    if (type)
+        PyErr_Restore(type, value, traceback);
+}
+
+static bool poll_python(void *user, const latens_progress *progress)
+{
     py_call *call = user;
     py_enter_python(call);
-    call->failed = call->failed || PyErr_CheckSignals() != 0;
+    call->failed = call->failed || PyErr_CheckSignals() != 0 || !show_progress(call, progress);
     py_leave_python(call);
     return !call->failed;
 }
@@ -137,7 +167,8 @@ bool py_start(py_call *call)
 {
     if (call->failed)
         return false;
-    call->outer_monitor = latens_set_monitor((latens_monitor){no_signal_raised, call});
+    call->watcher = NULL;
+    call->outer_monitor = latens_set_monitor((latens_monitor){poll_python, call});
     py_leave_python(call);
     return true;
 }
@@ -147,6 +178,8 @@ bool py_finish(py_call *call, latens_status status)
     int code = errno;
     py_enter_python(call);
     latens_set_monitor(call->outer_monitor);
+    if (call->watcher)
+        close_watcher(call);
     if (!status || call->failed)
         return !call->failed;
     const latens_error *error = &call->error;

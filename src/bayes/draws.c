@@ -1,5 +1,6 @@
 /* Draws of the unknowns and of the next observation. */
 #include "base/error.h"
+#include "base/meter.h"
 #include "base/number.h"
 #include "base/parallel.h"
 #include "bayes/pair.h"
@@ -75,9 +76,9 @@ static latens_status draw_all(const latens_prior *prior, const double *setting, 
     lt_arena arena = {0};
     job.scratch_size = n_arrays * (job.block + LT_ALIGNMENT / sizeof(double));
     job.scratch = LT_NEW(&arena, double, lt_times(n_workers, job.scratch_size));
-    latens_status status = job.scratch
-                               ? lt_parallel_for(n_tasks, n_workers, draw_block, &job, error)
-                               : lt_fail_memory(error);
+    latens_status status =
+        job.scratch ? lt_parallel_parts("sampling", n_tasks, n_workers, draw_block, &job, error)
+                    : lt_fail_memory(error);
     lt_arena_free(&arena);
     return status;
 }

@@ -7,6 +7,7 @@
  * of the two sweeps; so posterior means are a running sum of P(change) times that difference.
  * With exactly k changes, sweep j has j changes behind it, and starts its runs from sweep j - 1. */
 #include "base/error.h"
+#include "base/meter.h"
 #include "base/number.h"
 #include "base/parallel.h"
 #include "bayes/changes.h"
@@ -291,7 +292,7 @@ latens_status latens_bayes_changepoints(const latens_prior *prior, const latens_
     /* A series that outweighs the rest gets the threads to itself. */
     const size_t n_workers = 2 * longest > data->table.n_rows ? 1 : lt_workers_for(n_series);
     if (!status)
-        status = lt_parallel_for(n_series, n_workers, solve_sequence, &j, error);
+        status = lt_parallel_parts("sequences", n_series, n_workers, solve_sequence, &j, error);
     result->log_evidence = 0;
     for (size_t s = 0; s < n_series && !status; s++)
         result->log_evidence += j.log_evidences[s];

@@ -1,6 +1,7 @@
 /* The run-length filter (Adams and MacKay, "Bayesian online changepoint detection", 2007). When the
  * runs reach their limit, the least probable quarter is dropped. */
 #include "base/error.h"
+#include "base/meter.h"
 #include "base/parallel.h"
 #include "bayes/changes.h"
 #include "run/driver.h"
@@ -231,7 +232,7 @@ latens_status latens_bayes_filter_runs(const latens_prior *prior, const latens_b
     for (size_t s = 0; s < n && !status; s++)
         job.results[s] = *result;
     if (!status)
-        status = lt_parallel_for(n, lt_workers_for(n), filter_sequence, &job, error);
+        status = lt_parallel_parts("sequences", n, lt_workers_for(n), filter_sequence, &job, error);
     result->log_evidence = result->discarded = 0;
     result->exact = true;
     for (size_t s = 0; s < n && !status; s++) {

@@ -1,5 +1,6 @@
 /* Predictive densities of rows. */
 #include "base/error.h"
+#include "base/meter.h"
 #include "base/parallel.h"
 #include "bayes/kernels.h"
 #include "bayes/rows.h"
@@ -42,7 +43,7 @@ latens_status latens_bayes_log_predictive(const latens_prior *prior, const laten
         job.blocks[w] = lt_block_new(prior, lt_min(job.n_rows, LT_BLOCK_ROWS), &arena);
     latens_status status = lt_rows_open(&job.rows, prior, data, "predictions", &arena, error);
     if (!status)
-        status = lt_parallel_for(n_tasks, n_workers, predict_stretch, &job, error);
+        status = lt_parallel_parts("predicting", n_tasks, n_workers, predict_stretch, &job, error);
     lt_arena_free(&arena);
     return status;
 }

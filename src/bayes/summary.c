@@ -1,6 +1,7 @@
 #include "bayes/summary.h"
 
 #include "base/error.h"
+#include "base/meter.h"
 #include "base/number.h"
 #include "base/parallel.h"
 #include "base/text.h"
@@ -73,7 +74,8 @@ latens_status lt_summarize_posteriors(const latens_prior *prior, const double *s
     latens_status status =
         summary->lower || summary->upper ? lt_check_level(summary->level, error) : LATENS_OK;
     return status ? status
-                  : lt_parallel_for(n_tasks, lt_workers_for(n_tasks), summarize_some, &job, error);
+                  : lt_parallel_parts("summaries", n_tasks, lt_workers_for(n_tasks), summarize_some,
+                                      &job, error);
 }
 
 latens_status latens_prior_summarize(const latens_prior *prior, const latens_bayes_summary *summary,

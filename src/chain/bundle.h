@@ -14,6 +14,7 @@
 #ifndef LT_CHAIN_BUNDLE_H
 #define LT_CHAIN_BUNDLE_H
 
+#include "base/meter.h"
 #include "chain/chain.h"
 
 #define LT_SAFE_LEVEL 1e-280
@@ -39,8 +40,9 @@ typedef struct lt_stretch {
 
 typedef struct lt_pass {
     bool backward;
-    bool outputs; /* fill the job's arrays of rows */
-    bool counts;  /* add to the expectations */
+    bool outputs;    /* fill the job's arrays of rows */
+    bool counts;     /* add to the expectations */
+    lt_meter *meter; /* of rows, in each direction; or NULL */
 } lt_pass;
 
 /* One task's expectations, with rows of `stride`. */
@@ -57,6 +59,7 @@ typedef struct lt_bundle {
     lt_counts counts;
     lt_stretch *stretches[LT_BUNDLE]; /* longest first */
     size_t n_stretches, n_slots, row_step;
+    size_t unmetered_rows;
 
     /* Kept for each tile when there is a backward pass. */
     double *rows, *emissions;

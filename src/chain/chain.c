@@ -108,15 +108,28 @@ static latens_status recount(struct plan *plan, const bool *redone, latens_error
     return lt_run_tasks(&plan->runner, plan->list, &tasks, pass, error);
 }
 
+static latens_status run_main_pass(struct plan *plan, latens_error *error)
+{
+    lt_meter meter;
+    lt_pass pass = plan->pass;
+    lt_meter_open(&meter, pass.backward ? "forward and back" : "forward",
+                  plan->job->n_rows << pass.backward);
+    pass.meter = &meter;
+    latens_status status = lt_run_tasks(&plan->runner, plan->list, &plan->tasks, pass, error);
+    lt_meter_close(&meter);
+    return status;
+}
+
 static latens_status solve(struct plan *plan, latens_error *error)
 {
-    const lt_pass pass = plan->pass, without_counts = {pass.backward, pass.outputs, false};
+    const lt_pass pass = plan->pass,
+                  without_counts = {.backward = pass.backward, .outputs = pass.outputs};
     const lt_pass forward = {.outputs = pass.outputs && !pass.backward};
     const bool is_cut = plan->pieces.n_cuts;
     lt_seams seams = {.runner = &plan->runner, .pieces = &plan->pieces};
     latens_status status = is_cut ? lt_seams_guess(&seams, error) : LATENS_OK;
     if (!status)
-        status = lt_run_tasks(&plan->runner, plan->list, &plan->tasks, pass, error);
+        status = run_main_pass(plan, error);
     if (!status && is_cut)
         status = lt_seams_settle(&seams, forward, error);
     if (!status)

@@ -228,6 +228,7 @@ latens_status LT_KERNEL(lt_bundle_forward)(lt_bundle *bundle, latens_error *erro
         for (size_t slot = 0; slot < tile.n_active && !index; slot++)
             enter(&tile, slot);
         status = forward_tile(&tile, error);
+        meter_tile(&tile);
         if (!status)
             status = lt_check_cancel(error);
     }

@@ -232,6 +232,7 @@ static latens_status run_task(void *context, size_t turn, size_t worker, latens_
     }
     if (run->pass.counts)
         finish_counts(&bundle);
+    lt_meter_add(run->pass.meter, bundle.unmetered_rows);
     return status;
 }
 

@@ -97,6 +97,7 @@ latens_status LT_KERNEL(lt_bundle_smooth)(lt_bundle *bundle, latens_error *error
         }
         for (size_t slot = 0; slot < tile.n_active && !status; slot++)
             status = finish_slot(&tile, slot, error);
+        meter_tile(&tile);
         if (!status)
             status = lt_check_cancel(error);
     }

@@ -61,6 +61,18 @@ LT_INLINE size_t count_tiles(const lt_bundle *bundle)
     return lt_ceil_div(bundle->stretches[0]->n_rows, LT_TILE);
 }
 
+/* Threads share the meter, so it is told only of work that dwarfs the cost of telling it. */
+LT_INLINE void meter_tile(const lt_tile *tile)
+{
+    lt_bundle *bundle = tile->bundle;
+    for (size_t slot = 0; slot < tile->n_active; slot++)
+        bundle->unmetered_rows += tile->n_rows[slot];
+    if (bundle->unmetered_rows * (bundle->markov->cost + 4) >> 20) {
+        lt_meter_add(bundle->pass.meter, bundle->unmetered_rows);
+        bundle->unmetered_rows = 0;
+    }
+}
+
 /* Row t of a slot in `rows`, which is any tile of rows. */
 LT_INLINE double *row_at(const lt_tile *tile, double *rows, size_t slot, size_t t)
 {

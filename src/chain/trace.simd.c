@@ -219,6 +219,7 @@ latens_status LT_KERNEL(lt_bundle_trace)(lt_bundle *bundle, latens_error *error)
             if (status)
                 return status;
         }
+        meter_tile(&tile);
     }
     for (size_t slot = 0; slot < bundle->n_stretches; slot++) {
         double *message = bundle->stretches[slot]->to_previous;

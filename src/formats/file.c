@@ -2,12 +2,14 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/meter.h"
 #include "base/monitor.h"
 #include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -31,12 +33,16 @@ latens_status lt_input_open(lt_input *input, const char *path, latens_error *err
         close(descriptor);
         return lt_fail_memory(error);
     }
+    struct stat about;
+    if (!fstat(descriptor, &about) && S_ISREG(about.st_mode))
+        input->stored_size = (size_t)about.st_size;
     gzbuffer(input->file, READ_SIZE / 8);
     return LATENS_OK;
 }
 
 void lt_input_close(lt_input *input)
 {
+    lt_note_progress(NULL, 0, 0);
     if (input->file)
         gzclose(input->file);
     lt_free(input->buffer);
@@ -54,6 +60,12 @@ static latens_status check_read(const lt_input *input, latens_error *error)
     if (cause != Z_OK)
         return lt_fail(error, LATENS_INPUT, "%s: the gzip data is %s", input->name,
                        cause == Z_BUF_ERROR ? "cut short" : "damaged");
+    if (input->ended)
+        lt_note_progress(NULL, 0, 0);
+    else
+        lt_note_progress("reading",
+                         (size_t)(input->stored_size ? gzoffset(input->file) : gztell(input->file)),
+                         input->stored_size);
     return lt_check_cancel(error);
 }
 

@@ -12,6 +12,7 @@ typedef struct lt_input {
     struct gzFile_s *file;
     char *buffer;
     size_t capacity;
+    size_t stored_size; /* of a regular file, else 0 */
 } lt_input;
 
 /* `path` is "-" for standard input, and must outlive the input. Close it after a failure too. */

@@ -1,5 +1,6 @@
 /* A block of a batch as one query after another, for methods that have no better way. */
 #include "base/error.h"
+#include "base/meter.h"
 #include "base/parallel.h"
 #include "graph/method.h"
 #include "numeric/random.h"
@@ -65,9 +66,9 @@ latens_status lt_graph_answer_each(const lt_graph_method *method, const lt_graph
                      rows->verb == LT_GRAPH_DECODE ? graph_list_count(graph, request->targets)
                                                    : lt_graph_list_states(graph, request->targets),
                      lt_alloc(lt_times(n_workers, graph->n_variables), sizeof(int32_t))};
-    latens_status status = loop.given
-                               ? lt_parallel_for(rows->count, n_workers, answer_row, &loop, error)
-                               : lt_fail_memory(error);
+    latens_status status =
+        loop.given ? lt_parallel_parts("rows", rows->count, n_workers, answer_row, &loop, error)
+                   : lt_fail_memory(error);
     lt_free(loop.given);
     return status;
 }

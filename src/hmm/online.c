@@ -3,6 +3,7 @@
  * Beliefs stay in logs, as a state that has become too unlikely for a double can still win later.
  */
 #include "base/error.h"
+#include "base/meter.h"
 #include "base/parallel.h"
 #include "chain/bundle.h"
 #include "hmm/expand.h"
@@ -290,7 +291,7 @@ static latens_status smooth_in_lanes(const struct work *w, size_t end, double *l
                       belief + n,
                       lagged};
     if (safe)
-        status = lt_parallel_for(n_tasks, n_workers, smooth_block, &l, error);
+        status = lt_parallel_parts("smooth", n_tasks, n_workers, smooth_block, &l, error);
     *stands = safe;
     lt_free(memory);
     return status;

@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "base/meter.h"
 #include "base/parallel.h"
 #include "dist/tails.h"
 #include "hmm/run.h"
@@ -148,6 +149,7 @@ latens_status latens_hmm_residuals(const latens_hmm *model, const latens_table *
     struct checker checker = {model, &call.data, markov.n_groups, filtered.predicted, residuals};
     const size_t n_tasks = lt_ceil_div(data->n_rows, TASK_ROWS);
     if (!status)
-        status = lt_parallel_for(n_tasks, lt_workers_for(n_tasks), score_task, &checker, error);
+        status = lt_parallel_parts("residuals", n_tasks, lt_workers_for(n_tasks), score_task,
+                                   &checker, error);
     return lt_hmm_call_close(&call, status);
 }

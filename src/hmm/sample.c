@@ -1,5 +1,6 @@
 /* Drawing states, and then observations given them. Each draw depends on its row's number alone. */
 #include "base/error.h"
+#include "base/meter.h"
 #include "base/monitor.h"
 #include "base/parallel.h"
 #include "data/table.h"
@@ -206,7 +207,8 @@ static latens_status run(struct sampler *sampler, latens_error *error)
     }
     latens_status status = draw_states(sampler, error);
     if (!status)
-        status = lt_parallel_for(n_tasks, n_workers, draw_observations, sampler, error);
+        status =
+            lt_parallel_parts("sampling", n_tasks, n_workers, draw_observations, sampler, error);
     for (size_t p = 0; p < model->n_parts && draw->observations && !status; p++) {
         if (model->parts[p].lags)
             add_lags(sampler, &model->parts[p]);

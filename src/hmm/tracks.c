@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "base/meter.h"
 #include "base/number.h"
 #include "base/parallel.h"
 #include "data/reader.h"
@@ -168,7 +169,8 @@ latens_status latens_steps_and_angles(const latens_table *data, const latens_tra
     const size_t n_tasks = lt_ceil_div(data->n_rows, BLOCK);
     latens_status status = open_tracer(&tracer, &arena, error);
     if (!status)
-        status = lt_parallel_for(n_tasks, lt_workers_for(n_tasks), trace_block, &tracer, error);
+        status = lt_parallel_parts("tracks", n_tasks, lt_workers_for(n_tasks), trace_block, &tracer,
+                                   error);
     lt_arena_free(&arena);
     return status;
 }

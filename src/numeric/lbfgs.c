@@ -346,6 +346,9 @@ latens_status lt_lbfgs_step(void *state, latens_progress *progress, bool *finish
     if (!search->stop)
         search->stop = judge(search);
     progress->done = search->iterations;
+    progress->total =
+        search->options.max_iterations < UINT32_MAX ? search->options.max_iterations : 0;
+    progress->at_most = true;
     progress->objective = search->value;
     *finished = search->stop != LT_LBFGS_RUNNING;
     return LATENS_OK;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/meter.h"
 #include "base/monitor.h"
 #include "base/parallel.h"
 #include "numeric/incomplete.h"
@@ -227,9 +228,9 @@ latens_status latens_diagnose(const double *draws, size_t n_chains, size_t n_dra
     job.series = LT_NEW(&arena, double, room);
     for (size_t i = 0; i < job.size / 2 && !arena.failed; i++)
         job.scores[job.size - 1 - i] = -(job.scores[i] = normal_score((double)i, job.size));
-    latens_status status =
-        arena.failed ? lt_fail_memory(error)
-                     : lt_parallel_for(n_parameters, n_workers, diagnose_one, &job, error);
+    latens_status status = arena.failed ? lt_fail_memory(error)
+                                        : lt_parallel_parts("diagnostics", n_parameters, n_workers,
+                                                            diagnose_one, &job, error);
     lt_arena_free(&arena);
     return status;
 }

@@ -1,11 +1,13 @@
 #include "run/driver.h"
 
+#include "base/meter.h"
 #include "base/monitor.h"
 #include "run/checkpoint.h"
 
 #include <math.h>
 
-static latens_status take_steps(lt_stage *stage, lt_checkpoint *checkpoint, latens_error *error)
+static latens_status take_steps(lt_stage *stage, lt_checkpoint *checkpoint, lt_meter *meter,
+                                latens_error *error)
 {
     const lt_job *job = stage->job;
     while (!stage->finished) {
@@ -18,7 +20,8 @@ static latens_status take_steps(lt_stage *stage, lt_checkpoint *checkpoint, late
             break;
         if (checkpoint)
             lt_checkpoint_after_step(checkpoint, stage);
-        lt_report_progress(stage->progress);
+        meter->progress = stage->progress;
+        lt_meter_moved(meter);
         if ((status = lt_check_cancel(error)))
             return status;
     }
@@ -32,7 +35,10 @@ latens_status lt_run(const lt_job *job, latens_error *error)
     lt_checkpoint *suspended = lt_checkpoint_suspend();
     latens_status status = checkpoint ? lt_checkpoint_enter(checkpoint, &stage, error) : LATENS_OK;
     if (!status) {
-        status = take_steps(&stage, checkpoint, error);
+        lt_meter meter;
+        lt_meter_open(&meter, job->name, 0);
+        status = take_steps(&stage, checkpoint, &meter, error);
+        lt_meter_close(&meter);
         if (checkpoint)
             lt_checkpoint_leave(checkpoint, &stage, status);
     }

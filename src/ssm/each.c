@@ -1,5 +1,6 @@
 /* The verbs on several series: each runs alone, and writes its own rows of the result. */
 #include "base/error.h"
+#include "base/meter.h"
 #include "base/parallel.h"
 #include "ssm/panel.h"
 
@@ -157,7 +158,7 @@ static latens_status run_all(const lt_panel *panel, lt_verb verb, void *result,
     for (size_t s = 0; s < n && !arena.failed; s++)
         rounds.estimates[s].logliks = logliks + s * replicates;
     status = arena.failed ? lt_fail_memory(error)
-                          : lt_parallel_for(n, n_workers, run_series, &rounds, error);
+                          : lt_parallel_parts("series", n, n_workers, run_series, &rounds, error);
     if (!status)
         add_up(&rounds, total);
     if (!status && verb == LT_SMOOTH)

@@ -176,7 +176,9 @@ static latens_status take_row(void *state, latens_progress *progress, bool *fini
     latens_status status = advance(pass->ensemble, error);
     if (!status && pass->after_row)
         status = pass->after_row(pass->context, row, error);
-    *progress = (latens_progress){progress->job, row + 1, pass->rows->n, tally->loglik};
+    progress->done = row + 1;
+    progress->total = pass->rows->n;
+    progress->objective = tally->loglik;
     return status;
 }
 

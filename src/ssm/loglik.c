@@ -1,6 +1,7 @@
 /* The likelihood alone. Replicates need not keep in step, so a thread takes one through all the
  * rows, and only as many are in memory as there are threads. */
 #include "base/error.h"
+#include "base/meter.h"
 #include "base/parallel.h"
 #include "ssm/ensemble.h"
 #include "ssm/exact/exact.h"
@@ -49,7 +50,8 @@ static latens_status run_all(struct runs *runs, lt_arena *arena, latens_ssm_esti
     runs->tallies = LT_NEW(arena, lt_tally, n);
     if (arena->failed)
         return lt_fail_memory(error);
-    latens_status status = lt_parallel_for(n, n_workers, run_replicate, runs, error);
+    latens_status status =
+        lt_parallel_parts("replicates", n, n_workers, run_replicate, runs, error);
     if (status)
         return status;
     const lt_tally *worst = runs->tallies;

@@ -29,7 +29,8 @@ static latens_status iterate_once(void *context, latens_progress *progress, bool
     outcome->iterations++;
     outcome->converged = settled;
     progress->done = ++loop->done;
-    progress->total = loop->most;
+    progress->total = loop->most < UINT32_MAX ? loop->most : 0;
+    progress->at_most = request->options.tol > 0;
     *finished = (settled && request->options.tol > 0) || loop->done == loop->most ||
                 graph_out_of_time(request);
     return status;

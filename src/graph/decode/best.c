@@ -44,10 +44,10 @@ static bool has_time(void *user, const latens_progress *progress)
 static latens_status run_until(double deadline, stage *run, plan *p, latens_error *error)
 {
     stopwatch watch = {.cancelled = lt_share_cancel_flag(NULL), .deadline = deadline};
-    watch.monitor = latens_set_monitor((latens_monitor){has_time, &watch});
+    watch.monitor = lt_wrap_monitor((latens_monitor){has_time, &watch});
     latens_error failure;
     latens_status status = run(p, &failure);
-    latens_set_monitor(watch.monitor);
+    lt_wrap_monitor(watch.monitor);
     lt_share_cancel_flag(watch.cancelled);
     if (!status || (status == LATENS_CANCELLED && watch.is_up))
         return LATENS_OK;

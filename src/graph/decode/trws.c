@@ -139,7 +139,10 @@ static latens_status iterate(void *state, latens_progress *progress, bool *finis
     effort->converged |= job->tolerance.of_bound > 0 &&
                          fall < job->tolerance.of_bound * (1 + fabs(trws->bound)) &&
                          fall < job->tolerance.of_gap * gap;
-    *progress = (latens_progress){progress->job, effort->iterations, 0, trws->best->bound};
+    progress->done = effort->iterations;
+    progress->total = effort->max_iter < UINT32_MAX ? effort->max_iter : 0;
+    progress->objective = trws->best->bound;
+    progress->at_most = true;
     *finished = is_last || incumbent_is_proved(trws->best) || lt_effort_is_spent(effort);
     return status;
 }

@@ -2,6 +2,7 @@
  * others, last dropped first. On a Bayes net without evidence that is all of them, whatever its
  * width. */
 #include "base/error.h"
+#include "base/meter.h"
 #include "base/monitor.h"
 #include "base/parallel.h"
 #include "graph/exact/solve.h"
@@ -62,7 +63,8 @@ latens_status lt_draw_barren(const lt_network *network, lt_choices choices, late
     size_t n_blocks = lt_ceil_div(choices.n_draws, BLOCK), n_workers = lt_workers_for(n_blocks);
     if (!(d.totals = lt_alloc(n_workers * d.room, sizeof(double))))
         return lt_fail_memory(error);
-    latens_status status = lt_parallel_for(n_blocks, n_workers, draw_block, &d, error);
+    latens_status status =
+        lt_parallel_parts("sampling", n_blocks, n_workers, draw_block, &d, error);
     lt_free(d.totals);
     return status;
 }

@@ -2,6 +2,7 @@
  * conditioned on its own, which wins where evidence removes most of the work. The cost model
  * decides, on the first rows of each call. */
 #include "base/error.h"
+#include "base/meter.h"
 #include "base/parallel.h"
 #include "graph/exact/lanes.h"
 
@@ -163,10 +164,10 @@ static latens_status run_rows(call *call, size_t n_workers, latens_error *error)
         return lt_fail_memory(error);
     memset(call->postponed, true, count);
     call->max_bytes = call->batch->query.max_bytes / (double)n_workers;
-    latens_status status = lt_parallel_for(count, n_workers, run_row, call, error);
+    latens_status status = lt_parallel_parts("rows", count, n_workers, run_row, call, error);
     call->max_bytes = INFINITY;
     if (!status)
-        status = lt_parallel_for(count, 1, run_row, call, error);
+        status = lt_parallel_parts("rows", count, 1, run_row, call, error);
     lt_free(call->postponed);
     return status;
 }

@@ -1,6 +1,7 @@
 #include "graph/exact/lanes.h"
 
 #include "base/error.h"
+#include "base/meter.h"
 #include "base/parallel.h"
 #include "graph/exact/solve.h"
 
@@ -234,7 +235,8 @@ latens_status lt_lanes_run(lt_lanes *lanes, lt_evidence_rows rows, latens_error 
     size_t n_groups = lt_ceil_div(rows.count, lanes->width);
     size_t n_workers = lt_min(lt_workers_for(n_groups), lanes->n_workers);
     n_workers = (size_t)fmin((double)n_workers, lanes->max_bytes / lanes->job.cost.bytes);
-    return lt_parallel_for(n_groups, n_workers, run_task, &(call){lanes, rows}, error);
+    return lt_parallel_parts("blocks of rows", n_groups, n_workers, run_task, &(call){lanes, rows},
+                             error);
 }
 
 void lt_lanes_free(lt_lanes *lanes)

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/monitor.h"
 #include "base/parallel.h"
+#include "run/driver.h"
 
 /* Marginals are summed relative to the weight of one slice, until another outweighs it by this. */
 static const double most_log_ratio = 200;
@@ -115,24 +116,30 @@ static bool add_beliefs(solver *s, const lt_executor *executor, double log_weigh
     return true;
 }
 
+static latens_status run_wave(void *state, latens_progress *progress, bool *finished,
+                              latens_error *error)
+{
+    solver *s = state;
+    size_t count = lt_min(s->n_executors, s->n_slices - s->first_of_wave);
+    latens_status status = lt_parallel_for(count, count, run_slice, s, error);
+    for (size_t i = 0; i < count && !status && s->program->n_readings; i++) {
+        double log_weight = s->log_weights[s->first_of_wave + i];
+        if (log_weight > -INFINITY && !add_beliefs(s, &s->executors[i], log_weight))
+            status = lt_fail_memory(error);
+    }
+    progress->done = s->first_of_wave += count;
+    progress->total = s->n_slices;
+    *finished = s->first_of_wave == s->n_slices;
+    return status;
+}
+
 static latens_status run_slices(solver *s, latens_error *error)
 {
-    for (s->first_of_wave = 0; s->first_of_wave < s->n_slices; s->first_of_wave += s->n_executors) {
-        size_t count = lt_min(s->n_executors, s->n_slices - s->first_of_wave);
-        if (s->n_slices > 1)
-            lt_report_progress((latens_progress){"slices", s->first_of_wave, s->n_slices, NAN});
-        latens_status status = lt_check_cancel(error);
-        if (!status)
-            status = lt_parallel_for(count, count, run_slice, s, error);
-        for (size_t i = 0; i < count && !status && s->program->n_readings; i++) {
-            double log_weight = s->log_weights[s->first_of_wave + i];
-            if (log_weight > -INFINITY && !add_beliefs(s, &s->executors[i], log_weight))
-                status = lt_fail_memory(error);
-        }
-        if (status)
-            return status;
-    }
-    return LATENS_OK;
+    s->first_of_wave = 0;
+    latens_status status = lt_check_cancel(error);
+    return status
+               ? status
+               : lt_run(&(lt_job){.name = "exact inference", .state = s, .step = run_wave}, error);
 }
 
 /* Replaces log weights by running totals of their weights, relative to the largest; returns that.

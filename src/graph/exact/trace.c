@@ -1,6 +1,7 @@
 /* Tracing back from the root. At each node the states of its scope are known, and those of the
  * variables y that it took out are chosen by the weights a[x, y] * b[x, y] of its two children. */
 #include "base/error.h"
+#include "base/meter.h"
 #include "base/monitor.h"
 #include "base/parallel.h"
 #include "graph/exact/solve.h"
@@ -172,9 +173,9 @@ latens_status lt_trace(lt_executor *executor, lt_choices choices, lt_draws draws
         while (t.end_step < program->n_steps &&
                (program->steps[t.end_step].kind == LT_TRACE) == traces)
             t.end_step++;
-        status = traces
-                     ? lt_parallel_for(n_blocks, lt_workers_for(n_blocks), trace_block, &t, error)
-                     : lt_executor_run(executor, t.first_step, t.end_step, error);
+        status = traces ? lt_parallel_parts("sampling", n_blocks, lt_workers_for(n_blocks),
+                                            trace_block, &t, error)
+                        : lt_executor_run(executor, t.first_step, t.end_step, error);
     }
     return status;
 }

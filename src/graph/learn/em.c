@@ -109,6 +109,8 @@ static latens_status step(void *state, latens_progress *progress, bool *finished
     if (status)
         return status;
     progress->done = c->iterations;
+    progress->total = c->problem->options.max_iter;
+    progress->at_most = tol > 0;
     progress->objective = c->objective;
     if (c->phase == FIRST) {
         bool calm = c->objective - c->cycle_objective < tol * fmax(1, fabs(c->objective));

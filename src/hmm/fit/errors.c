@@ -4,6 +4,7 @@
 #include "hmm/fit/errors.h"
 
 #include "base/error.h"
+#include "base/meter.h"
 #include "base/monitor.h"
 #include "dist/tails.h"
 #include "hmm/fit/surface.h"
@@ -32,6 +33,8 @@ static latens_status measure_information(struct work *w, latens_error *error)
 {
     const size_t n = w->n;
     latens_status status = LATENS_OK;
+    lt_meter meter;
+    lt_meter_open(&meter, "standard errors", n);
     for (size_t a = 0; a < n && !status; a++) {
         double ahead = 0, behind = 0;
         w->x[a] = step;
@@ -44,8 +47,9 @@ static latens_status measure_information(struct work *w, latens_error *error)
         for (size_t b = 0; b < n && !w->is_out[a] && !status; b++)
             w->matrix[lt_max(a, b) * n + lt_min(a, b)] +=
                 (w->ahead[b] - w->behind[b]) / (a == b ? 2 * step : 4 * step);
-        lt_report_progress((latens_progress){"standard errors", a, n, NAN});
+        lt_meter_add(&meter, 1);
     }
+    lt_meter_close(&meter);
     return status;
 }
 

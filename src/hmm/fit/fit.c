@@ -115,7 +115,8 @@ static latens_status step(void *state, latens_progress *progress, bool *finished
         return status;
     const lt_hmm_climb *leader = find_leader(race);
     progress->done = leader->iterations;
-    progress->total = race->final.tol > 0 ? 0 : race->final.max_iter;
+    progress->total = race->final.max_iter;
+    progress->at_most = race->final.tol > 0;
     progress->objective = leader->point.objective;
     return LATENS_OK;
 }

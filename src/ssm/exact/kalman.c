@@ -208,7 +208,9 @@ static latens_status take_rows(void *state, latens_progress *progress, bool *fin
         if (!status && pass->after_row)
             status = pass->after_row(pass->context, pass->n_done, error);
     }
-    *progress = (latens_progress){progress->job, end, pass->n_rows, kalman->loglik};
+    progress->done = end;
+    progress->total = pass->n_rows;
+    progress->objective = kalman->loglik;
     *finished = end == pass->n_rows;
     return status;
 }

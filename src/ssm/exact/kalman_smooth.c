@@ -3,6 +3,7 @@
  *
  *     values = mean + S z,    z before = mean + G z + W w,    R before = triangle of (G R, W). */
 #include "base/error.h"
+#include "base/meter.h"
 #include "base/monitor.h"
 #include "base/parallel.h"
 #include "ssm/exact/kalman.h"
@@ -194,8 +195,9 @@ static latens_status draw_paths(struct smoother *smoother, latens_error *error)
         smoother->rooms[w] = (struct path_room){lt_panel_new(most, smoother->n, arena),
                                                 lt_panel_new(most, smoother->height, arena),
                                                 lt_panel_new(most, smoother->n, arena)};
-    return arena->failed ? lt_fail_memory(error)
-                         : lt_parallel_for(n_tasks, n_workers, draw_some, smoother, error);
+    return arena->failed
+               ? lt_fail_memory(error)
+               : lt_parallel_parts("paths", n_tasks, n_workers, draw_some, smoother, error);
 }
 
 static latens_status start(struct smoother *smoother, latens_error *error)

@@ -184,7 +184,9 @@ static latens_status step(void *state, latens_progress *progress, bool *finished
     struct expedition *expedition = state;
     size_t n = expedition->n_swarms, n_workers = lt_workers_for(n);
     latens_status status = lt_parallel_for(n, n_workers, run_pass, expedition, error);
-    *progress = (latens_progress){progress->job, ++expedition->pass, expedition->passes, -INFINITY};
+    progress->done = ++expedition->pass;
+    progress->total = expedition->passes;
+    progress->objective = -INFINITY;
     for (size_t i = 0; i < n; i++)
         progress->objective = fmax(progress->objective, expedition->swarms[i].loglik);
     *finished = expedition->pass == expedition->passes;

@@ -1,5 +1,6 @@
 /* Posterior draws: setting up the chains, running them, and what is made of their draws. */
 #include "base/error.h"
+#include "base/meter.h"
 #include "base/parallel.h"
 #include "base/text.h"
 #include "run/diagnostics.h"
@@ -326,7 +327,8 @@ static latens_status conclude(struct run *run, latens_error *error)
     warn(run, mixing);
     size_t n_paths = result->paths ? sampler->n_chains * run->n_paths : 0;
     return status ? status
-                  : lt_parallel_for(n_paths, lt_workers_for(n_paths), draw_path, run, error);
+                  : lt_parallel_parts("paths", n_paths, lt_workers_for(n_paths), draw_path, run,
+                                      error);
 }
 
 static latens_status sample(struct run *run, const latens_ssm_sampler *asked, latens_error *error)

@@ -1,5 +1,6 @@
 /* Forecasts and samples that allow for the uncertainty of the parameters. */
 #include "base/error.h"
+#include "base/meter.h"
 #include "base/parallel.h"
 #include "ssm/panel.h"
 #include "ssm/summary.h"
@@ -133,7 +134,7 @@ static latens_status predict(struct prediction *prediction, latens_error *error)
     if (arena->failed)
         return lt_fail_memory(error);
     latens_status status =
-        lt_parallel_for(result->draws, n_workers, simulate_path, prediction, error);
+        lt_parallel_parts("paths", result->draws, n_workers, simulate_path, prediction, error);
     return status ? status : summarise(prediction, error);
 }
 
