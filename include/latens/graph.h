@@ -237,6 +237,8 @@ LATENS_CALL latens_graph_batch_create(const latens_graph *graph, const latens_gr
                                       size_t expected_rows, latens_graph_batch **batch,
                                       latens_error *error);
 LATENS_API void latens_graph_batch_destroy(latens_graph_batch *batch);
+/* For a new batch whose rows start at `row` of a larger table: gives them its random numbers. */
+LATENS_API void latens_graph_batch_start_at(latens_graph_batch *batch, size_t row);
 
 /* `rows` has the batch's columns, in order, and any cell may be missing. `probs` is (rows, states
  * of all targets). An impossible row gets -inf and NaN, and the rest go on. */

@@ -5,6 +5,7 @@
 
 #include <latens/chain.h>
 #include <latens/table.h>
+#include <latens/workers.h>
 
 /* ---- Models ---- */
 
@@ -262,6 +263,13 @@ typedef struct latens_hmm_fit_options {
      * by EM alone and has no standard errors, and `history` includes the log prior, less a
      * constant. */
     const struct latens_hmm_prior *prior;
+
+    /* NULL, or where the rows are: each pass over them is then a request to every partition, which
+     * latens_hmm_partition_task answers. `data` and `known` have no rows, and only name columns. */
+    const latens_partitions *partitions;
+    /* NULL, or workers that each have all the data, and race the starts with latens_hmm_fit_task.
+     * They play no part where there are partitions. */
+    const latens_workers *workers;
 } latens_hmm_fit_options;
 
 LATENS_API latens_hmm_fit_options latens_hmm_fit_defaults(void);
@@ -297,5 +305,13 @@ typedef struct latens_hmm_fitted {
 LATENS_CALL latens_hmm_fit(const latens_table *data, const latens_hmm_fit_options *options,
                            latens_hmm_fitted **fitted, latens_error *error);
 LATENS_API void latens_hmm_fit_destroy(latens_hmm_fitted *fitted);
+
+/* On a worker, with the data and options of the fit or comparison. */
+LATENS_CALL latens_hmm_fit_task(const latens_table *data, const latens_hmm_fit_options *options,
+                                latens_message request, latens_message *reply, latens_error *error);
+/* On a worker. `known` is NULL, or the known states of the partition's rows. */
+LATENS_CALL latens_hmm_partition_task(const latens_table *partition, const latens_column *known,
+                                      latens_message request, latens_message *reply,
+                                      latens_error *error);
 
 #endif

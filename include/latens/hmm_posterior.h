@@ -24,6 +24,7 @@ typedef struct latens_hmm_posterior_options {
     size_t chains, draws; /* draws that each chain keeps */
     size_t warmup;        /* sweeps that it makes first */
     uint64_t seed;
+    const latens_workers *workers; /* NULL, or they run the chains with latens_hmm_posterior_task */
 } latens_hmm_posterior_options;
 
 LATENS_API latens_hmm_posterior_options latens_hmm_posterior_defaults(void);
@@ -47,5 +48,11 @@ LATENS_CALL latens_hmm_posterior(const latens_hmm *model, const latens_table *da
                                  const latens_hmm_posterior_options *options,
                                  latens_hmm_draws **draws, latens_error *error);
 LATENS_API void latens_hmm_posterior_destroy(latens_hmm_draws *draws);
+
+/* On a worker, with the arguments of that call. */
+LATENS_CALL latens_hmm_posterior_task(const latens_hmm *model, const latens_table *data,
+                                      const latens_hmm_posterior_options *options,
+                                      latens_message request, latens_message *reply,
+                                      latens_error *error);
 
 #endif

@@ -18,5 +18,6 @@
 #include <latens/ssm_fit.h>
 #include <latens/table.h>
 #include <latens/tracks.h>
+#include <latens/workers.h>
 
 #endif

@@ -51,6 +51,13 @@ def from_status(status: int, message: str, row: int, errno: int) -> Exception:
     return error
 
 
+def moved_to_row(error: Error, row: int) -> Error:
+    """Make the same error about a row that has another number."""
+    moved = type(error)(f"row {row}: {str(error).removeprefix(f'row {error.row}: ')}")
+    moved.row = row
+    return moved
+
+
 def at_row(row: int, message: str) -> Exception:
     """Make an InputError about one row of the data."""
     return from_status(1, message, row, 0)

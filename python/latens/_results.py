@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeVar, dataclass_transform
 import numpy as np
 from numpy.typing import NDArray
 
+from latens._errors import InputError
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -75,6 +77,10 @@ class Result:
     def to_pandas(self) -> "pd.DataFrame":
         """Return the result as a table, with the input's index where it has a row for each."""
         raise NotImplementedError
+
+    def to_dask(self) -> Any:
+        """Return `to_pandas` as a Dask DataFrame, for a result whose rows are on workers."""
+        raise InputError("this result is not on a cluster's workers, so use to_pandas()")
 
 
 @dataclass_transform(eq_default=False, frozen_default=True, field_specifiers=(field,))

@@ -1,5 +1,6 @@
 """The user's data as a latens_table, and the way back to the user's rows."""
 
+import sys
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -87,6 +88,12 @@ def _split_rows(rows: Sequence[Mapping[Any, Any]]) -> _Sources:
     return [(spell(name), column) for name, column in columns.items()]
 
 
+def is_dask(data: Data) -> bool:
+    """Test for a Dask DataFrame or Series without importing Dask."""
+    frames = sys.modules.get("dask.dataframe")
+    return frames is not None and isinstance(data, frames.DataFrame | frames.Series)
+
+
 def split_columns(data: Data) -> _Sources:
     """List the columns with their names, without converting them."""
     if is_pandas(data, "DataFrame"):
@@ -99,6 +106,11 @@ def split_columns(data: Data) -> _Sources:
         return _split_rows(data)
     if isinstance(data, str | bytes) or is_pandas(data, "Categorical") or is_pandas(data, "Index"):
         return [(None, data)]
+    if is_dask(data) and data.ndim > 1:
+        raise InputError(
+            "the data is a Dask DataFrame; give a client to a verb that works by partitions, or "
+            "bring the rows here with .compute()"
+        )
     if data is None or isinstance(data, set | frozenset) or hasattr(data, "__fspath__"):
         raise InputError(f"the data is {data!r:.80}, but an array, a list or a table is needed")
     array = np.atleast_1d(as_cells(data))

@@ -10,7 +10,7 @@ struct latens_graph_batch {
     const lt_graph_method *method;
     lt_graph_request request;
     latens_graph_list columns;
-    size_t expected_rows, rows_done;
+    size_t expected_rows, first_row, rows_done;
     latens_graph_outcome worst, *outcomes; /* of all the rows, and of each in the last call */
     size_t outcomes_room;
     void *compiled; /* the method's own */
@@ -89,6 +89,11 @@ void latens_graph_batch_destroy(latens_graph_batch *batch)
     lt_free(batch);
 }
 
+void latens_graph_batch_start_at(latens_graph_batch *batch, size_t row)
+{
+    batch->first_row = row;
+}
+
 latens_graph_outcome latens_graph_batch_outcome(const latens_graph_batch *batch)
 {
     return batch->worst;
@@ -106,7 +111,7 @@ static latens_status answer_block(latens_graph_batch *batch, lt_graph_rows *rows
         return lt_graph_advise(
             batch->method, rows->verb,
             batch->method->answer_rows(&batch->request, rows, &batch->compiled, error), error);
-    rows->first = batch->rows_done;
+    rows->first = batch->first_row + batch->rows_done;
     latens_status status = lt_graph_answer_each(batch->method, &batch->request, rows, error);
     latens_graph_outcome *worst = &batch->worst;
     for (size_t i = 0; i < rows->count && !status; i++, batch->rows_done++) {

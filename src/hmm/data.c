@@ -90,6 +90,19 @@ latens_status lt_hmm_data_open(lt_hmm_data *data, const latens_hmm *model,
     return check_covariates(data, model, error);
 }
 
+latens_status lt_hmm_open_known(lt_hmm_data *data, const latens_hmm *model,
+                                const latens_column *known, lt_arena *arena, latens_error *error)
+{
+    lt_names *names = LT_NEW(arena, lt_names, 1);
+    lt_reader *reader = LT_NEW(arena, lt_reader, 1);
+    if (arena->failed)
+        return lt_fail_memory(error);
+    data->known = reader;
+    latens_status status =
+        lt_names_index(names, model->spec.states, model->n_states, "state", arena, error);
+    return status ? status : lt_reader_open(reader, known, names, data->table->codes, arena, error);
+}
+
 latens_status lt_hmm_inputs_open(lt_hmm_data *data, const latens_hmm *model,
                                  const latens_table *table, size_t n_rows, lt_arena *arena,
                                  latens_error *error)

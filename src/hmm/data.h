@@ -16,11 +16,16 @@ typedef struct lt_hmm_data {
     /* For fits. */
     const lt_reader *known; /* or NULL */
     const double *centres;  /* by slot; what statistics of given columns are taken about */
+    const latens_partitions *partitions; /* or NULL; with them, `table` has no values */
 } lt_hmm_data;
 
 latens_status lt_hmm_data_open(lt_hmm_data *data, const latens_hmm *model,
                                const latens_table *table, lt_arena *arena,
                                latens_error *error) LATENS_MUST_CHECK;
+
+latens_status lt_hmm_open_known(lt_hmm_data *data, const latens_hmm *model,
+                                const latens_column *known, lt_arena *arena,
+                                latens_error *error) LATENS_MUST_CHECK;
 
 /* Binds a table of n_rows that holds the model's inputs alone, in which no cell that is read may be
  * missing. `table` may be NULL for a model without inputs. */

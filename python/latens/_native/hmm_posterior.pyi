@@ -12,5 +12,7 @@ def sample(
     chains: int | None,
     draws: int | None,
     warmup: int | None,
+    workers: object,
     /,
 ) -> tuple[Floats, list[tuple[str, Any]], str | None]: ...
+def task(*job_and_request: object) -> bytes: ...

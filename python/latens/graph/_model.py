@@ -1,26 +1,28 @@
 """Models, and the ways to make one."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
-from typing import Any, Unpack
+from typing import Any, TypeAlias, TypeVar, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from latens._arrays import read_only
 from latens._columns import spell
+from latens._dask.tasks import Client
 from latens._errors import InputError, LimitError
 from latens._native import graph as native
 from latens._native import graph_query
 from latens._settings import Seed, as_seed
 from latens.graph._core import Core, Name, Names, name_list, spell_states
 from latens.graph._outcome import LogZ
+from latens.graph._partitioned import by_partition
 from latens.graph._query import (
     Answer,
-    Batch,
     Evidence,
     Options,
+    Place,
     Settings,
     answer_rows,
     as_given,
@@ -30,6 +32,10 @@ from latens.graph._query import (
 )
 from latens.graph._results import Cost, Decoded, Draws, FactorMarginals, Joint, Marginals, Plan
 from latens.graph._spec import Factor, Factors, StateSpace, as_factors, gather
+
+_Kind = TypeVar("_Kind", Marginals, Decoded)
+_Asked: TypeAlias = tuple[Names | None, Names, Names]
+"""A query's targets, and the columns to keep and to ignore."""
 
 
 class Model:
@@ -119,15 +125,22 @@ class Model:
         return Plan(*cost, Cost(*before), found, observed)
 
     def log_z(
-        self, evidence: Evidence = None, *, ignore: Names = (), **options: Unpack[Options]
+        self,
+        evidence: Evidence = None,
+        *,
+        ignore: Names = (),
+        client: Client = None,
+        **options: Unpack[Options],
     ) -> Any:
         """Return the log of the total weight that agrees with the evidence, or -inf.
 
         For a Bayes net that is the log probability of the evidence. A table gives an array. With
         a `method`, one set of evidence gives a `LogZ`.
         """
-        if is_batch(evidence):
-            return self.marginals(evidence, targets=(), ignore=ignore, **options).log_z
+        if is_batch(evidence) or client is not None:
+            return self.marginals(
+                evidence, targets=(), ignore=ignore, client=client, **options
+            ).log_z
         _refuse_columns((), ignore)
         query = prepare(self._core, evidence, None, options)[1]
         _, value, outcome = graph_query.log_z(query)
@@ -140,15 +153,16 @@ class Model:
         *,
         keep: Names = (),
         ignore: Names = (),
+        client: Client = None,
         **options: Unpack[Options],
     ) -> Marginals:
         """Return the distribution of each target, by default each variable, given the evidence.
 
         With a table, each row is a query and any cell may be missing. A target's own column is not
         evidence, nor is one in `ignore`; those in `keep` are copied into `to_pandas()`.
+        With a Dask `client`, the table is a Dask DataFrame, and is answered by partitions.
         """
-        about, answer, batch = self._ask(evidence, targets, keep, ignore, options, decode=False)
-        return Marginals(*about, answer.outcome, batch, answer.values, answer.log_value)
+        return self._share(Marginals, evidence, (targets, keep, ignore), client, options)
 
     def decode(
         self,
@@ -157,6 +171,7 @@ class Model:
         *,
         keep: Names = (),
         ignore: Names = (),
+        client: Client = None,
         **options: Unpack[Options],
     ) -> Decoded:
         """Return the jointly most probable states. Tables are read as in `marginals`.
@@ -164,28 +179,44 @@ class Model:
         With `targets`, the other variables are summed out (marginal MAP). For a model that is too
         wide, `method` may be "cut", "expansion", "swap", "trws", "icm", "local" or "best".
         """
-        about, answer, batch = self._ask(evidence, targets, keep, ignore, options, decode=True)
-        return Decoded(*about, answer.outcome, batch, answer.values, answer.log_value)
+        return self._share(Decoded, evidence, (targets, keep, ignore), client, options)
+
+    def _share(
+        self, kind: type[_Kind], evidence: Evidence, names: _Asked, client: Client, options: Options
+    ) -> _Kind:
+        if client is None:
+            return self._ask(kind, names, evidence, options, None)
+        targets, keep, ignore = names
+        listed = None if targets is None else name_list(targets), name_list(keep), name_list(ignore)
+        return by_partition(client, partial(self._ask, kind, listed), evidence, options)
 
     def _ask(
         self,
+        kind: type[_Kind],
+        names: _Asked,
         evidence: Evidence,
-        targets: Names | None,
-        keep: Names,
-        ignore: Names,
         options: Options,
-        decode: bool,
-    ) -> tuple[tuple[Core, Any], Answer, Batch | None]:
-        many = is_batch(evidence)
+        place: Place | None,
+    ) -> _Kind:
+        targets, keep, ignore = names
+        many, decode, batch = is_batch(evidence), kind is Decoded, None
         core, query = prepare(self._core, None if many else evidence, targets, options)
         if many:
             codes = options.get("codes", False)
-            return (core, query.targets), *answer_rows(
-                core, query, evidence, codes=codes, keep=keep, ignore=ignore, decode=decode
+            answer, batch = answer_rows(
+                core,
+                query,
+                evidence,
+                codes=codes,
+                keep=keep,
+                ignore=ignore,
+                decode=decode,
+                place=place,
             )
-        _refuse_columns(keep, ignore)
-        ask = graph_query.decode if decode else graph_query.marginals
-        return (core, query.targets), Answer(*ask(query)), None
+        else:
+            _refuse_columns(keep, ignore)
+            answer = Answer(*(graph_query.decode if decode else graph_query.marginals)(query))
+        return kind(core, query.targets, answer.outcome, batch, answer.values, answer.log_value)
 
     def joint(self, targets: Names, evidence: Evidence = None, **options: Unpack[Options]) -> Joint:
         """Return the joint distribution of the targets, given the evidence."""

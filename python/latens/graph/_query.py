@@ -12,7 +12,7 @@ from latens._native import core as native_core
 from latens._native import graph as native
 from latens._native import graph_query
 from latens._settings import Seed, as_seed
-from latens._table import Table, as_table, split_columns
+from latens._table import Table, as_table, is_dask, split_columns
 from latens.graph._core import Core, Names, Positions, name_list
 
 Evidence: TypeAlias = Any
@@ -79,6 +79,13 @@ class Answer(NamedTuple):
     outcome: tuple[Any, ...]
 
 
+class Place(NamedTuple):
+    """Where some rows of evidence start in a larger table, and its number of rows."""
+
+    first: int
+    total: int
+
+
 class Batch(NamedTuple):
     """What a result remembers of a table of evidence."""
 
@@ -102,7 +109,7 @@ def is_batch(evidence: Evidence) -> bool:
         return bool(evidence) and (_is_column(evidence[0]) or isinstance(evidence[0], Mapping))
     if isinstance(evidence, np.ndarray):
         return evidence.ndim > 1 or evidence.dtype.names is not None
-    return is_pandas(evidence, "DataFrame")
+    return is_pandas(evidence, "DataFrame") or is_dask(evidence)
 
 
 def _state_text(value: object) -> str | None:
@@ -241,12 +248,15 @@ def answer_rows(
     keep: Names = (),
     ignore: Names = (),
     decode: bool = False,
+    place: Place | None = None,
 ) -> tuple[Answer, Batch]:
     """Answer the query once for each row of a table."""
     sources = columns_of(evidence)
     names = [name for name, _ in sources]
     keep, ignore = name_list(keep), name_list(ignore)
     variables, table, used, ignored = match_rows(core, query, sources, codes, keep, ignore)
-    answer = graph_query.answer_rows(query, variables, table, decode)
+    # The plan follows the number of rows, and decides between states that tie.
+    first, expected = (place.first, place.total if decode else 0) if place else (0, 0)
+    answer = graph_query.answer_rows(query, variables, table, decode, first, expected)
     kept = {name: _own_copy(sources[native_core.find_column(name, names)][1]) for name in keep}
     return Answer(*answer), Batch(used, ignored, kept, table.rows.labels)

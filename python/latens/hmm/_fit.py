@@ -1,7 +1,9 @@
 """Maximum-likelihood parameters."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import field
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -10,15 +12,18 @@ from numpy.typing import ArrayLike
 from latens._arrays import Floats
 from latens._checkpoint import CheckpointPath, checkpointing
 from latens._columns import as_column, as_names, is_pandas, spell
+from latens._dask.pieces import Piece, Pieces, empty_like, read_by
+from latens._dask.tasks import Client, workers_for
 from latens._errors import InputError
 from latens._native import core, hmm_checking, hmm_fit
 from latens._results import Result, data_frame, result
 from latens._settings import Seed, as_seed
-from latens._table import By, Data, Native, Table, as_native, as_table
+from latens._table import By, Data, Native, Table, as_native, as_table, is_dask
 from latens.hmm._emissions import Columns, Names, as_columns
 from latens.hmm._model import Model, is_stationary
 from latens.hmm._parameters import Parameters
-from latens.hmm._posterior import Priors, prior_handles
+from latens.hmm._partitioned import as_partitions
+from latens.hmm._posterior import Priors, listed_priors, prior_handles
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,6 +33,9 @@ if TYPE_CHECKING:
 _Value = TypeVar("_Value")
 Each: TypeAlias = _Value | Mapping[Any, _Value] | None
 """An option for every emission, or a dict of it by the keys of `emission`."""
+
+_NOT_SENT = frozenset(["data", "by", "lengths", "column", "symbols", "client", "checkpoint"])
+"""Keywords that a worker has no use for, as they are already in the table or the shapes."""
 
 
 @result
@@ -203,11 +211,11 @@ def _refuse_listed_sequences(data: Data) -> None:
         )
 
 
-def prepare(data: Data, given: Mapping[str, Any]) -> tuple[Native, dict[str, Any]]:
-    """Convert the data and the keywords of `fit`, any of which may be absent, for the library."""
+def _as_options(given: Mapping[str, Any]) -> tuple[dict[str, Any], Names | None]:
+    """Convert the keywords of `fit`, and name the columns that it reads if it names any."""
     options = dict(given)
     option = options.get
-    start, known, states = option("start"), option("known"), option("states")
+    start, states = option("start"), option("states")
     if start is not None and not isinstance(start, Model):
         raise InputError(f"start is {start!r:.80}, but a Model is needed")
     if option("initial") is not None and not is_stationary(option("initial")):
@@ -231,9 +239,20 @@ def prepare(data: Data, given: Mapping[str, Any]) -> tuple[Native, dict[str, Any
     weights = option("concentration"), option("stickiness")
     if option("prior") is not None or weights != (None, None):
         options["prior"] = *weights, prior_handles(option("prior")), False
+    return options, start._names if start else _names_read(shapes, options["transition_covariates"])
+
+
+def prepare(data: Data, given: Mapping[str, Any]) -> tuple[Native, dict[str, Any]]:
+    """Convert the data and the keywords of `fit`, any of which may be absent, for the library."""
+    return _add_data(data, *_as_options(given))
+
+
+def _add_data(
+    data: Data, options: dict[str, Any], names: Names | None
+) -> tuple[Native, dict[str, Any]]:
     _refuse_listed_sequences(data)
-    names = start._names if start else _names_read(shapes, options["transition_covariates"])
-    layout = option("lengths"), option("by"), bool(option("codes"))
+    known = options.get("known")
+    layout = options.get("lengths"), options.get("by"), bool(options.get("codes"))
     if known is None:
         return as_native(data, *layout, names), options
     is_series = is_pandas(known, "Series") and is_pandas(data, "DataFrame")
@@ -242,6 +261,33 @@ def prepare(data: Data, given: Mapping[str, Any]) -> tuple[Native, dict[str, Any
     names = (*names, known) if names and isinstance(known, str) else names
     table, options["known"] = _part_known(as_table(data, *layout, names), known)
     return table, options
+
+
+def _answer(known: str | None, piece: Piece, request: bytes) -> bytes:
+    tables = (piece._table, None) if known is None else _part_known(piece._table, known)
+    return hmm_fit.partition_task(*tables, request)
+
+
+@contextmanager
+def _job(data: Data, given: Mapping[str, Any]) -> Iterator[tuple[Native, dict[str, Any]]]:
+    """Do as `prepare`, and give the library the partitions or the workers of any client."""
+    client, known = given["client"], given["known"]
+    if client is None or not is_dask(data):
+        table, options = prepare(data, given)
+        sent = {key: value for key, value in options.items() if key not in _NOT_SENT}
+        owners = [given["start"], *listed_priors(given["prior"])]
+        options["workers"] = workers_for(client, "hmm_fit.task", (table, sent), owners)
+        yield table, options
+        return
+    if not isinstance(known, str | None):
+        raise InputError("with a Dask DataFrame, known must be the name of a column")
+    options, names = _as_options(given)
+    only = (*names, known) if names and known else names
+    reading = read_by(given["lengths"], given["by"], bool(given["codes"]), only)
+    table, options = _add_data(empty_like(data), options, names)
+    pieces = Pieces(client, data, reading, aligned=False)
+    with as_partitions(pieces, partial(_answer, known)) as partitions:
+        yield table, options | {"partitions": partitions}
 
 
 def fit(
@@ -280,6 +326,7 @@ def fit(
     lengths: ArrayLike | None = None,
     by: By = None,
     codes: bool = False,
+    client: Client = None,
 ) -> Fit:
     """Fit a model by maximum likelihood, from starting values of its own or from `start`.
 
@@ -306,9 +353,11 @@ def fit(
 
     `checkpoint` is a file in which the work is saved every `checkpoint_every` seconds, and from
     which the same call resumes.
+
+    With a Dask `client`, a Dask DataFrame is fitted where its partitions lie; for any other data,
+    each start is a task.
     """
-    job = prepare(data, locals())
-    with checkpointing(checkpoint, checkpoint_every):
+    with _job(data, locals()) as job, checkpointing(checkpoint, checkpoint_every):
         if isinstance(states, range) or (
             isinstance(states, list | tuple)
             and known is None

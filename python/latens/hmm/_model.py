@@ -10,11 +10,13 @@ from numpy.typing import ArrayLike
 
 from latens._arrays import Floats, as_array, read_only
 from latens._columns import as_names, in_order, is_pandas
+from latens._dask.tasks import Client
 from latens._errors import InputError
 from latens._native import chain, files, hmm_checking
 from latens._native import hmm as native
 from latens._settings import Seed, as_seed
 from latens._table import By, Data, Rows, as_native, as_table, lay_out, rows_of
+from latens.hmm import _partitioned
 from latens.hmm._emissions import (
     Columns,
     Emission,
@@ -78,6 +80,7 @@ class Model(Parameters):
     Each verb takes data as an array, list, string, Series, DataFrame or dict of columns. Several
     sequences are laid end to end with `lengths`, or told apart `by` a column. Values match the
     symbols that they spell; with `codes`, integers are positions among the symbols instead.
+    With a Dask `client`, the verbs that take one work on a Dask DataFrame by partitions.
     """
 
     stationary_start: bool
@@ -245,6 +248,7 @@ class Model(Parameters):
         by: By = None,
         codes: bool = False,
         per_sequence: Literal[False] = False,
+        client: Client = None,
     ) -> float: ...
     @overload
     def loglik(
@@ -255,6 +259,7 @@ class Model(Parameters):
         by: By = None,
         codes: bool = False,
         per_sequence: Literal[True],
+        client: Client = None,
     ) -> Floats: ...
     def loglik(
         self,
@@ -264,18 +269,29 @@ class Model(Parameters):
         by: By = None,
         codes: bool = False,
         per_sequence: bool = False,
+        client: Client = None,
     ) -> Any:
         """Return the log probability of the data; -inf where it is impossible.
 
         With `per_sequence`, return that of each sequence, in the order that they first appear.
         """
+        if client is not None:
+            return _partitioned.loglik(client, self, data, (lengths, by, codes), per_sequence)
         table = as_native(data, lengths, by, codes, self._names)
         return chain.loglik(self._handle, table, per_sequence)
 
     def filter(
-        self, data: Data, *, lengths: ArrayLike | None = None, by: By = None, codes: bool = False
+        self,
+        data: Data,
+        *,
+        lengths: ArrayLike | None = None,
+        by: By = None,
+        codes: bool = False,
+        client: Client = None,
     ) -> Filtered:
         """Infer each state from the rows up to its own."""
+        if client is not None:
+            return _partitioned.infer(client, self.filter, data, (lengths, by, codes))
         return self._on(data, lengths, by, codes).filter()
 
     def smooth(
@@ -286,8 +302,13 @@ class Model(Parameters):
         by: By = None,
         codes: bool = False,
         transition_counts: bool = False,
+        client: Client = None,
     ) -> Smoothed:
         """Infer each state from all the rows of its sequence, and the expected steps if asked."""
+        if client is not None:
+            return _partitioned.infer(
+                client, self.smooth, data, (lengths, by, codes), transition_counts=transition_counts
+            )
         smoothed = self._on(data, lengths, by, codes).smooth(transition_counts)
         if transition_counts and isinstance(self.transition, Sparse):
             counts = self.transition.with_values(smoothed.transition_counts)
@@ -295,9 +316,17 @@ class Model(Parameters):
         return smoothed
 
     def decode(
-        self, data: Data, *, lengths: ArrayLike | None = None, by: By = None, codes: bool = False
+        self,
+        data: Data,
+        *,
+        lengths: ArrayLike | None = None,
+        by: By = None,
+        codes: bool = False,
+        client: Client = None,
     ) -> Decoded:
         """Find the jointly most probable states."""
+        if client is not None:
+            return _partitioned.infer(client, self.decode, data, (lengths, by, codes))
         return self._on(data, lengths, by, codes).decode()
 
     def sample_paths(

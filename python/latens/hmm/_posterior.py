@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 from numpy.typing import ArrayLike
 
 from latens._checkpoint import CheckpointPath, checkpointing
+from latens._dask.tasks import Client, workers_for
 from latens._draws import Draws
 from latens._errors import InputError
 from latens._native import hmm_posterior as native
@@ -27,9 +28,14 @@ class Posterior(Draws):
     seed: int
 
 
+def listed_priors(prior: Priors) -> Sequence[object]:
+    """List what is given for each emission."""
+    return prior if isinstance(prior, list | tuple) else [] if is_default(prior) else [prior]
+
+
 def prior_handles(prior: Priors) -> list[object]:
     """Describe the emissions' priors to the library."""
-    priors = prior if isinstance(prior, list | tuple) else [] if is_default(prior) else [prior]
+    priors = listed_priors(prior)
     return [None if is_default(each) else check_prior(each, "prior")._handle for each in priors]
 
 
@@ -55,6 +61,7 @@ def posterior(
     lengths: ArrayLike | None = None,
     by: By = None,
     codes: bool = False,
+    client: Client = None,
 ) -> Posterior:
     """Draw the parameters by blocked Gibbs sampling, starting from `model`.
 
@@ -62,6 +69,7 @@ def posterior(
     are weak, and on the scale of the data. `concentration` is each entry of the Dirichlet priors of
     the transitions, and `stickiness` is added to the entry for staying. With `keep_zeros`, what is
     zero in the model's `initial` and `transition` is ruled out. `checkpoint` is as in `fit`.
+    With a Dask `client`, each chain is a task.
     """
     if not isinstance(model, Model):
         raise InputError(f"model is {model!r:.80}, but a Model, such as a fit's, is needed")
@@ -69,9 +77,9 @@ def posterior(
     table = as_native(data, lengths, by, codes, model._names)
     with checkpointing(checkpoint, checkpoint_every):
         number = as_seed(seed)
-        flat, shapes, warning = native.sample(
-            model._handle, table, priors, number, chains, draws, warmup
-        )
+        job = model._handle, table, priors, number, chains, draws, warmup
+        workers = workers_for(client, "hmm_posterior.task", job, [model, *listed_priors(prior)])
+        flat, shapes, warning = native.sample(*job, workers)
     drawn, axes, start = {}, {}, 0
     for name, shape in shapes:
         end = start + int(shape.prod())

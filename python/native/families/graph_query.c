@@ -211,10 +211,14 @@ static PyObject *answer_rows(py_call *call, PyObject *const *args)
     py_targets columns = py_targets_of(call, &job.model, args[1]);
     latens_table rows = py_table(call, args[2]);
     bool decodes = py_bool(call, args[3]);
+    size_t first = py_size(call, args[4], "first"), expected = py_size(call, args[5], "rows");
     latens_graph_batch *batch = NULL;
-    PY_RUN(call, latens_graph_batch_create(job.model.graph, &job.query, columns.list,
-                                           job.targets.list, rows.n_rows, &batch, &call->error));
+    PY_RUN(call,
+           latens_graph_batch_create(job.model.graph, &job.query, columns.list, job.targets.list,
+                                     expected ? expected : rows.n_rows, &batch, &call->error));
     py_defer(call, destroy_batch, batch);
+    if (!call->failed)
+        latens_graph_batch_start_at(batch, first);
     py_array logs = py_output(call, LATENS_FLOAT64, PY_SHAPE(rows.n_rows));
     py_array values =
         py_output(call, decodes ? LATENS_INT32 : LATENS_FLOAT64,
@@ -238,6 +242,6 @@ const py_function py_family_graph_query[] = {
     {"plan", 1, plan},
     {"suggest", 2, suggest},
     {"match_columns", 4, match_columns},
-    {"answer_rows", 4, answer_rows},
+    {"answer_rows", 6, answer_rows},
     {0},
 };

@@ -1,5 +1,6 @@
 /* The binding of latens_hmm_fit. */
 #include "hmm_model.h"
+#include "workers.h"
 
 static void destroy_fitted(void *fitted)
 {
@@ -71,6 +72,8 @@ latens_hmm_fit_options py_hmm_fit_options(py_call *call, PyObject *dict)
         *prior = py_hmm_prior(call, value);
         options.prior = prior;
     }
+    options.partitions = py_partitions(call, py_given(call, dict, "partitions"));
+    options.workers = py_workers(call, py_given(call, dict, "workers"));
     options.direct = read_when(call, dict, "direct");
     options.standard_errors = read_when(call, dict, "standard_errors");
     return options;
@@ -121,7 +124,29 @@ static PyObject *fit(py_call *call, PyObject *const *args)
     return py_hmm_fitted(call, fitted);
 }
 
+static PyObject *task(py_call *call, PyObject *const *args)
+{
+    const latens_table table = py_table(call, args[0]);
+    const latens_hmm_fit_options options = py_hmm_fit_options(call, args[1]);
+    const latens_message request = py_request(call, args[2]);
+    latens_message reply = {0};
+    PY_RUN(call, latens_hmm_fit_task(&table, &options, request, &reply, &call->error));
+    return py_reply(call, reply);
+}
+
+static PyObject *partition_task(py_call *call, PyObject *const *args)
+{
+    const latens_table table = py_table(call, args[0]);
+    const latens_column *known = args[1] == Py_None ? NULL : py_table(call, args[1]).columns;
+    const latens_message request = py_request(call, args[2]);
+    latens_message reply = {0};
+    PY_RUN(call, latens_hmm_partition_task(&table, known, request, &reply, &call->error));
+    return py_reply(call, reply);
+}
+
 const py_function py_family_hmm_fit[] = {
     {"fit", 2, fit},
+    {"task", 3, task},
+    {"partition_task", 3, partition_task},
     {0},
 };

@@ -1,6 +1,7 @@
 /* Bindings of hmm_posterior.h. */
 #include "bayes.h"
 #include "hmm_model.h"
+#include "workers.h"
 
 static void destroy_draws(void *draws)
 {
@@ -25,11 +26,8 @@ latens_hmm_prior py_hmm_prior(py_call *call, PyObject *tuple)
     return prior;
 }
 
-/* Returns the draws, each parameter's name and shape, and any warning. */
-static PyObject *sample(py_call *call, PyObject *const *args)
+static latens_hmm_posterior_options read_options(py_call *call, PyObject *const *args)
 {
-    const latens_hmm *model = py_unwrap(call, &py_hmm_kind, args[0]);
-    const latens_table table = py_table(call, args[1]);
     latens_hmm_posterior_options options = latens_hmm_posterior_defaults();
     options.prior = py_hmm_prior(call, args[2]);
     options.seed = py_size(call, args[3], "seed");
@@ -39,6 +37,27 @@ static PyObject *sample(py_call *call, PyObject *const *args)
         if (args[4 + i] != Py_None)
             *counts[i] = py_size(call, args[4 + i], names[i]);
     }
+    return options;
+}
+
+static PyObject *task(py_call *call, PyObject *const *args)
+{
+    const latens_hmm *model = py_unwrap(call, &py_hmm_kind, args[0]);
+    const latens_table table = py_table(call, args[1]);
+    const latens_hmm_posterior_options options = read_options(call, args);
+    const latens_message request = py_request(call, args[7]);
+    latens_message reply = {0};
+    PY_RUN(call, latens_hmm_posterior_task(model, &table, &options, request, &reply, &call->error));
+    return py_reply(call, reply);
+}
+
+/* Returns the draws, each parameter's name and shape, and any warning. */
+static PyObject *sample(py_call *call, PyObject *const *args)
+{
+    const latens_hmm *model = py_unwrap(call, &py_hmm_kind, args[0]);
+    const latens_table table = py_table(call, args[1]);
+    latens_hmm_posterior_options options = read_options(call, args);
+    options.workers = py_workers(call, args[7]);
     latens_hmm_draws *d = NULL;
     PY_RUN(call, latens_hmm_posterior(model, &table, &options, &d, &call->error));
     py_defer(call, destroy_draws, d);
@@ -56,7 +75,7 @@ static PyObject *sample(py_call *call, PyObject *const *args)
 }
 
 const py_function py_family_hmm_posterior[] = {
-    {"sample", 7, sample},
-
+    {"sample", 8, sample},
+    {"task", 8, task},
     {0},
 };

@@ -222,6 +222,17 @@ latens_status lt_hmm_climb_update(lt_hmm_climb *climb, const lt_hmm_problem *pro
     return (climb->goes_direct ? update_directly : update_by_em)(climb, problem, error);
 }
 
+latens_status lt_hmm_climb_advance(lt_hmm_climb *climb, const lt_hmm_problem *problem, size_t start,
+                                   lt_hmm_stint stint, latens_error *error)
+{
+    latens_status status =
+        climb->history ? LATENS_OK : lt_hmm_climb_begin(climb, problem, start, error);
+    for (size_t i = 0;
+         i < stint.n_updates && !status && !lt_hmm_climb_reached(climb, problem, stint.goal); i++)
+        status = lt_hmm_climb_update(climb, problem, error);
+    return status;
+}
+
 void lt_hmm_climb_free(lt_hmm_climb *climb)
 {
     drop_spell(climb);

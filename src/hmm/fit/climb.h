@@ -15,6 +15,12 @@ typedef struct lt_hmm_goal {
     size_t max_iter;
 } lt_hmm_goal;
 
+/* At most so many updates towards a goal. */
+typedef struct lt_hmm_stint {
+    lt_hmm_goal goal;
+    size_t n_updates;
+} lt_hmm_stint;
+
 typedef struct lt_hmm_spell {
     lt_arena arena;
     lt_hmm_surface surface;
@@ -42,6 +48,9 @@ latens_status lt_hmm_climb_begin(lt_hmm_climb *climb, const lt_hmm_problem *prob
                                  latens_error *error) LATENS_MUST_CHECK;
 latens_status lt_hmm_climb_update(lt_hmm_climb *climb, const lt_hmm_problem *problem,
                                   latens_error *error) LATENS_MUST_CHECK;
+/* Begins the climb if need be, and updates it. */
+latens_status lt_hmm_climb_advance(lt_hmm_climb *climb, const lt_hmm_problem *problem, size_t start,
+                                   lt_hmm_stint stint, latens_error *error) LATENS_MUST_CHECK;
 void lt_hmm_climb_free(lt_hmm_climb *climb);
 
 /* Writes a climb that has begun, or reads one into {0}, which takes a pass over the data. */

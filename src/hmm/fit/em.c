@@ -1,6 +1,7 @@
 #include "hmm/fit/em.h"
 
 #include "hmm/expand.h"
+#include "hmm/fit/partitions.h"
 #include "hmm/run.h"
 
 #include <string.h>
@@ -45,8 +46,8 @@ static void count_by_state(const latens_hmm *model, lt_hmm_counts *counts)
     }
 }
 
-latens_status lt_hmm_expect(const latens_hmm *model, const lt_hmm_data *data, lt_hmm_counts *counts,
-                            latens_error *error)
+static latens_status count_on_chain(const latens_hmm *model, const lt_hmm_data *data,
+                                    lt_hmm_counts *counts, latens_error *error)
 {
     lt_hmm_run run;
     lt_hmm_run_init(&run, model, data);
@@ -63,8 +64,17 @@ latens_status lt_hmm_expect(const latens_hmm *model, const lt_hmm_data *data, lt
         for (size_t k = 0; k < n; k++)
             counts->statistics[k * (n_codes - 1) + code] = counts->work[code * n + k];
     }
-    count_by_state(model, counts);
     return LATENS_OK;
+}
+
+latens_status lt_hmm_expect(const latens_hmm *model, const lt_hmm_data *data, lt_hmm_counts *counts,
+                            latens_error *error)
+{
+    latens_status status =
+        (data->partitions ? lt_hmm_ask_counts : count_on_chain)(model, data, counts, error);
+    if (!status)
+        count_by_state(model, counts);
+    return status;
 }
 
 static void fit_probabilities(const double *counts, size_t n, double *probs)

@@ -4,6 +4,7 @@
 #include "base/parallel.h"
 
 #include "hmm/expand.h"
+#include "hmm/fit/abroad.h"
 #include "hmm/fit/report.h"
 #include "hmm/long_run.h"
 #include "hmm/mark.h"
@@ -13,6 +14,8 @@
 #include <math.h>
 
 enum { HEAT_ITERATIONS = 500, LONGEST_CHOSEN_DWELL = 800 };
+/* A worker's task is the work of many steps, and at least some updates. */
+enum { STEPS_IN_TASK = 2000, LEAST_IN_TASK = 20 };
 
 static const double heat_tol = 1e-4, agreement = 0.01;
 /* In units of update_cost: of one step of the job, and of one update of all the starts together. */
@@ -25,8 +28,8 @@ struct race {
     lt_hmm_goal heat, final;
 
     /* The step in hand. */
-    size_t *runners, n_runners, n_updates;
-    lt_hmm_goal goal;
+    size_t *runners, n_runners;
+    lt_hmm_stint stint;
 };
 
 /* Roughly in cycles. */
@@ -54,15 +57,8 @@ static latens_status run_one(void *context, size_t task, size_t worker, latens_e
 {
     (void)worker;
     const struct race *race = context;
-    lt_hmm_climb *climb = &race->climbs[race->runners[task]];
-    latens_status status = LATENS_OK;
-    if (!climb->history)
-        status = lt_hmm_climb_begin(climb, &race->problem, race->runners[task], error);
-    for (size_t i = 0;
-         i < race->n_updates && !status && !lt_hmm_climb_reached(climb, &race->problem, race->goal);
-         i++)
-        status = lt_hmm_climb_update(climb, &race->problem, error);
-    return status;
+    const size_t start = race->runners[task];
+    return lt_hmm_climb_advance(&race->climbs[start], &race->problem, start, race->stint, error);
 }
 
 /* A collapsed start never beats a sound one. NULL before any has begun. */
@@ -86,7 +82,7 @@ static const lt_hmm_climb *find_leader(const struct race *race)
 static void choose_runners(struct race *race)
 {
     race->n_runners = 0;
-    race->goal = race->heat;
+    race->stint.goal = race->heat;
     for (size_t i = 0; i < race->n_climbs; i++) {
         const lt_hmm_climb *climb = &race->climbs[i];
         if (!lt_hmm_climb_reached(climb, &race->problem, race->heat))
@@ -94,23 +90,36 @@ static void choose_runners(struct race *race)
     }
     if (race->n_runners)
         return;
-    race->goal = race->final;
+    race->stint.goal = race->final;
     const lt_hmm_climb *leader = find_leader(race);
     if (!lt_hmm_climb_reached(leader, &race->problem, race->final))
         race->runners[race->n_runners++] = (size_t)(leader - race->climbs);
 }
 
-/* Small jobs give each thread a start, and large ones give all threads to each update. */
+/* Small jobs give each thread a start, and large ones give all threads to each update. The caller
+ * carries requests to partitions on its own thread. */
+static latens_status advance_runners(struct race *race, latens_error *error)
+{
+    const lt_hmm_problem *problem = &race->problem;
+    const double n_updates = step_budget / update_cost(problem);
+    race->stint.n_updates = (size_t)ceil(n_updates);
+    if (problem->options->workers && !problem->data.partitions && race->n_runners > 1) {
+        race->stint.n_updates = lt_max((size_t)(STEPS_IN_TASK * n_updates), LEAST_IN_TASK);
+        return lt_hmm_climb_abroad(race->climbs, problem, race->runners, race->n_runners,
+                                   race->stint, error);
+    }
+    const bool side_by_side = n_updates > 4 && !problem->data.partitions;
+    return lt_parallel_for(race->n_runners, side_by_side ? lt_workers_for(race->n_runners) : 1,
+                           run_one, race, error);
+}
+
 static latens_status step(void *state, latens_progress *progress, bool *finished,
                           latens_error *error)
 {
     struct race *race = state;
     choose_runners(race);
     *finished = !race->n_runners;
-    const double n_updates = step_budget / update_cost(&race->problem);
-    race->n_updates = (size_t)ceil(n_updates);
-    latens_status status = lt_parallel_for(
-        race->n_runners, n_updates > 4 ? lt_workers_for(race->n_runners) : 1, run_one, race, error);
+    latens_status status = advance_runners(race, error);
     if (status)
         return status;
     const lt_hmm_climb *leader = find_leader(race);
@@ -133,8 +142,13 @@ static void archive_race(lt_archive *archive, void *state)
 static void identify_fit(lt_fingerprint *print, const void *subject)
 {
     const lt_hmm_problem *problem = subject;
-    const latens_table *table = problem->data.table;
+    const latens_partitions *partitions = problem->data.partitions;
+    const latens_table *table = partitions ? problem->names : problem->data.table;
     lt_mark_table(print, "data", table);
+    if (partitions) {
+        lt_mark_sizes(print, "data", partitions->n_rows, partitions->count);
+        lt_mark_sizes(print, "data", partitions->checksums, partitions->count);
+    }
     lt_mark_column(print, "known", problem->options->known, table->n_rows);
     lt_hmm_mark_fit_options(print, problem->options);
 }
@@ -197,7 +211,8 @@ static latens_status fit_with_dwell(const latens_table *data, const latens_hmm_f
         const latens_hmm *model = (*fitted)->model;
         longer.longest_dwell = lt_hmm_longer_dwell(model);
         if (options->longest_dwell || !lt_hmm_dwell_is_cut_short(model) || !longer.longest_dwell ||
-            longer.longest_dwell > LONGEST_CHOSEN_DWELL || model->spec.longest_dwell > data->n_rows)
+            longer.longest_dwell > LONGEST_CHOSEN_DWELL ||
+            model->spec.longest_dwell > lt_hmm_rows_to_fit(data, options))
             break;
         latens_hmm_fit_destroy(*fitted);
     }

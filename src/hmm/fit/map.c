@@ -21,13 +21,13 @@ static struct wishart wishart_of(const latens_prior *prior)
 }
 
 latens_status lt_hmm_map_open(lt_hmm_map *map, const latens_hmm *model, const latens_table *table,
-                              const latens_hmm_prior *prior, latens_error *error)
+                              const latens_hmm_fit_options *options, latens_error *error)
 {
-    latens_hmm_prior without_zeros = *prior;
+    latens_hmm_prior without_zeros = *options->prior;
     without_zeros.keep_zeros = false;
-    latens_status status =
-        lt_hmm_conjugate_open(&map->conjugate, model, table, &without_zeros, error);
-    double least = prior->concentration;
+    latens_status status = lt_hmm_conjugate_open(&map->conjugate, model, table, options->partitions,
+                                                 &without_zeros, error);
+    double least = without_zeros.concentration;
     for (size_t i = 0; i < map->conjugate.n_pairs && !status; i++) {
         const latens_prior *own = map->conjugate.pairs[i].prior;
         for (size_t j = 0; j < own->dim && own->pair->core != &lt_linear_core; j++)

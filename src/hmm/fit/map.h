@@ -12,7 +12,8 @@ typedef struct lt_hmm_map {
 
 /* Default priors take their scale from `model` and the data. Close it after a failure too. */
 latens_status lt_hmm_map_open(lt_hmm_map *map, const latens_hmm *model, const latens_table *table,
-                              const latens_hmm_prior *prior, latens_error *error) LATENS_MUST_CHECK;
+                              const latens_hmm_fit_options *options,
+                              latens_error *error) LATENS_MUST_CHECK;
 
 /* Like lt_hmm_maximise, for the posterior. It spoils the counts. */
 void lt_hmm_map_maximise(const lt_hmm_map *map, latens_hmm *model, const lt_hmm_counts *counts);

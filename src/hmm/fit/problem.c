@@ -57,21 +57,6 @@ static latens_status choose_shape(lt_hmm_problem *problem, const latens_table *t
     return status;
 }
 
-static latens_status open_known(lt_hmm_problem *problem, latens_error *error)
-{
-    const latens_hmm *shape = problem->shape;
-    lt_names *names = LT_NEW(&problem->arena, lt_names, 1);
-    lt_reader *reader = LT_NEW(&problem->arena, lt_reader, 1);
-    if (problem->arena.failed)
-        return lt_fail_memory(error);
-    problem->data.known = reader;
-    latens_status status =
-        lt_names_index(names, shape->spec.states, shape->n_states, "state", &problem->arena, error);
-    return status ? status
-                  : lt_reader_open(reader, problem->options->known, names,
-                                   problem->data.table->codes, &problem->arena, error);
-}
-
 static latens_status choose_method(lt_hmm_problem *problem, latens_error *error)
 {
     const latens_hmm_fit_options *options = problem->options;
@@ -93,7 +78,8 @@ static latens_status choose_method(lt_hmm_problem *problem, latens_error *error)
 }
 
 /* Default priors need a model for their scale, so a shape takes the numbers of the first start. */
-static latens_status open_prior(lt_hmm_problem *problem, latens_error *error)
+static latens_status open_prior(lt_hmm_problem *problem, const latens_table *table,
+                                latens_error *error)
 {
     const latens_hmm_fit_options *options = problem->options;
     if (options->n_tied || options->n_fixed || options->direct == LATENS_ALWAYS ||
@@ -110,7 +96,26 @@ static latens_status open_prior(lt_hmm_problem *problem, latens_error *error)
         return status;
     problem->map = map;
     map->held = problem->freedom.held;
-    return lt_hmm_map_open(map, problem->shape, problem->data.table, options->prior, error);
+    return lt_hmm_map_open(map, problem->shape, table, options, error);
+}
+
+size_t lt_hmm_rows_to_fit(const latens_table *table, const latens_hmm_fit_options *options)
+{
+    size_t total = table->n_rows;
+    for (size_t i = 0; options->partitions && i < options->partitions->count; i++)
+        total += options->partitions->n_rows[i];
+    return total;
+}
+
+static void look_to_partitions(lt_hmm_problem *problem)
+{
+    lt_hmm_data *data = &problem->data;
+    problem->names = data->table;
+    problem->outline = *data->table;
+    problem->outline.n_rows = lt_hmm_rows_to_fit(data->table, problem->options);
+    data->table = &problem->outline;
+    data->partitions = problem->options->partitions;
+    data->n_sequences = data->partitions->n_sequences;
 }
 
 latens_status lt_hmm_problem_open(lt_hmm_problem *problem, const latens_table *table,
@@ -122,7 +127,10 @@ latens_status lt_hmm_problem_open(lt_hmm_problem *problem, const latens_table *t
     if (status || (status = lt_table_check(table, error)) ||
         (status = lt_table_check(&known, error)))
         return status;
-    if (!table->n_rows)
+    if (options->partitions && table->n_rows)
+        return lt_fail(error, LATENS_INPUT,
+                       "with partitions, the data must have no rows of its own");
+    if (!lt_hmm_rows_to_fit(table, options))
         return lt_fail(error, LATENS_INPUT, "there are no rows to fit");
     status = choose_shape(problem, table, error);
     if (!status)
@@ -133,14 +141,17 @@ latens_status lt_hmm_problem_open(lt_hmm_problem *problem, const latens_table *t
     if (!status)
         status = lt_hmm_data_open(&problem->data, problem->shape, table, &problem->arena, error);
     if (!status && options->known)
-        status = open_known(problem, error);
+        status = lt_hmm_open_known(&problem->data, problem->shape, options->known, &problem->arena,
+                                   error);
+    if (!status && options->partitions)
+        look_to_partitions(problem);
     if (!status)
         status = lt_hmm_survey_data(problem->shape, &problem->data, &problem->survey,
                                     &problem->arena, error);
     problem->data.centres = problem->survey.mean;
     for (size_t c = 0; c < options->n_covariates && !status; c++)
         problem->own_shape->centres[c] = problem->survey.mean[problem->shape->n_slots + c];
-    return !status && options->prior ? open_prior(problem, error) : status;
+    return !status && options->prior ? open_prior(problem, table, error) : status;
 }
 
 void lt_hmm_problem_close(lt_hmm_problem *problem)

@@ -13,11 +13,17 @@ typedef struct lt_hmm_problem {
     latens_hmm *own_shape;
     const latens_hmm *guide; /* NULL, or a fit without dwell times for the first start */
     lt_hmm_data data;
+    /* With partitions: the caller's table of no rows, and the same with the number of theirs. */
+    const latens_table *names;
+    latens_table outline;
     lt_hmm_survey survey;
     lt_hmm_freedom freedom;
     lt_hmm_map *map; /* NULL without a prior */
     bool beyond_em;  /* EM cannot find this model's maximum, and serves at most to come near it */
 } lt_hmm_problem;
+
+/* Those of the table, or of the partitions. */
+size_t lt_hmm_rows_to_fit(const latens_table *table, const latens_hmm_fit_options *options);
 
 /* Close it whether or not this fails. The table and the options must outlive it. */
 latens_status lt_hmm_problem_open(lt_hmm_problem *problem, const latens_table *table,

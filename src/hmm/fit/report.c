@@ -128,13 +128,13 @@ static latens_status write_summary(const lt_hmm_finish *finish, struct result *r
                                    latens_error *error)
 {
     const latens_hmm_fitted *fitted = &result->fitted;
-    const latens_table *table = finish->problem->data.table;
+    const size_t n_sequences = finish->problem->data.n_sequences;
     lt_text text = {0};
     lt_text_printf(&text, "Hidden Markov model with %zu state%s, fitted to %zu rows",
                    result->model->n_states, result->model->n_states == 1 ? "" : "s",
                    fitted->n_observations);
-    if (table->lengths && table->n_sequences > 1)
-        lt_text_printf(&text, " in %zu sequences", table->n_sequences);
+    if (n_sequences > 1)
+        lt_text_printf(&text, " in %zu sequences", n_sequences);
     if (finish->problem->map)
         lt_text_printf(&text, ", at the mode of the posterior");
     lt_text_printf(&text, "\nLog-likelihood %.4f, AIC %.3f, BIC %.3f, %zu free parameters\n",

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "data/symbols.h"
 #include "data/table.h"
+#include "hmm/fit/partitions.h"
 #include "hmm/parts.h"
 
 #include <string.h>
@@ -91,6 +92,18 @@ static latens_status choose_columns(struct shape *shape, latens_emission *emissi
     return names ? status : lt_fail_memory(error);
 }
 
+/* Of a column or, with NULL, of the known states. */
+static latens_status find_symbols(struct shape *shape, const latens_column *column,
+                                  lt_symbols *symbols, latens_error *error)
+{
+    const latens_hmm_fit_options *options = shape->options;
+    if (options->partitions)
+        return lt_hmm_ask_symbols(options->partitions, shape->table, column, symbols, &shape->arena,
+                                  error);
+    return lt_find_symbols(shape->table, column ? column : options->known, symbols, &shape->arena,
+                           error);
+}
+
 /* Symbols belong to one column, so each column becomes an emission of its own. */
 static latens_status add_with_symbols(struct shape *shape, latens_emission emission,
                                       const size_t *positions, latens_error *error)
@@ -104,8 +117,7 @@ static latens_status add_with_symbols(struct shape *shape, latens_emission emiss
         if (own->symbols)
             continue;
         lt_symbols symbols;
-        latens_status status =
-            lt_find_symbols(shape->table, column, &symbols, &shape->arena, error);
+        latens_status status = find_symbols(shape, column, &symbols, error);
         if (status)
             return status;
         if (!symbols.count)
@@ -150,8 +162,7 @@ static latens_status add_emission(struct shape *shape, latens_emission emission,
 static latens_status name_states(struct shape *shape, latens_hmm_spec *spec, latens_error *error)
 {
     lt_symbols found;
-    latens_status status =
-        lt_find_symbols(shape->table, shape->options->known, &found, &shape->arena, error);
+    latens_status status = find_symbols(shape, NULL, &found, error);
     if (status)
         return status;
     if (!spec->n_states)

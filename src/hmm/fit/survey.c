@@ -4,6 +4,7 @@
 #include "base/monitor.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "hmm/fit/partitions.h"
 #include "numeric/cholesky.h"
 
 #include <float.h>
@@ -12,6 +13,8 @@
 #include <string.h>
 
 enum { RUN = 8 * LT_TILE, LEAST_RUNS = 8, ROWS_PER_STATE = 256 };
+/* A sample of this many rows from partitions is not followed by a larger. */
+enum { MOST_FETCHED = 1 << 20 };
 
 static const double floor_share = 1e-6;
 /* A column whose variance, given those before it, is a smaller share than this is collinear. */
@@ -22,16 +25,7 @@ struct surveyor {
     const lt_hmm_data *data;
     lt_hmm_survey *survey;
     lt_arena *arena;
-    double *scratch;
 };
-
-static latens_status read_tile(const struct surveyor *s, const lt_hmm_part *part, size_t first,
-                               lt_dist_rows *rows, latens_error *error)
-{
-    const lt_tile_request tile = {NULL, first, lt_min(LT_TILE, s->data->table->n_rows - first),
-                                  s->scratch};
-    return lt_hmm_read_part(s->model, s->data, part, &tile, rows, error);
-}
 
 /* Bit t is set where row t has a value. */
 static uint64_t present_rows(const double *values, size_t count)
@@ -46,25 +40,34 @@ static uint64_t present_rows(const double *values, size_t count)
     return present;
 }
 
-/* Reads every row, so that the first bad one is reported before any work is done. */
-static latens_status count_observations(const struct surveyor *s, latens_error *error)
+static latens_status count_in_tile(const latens_hmm *model, const lt_hmm_data *data,
+                                   const lt_tile_request *tile, size_t *count, latens_error *error)
 {
-    const latens_hmm *model = s->model;
-    for (size_t first = 0; first < s->data->table->n_rows; first += LT_TILE) {
-        uint64_t present = 0;
-        for (const lt_hmm_part *part = model->parts; part < model->parts + model->n_parts; part++) {
-            lt_dist_rows rows;
-            latens_status status = read_tile(s, part, first, &rows, error);
-            if (status)
-                return status;
-            for (size_t i = 0; i < part->n_columns && present != UINT64_MAX; i++)
-                present |= present_rows(rows.columns[i], rows.n);
-        }
-        s->survey->n_observations += (size_t)__builtin_popcountll(present);
-        if (lt_check_cancel(error))
-            return LATENS_CANCELLED;
+    uint64_t present = 0;
+    for (const lt_hmm_part *part = model->parts; part < model->parts + model->n_parts; part++) {
+        lt_dist_rows rows;
+        latens_status status = lt_hmm_read_part(model, data, part, tile, &rows, error);
+        if (status)
+            return status;
+        for (size_t i = 0; i < part->n_columns && present != UINT64_MAX; i++)
+            present |= present_rows(rows.columns[i], rows.n);
     }
-    return LATENS_OK;
+    *count += (size_t)__builtin_popcountll(present);
+    return lt_check_cancel(error);
+}
+
+latens_status lt_hmm_count_observations(const latens_hmm *model, const lt_hmm_data *data,
+                                        size_t *count, latens_error *error)
+{
+    lt_arena arena = {0};
+    lt_tile_request tile = {.scratch = LT_NEW(&arena, double, lt_hmm_read_size(model))};
+    latens_status status = arena.failed ? lt_fail_memory(error) : LATENS_OK;
+    for (*count = 0; tile.first < data->table->n_rows && !status; tile.first += LT_TILE) {
+        tile.count = lt_min(LT_TILE, data->table->n_rows - tile.first);
+        status = count_in_tile(model, data, &tile, count, error);
+    }
+    lt_arena_free(&arena);
+    return status;
 }
 
 static size_t count_slots(const latens_hmm *model)
@@ -72,15 +75,15 @@ static size_t count_slots(const latens_hmm *model)
     return model->n_slots + model->spec.n_covariates;
 }
 
-/* Copies a tile from row `first` of the data to row `at` of the sample. */
-static latens_status copy_tile(const struct surveyor *s, size_t first, size_t at,
+/* Copies a tile of the data to row `at` of the sample. */
+static latens_status copy_tile(const latens_hmm *model, const lt_hmm_data *data,
+                               const lt_tile_request *tile, const lt_hmm_survey *survey, size_t at,
                                latens_error *error)
 {
-    const latens_hmm *model = s->model;
-    double **columns = s->survey->columns;
-    lt_dist_rows rows = {0};
+    double **columns = survey->columns;
     for (const lt_hmm_part *part = model->parts; part < model->parts + model->n_parts; part++) {
-        latens_status status = read_tile(s, part, first, &rows, error);
+        lt_dist_rows rows;
+        latens_status status = lt_hmm_read_part(model, data, part, tile, &rows, error);
         if (status)
             return status;
         for (size_t i = 0; i < part->n_columns + part->n_given; i++) {
@@ -90,11 +93,43 @@ static latens_status copy_tile(const struct surveyor *s, size_t first, size_t at
         }
     }
     for (size_t c = 0; c < model->spec.n_covariates; c++)
-        lt_hmm_read_checked(s->data, model->n_columns + model->covariate_inputs[c], first, rows.n,
-                            columns[model->n_slots + c] + at);
-    return s->data->known
-               ? lt_hmm_read_symbols(s->data->known, first, rows.n, s->survey->known + at, error)
-               : LATENS_OK;
+        lt_hmm_read_checked(data, model->n_columns + model->covariate_inputs[c], tile->first,
+                            tile->count, columns[model->n_slots + c] + at);
+    return data->known ? lt_hmm_read_symbols(data->known, tile->first, tile->count,
+                                             survey->known + at, error)
+                       : LATENS_OK;
+}
+
+size_t lt_hmm_sampled_before(const lt_hmm_survey *survey, size_t row)
+{
+    const size_t period = RUN + survey->gap;
+    return lt_min(row / period * RUN + lt_min(row % period, RUN), survey->n_rows);
+}
+
+void lt_hmm_allocate_sample(const latens_hmm *model, const lt_hmm_data *data, size_t n_rows,
+                            lt_hmm_survey *survey, lt_arena *arena)
+{
+    survey->columns = LT_NEW(arena, double *, count_slots(model));
+    for (size_t i = 0; survey->columns && i < count_slots(model); i++)
+        survey->columns[i] = LT_NEW(arena, double, n_rows);
+    survey->known = data->known ? LT_NEW(arena, double, n_rows) : NULL;
+}
+
+latens_status lt_hmm_copy_sample(const latens_hmm *model, const lt_hmm_data *data, size_t first_row,
+                                 const lt_hmm_survey *survey, latens_error *error)
+{
+    const size_t from = lt_hmm_sampled_before(survey, first_row),
+                 to = lt_hmm_sampled_before(survey, first_row + data->table->n_rows);
+    lt_arena arena = {0};
+    lt_tile_request tile = {.scratch = LT_NEW(&arena, double, lt_hmm_read_size(model))};
+    latens_status status = arena.failed ? lt_fail_memory(error) : LATENS_OK;
+    for (size_t at = from; at < to && !status; at += tile.count) {
+        tile.first = at + at / RUN * survey->gap - first_row;
+        tile.count = lt_min(LT_TILE - at % LT_TILE, to - at);
+        status = copy_tile(model, data, &tile, survey, at - from, error);
+    }
+    lt_arena_free(&arena);
+    return status;
 }
 
 static latens_status take_sample(const struct surveyor *s, size_t n_runs, latens_error *error)
@@ -102,14 +137,12 @@ static latens_status take_sample(const struct surveyor *s, size_t n_runs, latens
     lt_hmm_survey *survey = s->survey;
     const size_t total = s->data->table->n_rows;
     survey->n_rows = lt_min(lt_times(n_runs, RUN), total);
-    for (size_t i = 0; i < count_slots(s->model); i++)
-        survey->columns[i] = LT_NEW(s->arena, double, survey->n_rows);
-    survey->known = s->data->known ? LT_NEW(s->arena, double, survey->n_rows) : NULL;
-    latens_status status = s->arena->failed ? lt_fail_memory(error) : LATENS_OK;
-    const size_t gap = (total - survey->n_rows) / (n_runs - 1);
-    for (size_t done = 0; done < survey->n_rows && !status; done += LT_TILE)
-        status = copy_tile(s, done + done / RUN * gap, done, error);
-    return status;
+    survey->gap = (total - survey->n_rows) / (n_runs - 1);
+    lt_hmm_allocate_sample(s->model, s->data, survey->n_rows, survey, s->arena);
+    if (s->arena->failed)
+        return lt_fail_memory(error);
+    return s->data->partitions ? lt_hmm_ask_sample(s->model, s->data, survey, error)
+                               : lt_hmm_copy_sample(s->model, s->data, 0, survey, error);
 }
 
 /* The median size of the steps between rows that differ, within a factor of two. Neither far
@@ -287,13 +320,14 @@ static latens_status measure_group(const struct surveyor *s, struct group group,
 latens_status lt_hmm_survey_data(const latens_hmm *model, const lt_hmm_data *data,
                                  lt_hmm_survey *survey, lt_arena *arena, latens_error *error)
 {
-    *survey = (lt_hmm_survey){.columns = LT_NEW(arena, double *, count_slots(model)),
-                              .mean = LT_NEW(arena, double, count_slots(model)),
+    *survey = (lt_hmm_survey){.mean = LT_NEW(arena, double, count_slots(model)),
                               .sd = LT_NEW(arena, double, count_slots(model)),
                               .sd_floor = LT_NEW(arena, double, count_slots(model))};
-    const struct surveyor s = {model, data, survey, arena,
-                               LT_NEW(arena, double, lt_hmm_read_size(model))};
-    latens_status status = arena->failed ? lt_fail_memory(error) : count_observations(&s, error);
+    if (arena->failed)
+        return lt_fail_memory(error);
+    const struct surveyor s = {model, data, survey, arena};
+    latens_status status = (data->partitions ? lt_hmm_ask_observations : lt_hmm_count_observations)(
+        model, data, &survey->n_observations, error);
     if (status)
         return status;
     /* A fault that shows in a sample may be the sample's alone. */
@@ -309,5 +343,9 @@ latens_status lt_hmm_survey_data(const latens_hmm *model, const lt_hmm_data *dat
                 &s, (struct group){NULL, model->n_slots, model->spec.n_covariates}, error);
         if (status != LATENS_INPUT || survey->n_rows == data->table->n_rows)
             return status;
+        if (data->partitions && survey->n_rows >= MOST_FETCHED) {
+            lt_error_within(error, "in %zu rows from all over the partitions", survey->n_rows);
+            return status;
+        }
     }
 }

@@ -19,6 +19,7 @@ typedef struct lt_hmm_pair {
 typedef struct lt_hmm_conjugate {
     const latens_hmm_spec *spec;
     const latens_table *data;
+    const latens_partitions *partitions; /* NULL, or where the rows of a fit are instead */
     size_t n_states, n_numbers, n_pairs;
     double *start;
     double *alpha;     /* (K + 1, K): the prior of `initial`, then of each row; 0 for a zero */
@@ -29,9 +30,17 @@ typedef struct lt_hmm_conjugate {
 
 /* Close it after a failure too. */
 latens_status lt_hmm_conjugate_open(lt_hmm_conjugate *c, const latens_hmm *model,
-                                    const latens_table *data, const latens_hmm_prior *prior,
+                                    const latens_table *data, const latens_partitions *partitions,
+                                    const latens_hmm_prior *prior,
                                     latens_error *error) LATENS_MUST_CHECK;
 void lt_hmm_conjugate_close(lt_hmm_conjugate *c);
+
+/* Of a column's values; `squares` are about the mean. */
+typedef struct lt_hmm_moments {
+    double count, mean, squares;
+} lt_hmm_moments;
+latens_status lt_hmm_find_moments(const latens_table *table, const latens_column *column,
+                                  lt_hmm_moments *moments, latens_error *error) LATENS_MUST_CHECK;
 
 size_t lt_hmm_parameter_size(const latens_parameter *parameter);
 

@@ -6,6 +6,7 @@
 #include "hmm/posterior/conjugate.h"
 #include "run/checkpoint.h"
 #include "run/diagnostics.h"
+#include "run/errand.h"
 
 #include <math.h>
 #include <string.h>
@@ -19,6 +20,8 @@ static const double known_rows = 20;
 
 /* A step takes each chain over about so many rows times states; a sweep costs some rows more. */
 enum { STEP_CELLS = 1 << 20, SWEEP_OVERHEAD = 200 };
+/* A worker's task is the work of many steps. */
+enum { STEPS_IN_TASK = 1000 };
 
 typedef struct sampling {
     latens_hmm_draws result;
@@ -27,6 +30,7 @@ typedef struct sampling {
     const latens_hmm *model;
     double *values, *latest; /* (chains, draws, n_numbers) and (chains, n_numbers) */
     size_t sweeps, goal;     /* of every chain, before and after the step in hand */
+    size_t own_chain;        /* at a worker */
     char warning[256];
     lt_arena arena;
 } sampling;
@@ -139,9 +143,9 @@ static latens_status sweep(chain *ch, latens_error *error)
     return status;
 }
 
-static size_t count_kept(const sampling *job)
+static size_t kept_after(const sampling *job, size_t sweeps)
 {
-    return job->sweeps - lt_min(job->sweeps, job->options.warmup);
+    return sweeps - lt_min(sweeps, job->options.warmup);
 }
 
 static double *draws_of(const sampling *job, size_t index)
@@ -161,7 +165,7 @@ static latens_status advance_chain(void *context, size_t index, size_t worker, l
                 .stream = lt_substream(lt_stream_from_seed(job->options.seed), index),
                 .sweeps = job->sweeps,
                 .disperses = index > 0 && !job->sweeps,
-                .kept = draws_of(job, index) + count_kept(job) * c->n_numbers};
+                .kept = draws_of(job, index) + kept_after(job, job->sweeps) * c->n_numbers};
     ch.numbers =
         lt_arena_copy(&arena, job->sweeps ? latest : c->start, c->n_numbers, sizeof(double));
     ch.distances = LT_NEW(&arena, double, c->n_states * c->n_states);
@@ -177,15 +181,47 @@ static latens_status advance_chain(void *context, size_t index, size_t worker, l
     return status;
 }
 
+static void carry_request(lt_archive *archive, void *context, size_t task)
+{
+    sampling *job = context;
+    const size_t width = job->conjugate.n_numbers;
+    job->own_chain = lt_archive_choice(archive, "chain", task, job->options.chains - 1);
+    lt_archive_size(archive, "goal", &job->goal, job->options.warmup + job->options.draws);
+    lt_archive_size(archive, "sweeps", &job->sweeps, job->goal);
+    if (job->sweeps)
+        lt_archive_doubles(archive, "latest", job->latest + job->own_chain * width, width);
+}
+
+static latens_status advance_own(void *context, size_t task, size_t worker, latens_error *error)
+{
+    (void)task;
+    return advance_chain(context, ((const sampling *)context)->own_chain, worker, error);
+}
+
+static void carry_reply(lt_archive *archive, void *context, size_t task)
+{
+    const sampling *job = context;
+    const size_t index = archive->reading ? task : job->own_chain, width = job->conjugate.n_numbers;
+    const size_t first = kept_after(job, job->sweeps), end = kept_after(job, job->goal);
+    lt_archive_doubles(archive, "latest", job->latest + index * width, width);
+    lt_archive_doubles(archive, "draws", draws_of(job, index) + first * width,
+                       (end - first) * width);
+}
+
+static const lt_errand errand = {"hmm chain", carry_request, advance_own, carry_reply, false};
+
 static latens_status step(void *state, latens_progress *progress, bool *finished,
                           latens_error *error)
 {
     sampling *job = state;
     const size_t total = job->options.warmup + job->options.draws, chains = job->options.chains;
     const size_t cells = (job->conjugate.data->n_rows + SWEEP_OVERHEAD) * job->conjugate.n_states;
-    job->goal = job->sweeps + lt_min(total - job->sweeps, lt_ceil_div(STEP_CELLS, cells));
+    const latens_workers *workers = job->options.workers;
+    const size_t stride = lt_ceil_div((size_t)STEP_CELLS * (workers ? STEPS_IN_TASK : 1), cells);
+    job->goal = job->sweeps + lt_min(total - job->sweeps, stride);
     latens_status status =
-        lt_parallel_for(chains, lt_workers_for(chains), advance_chain, job, error);
+        workers ? lt_send(workers, &errand, job, chains, error)
+                : lt_parallel_for(chains, lt_workers_for(chains), advance_chain, job, error);
     progress->done = job->sweeps = job->goal;
     progress->total = total;
     *finished = job->sweeps == total;
@@ -199,7 +235,8 @@ static void archive_chains(lt_archive *archive, void *state)
     lt_archive_size(archive, "sweeps", &job->sweeps, total);
     for (size_t i = 0; i < job->options.chains; i++) {
         lt_archive_doubles(archive, "latest", job->latest + i * width, width);
-        lt_archive_doubles(archive, "draws", draws_of(job, i), count_kept(job) * width);
+        lt_archive_doubles(archive, "draws", draws_of(job, i),
+                           kept_after(job, job->sweeps) * width);
     }
 }
 
@@ -276,22 +313,41 @@ latens_hmm_posterior_options latens_hmm_posterior_defaults(void)
         {.concentration = 1}, .chains = 4, .draws = 1000, .warmup = 500};
 }
 
+static latens_status open_sampling(sampling *job, const latens_hmm *model, const latens_table *data,
+                                   const latens_hmm_posterior_options *options, latens_error *error)
+{
+    if (!options->chains || !options->draws)
+        return lt_fail(error, LATENS_INPUT, "chains and draws must each be at least 1");
+    job->options = *options;
+    job->model = model;
+    latens_status status =
+        lt_hmm_conjugate_open(&job->conjugate, model, data, NULL, &options->prior, error);
+    return status ? status : lay_out(job, error);
+}
+
+latens_status latens_hmm_posterior_task(const latens_hmm *model, const latens_table *data,
+                                        const latens_hmm_posterior_options *options,
+                                        latens_message request, latens_message *reply,
+                                        latens_error *error)
+{
+    sampling job = {0};
+    latens_status status = open_sampling(&job, model, data, options, error);
+    if (!status)
+        status = lt_serve(&errand, 1, &job, request, reply, error);
+    lt_hmm_conjugate_close(&job.conjugate);
+    lt_arena_free(&job.arena);
+    return status;
+}
+
 latens_status latens_hmm_posterior(const latens_hmm *model, const latens_table *data,
                                    const latens_hmm_posterior_options *options,
                                    latens_hmm_draws **draws, latens_error *error)
 {
-    if (!options->chains || !options->draws)
-        return lt_fail(error, LATENS_INPUT, "chains and draws must each be at least 1");
     sampling *job = lt_alloc_zeroed(1, sizeof *job);
     if (!job)
         return lt_fail_memory(error);
     latens_hmm_draws *out = &job->result;
-    job->options = *options;
-    job->model = model;
-    latens_status status =
-        lt_hmm_conjugate_open(&job->conjugate, model, data, &options->prior, error);
-    if (!status)
-        status = lay_out(job, error);
+    latens_status status = open_sampling(job, model, data, options, error);
     if (!status)
         status = lt_checkpoint_identify("hmm posterior", identify, job, error);
     if (!status)

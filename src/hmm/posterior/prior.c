@@ -1,6 +1,7 @@
 /* Matching a model's emissions to conjugate pairs, and the default priors. */
 #include "base/error.h"
 #include "data/table.h"
+#include "hmm/fit/partitions.h"
 #include "hmm/posterior/conjugate.h"
 
 #include <math.h>
@@ -68,22 +69,33 @@ size_t lt_hmm_parameter_size(const latens_parameter *parameter)
     return size;
 }
 
-static latens_status measure(const latens_table *whole, const latens_column *column, double *mean,
-                             double *spread, latens_error *error)
+latens_status lt_hmm_find_moments(const latens_table *table, const latens_column *column,
+                                  lt_hmm_moments *moments, latens_error *error)
 {
-    const latens_bayes_data data = {.table = {whole->n_rows, column, .n_columns = 1}};
+    const latens_bayes_data data = {.table = {table->n_rows, column, .n_columns = 1}};
     latens_prior *flat = NULL, *after = NULL;
     latens_status status =
         latens_prior_parse("normal_inverse_gamma(0, 1e-300, 1e-9, 1e-300)", &flat, error);
     if (!status)
         status = latens_bayes_update(flat, &data, &after, NULL, error);
-    if (!status) {
-        *mean = after->parameters[0];
-        *spread = sqrt(after->parameters[3] / after->parameters[2]);
-        *spread = *spread > 1e-100 ? *spread : fmax(fabs(*mean), 1);
-    }
+    if (!status)
+        *moments =
+            (lt_hmm_moments){after->parameters[1], after->parameters[0], 2 * after->parameters[3]};
     latens_prior_destroy(flat);
     latens_prior_destroy(after);
+    return status;
+}
+
+static latens_status measure(const lt_hmm_conjugate *c, const latens_column *column, double *mean,
+                             double *spread, latens_error *error)
+{
+    lt_hmm_moments moments = {0};
+    latens_status status = c->partitions
+                               ? lt_hmm_ask_moments(c->partitions, column, &moments, error)
+                               : lt_hmm_find_moments(c->data, column, &moments, error);
+    *mean = moments.mean;
+    *spread = sqrt(moments.squares / (moments.count + 2e-9));
+    *spread = *spread > 1e-100 ? *spread : fmax(fabs(*mean), 1);
     return status;
 }
 
@@ -167,7 +179,7 @@ static latens_status add_pairs(lt_hmm_conjugate *c, const latens_emission *emiss
             return lt_fail_memory(error);
         *pair->spreads = 1;
         for (size_t j = 0; j < width && !symbols && !status; j++)
-            status = measure(c->data, columns + i + j, &work[j], &pair->spreads[j], error);
+            status = measure(c, columns + i + j, &work[j], &pair->spreads[j], error);
         if (!status)
             status = given ? copy_prior(pair, id, emission, given, error)
                            : default_prior(c, pair, id, emission, work, error);
@@ -210,12 +222,12 @@ static size_t emission_size(const latens_emission *emission)
 }
 
 latens_status lt_hmm_conjugate_open(lt_hmm_conjugate *c, const latens_hmm *model,
-                                    const latens_table *data, const latens_hmm_prior *prior,
-                                    latens_error *error)
+                                    const latens_table *data, const latens_partitions *partitions,
+                                    const latens_hmm_prior *prior, latens_error *error)
 {
     const latens_hmm_spec *spec = latens_hmm_describe(model);
     const size_t n = spec->n_states, width = latens_hmm_n_columns(model);
-    *c = (lt_hmm_conjugate){spec, data, n, .n_numbers = n + n * n};
+    *c = (lt_hmm_conjugate){spec, data, partitions, n, .n_numbers = n + n * n};
     latens_status status = check_model(spec, prior, error);
     if (status || (status = latens_hmm_loglik(model, data, &(double){0}, NULL, error)))
         return status;
