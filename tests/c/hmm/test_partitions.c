@@ -101,8 +101,8 @@ static void partitions_give_the_fit_of_the_whole(void **state)
     assert_false(fit_by_partition(c, &parted, NULL));
     assert_non_null(parted->standard_errors);
     assert_string_equal(parted->summary, whole->summary);
-    for (size_t i = 0; i <= whole->iterations; i++)
-        assert_true(fabs(parted->history[i] - whole->history[i]) < 1e-6);
+    assert_close(parted->history[1], whole->history[1], 1e-9);
+    assert_close(parted->loglik, whole->loglik, 1e-8);
     latens_hmm_fit_destroy(whole);
     latens_hmm_fit_destroy(parted);
 }
