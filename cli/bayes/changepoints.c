@@ -76,6 +76,16 @@ static latens_status write_answer(const bayes_job *job, const answer *a, lt_json
     return cli_write_rows(job->run, &rows, error);
 }
 
+static latens_status plot_changes(const bayes_job *job, latens_timeline_rows rows,
+                                  latens_error *error)
+{
+    const latens_prior_layout *layout = latens_prior_layout_of(job->prior);
+    const latens_timeline_spec spec = {
+        .values = layout->tracked, .n_values = layout->n_tracked, .estimate = "posterior mean"};
+    rows.data = job->data.table;
+    return cli_plot_rows(job->run, spec, job->block, rows, error);
+}
+
 static void add_counts(const bayes_job *job, const latens_changepoints *result,
                        lt_json_writer *json)
 {
@@ -114,6 +124,10 @@ static latens_status run_offline(bayes_job *job, const latens_changepoint_option
                  : latens_bayes_changepoints(job->prior, &job->data, options, &result, error);
     if (status)
         return cli_locate(job->block, status, error);
+    const latens_timeline_rows drawn = {
+        .mean = a.means, .changes = result.probs, .segments = result.segments};
+    if ((status = plot_changes(job, drawn, error)))
+        return status;
     double expected = 0;
     size_t best = 0;
     for (size_t i = 1; i < n; i++) {
@@ -150,6 +164,10 @@ static latens_status filter_block(bayes_job *job, const latens_changepoint_optio
                       : latens_bayes_filter_runs(job->prior, &job->data, options, &result, error);
     if (status)
         return cli_locate(job->block, status, error);
+    const latens_timeline_rows drawn = {
+        .mean = a.means, .changes = result.probs, .run_lengths = result.mean_run_lengths};
+    if ((status = plot_changes(job, drawn, error)))
+        return status;
     lt_json_writer *json = NULL;
     status = write_answer(job, &a, &json, error);
     if (!status && json) {
@@ -218,5 +236,5 @@ const cli_command bayes_changepoints = {
                "--json adds the distribution of the number of changes.\n\n" BAYES_PRIOR_HELP,
     .example =
         "latens bayes changepoints 'gamma_poisson(1, 1)' coal.csv --column count --changes 1",
-    .takes = CLI_TAKES_DATA | CLI_TAKES_BY | CLI_TAKES_KEEP,
+    .takes = CLI_TAKES_DATA | CLI_TAKES_BY | CLI_TAKES_KEEP | CLI_TAKES_PLOT,
     .run = run_changepoints};

@@ -68,6 +68,10 @@ static latens_status run_compare(cli_run *run, latens_error *error)
         status = latens_bayes_compare(sides[0], sides[1], of, level, &comparison, error);
     if (!status)
         status = write_comparison(run, &comparison, level, error);
+    if (!status && run->plot.path)
+        status = latens_plot_posteriors(NULL, (const latens_prior *[]){sides[0], sides[1]},
+                                        run->by ? job.block->ids : (const char *[]){"a", "b"}, 2,
+                                        &run->plot.figure, error);
     latens_prior_destroy(sides[0]);
     latens_prior_destroy(sides[1]);
     return bayes_close(&job, status);
@@ -81,7 +85,7 @@ const cli_command bayes_compare = {
                "PRIOR and DATA of two groups, the first to appear being a.\n\n" BAYES_PRIOR_HELP,
     .example = "latens bayes compare 'beta_binomial(121, 881)' 'beta_binomial(151, 851)'\n"
                "latens bayes compare 'beta_bernoulli(1, 1)' visits.csv --column bought --by page",
-    .takes = CLI_TAKES_DATA | CLI_TAKES_BY,
+    .takes = CLI_TAKES_DATA | CLI_TAKES_BY | CLI_TAKES_PLOT,
     .run = run_compare};
 
 const cli_family cli_bayes_family = {

@@ -148,6 +148,7 @@ latens_status bayes_start(bayes_job *job, latens_error *error)
 
 latens_status bayes_close(bayes_job *job, latens_status status)
 {
+    latens_prior_destroy(job->before);
     latens_prior_destroy(job->prior);
     lt_arena_free(&job->block_arena);
     return status;
@@ -247,7 +248,7 @@ latens_status bayes_learn(bayes_job *job, double *log_evidence, latens_error *er
     latens_prior *posterior;
     if (!status && sum &&
         !(status = latens_bayes_absorb(job->prior, sum, &posterior, log_evidence, error))) {
-        latens_prior_destroy(job->prior);
+        job->before = job->prior;
         job->prior = posterior;
     }
     latens_statistics_destroy(sum);

@@ -2,6 +2,7 @@
 #ifndef CLI_BAYES_JOB_H
 #define CLI_BAYES_JOB_H
 
+#include "common/plot.h"
 #include "tables/output.h"
 
 #include <latens/bayes.h>
@@ -17,6 +18,7 @@ typedef struct bayes_job {
     cli_list columns, covariates, totals;
     const char *roles[BAYES_N_ROLES]; /* each a column's name, a number, or NULL */
     latens_prior *prior;
+    latens_prior *before; /* NULL, or the prior that bayes_learn replaced */
 
     cli_input *input;
     size_t n_observed, n_covariates;

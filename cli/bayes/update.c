@@ -118,6 +118,16 @@ static latens_status write_report(const bayes_job *job, report *r, latens_error 
     return status;
 }
 
+static latens_status plot_update(const bayes_job *job, const latens_groups *groups,
+                                 latens_error *error)
+{
+    latens_figure **figure = &job->run->plot.figure;
+    if (groups)
+        return latens_plot_groups(groups, job->block->ids, figure, error);
+    return latens_plot_posteriors(job->before, (const latens_prior *[]){job->prior}, NULL, 1,
+                                  figure, error);
+}
+
 static cli_option empirical_option(bool *empirical)
 {
     return (cli_option){"empirical", CLI_FLAG, empirical, NULL,
@@ -144,6 +154,8 @@ static latens_status run_update(cli_run *run, latens_error *error)
     r.groups = groups;
     r.prior = groups ? groups->prior : job.prior;
     r.log_evidence = groups ? groups->log_evidence : r.log_evidence;
+    if (!status && run->plot.path)
+        status = plot_update(&job, groups, error);
     if (!status)
         status = write_report(&job, &r, error);
     latens_groups_destroy(groups);
@@ -157,7 +169,7 @@ const cli_command bayes_update = {
     .details = "-o FILE.json saves the posterior, to serve as a later PRIOR.\n\n" BAYES_PRIOR_HELP,
     .example = "latens bayes update 'gamma_poisson(2, 1)' quakes.csv --column count\n"
                "latens bayes update 'beta_binomial(1, 1)' --total successes=7 --total trials=10",
-    .takes = CLI_TAKES_DATA | CLI_TAKES_BY,
+    .takes = CLI_TAKES_DATA | CLI_TAKES_BY | CLI_TAKES_PLOT,
     .run = run_update};
 
 static latens_status find_factor(bayes_job *job, const char *against, const char *of,

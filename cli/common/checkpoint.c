@@ -3,10 +3,8 @@
 
 #include "common/console.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 const cli_option *cli_checkpoint_options(cli_run *run)
 {
@@ -27,26 +25,9 @@ static void show_note(void *run, bool warning, const char *text)
         cli_note(run, "latens: %s", text);
 }
 
-/* Finds the folder of a file that need not exist, and returns its name there. */
-static const char *locate(cli_run *run, const char *path, struct stat *folder)
-{
-    char *resolved = cli_need(run, PATH_MAX, 1);
-    if (realpath(path, resolved))
-        path = resolved;
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    char *start = memcpy(cli_need(run, strlen(path) + 1, 1), path, (size_t)(name - path));
-    return stat(slash ? start : ".", folder) ? NULL : name;
-}
-
 void cli_spare_checkpoint(cli_run *run, const char *path)
 {
-    struct stat own, other;
-    if (!path || !run->checkpoint.path)
-        return;
-    const char *own_name = locate(run, run->checkpoint.path, &own);
-    const char *other_name = locate(run, path, &other);
-    if (own_name && other_name && !strcmp(own_name, other_name) && own.st_dev == other.st_dev &&
-        own.st_ino == other.st_ino)
+    if (path && run->checkpoint.path && cli_is_same_place(run, run->checkpoint.path, path))
         cli_wrong_usage(
             run, "--checkpoint %s is a file that this command also reads or writes; name another",
             run->checkpoint.path);

@@ -46,6 +46,7 @@ enum {
     CLI_TAKES_BY = 2,
     CLI_TAKES_KEEP = 4,
     CLI_TAKES_SEED = 8,
+    CLI_TAKES_PLOT = 32,
     CLI_TAKES_CHECKPOINT = 64,
 };
 
@@ -59,6 +60,15 @@ typedef struct cli_data_options {
     cli_list missing;
     bool codes;
 } cli_data_options;
+
+/* See plot.h. */
+typedef struct cli_plot {
+    const char *path; /* NULL without --plot */
+    struct latens_figure *figure;
+    struct latens_timeline *timeline;
+    size_t time_column; /* among those that are kept */
+    bool dated;
+} cli_plot;
 
 typedef struct cli_run {
     const struct cli_family *family;
@@ -75,6 +85,7 @@ typedef struct cli_run {
     cli_list keep;
     cli_data_options data;
     latens_checkpoint_options checkpoint;
+    cli_plot plot;
 
     cli_list words, given;
     struct cli_input *inputs;
@@ -110,6 +121,8 @@ void *cli_need(cli_run *run, size_t count, size_t size);
  * and the output's name, by the second. */
 void cli_spare_input(cli_run *run, const char *path);
 void cli_check_output_path(cli_run *run);
+/* Whether two paths name one file, which need not exist. */
+bool cli_is_same_place(cli_run *run, const char *path, const char *other);
 
 /* The items of `text` between commas, for options such as --lengths 3,5. */
 cli_list cli_split(cli_run *run, const char *text);

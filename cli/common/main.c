@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "common/console.h"
 #include "common/help.h"
+#include "common/plot.h"
 #include "families.h"
 #include "tables/output.h"
 
@@ -62,6 +63,7 @@ static int run_command(cli_run *run)
     latens_status status = run->command->run(run, &error);
     latens_checkpoint_end();
     status = cli_output_close(run, cli_interrupted() ? LATENS_CANCELLED : status, &error);
+    status = cli_plot_close(run, status, &error);
     cli_clear_progress();
     cli_end_if_interrupted();
     if (status)

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "common/checkpoint.h"
 #include "common/help.h"
+#include "common/plot.h"
 #include "formats/file.h"
 
 #include <ctype.h>
@@ -168,6 +169,8 @@ _Noreturn static void refuse_option(cli_run *run, poptContext context, int code,
         cli_wrong_usage(run, "%s needs a value", word);
     if (code != POPT_ERROR_BADOPT)
         cli_wrong_usage(run, "%s: %s", word, poptStrerror(code));
+    if (!strcmp(word, "--plot"))
+        cli_wrong_usage(run, "%s has no picture, so it takes no --plot", run->command->name);
     const char **names = cli_need(run, count, sizeof *names);
     for (size_t i = 0; i < count; i++)
         names[i] = options[i].name;
@@ -267,6 +270,8 @@ void cli_parse(cli_run *run, const cli_option *options)
          "copy this column to the output, in place of the ids and dates; may be repeated, and "
          "'' keeps none"},
         {0}};
+    const cli_option plotted[] = {
+        {"plot", CLI_TEXT, &run->plot.path, "FILE.svg", "also draw the result"}, {0}};
     const cli_option general[] = {
         {"output", CLI_TEXT, &run->output_path, "FILE", "write here, not to standard output"},
         {"json", CLI_FLAG, &run->json, NULL, "give the whole result as one JSON object"},
@@ -281,6 +286,7 @@ void cli_parse(cli_run *run, const cli_option *options)
         {NULL, takes & CLI_TAKES_BY ? grouped : NULL},
         {NULL, takes & CLI_TAKES_KEEP ? kept : NULL},
         {NULL, takes & CLI_TAKES_CHECKPOINT ? cli_checkpoint_options(run) : NULL},
+        {NULL, takes & CLI_TAKES_PLOT ? plotted : NULL},
         {NULL, general},
         {"How the data is written, where the file does not show it",
          takes & CLI_TAKES_DATA ? data_options(run) : NULL}};
@@ -296,6 +302,7 @@ void cli_parse(cli_run *run, const cli_option *options)
     if (run->output_path && !strcmp(run->output_path, "-"))
         run->output_path = NULL;
     cli_check_output_path(run);
+    cli_check_plot_path(run);
     cli_begin_checkpoint(run);
     run->json |= run->output_path && lt_has_extension(run->output_path, ".json");
 }

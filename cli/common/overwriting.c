@@ -2,12 +2,36 @@
 #include "common/command.h"
 #include "formats/file.h"
 
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+
+/* Finds the folder of a file that need not exist, and returns its name there. */
+static const char *locate(cli_run *run, const char *path, struct stat *folder)
+{
+    char *resolved = cli_need(run, PATH_MAX, 1);
+    if (realpath(path, resolved))
+        path = resolved;
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    char *start = memcpy(cli_need(run, strlen(path) + 1, 1), path, (size_t)(name - path));
+    return stat(slash ? start : ".", folder) ? NULL : name;
+}
+
+bool cli_is_same_place(cli_run *run, const char *path, const char *other)
+{
+    struct stat folder, other_folder;
+    const char *name = locate(run, path, &folder), *other_name = locate(run, other, &other_folder);
+    return name && other_name && !strcmp(name, other_name) &&
+           folder.st_dev == other_folder.st_dev && folder.st_ino == other_folder.st_ino;
+}
 
 void cli_spare_input(cli_run *run, const char *path)
 {
     struct stat input, output;
+    if (run->plot.path && cli_is_same_place(run, run->plot.path, path))
+        cli_wrong_usage(run, "--plot %s would replace a file that this command reads; name another",
+                        run->plot.path);
     if (run->output_path && !stat(run->output_path, &output) && S_ISREG(output.st_mode) &&
         !(strcmp(path, "-") ? stat(path, &input) : fstat(0, &input)) &&
         input.st_dev == output.st_dev && input.st_ino == output.st_ino)

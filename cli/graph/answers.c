@@ -1,4 +1,5 @@
 /* log-z, marginals and decode: the commands that take one set of evidence or many. */
+#include "common/plot.h"
 #include "job.h"
 
 enum {
@@ -97,6 +98,9 @@ static latens_status write_marginals_json(graph_job *job, const double *probs, l
 static latens_status find_marginals(graph_job *job, void *context, latens_error *error)
 {
     (void)context;
+    cli_plot *plot = &job->run->plot;
+    if (has_rows(job) && plot->path)
+        cli_wrong_usage(job->run, "--plot draws one set of evidence; give it with --given");
     if (has_rows(job))
         return graph_answer_rows(job, GRAPH_MARGINALS, error);
     double *probs = graph_alloc(job, job->n_target_states, sizeof *probs, error);
@@ -104,6 +108,9 @@ static latens_status find_marginals(graph_job *job, void *context, latens_error 
         return LATENS_MEMORY;
     latens_status status =
         latens_graph_marginals(job->graph, &job->query, job->targets, probs, &job->outcome, error);
+    if (!status && plot->path)
+        status = latens_plot_marginals(job->graph, job->targets, probs, job->outcome.exact,
+                                       &plot->figure, error);
     if (status)
         return status;
     if (job->run->json)
@@ -194,7 +201,7 @@ const cli_command graph_marginals_command = {
     .example = "latens graph marginals examples/greenhouse.bif --given leaves=wilted\n"
                "latens graph marginals examples/greenhouse.bif --targets pump \\\n"
                "    --evidence examples/greenhouse.csv",
-    .takes = TABLE,
+    .takes = TABLE | CLI_TAKES_PLOT,
     .run = run_marginals};
 
 const cli_command graph_decode_command = {

@@ -35,6 +35,9 @@ static latens_status write_fit(cli_run *run, const latens_hmm_fitted *fitted, la
     char *model;
     latens_status status = latens_hmm_to_json(fitted->model, &model, error);
     bool reports = cli_given(run, "json");
+    if (!status && run->plot.path)
+        status =
+            latens_plot_history(fitted->history, fitted->iterations + 1, &run->plot.figure, error);
     if (!status)
         cli_note(run, "%s", fitted->summary);
     if (!status && (run->output_path || !reports))
@@ -76,6 +79,10 @@ static latens_status write_table(cli_run *run, const latens_hmm_comparison *comp
     }
     for (size_t c = 0; c < WIDTH; c++)
         columns[c] = (latens_column){.name = names[c], .values = values + c * comparison->n_fits};
+    if (run->plot.path &&
+        latens_plot_criteria(comparison->n_states, columns[3].values, columns[4].values,
+                             comparison->n_fits, &run->plot.figure, error))
+        return LATENS_MEMORY;
     if (!cli_given(run, "json"))
         return cli_write_rows(run, &(cli_rows){comparison->n_fits, columns, .n_columns = WIDTH},
                               error);
@@ -174,5 +181,5 @@ const cli_command hmm_fit = {
     .example =
         "latens hmm fit quakes.csv --column count --states 3 --emission poisson -o quakes.json\n"
         "latens hmm fit gnp.csv --states 2 --emission normal --lags 4 --centred --tied ar,sd",
-    .takes = CLI_TAKES_DATA | CLI_TAKES_BY | CLI_TAKES_SEED | CLI_TAKES_CHECKPOINT,
+    .takes = CLI_TAKES_DATA | CLI_TAKES_BY | CLI_TAKES_SEED | CLI_TAKES_CHECKPOINT | CLI_TAKES_PLOT,
     .run = run_fit};

@@ -110,9 +110,37 @@ static latens_column *add_observations(hmm_job *job, const outlook *outlook, lat
     return next;
 }
 
+/* Of the first `count` sequences of the first block in which any ends. */
+static latens_status plot_forecast(hmm_job *job, const outlook *outlook, size_t count,
+                                   latens_error *error)
+{
+    const latens_forecast *found = &outlook->block;
+    latens_timeline_spec spec = hmm_plot_spec(job);
+    spec.values = outlook->names;
+    spec.n_values = outlook->width;
+    spec.level = outlook->level;
+    latens_timeline_rows past = {0};
+    if (job->block) {
+        past = (latens_timeline_rows){job->block->table, .sequences = job->block->ids};
+        past.data.n_sequences = count;
+        past.data.n_rows = job->block->starts[count];
+    }
+    const latens_timeline_rows future = {.data.n_rows = count * outlook->steps,
+                                         .probs = found->probs,
+                                         .mean = found->mean,
+                                         .lower = found->lower,
+                                         .upper = found->upper};
+    return latens_plot_forecast(&spec, &past, &future, &job->run->plot.figure, error);
+}
+
 static latens_status write_forecast(hmm_job *job, const outlook *outlook, size_t count,
                                     latens_error *error)
 {
+    const cli_plot *plot = &job->run->plot;
+    latens_status status =
+        plot->path && !plot->figure ? plot_forecast(job, outlook, count, error) : LATENS_OK;
+    if (status)
+        return status;
     if (job->run->json)
         return write_json(job, outlook, count, error);
     lt_arena *arena = &job->block_arena;
@@ -168,9 +196,11 @@ static latens_status forecast(hmm_job *job, outlook *outlook, latens_error *erro
     outlook->names = hmm_column_names(job);
     if (!outlook->names || !make_room(job, outlook, 1))
         return lt_fail_memory(error);
+    const cli_extent extent = {
+        .rows = hmm_block_rows(job, 1),
+        .overlap = job->run->plot.path ? latens_plot_forecast_past(outlook->steps) : 0};
     if (job->input)
-        return hmm_each_block(job, (cli_extent){.rows = hmm_block_rows(job, 1)}, forecast_block,
-                              outlook, error);
+        return hmm_each_block(job, extent, forecast_block, outlook, error);
     latens_status status = latens_hmm_online_create(job->model, 0, &job->online, error);
     if (!status)
         status = latens_hmm_online_forecast(job->online, &outlook->block, error);
@@ -200,5 +230,5 @@ const cli_command hmm_forecast = {
     .details = "Without data, the first step is the model's initial distribution.\n"
                "--inputs has a row for each step, and with --by, for each sequence.",
     .example = "latens hmm forecast examples/casino.json rolls.csv --steps 5",
-    .takes = CLI_TAKES_DATA | CLI_TAKES_BY,
+    .takes = CLI_TAKES_DATA | CLI_TAKES_BY | CLI_TAKES_PLOT,
     .run = run_forecast};

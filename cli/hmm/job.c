@@ -228,6 +228,11 @@ latens_status hmm_each_part(hmm_job *job, size_t lag, hmm_part_step step, void *
     return status;
 }
 
+latens_timeline_spec hmm_plot_spec(const hmm_job *job)
+{
+    return (latens_timeline_spec){job->model, job->spec->states, .n_states = job->n_states};
+}
+
 latens_column hmm_id_column(const cli_block *block, const void *values, latens_type type)
 {
     return (latens_column){block->id_name, values, type, 0, block->ids, block->table.n_sequences};

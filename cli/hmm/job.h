@@ -2,6 +2,7 @@
 #ifndef CLI_HMM_JOB_H
 #define CLI_HMM_JOB_H
 
+#include "common/plot.h"
 #include "tables/output.h"
 
 #include <latens/files.h>
@@ -72,6 +73,9 @@ typedef latens_status (*hmm_part_step)(hmm_job *job, const hmm_part *part, void 
  * `lag`, every sequence is a part for job->online. */
 latens_status hmm_each_part(hmm_job *job, size_t lag, hmm_part_step step, void *context,
                             latens_error *error) LATENS_MUST_CHECK;
+
+/* What a picture needs to know of the model. */
+latens_timeline_spec hmm_plot_spec(const hmm_job *job);
 
 /* The ids of the block's sequences, as a column over positions among them. */
 latens_column hmm_id_column(const cli_block *block, const void *values, latens_type type);

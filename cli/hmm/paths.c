@@ -21,6 +21,21 @@ static latens_status add_path(hmm_job *job, lt_json_writer *json, const char *ke
     return LATENS_OK;
 }
 
+static latens_status plot_path(hmm_job *job, const hmm_groups *groups, const int32_t *states,
+                               latens_error *error)
+{
+    const latens_table *table = &job->block->table;
+    int32_t *grouped = LT_NEW(&job->block_arena, int32_t, table->n_rows);
+    if (!grouped)
+        return lt_fail_memory(error);
+    for (size_t row = 0; row < table->n_rows; row++)
+        grouped[row] = groups->of_state[states[row]];
+    const latens_timeline_spec spec = {job->model, groups->names.items,
+                                       .n_states = groups->names.count};
+    return cli_plot_rows(job->run, spec, job->block,
+                         (latens_timeline_rows){*table, .path = grouped}, error);
+}
+
 static latens_status decode_block(hmm_job *job, void *context, latens_error *error)
 {
     const decoding *decoding = context;
@@ -34,6 +49,8 @@ static latens_status decode_block(hmm_job *job, void *context, latens_error *err
     lt_json_writer *json = NULL;
     if (status)
         return cli_locate(block, status, error);
+    if (job->run->plot.path && (status = plot_path(job, groups, result.states, error)))
+        return status;
     if (job->run->json && (status = cli_write_json(job->run, &json, error)))
         return status;
     if (json)
@@ -148,7 +165,7 @@ const cli_command hmm_decode = {
     .example =
         "latens hmm decode examples/casino.json rolls.csv\n"
         "latens hmm decode cpg.json chr21.fa.gz --group island=A+,C+,G+,T+ --only island --bed",
-    .takes = CLI_TAKES_DATA | CLI_TAKES_BY | CLI_TAKES_KEEP,
+    .takes = CLI_TAKES_DATA | CLI_TAKES_BY | CLI_TAKES_KEEP | CLI_TAKES_PLOT,
     .run = run_decode};
 
 const cli_command hmm_sample_paths = {

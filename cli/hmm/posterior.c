@@ -77,6 +77,9 @@ static latens_status answer(hmm_job *job, void *context, latens_error *error)
         cli_note(job->run, "latens: %s", draws->warning);
     status = r->all_draws && !job->run->json ? write_draws(job->run, draws, error)
                                              : write_summary(job->run, draws, r->all_draws, error);
+    if (!status && job->run->plot.path)
+        status = latens_plot_draws(draws->values, draws->chains, draws->draws, draws->labels,
+                                   draws->n_numbers, &job->run->plot.figure, error);
     latens_hmm_posterior_destroy(draws);
     return status;
 }
@@ -113,5 +116,5 @@ const cli_command hmm_posterior = {
     .summary = "Draw the parameters by Gibbs sampling, and summarise them",
     .details = "MODEL gives the shape, the start and the order of the states.",
     .example = "latens hmm posterior quakes.json quakes.csv --seed 1",
-    .takes = CLI_TAKES_DATA | CLI_TAKES_BY | CLI_TAKES_SEED | CLI_TAKES_CHECKPOINT,
+    .takes = CLI_TAKES_DATA | CLI_TAKES_BY | CLI_TAKES_SEED | CLI_TAKES_CHECKPOINT | CLI_TAKES_PLOT,
     .run = run_posterior};

@@ -60,6 +60,11 @@ static latens_status write_json(hmm_job *job, const answers *answers, latens_err
 static latens_status write_answers(hmm_job *job, const answers *answers, size_t n_rows,
                                    latens_error *error)
 {
+    latens_timeline_rows drawn = {job->block->table, .probs = answers->rows.probs};
+    drawn.data.n_rows = n_rows;
+    latens_status status = cli_plot_rows(job->run, hmm_plot_spec(job), job->block, drawn, error);
+    if (status)
+        return status;
     if (job->run->json)
         return write_json(job, answers, error);
     latens_column *column = answers->columns;
@@ -250,6 +255,8 @@ static latens_status run_smooth(cli_run *run, latens_error *error)
                        {"transition-counts", CLI_FLAG, &answers.counts, NULL,
                         "give the expected number of steps between each two states instead"},
                        {0}});
+    if (answers.counts && run->plot.path)
+        cli_wrong_usage(run, "--transition-counts has no picture, so it takes no --plot");
     if (answers.counts && cli_given(run, "lag"))
         cli_wrong_usage(run, "--transition-counts needs all the data, and cannot go with --lag");
     latens_status status = hmm_open(&job, error);
@@ -260,13 +267,14 @@ const cli_command hmm_filter = {.name = "filter",
                                 .arguments = "MODEL DATA",
                                 .summary = "Each row's state, given the data up to that row",
                                 .example = "latens hmm filter examples/casino.json rolls.csv",
-                                .takes = CLI_TAKES_DATA | CLI_TAKES_BY | CLI_TAKES_KEEP,
+                                .takes =
+                                    CLI_TAKES_DATA | CLI_TAKES_BY | CLI_TAKES_KEEP | CLI_TAKES_PLOT,
                                 .run = run_filter};
 
-const cli_command hmm_smooth = {.name = "smooth",
-                                .arguments = "MODEL DATA",
-                                .summary = "Each row's state, given all the data",
-                                .example =
-                                    "latens hmm smooth examples/casino.json rolls.csv -o probs.csv",
-                                .takes = CLI_TAKES_DATA | CLI_TAKES_BY | CLI_TAKES_KEEP,
-                                .run = run_smooth};
+const cli_command hmm_smooth = {
+    .name = "smooth",
+    .arguments = "MODEL DATA",
+    .summary = "Each row's state, given all the data",
+    .example = "latens hmm smooth examples/casino.json rolls.csv -o probs.csv",
+    .takes = CLI_TAKES_DATA | CLI_TAKES_BY | CLI_TAKES_KEEP | CLI_TAKES_PLOT,
+    .run = run_smooth};

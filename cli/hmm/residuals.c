@@ -18,10 +18,14 @@ static latens_status residuals_block(hmm_job *job, void *context, latens_error *
         cli_json_index(json, block);
         cli_json_rows(json, "residuals", block, values, width > 1 ? width : 0);
     }
-    if (status || job->run->json)
-        return status;
     for (size_t i = 0; i < width; i++)
         columns[i].values = values + i;
+    const latens_timeline_rows drawn = {.data = {block->table.n_rows, columns, .n_columns = width}};
+    if (!status)
+        status =
+            cli_plot_rows(job->run, (latens_timeline_spec){.residuals = true}, block, drawn, error);
+    if (status || job->run->json)
+        return status;
     return cli_write_rows(job->run,
                           &(cli_rows){block->table.n_rows, columns, width, .about = block}, error);
 }
@@ -53,5 +57,5 @@ const cli_command hmm_residuals = {
     .details = "Each is the normal quantile of a value's place in its distribution, given the\n"
                "rows before it. A categorical column has none.",
     .example = "latens hmm residuals quakes.json quakes.csv",
-    .takes = CLI_TAKES_DATA | CLI_TAKES_BY | CLI_TAKES_KEEP,
+    .takes = CLI_TAKES_DATA | CLI_TAKES_BY | CLI_TAKES_KEEP | CLI_TAKES_PLOT,
     .run = run_residuals};

@@ -1,5 +1,6 @@
 /* fit and profile. */
 #include "base/number.h"
+#include "common/plot.h"
 #include "formats/file.h"
 #include "unknowns.h"
 
@@ -106,6 +107,9 @@ static latens_status answer_fit(ssm_request *request, latens_error *error)
     if (status)
         return ssm_locate(request, status, error);
     note_fit(run, &fitted);
+    if (run->plot.path && (status = latens_plot_starts(fitted.start_logliks, fitting->search.starts,
+                                                       &run->plot.figure, error)))
+        return status;
     if (saves)
         return write_model(request, &fitted, error);
     if (!run->json)
@@ -178,6 +182,8 @@ static latens_status answer_profile(ssm_request *request, latens_error *error)
     note_fit(run, &profile.best);
     cli_note(run, "95%% interval of %s: lower end %s, upper end %s", profile.name,
              interval_end(profile.lower).chars, interval_end(profile.upper).chars);
+    if (run->plot.path && (status = latens_plot_profile(&profile, &run->plot.figure, error)))
+        return status;
     return write_profile(fitting, &profile, error);
 }
 
@@ -215,7 +221,7 @@ const cli_command ssm_fit = {
     .details = "Maximises an exact likelihood directly, and any other by iterated filtering.\n"
                "--param gives the start. -o FILE.ssm writes the model with the fitted values.",
     .example = "latens ssm fit examples/nile.ssm nile.csv -o fitted.ssm",
-    .takes = CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_BY,
+    .takes = CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_BY | CLI_TAKES_PLOT,
     .run = run_fit};
 
 const cli_command ssm_profile = {
@@ -223,5 +229,5 @@ const cli_command ssm_profile = {
     .arguments = "MODEL DATA",
     .summary = "maximise the likelihood at each of some values of one parameter",
     .example = "latens ssm profile examples/nile.ssm nile.csv --vary drift_var=100,400,1600,6400",
-    .takes = CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_BY,
+    .takes = CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_BY | CLI_TAKES_PLOT,
     .run = run_profile};

@@ -1,5 +1,5 @@
 /* loglik, filter and smooth. */
-#include "report.h"
+#include "plot.h"
 
 static ssm_report report_on_data(const ssm_request *request, const latens_ssm_summary *summary)
 {
@@ -102,7 +102,8 @@ static latens_status answer_filter(ssm_request *request, latens_error *error)
     ssm_note_estimate(request, &result.estimate);
     request->drew_nothing = result.estimate.exact;
     ssm_draws particles = {"particle", n, result.particles, result.weights, result.parents};
-    return write_filtered(&report, &result, &particles, error);
+    status = ssm_plot(&report, &result.summary, result.ess, "filtered mean", error);
+    return status ? status : write_filtered(&report, &result, &particles, error);
 }
 
 static latens_status run_filter(cli_run *run, latens_error *error)
@@ -123,7 +124,7 @@ const cli_command ssm_filter = {
     .summary = "estimate each row's states, given the data up to it",
     .example =
         "latens ssm filter examples/fibonacci.ssm examples/fibonacci.csv --quantiles 0.05,0.95",
-    .takes = CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_BY | CLI_TAKES_KEEP,
+    .takes = CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_BY | CLI_TAKES_KEEP | CLI_TAKES_PLOT,
     .run = run_filter};
 
 struct smoothing {
@@ -184,7 +185,8 @@ static latens_status answer_smooth(ssm_request *request, latens_error *error)
                  result.smoother,
                  result.lag ? lt_arena_printf(&run->arena, " with lag %zu", result.lag) : "",
                  result.ancestors[0], result.ess[0]);
-    return write_smoothed(&report, &result, error);
+    status = ssm_plot(&report, &result.summary, result.ess, "smoothed mean", error);
+    return status ? status : write_smoothed(&report, &result, error);
 }
 
 static latens_status run_smooth(cli_run *run, latens_error *error)
@@ -209,5 +211,5 @@ const cli_command ssm_smooth = {
     .details = "Exact where the model allows it. With particles, a row's summary is no better\n"
                "than a sample of the size in its column \"ess\".",
     .example = "latens ssm smooth examples/fibonacci.ssm examples/fibonacci.csv --particles 100000",
-    .takes = CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_BY | CLI_TAKES_KEEP,
+    .takes = CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_BY | CLI_TAKES_KEEP | CLI_TAKES_PLOT,
     .run = run_smooth};

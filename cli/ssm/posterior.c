@@ -1,4 +1,5 @@
 /* posterior. */
+#include "common/plot.h"
 #include "unknowns.h"
 
 #include <latens/diagnostics.h>
@@ -46,6 +47,20 @@ static latens_status diagnose(const struct sampling *sampling, latens_error *err
     if (drawn->warning[0])
         cli_note(run, "latens: warning: %s", drawn->warning);
     return LATENS_OK;
+}
+
+static latens_status plot_chains(const struct sampling *sampling, latens_error *error)
+{
+    const ssm_unknowns *unknowns = &sampling->unknowns;
+    cli_run *run = unknowns->request->run;
+    const char **names = LT_ZEROED(&run->arena, const char *, unknowns->width);
+    if (!names)
+        return lt_fail_memory(error);
+    for (size_t k = 0; k < unknowns->n_numbers; k++)
+        names[unknowns->places[k]] = unknowns->names[k];
+    return latens_plot_draws(sampling->drawn.params, sampling->sampler.chains,
+                             sampling->sampler.draws, names, unknowns->width, &run->plot.figure,
+                             error);
 }
 
 /* A row for each chain and draw; or with paths, for each of those that has one and each row. */
@@ -161,7 +176,8 @@ static latens_status answer(ssm_request *request, latens_error *error)
                                   &sampling->drawn, error);
     if (status)
         return ssm_locate(request, status, error);
-    if ((status = diagnose(sampling, error)))
+    if ((status = diagnose(sampling, error)) ||
+        (run->plot.path && (status = plot_chains(sampling, error))))
         return status;
     if (!run->json)
         return write_table(sampling, error);
@@ -195,5 +211,5 @@ const cli_command ssm_posterior = {
     .details = "Every parameter needs a prior, unless it is --fixed. Warm-up tunes the proposals\n"
                "and the number of particles. Give the table to \"forecast --posterior\".",
     .example = "latens ssm posterior examples/volatility.ssm returns.csv -o draws.csv",
-    .takes = CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_BY | CLI_TAKES_KEEP,
+    .takes = CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_BY | CLI_TAKES_KEEP | CLI_TAKES_PLOT,
     .run = run_posterior};

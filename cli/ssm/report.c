@@ -1,6 +1,7 @@
 #include "report.h"
 
 #include "base/date.h"
+#include "plot.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -24,13 +25,14 @@ latens_ssm_estimate ssm_new_estimate(const ssm_request *request)
 latens_ssm_summary ssm_new_summary(const ssm_report *report)
 {
     const ssm_request *request = report->request;
-    return (latens_ssm_summary){
-        .times = ssm_new_numbers(request, report->n_rows, 1),
-        .mean = ssm_new_numbers(request, report->n_rows, report->width),
-        .sd = ssm_new_numbers(request, report->n_rows, report->width),
-        .probs = request->probs,
-        .n_probs = request->n_probs,
-        .quantiles = ssm_new_numbers(request, report->n_rows, request->n_probs * report->width)};
+    latens_ssm_summary summary = {.times = ssm_new_numbers(request, report->n_rows, 1),
+                                  .mean = ssm_new_numbers(request, report->n_rows, report->width),
+                                  .sd = ssm_new_numbers(request, report->n_rows, report->width),
+                                  .probs = request->probs,
+                                  .n_probs = request->n_probs};
+    ssm_add_band(request, &summary);
+    summary.quantiles = ssm_new_numbers(request, report->n_rows, summary.n_probs * report->width);
+    return summary;
 }
 
 void ssm_note_estimate(const ssm_request *request, const latens_ssm_estimate *estimate)
@@ -58,7 +60,7 @@ void ssm_note_estimate(const ssm_request *request, const latens_ssm_estimate *es
 
 /* ---- Tables ---- */
 
-static const char *name_of(const ssm_report *report, size_t value)
+const char *ssm_name_of(const ssm_report *report, size_t value)
 {
     const latens_ssm_description *about = report->request->about;
     return value < about->n_values ? about->value_names[value]
@@ -129,7 +131,7 @@ latens_status ssm_write_summary(const ssm_report *report, const latens_column *m
         columns[0] =
             series_column(report, LT_NEW(arena, double, report->n_rows), report->n_rows, NULL);
     for (size_t v = 0; v < width; v++) {
-        const char *name = name_of(report, v);
+        const char *name = ssm_name_of(report, v);
         columns[n++] =
             ssm_strided(lt_arena_printf(arena, "%s_mean", name), summary->mean + v, width);
         columns[n++] = ssm_strided(lt_arena_printf(arena, "%s_sd", name), summary->sd + v, width);
@@ -153,9 +155,10 @@ static size_t lay_out_part(const ssm_report *report, const ssm_draws *draws, siz
     bool by_row = draws->weights;
     size_t n = 0, each_row = report->width * draws->count;
     for (size_t v = 0; v < report->width; v++)
-        columns[n++] = ssm_strided(
-            name_of(report, v), draws->values + v * draws->count + part * (by_row ? each_row : 1),
-            by_row ? 1 : each_row);
+        columns[n++] =
+            ssm_strided(ssm_name_of(report, v),
+                        draws->values + v * draws->count + part * (by_row ? each_row : 1),
+                        by_row ? 1 : each_row);
     if (by_row) {
         columns[n++] = ssm_strided("weight", draws->weights + part * draws->count, 1);
         columns[n++] =
@@ -265,7 +268,8 @@ static void add_named(lt_json_writer *json, const char *key, const ssm_report *r
     for (size_t i = 0; first < about->n_values && i < about->n_variables; i++)
         ssm_json_variable(json, &about->variables[i], values, axes);
     for (size_t v = about->n_values; v < end; v++)
-        ssm_json_variable(json, &(latens_ssm_variable){name_of(report, v), .first = v, .size = 1},
+        ssm_json_variable(json,
+                          &(latens_ssm_variable){ssm_name_of(report, v), .first = v, .size = 1},
                           values, axes);
     lt_json_end_object(json);
 }

@@ -38,6 +38,9 @@ static inline size_t ssm_row_at(const ssm_report *report, size_t row)
     return report->about && report->about->order ? report->about->order[row] : row;
 }
 
+/* One of the report's `width`. */
+const char *ssm_name_of(const ssm_report *report, size_t value);
+
 /* A column of every `step`th value. */
 latens_column ssm_strided(const char *name, const double *values, size_t step);
 

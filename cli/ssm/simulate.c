@@ -1,5 +1,6 @@
 /* sample and forecast. */
 #include "base/date.h"
+#include "plot.h"
 #include "unknowns.h"
 
 #include <math.h>
@@ -163,6 +164,8 @@ static latens_status answer_forecast(ssm_request *request, latens_error *error)
     if (run->arena.failed)
         return lt_fail_memory(error);
     latens_status status = simulate(request, &request->data->table, &result, error);
+    if (!status)
+        status = ssm_plot(&report, &result.summary, NULL, NULL, error);
     if (status)
         return status;
     if (!cli_given(run, "posterior"))
@@ -223,5 +226,5 @@ const cli_command ssm_forecast = {
     .details = "--steps goes on at the data's spacing. For an input that is a column of the data,\n"
                "--inputs holds what follows it.",
     .example = "latens ssm forecast examples/fibonacci.ssm examples/fibonacci.csv --steps 3",
-    .takes = CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_BY,
+    .takes = CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_BY | CLI_TAKES_PLOT,
     .run = run_forecast};

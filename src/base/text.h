@@ -20,6 +20,9 @@ latens_status lt_text_finish(lt_text *text, char **chars, latens_error *error) L
 int lt_compare_folded(const char *a, const char *b);
 int lt_compare_folded_start(const char *a, const char *b, size_t length);
 
+/* The bytes of the first character, or 0 where it is not well-formed UTF-8 (RFC 3629). */
+size_t lt_character_length(const char *chars);
+
 /* The position of the name that differs from `word` by only a slip or two (case aside), or
  * SIZE_MAX. NULL names are passed over. */
 size_t lt_nearest_name(const char *word, const char *const *names, size_t n_names);

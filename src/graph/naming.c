@@ -8,28 +8,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The bytes of the character at `text`, or 0 where it is not well-formed UTF-8 (RFC 3629). */
-static size_t character_length(const unsigned char *text)
-{
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    size_t length = *text < 0x80 ? 1 : (size_t)__builtin_clz(~((uint32_t)*text << 24));
-    if (length > 4 || (length == 1 && *text >= 0x80))
-        return 0;
-    uint32_t code = *text & (0xFFU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((text[i] & 0xC0) != 0x80)
-            return 0;
-        code = code << 6 | (text[i] & 0x3F);
-    }
-    return code < least[length] || code > 0x10FFFF || code >> 11 == 0x1B ? 0 : length;
-}
-
 latens_status lt_graph_check_name(const char *name, latens_error *error)
 {
     if (!name || !*name)
         return lt_fail(error, LATENS_INPUT, "a name cannot be empty");
     for (const unsigned char *c = (const unsigned char *)name; *c;) {
-        size_t length = character_length(c);
+        size_t length = lt_character_length((const char *)c);
         if (!length || (*c < ' ' && !strchr("\t\n\r", *c)))
             return lt_fail(error, LATENS_INPUT,
                            "the name that starts \"%.*s\" goes on with the byte 0x%02X, but names "

@@ -20,6 +20,7 @@ LAYERS = [
     "graph",
     "crf",
     "formats",
+    "plot",
 ]
 # The driver's header needs only base, and the optimisers of numeric/ run under it.
 DRIVER = "run/driver.h"
