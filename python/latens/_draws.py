@@ -9,8 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from latens import _plot
 from latens._arrays import Floats
+from latens._errors import InputError
 from latens._native import diagnostics
+from latens._native import plot as pictures
 from latens._results import Result, data_frame, import_pandas, result
 
 if TYPE_CHECKING:
@@ -111,3 +114,20 @@ class Draws(Result):
         if arviz.__version__.startswith("0."):
             return arviz.from_dict(**groups, **labelling)
         return arviz.from_dict(groups, **labelling)
+
+    def plot(
+        self, ax: _plot.Axes = None, *, names: str | Sequence[str] | None = None
+    ) -> _plot.Axes:
+        """Draw each chain's trace and density, for all the parameters or those of `names`.
+
+        A name is a key of `draws`, or one number as `summary` calls it.
+        """
+        labels = self._labels()
+        wanted = labels if names is None else [names] if isinstance(names, str) else names
+        if unknown := set(wanted) - {*labels, *self.draws}:
+            raise InputError(
+                f"there is no parameter {min(unknown)!r}; there are {', '.join(self.draws)}"
+            )
+        chosen = set(wanted)
+        shown = [label if {label, label.split("[")[0]} & chosen else None for label in labels]
+        return _plot.draw(pictures.draws(self._flat(), shown), ax)

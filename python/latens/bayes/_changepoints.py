@@ -9,8 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from latens._arrays import Floats, States
 from latens._native import changepoints as native
+from latens._plot import Axes
 from latens._results import Result, data_frame, result
-from latens._table import By, Data, Rows
+from latens._table import By, Data, Native, Rows
+from latens._timeline import Spec, plot_rows
 from latens.bayes._data import Layout, Observed, Roles, lift_row
 from latens.bayes._prior import Prior, check_prior
 
@@ -25,6 +27,7 @@ class _Tracked(Result):
     probs: Floats
     """(T,): that a new segment starts at the row; 0 at the first row of a sequence."""
     _means: Floats
+    _data: Native = field(kw_only=True)
 
     @property
     def mean(self) -> Floats:
@@ -40,6 +43,12 @@ class _Tracked(Result):
     def _frame(self, **columns: NDArray[Any]) -> "pd.DataFrame":
         means = dict(zip(self._layout.tracked, self._means.T, strict=True))
         return data_frame({"prob": self.probs} | columns | means, self._rows.labels)
+
+    def _plot(self, ax: Axes, **arrays: NDArray[Any]) -> Axes:
+        spec = Spec(values=self._layout.tracked, estimate="posterior mean")
+        return plot_rows(
+            ax, spec, self._data, self._rows, mean=self._means, changes=self.probs, **arrays
+        )
 
 
 @result
@@ -59,6 +68,10 @@ class Changepoints(_Tracked):
     def to_pandas(self) -> "pd.DataFrame":
         """Return each row's probability of a change, best segment and posterior means."""
         return self._frame(segment=self.segments)
+
+    def plot(self, ax: Axes = None) -> Axes:
+        """Draw the data, the means and the best segmentation, over the probability of a change."""
+        return self._plot(ax, segments=self.segments)
 
 
 @result
@@ -87,6 +100,10 @@ class Runs(_Tracked):
             mean_run_length=self.mean_run_lengths,
             increment=self.increments,
         )
+
+    def plot(self, ax: Axes = None) -> Axes:
+        """Draw the data and the means, over the probability of a change and the mean run length."""
+        return self._plot(ax, run_lengths=self.mean_run_lengths)
 
 
 def changepoints(
@@ -122,6 +139,7 @@ def changepoints(
         else np.split(counts, np.cumsum(rows.lengths, dtype=int))[:-1],
         log_evidences,
         log_evidence,
+        _data=observed.table,
     )
 
 
@@ -130,7 +148,17 @@ def _filter(prior: Prior, observed: Observed, state: Any) -> Runs:
     rows = observed.rows
     probs, means, lengths, mean_lengths, increments = map(rows.restore, arrays)
     figures = log_evidence, discarded, exact
-    return Runs(rows, prior._layout, probs, means, lengths, mean_lengths, increments, *figures)
+    return Runs(
+        rows,
+        prior._layout,
+        probs,
+        means,
+        lengths,
+        mean_lengths,
+        increments,
+        *figures,
+        _data=observed.table,
+    )
 
 
 def online_changepoints(

@@ -3,6 +3,8 @@
 from typing import TYPE_CHECKING, Unpack
 
 from latens._native import bayes as native
+from latens._native import plot as pictures
+from latens._plot import Axes, draw
 from latens._results import Result, data_frame, result
 from latens._table import Data
 from latens.bayes._data import Roles
@@ -28,6 +30,7 @@ class Comparison(Result):
     """The expected loss from choosing a, where more is better: E max(b - a, 0)."""
     loss_b: float
     level: float
+    _sides: tuple[Prior, Prior]
 
     def to_pandas(self) -> "pd.DataFrame":
         """Return one row."""
@@ -37,11 +40,16 @@ class Comparison(Result):
             columns |= {name: getattr(self, name), f"{name}_lower": lower, f"{name}_upper": upper}
         return data_frame(columns | {"loss_a": self.loss_a, "loss_b": self.loss_b}, [0])
 
+    def plot(self, ax: Axes = None) -> Axes:
+        """Draw the two densities of each unknown."""
+        handles = [side._handle for side in self._sides]
+        return draw(pictures.posteriors(None, handles, ["a", "b"]), ax)
+
 
 def compare(a: Prior, b: Prior, level: float = LEVEL, of: str | None = None) -> Comparison:
     """Compare one component, by default the first, of two independent posteriors."""
-    handles = check_prior(a, "a")._handle, check_prior(b, "b")._handle
-    return Comparison(*native.compare(*handles, of, level), level)
+    a, b = check_prior(a, "a"), check_prior(b, "b")
+    return Comparison(*native.compare(a._handle, b._handle, of, level), level, (a, b))
 
 
 def log_bayes_factor(

@@ -8,7 +8,10 @@ from typing import TYPE_CHECKING, Any, Unpack
 from numpy.typing import ArrayLike
 
 from latens._arrays import Floats
+from latens._columns import spell
 from latens._native import bayes as native
+from latens._native import plot as pictures
+from latens._plot import Axes, draw
 from latens._results import Result, data_frame, import_pandas, result
 from latens._table import By, Data
 from latens.bayes._data import Roles
@@ -63,6 +66,10 @@ class Groups(Result):
             for name, values in zip(SUMMARY_FIELDS, self._summaries, strict=True):
                 columns[name + suffix] = values[:, k]
         return data_frame(columns, import_pandas().Index(self.groups))
+
+    def plot(self, ax: Axes = None) -> Axes:
+        """Draw each group's posterior mean and 95% interval, in order."""
+        return draw(pictures.groups(self._handle, [spell(key) for key in self.groups]), ax)
 
 
 def groups(

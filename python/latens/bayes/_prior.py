@@ -13,6 +13,8 @@ from latens._columns import as_names, in_order, is_labelled, is_pandas, spell
 from latens._errors import InputError
 from latens._native import bayes as native
 from latens._native import core
+from latens._native import plot as pictures
+from latens._plot import Axes, draw
 from latens._results import Result, brief, data_frame, import_pandas, result
 from latens._settings import Seed, as_seed
 from latens._table import By, Data
@@ -110,6 +112,8 @@ class Prior:
     _handle: "native.Handle"
     _parameters: tuple[str, ...]
     _names: Names | None
+    _before: "native.Handle | None" = None
+    """The prior that `update` made it from."""
 
     def __init_subclass__(cls) -> None:
         if "family" in vars(cls):
@@ -250,7 +254,9 @@ class Prior:
     def update(self, data: Data = None, **roles_or_totals: Any) -> Self:
         """Return the posterior after rows, totals or `Statistics`."""
         statistics = self.statistics(data, **roles_or_totals)
-        return self._like(native.absorb(self._handle, statistics._handle))
+        posterior = self._like(native.absorb(self._handle, statistics._handle))
+        vars(posterior)["_before"] = self._handle
+        return posterior
 
     def log_evidence(self, data: Data = None, **roles_or_totals: Any) -> float:
         """Return the log marginal likelihood of rows, totals or `Statistics`."""
@@ -266,6 +272,12 @@ class Prior:
         from latens.bayes._changepoints import Online
 
         return Online(self, hazard, max_runs=max_runs)
+
+    def plot(self, ax: Axes = None, *, prior: "Prior | str | None" = None) -> Axes:
+        """Draw each unknown's density against `prior`, by default the one it was updated from."""
+        before = self._before if prior is None else check_prior(prior, "prior")._handle
+        labels = ["density"] if before is None else None
+        return draw(pictures.posteriors(before, [self._handle], labels), ax)
 
 
 def check_prior(value: object, name: str) -> Prior:

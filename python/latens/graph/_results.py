@@ -12,6 +12,8 @@ from numpy.typing import DTypeLike, NDArray
 from latens._arrays import Floats, States
 from latens._errors import InputError
 from latens._native import graph as native
+from latens._native import plot as pictures
+from latens._plot import Axes, draw
 from latens._results import MOST_SHOWN, Result, brief, data_frame, import_pandas, named, result
 from latens.graph._core import Core, Name, Positions, list_entries, spell_states
 from latens.graph._outcome import HasOutcome
@@ -165,6 +167,13 @@ class Marginals(_ByVariable):
         """Return the MAR answer of the UAI competitions."""
         self._refuse_table()
         return native.write_mar(self._core.handle, self._targets, self._values)
+
+    def plot(self, ax: Axes = None, *, row: int | None = None) -> Axes:
+        """Draw a bar for each state of each variable; for a table, those of one `row`, from 0."""
+        if (row is None) != (self._values.ndim == 1):
+            raise InputError("give row if, and only if, the evidence was a table")
+        probs = self._values if row is None else self._values[row]
+        return draw(pictures.marginals(self._core.handle, self._targets, probs, self.exact), ax)
 
 
 @result

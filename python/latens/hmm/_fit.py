@@ -16,6 +16,8 @@ from latens._dask.pieces import Piece, Pieces, empty_like, read_by
 from latens._dask.tasks import Client, workers_for
 from latens._errors import InputError
 from latens._native import core, hmm_checking, hmm_fit
+from latens._native import plot as pictures
+from latens._plot import Axes, draw
 from latens._results import Result, data_frame, result
 from latens._settings import Seed, as_seed
 from latens._table import By, Data, Native, Table, as_native, as_table, is_dask
@@ -95,6 +97,10 @@ class Fit(Result):
         table = data_frame({key: part.to_pandas().unstack() for key, part in parts.items() if part})
         return table.rename_axis(["parameter", "state"])
 
+    def plot(self, ax: Axes = None) -> Axes:
+        """Draw `history`, and how far from its end each update was."""
+        return draw(pictures.history(self.history), ax)
+
 
 @result
 class Comparison(Fit):
@@ -120,6 +126,12 @@ class Comparison(Fit):
         )
         columns = {name: [getattr(fit, name) for fit in self.fits.values()] for name in names}
         return data_frame(columns, list(self.fits)).rename_axis("states")
+
+    def plot(self, ax: Axes = None) -> Axes:
+        """Draw AIC and BIC against the number of states."""
+        fits = self.fits.values()
+        aic, bic = [fit.aic for fit in fits], [fit.bic for fit in fits]
+        return draw(pictures.criteria(list(self.fits), aic, bic), ax)
 
 
 def _compare(table: Native, options: dict[str, Any], states: Sequence[Any]) -> Comparison:

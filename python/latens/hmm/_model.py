@@ -237,7 +237,7 @@ class Model(Parameters):
 
     def _on(self, data: Data, lengths: ArrayLike | None, by: By, codes: bool) -> Inference:
         table = as_native(data, lengths, by, codes, self._names)
-        return Inference(self._handle, table, rows_of(table), self.states)
+        return Inference(self._handle, table, rows_of(table), self.states, (self, table))
 
     @overload
     def loglik(
@@ -363,7 +363,9 @@ class Model(Parameters):
         steps, future = future_inputs(inputs, self.inputs, steps, rows_of(table), by)
         arrays = native.forecast(self._handle, table, steps, future, level)
         exact = native.forecast_is_exact(self._handle, steps)
-        return as_forecast(arrays, rows_of(table), self.states, self._columns, exact)
+        return as_forecast(
+            arrays, rows_of(table), self.states, self._columns, exact, level, (self, table)
+        )
 
     def residuals(
         self, data: Data, *, lengths: ArrayLike | None = None, by: By = None, codes: bool = False

@@ -8,10 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latens._arrays import Floats
+from latens._columns import Column
+from latens._plot import Axes
 from latens._results import Result, data_frame, import_pandas, named, result
-from latens._table import Rows, split_columns
+from latens._table import Rows, Table, as_table, split_columns
+from latens._timeline import Spec, as_part, plot_forecast, plot_rows
 from latens.hmm._emissions import Emission, Names
 from latens.hmm._paths import StatePath
+from latens.hmm._seen import Seen
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -101,6 +105,18 @@ class Draw(StatePath):
             frame.insert(0, "sequence", rows.restore(each), allow_duplicates=True)
         return frame
 
+    def plot(self, ax: Axes = None) -> Axes:
+        """Draw the observations shaded by state."""
+        rows = self._rows
+        columns = [
+            c._replace(values=rows.arrange(c.values)) for c in as_table(self.observations).columns
+        ]
+        if len(columns) > 1 or self._columns != ("0",):
+            columns = [c._replace(name=n) for c, n in zip(columns, self._columns, strict=True)]
+        return plot_rows(
+            ax, Spec(states=self._states), Table(tuple(columns), rows), rows, path=self.states
+        )
+
 
 @result
 class Forecast(Result):
@@ -123,6 +139,9 @@ class Forecast(Result):
     """(steps, symbols) for one categorical column; a dict by column for several."""
     exact: bool
     """False where a column has lags, so that its figures after the first step are simulated."""
+    _spec: Spec
+    _arrays: dict[str, Floats]
+    _seen: Seen
 
     def to_pandas(self) -> "pd.DataFrame":
         """Return a row for each step: the states' probabilities, then the observations'."""
@@ -135,9 +154,30 @@ class Forecast(Result):
         values = np.column_stack([column.ravel() for _, column in self._table])
         return data_frame(values, index, [name for name, _ in self._table])
 
+    def plot(self, ax: Axes = None) -> Axes:
+        """Draw the last rows of the data, then the mean, the interval and the states to come."""
+        model, data = self._seen or (None, None)
+        spec = self._spec._replace(model=model and model._handle)
+        arrays = {key: array.reshape(-1, array.shape[-1]) for key, array in self._arrays.items()}
+        return plot_forecast(ax, spec, as_part(data, self._rows), len(arrays["probs"]), **arrays)
+
+
+def _plotted_names(columns: Sequence[ModelColumn]) -> list[str]:
+    """Name the columns as the library does where the model has no names for them."""
+    return [
+        name if emission.columns else "y" if len(columns) == 1 else f"y{name}"
+        for name, emission in columns
+    ]
+
 
 def as_forecast(
-    arrays: Sequence[Floats], rows: Rows, states: Names, columns: Sequence[ModelColumn], exact: bool
+    arrays: Sequence[Floats],
+    rows: Rows,
+    states: Names,
+    columns: Sequence[ModelColumn],
+    exact: bool,
+    level: float | None,
+    seen: Seen = None,
 ) -> Forecast:
     """Arrange the library's arrays, each (sequences, steps, width)."""
     probs, mean, sd, lower, upper, symbol_probs = arrays
@@ -165,6 +205,9 @@ def as_forecast(
         upper[chosen] if numeric else None,
         by_column if len(by_column) > 1 else next(iter(by_column.values()), None),
         exact,
+        Spec(states=states, values=_plotted_names(columns), level=level or 0),
+        {"probs": probs, "mean": mean, "lower": lower, "upper": upper},
+        seen,
     )
 
 
@@ -183,6 +226,13 @@ class Residuals(Result):
     def to_pandas(self) -> "pd.DataFrame":
         """Return a column for each of the model's, with the input's index."""
         return data_frame(self.residuals, self._rows.labels, self._columns)
+
+    def plot(self, ax: Axes = None) -> Axes:
+        """Draw each column's residuals in order, and against the normal's quantiles."""
+        values = self._rows.arrange(self.residuals).reshape(self._rows.size, len(self._columns))
+        names = [f"residual_{name}" for name in self._columns]
+        data = Table(tuple(map(Column, names, values.T)), self._rows)
+        return plot_rows(ax, Spec(residuals=True), data, self._rows)
 
 
 def as_residuals(values: Floats, rows: Rows, columns: Sequence[ModelColumn]) -> Residuals:

@@ -113,7 +113,7 @@ class Online:
         with self._lock:
             arrays = native.forecast(*self._handles, steps, future, level)
         exact = forecast_is_exact(model._handle, steps)
-        return as_forecast(arrays, Rows(0), model.states, model._columns, exact)
+        return as_forecast(arrays, Rows(0), model.states, model._columns, exact, level)
 
     def reset(self) -> None:
         """Start a new sequence."""

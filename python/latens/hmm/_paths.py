@@ -1,6 +1,7 @@
 """Results that are paths of states, and their runs."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import field
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -10,8 +11,10 @@ from latens._arrays import States
 from latens._columns import spell
 from latens._errors import InputError
 from latens._native import chain
+from latens._plot import Axes
 from latens._results import Result, data_frame, named, result
 from latens._table import Rows
+from latens.hmm._seen import Seen, plot_states
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -114,6 +117,11 @@ class Decoded(StatePath):
 
     logprob: float
     """The log probability of these states and the data together."""
+    _seen: Seen = field(default=None, kw_only=True)
+
+    def plot(self, ax: Axes = None) -> Axes:
+        """Draw the data shaded by state."""
+        return plot_states(ax, self._seen, self._rows, self._states, path=self.states)
 
 
 class Paths(NDArray[np.int32]):

@@ -1,10 +1,13 @@
 """Results that give each state a probability in each row."""
 
+from dataclasses import field
 from typing import TYPE_CHECKING, Any
 
 from latens._arrays import Floats
+from latens._plot import Axes
 from latens._results import Result, data_frame, result
 from latens._table import Rows
+from latens.hmm._seen import Seen, plot_states
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,10 +22,15 @@ class StateProbs(Result):
     probs: Floats
     """(T, K)"""
     loglik: float
+    _seen: Seen = field(default=None, kw_only=True)
 
     def to_pandas(self) -> "pd.DataFrame":
         """Return `probs`, with a column for each state and the input's index."""
         return data_frame(self.probs, self._rows.labels, self._states)
+
+    def plot(self, ax: Axes = None) -> Axes:
+        """Draw the data shaded by the most probable state, with the probabilities beneath."""
+        return plot_states(ax, self._seen, self._rows, self._states, probs=self.probs)
 
 
 @result

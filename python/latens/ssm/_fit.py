@@ -8,7 +8,9 @@ from numpy.typing import ArrayLike
 
 from latens._arrays import Floats, as_array
 from latens._errors import InputError
+from latens._native import plot as pictures
 from latens._native import ssm_fit as native
+from latens._plot import Axes, draw
 from latens._results import Result, data_frame, import_pandas, result
 from latens._table import Data
 from latens.ssm._estimate import Fixed, Names, Unknowns, prepare
@@ -75,6 +77,10 @@ class Fit(Result):
             import_pandas().Index(list(values), name="parameter"),
         )
 
+    def plot(self, ax: Axes = None) -> Axes:
+        """Draw the log-likelihood at which each start ended."""
+        return draw(pictures.starts(self.start_logliks), ax)
+
 
 @result
 class Profile(Result):
@@ -96,6 +102,11 @@ class Profile(Result):
         """Return a row for each value."""
         params = dict(self.best._unknowns.scalars(self._values))
         return data_frame(params | {"loglik": self.logliks, "loglik_se": self.loglik_se})
+
+    def plot(self, ax: Axes = None) -> Axes:
+        """Draw the profile, with its maximum and the 95% interval."""
+        points = self.values, self.logliks, self.loglik_se
+        return draw(pictures.profile(self.name, *points, self.best.loglik, *self.interval), ax)
 
 
 def _as_fit(model: Model, run: Run, answer: tuple[dict[str, Any], Any, Any, Any, Any]) -> Fit:

@@ -1,7 +1,7 @@
 """A model's names, and how its flat arrays divide among them."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -39,6 +39,14 @@ def divide(array: Floats, variables: Iterable[Variable]) -> Named:
         )
         for variable in variables
     }
+
+
+def scalars(named: Named, n_axes: int) -> Iterator[tuple[str, Floats]]:
+    """Take vectors and matrices apart; each array has `n_axes` axes before its own."""
+    for name, array in named.items():
+        names = Variable(name, 0, array.shape[n_axes:]).scalars()
+        flat = array.reshape(*array.shape[:n_axes], len(names))
+        yield from zip(names, np.moveaxis(flat, -1, 0), strict=True)
 
 
 class Layout(NamedTuple):

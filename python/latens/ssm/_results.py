@@ -1,6 +1,6 @@
 """What the verbs return."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import field
 from typing import TYPE_CHECKING, Any
 
@@ -9,8 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from latens._arrays import Floats, as_array
 from latens._errors import InputError
+from latens._plot import Axes
 from latens._results import Result, data_frame, result
-from latens.ssm._layout import Named, Variable
+from latens.ssm._layout import Named, scalars
+from latens.ssm._plot import Seen, plot_simulated, plot_states
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -53,14 +55,6 @@ class Estimated(Result):
     seed: int
 
 
-def _scalars(named: Named, n_axes: int) -> Iterator[tuple[str, Floats]]:
-    """Take vectors and matrices apart; each array has `n_axes` axes before its own."""
-    for name, array in named.items():
-        names = Variable(name, 0, array.shape[n_axes:]).scalars()
-        flat = array.reshape(*array.shape[:n_axes], len(names))
-        yield from zip(names, np.moveaxis(flat, -1, 0), strict=True)
-
-
 @result
 class Summary(Result):
     """The distribution of each variable at each row. Arrays are (T,), then the variable's shape."""
@@ -75,6 +69,7 @@ class Summary(Result):
     _index: Any
     _repeat: Callable[[tuple[float, ...]], "Summary"] | None
     _found: dict[float, Named]
+    _seen: Seen | None
 
     def quantile(self, name: str, probs: ArrayLike) -> Floats:
         """Return the least value with at least that share of the weight at or below it.
@@ -110,9 +105,9 @@ class Summary(Result):
         columns = {} if self._time_column is None else {self._time_column: self.times}
         parts = {"mean": self.mean, "sd": self.sd}
         parts.update((f"q{prob}", named) for prob, named in self.quantiles.items())
-        scalars = {suffix: dict(_scalars(named, 1)) for suffix, named in parts.items()}
-        for name in scalars["mean"]:
-            columns.update((f"{name}_{suffix}", part[name]) for suffix, part in scalars.items())
+        split = {suffix: dict(scalars(named, 1)) for suffix, named in parts.items()}
+        for name in split["mean"]:
+            columns.update((f"{name}_{suffix}", part[name]) for suffix, part in split.items())
         return data_frame(columns | self._per_row(), self._index)
 
 
@@ -138,6 +133,10 @@ class Filtered(Summary, Estimated):
     def _per_row(self) -> dict[str, Any]:
         return {"increment": self.increments, "ess": self.ess}
 
+    def plot(self, ax: Axes = None, *, variables: str | list[str] | None = None) -> Axes:
+        """Draw the mean and 95% interval of each variable, with the data and the ESS."""
+        return plot_states(self, ax, variables, "filtered mean", self.ess)
+
 
 @result
 class Smoothed(Summary, Estimated):
@@ -156,6 +155,10 @@ class Smoothed(Summary, Estimated):
 
     def _per_row(self) -> dict[str, Any]:
         return {"ancestors": self.ancestors, "ess": self.ess}
+
+    def plot(self, ax: Axes = None, *, variables: str | list[str] | None = None) -> Axes:
+        """Draw the mean and 95% interval of each variable, with the data and the ESS."""
+        return plot_states(self, ax, variables, "smoothed mean", self.ess)
 
 
 @result
@@ -180,6 +183,10 @@ class Simulated(Summary):
     def __getitem__(self, name: str) -> Floats:
         return self.paths[name]
 
+    def plot(self, ax: Axes = None, *, variables: str | list[str] | None = None) -> Axes:
+        """Draw the mean and 95% interval of each variable, after the last rows of any data."""
+        return plot_simulated(self, ax, variables)
+
 
 @result
 class Forecast(Simulated, Estimated):
@@ -199,5 +206,5 @@ class Sample(Simulated):
         columns = {"draw": np.repeat(np.arange(draws), n_rows)} if self._draws else {}
         if self._time_column is not None:
             columns[self._time_column] = np.tile(self.times, draws)
-        paths = _scalars(self.paths, 2 if self._draws else 1)
+        paths = scalars(self.paths, 2 if self._draws else 1)
         return data_frame(columns | {name: path.ravel() for name, path in paths})

@@ -13,6 +13,7 @@ from latens._native import ssm as native
 from latens._table import Data, Table, as_table
 from latens.ssm._layout import Layout, Named, Variable, divide
 from latens.ssm._options import Settings
+from latens.ssm._plot import Seen
 from latens.ssm._results import Filtered, Forecast, Loglik, Sample, Smoothed, Summary
 from latens.ssm._series import keys_of
 
@@ -89,7 +90,11 @@ class Run(NamedTuple):
             "_index": self.data.rows.labels if self.data else None,
             "_repeat": None if self.online else repeat,
             "_found": dict(quantiles),
+            "_seen": self._seen(),
         }
+
+    def _seen(self) -> Seen | None:
+        return None if self.data is None else Seen(self.data, self.layout.columns)
 
     @property
     def layout(self) -> Layout:
@@ -171,6 +176,7 @@ class Run(NamedTuple):
             summary, probs, values + observations, repeat
         ) | {
             "series": [key for key in keys for _ in range(len(paths) // len(keys))] or None,
+            "_seen": self._seen(),
             "states": _paths(paths, values),
             "observations": _paths(paths, observations),
         }

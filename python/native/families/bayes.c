@@ -27,7 +27,7 @@ const py_kind py_prior_kind = {"latens.bayes.Prior", destroy_prior};
 /* Groups own their prior. The name is that of py_prior_kind, so this passes wherever that does. */
 static const py_kind shared_prior_kind = {"latens.bayes.Prior", leave_alone};
 static const py_kind statistics_kind = {"latens.bayes.Statistics", destroy_statistics};
-static const py_kind groups_kind = {"latens.bayes.Groups", destroy_groups};
+const py_kind py_groups_kind = {"latens.bayes.Groups", destroy_groups};
 
 latens_bayes_data py_bayes_data(py_call *call, PyObject *object)
 {
@@ -339,7 +339,7 @@ static PyObject *groups(py_call *call, PyObject *const *args)
     const bool empirical = py_bool(call, args[2]);
     latens_groups *g = NULL;
     PY_RUN(call, latens_bayes_groups(prior, &data, empirical, &g, &call->error));
-    PyObject *owner = py_wrap(call, &groups_kind, g, NULL);
+    PyObject *owner = py_wrap(call, &py_groups_kind, g, NULL);
     if (call->failed)
         return NULL;
     py_array out;
@@ -356,7 +356,7 @@ static PyObject *groups(py_call *call, PyObject *const *args)
 
 static PyObject *group_posterior(py_call *call, PyObject *const *args)
 {
-    const latens_groups *all = py_unwrap(call, &groups_kind, args[0]);
+    const latens_groups *all = py_unwrap(call, &py_groups_kind, args[0]);
     const size_t group = py_size(call, args[1], "group");
     latens_prior *posterior = NULL;
     PY_RUN(call, latens_groups_posterior(all, group, &posterior, &call->error));

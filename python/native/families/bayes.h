@@ -4,7 +4,7 @@
 
 #include "binding.h"
 
-extern const py_kind py_prior_kind;
+extern const py_kind py_prior_kind, py_groups_kind;
 
 /* A latens.bayes._data.Observed. */
 latens_bayes_data py_bayes_data(py_call *call, PyObject *object);
