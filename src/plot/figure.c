@@ -220,8 +220,8 @@ latens_status lt_figure_finish(lt_figure *figure, latens_figure **result, latens
         fit_ends(panel, &panel->shown.x);
         fit_ends(panel, &panel->shown.y);
         keep_within(panel);
-        lt_choose_ticks(&panel->shown.x, shown->width * shown->widths[column] / 95, panel->arena);
-        lt_choose_ticks(&panel->shown.y, panel->shown.height / 32, panel->arena);
+        lt_choose_ticks(&panel->shown.x, shown->width * shown->widths[column] / 75, panel->arena);
+        lt_choose_ticks(&panel->shown.y, panel->shown.height / 28, panel->arena);
         if (shown->shares_x[column] && i + shown->n_columns < shown->n_panels)
             panel->shown.x.label = NULL;
         panels[i] = panel->shown;

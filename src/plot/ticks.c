@@ -155,9 +155,9 @@ void lt_choose_ticks(latens_axis *axis, double wanted, lt_arena *arena)
     if (axis->scale == LATENS_SCALE_DATES &&
         (axis->low < -719162 || axis->high > 2932896 || span * SECONDS_A_DAY < 3))
         axis->scale = LATENS_SCALE_NUMBERS;
-    /* A round step may leave fewer than the two that give a scale. */
-    for (int attempt = 0; attempt < 3 && axis->n_ticks < 2; attempt++) {
-        const double least = span / (fmax(wanted, 3) * (1 + attempt));
+    /* A round step may leave too few to give a scale. */
+    for (int attempt = 0; attempt < 3 && axis->n_ticks < (wanted > 4 ? 3U : 2U); attempt++) {
+        const double least = span / (fmax(wanted, 3) * (1 + 0.6 * attempt));
         axis->n_ticks = 0;
         (axis->scale == LATENS_SCALE_DATES ? tick_dates : tick_numbers)(&t, least);
     }

@@ -225,8 +225,8 @@ static void add_series(const latens_timeline *t, lt_figure *figure, size_t c, si
         draw_data(t, panel, c, has_value);
     if (has_value) {
         const char *label =
-            strcmp(name, value_name(t, v))
-                ? lt_arena_printf(panel->arena, "%s, %s", value_name(t, v), t->spec.estimate)
+            strcmp(name, value_name(t, v)) != 0 && strcmp(value_name(t, v), "mean") != 0
+                ? lt_arena_printf(panel->arena, "%s of %s", t->spec.estimate, value_name(t, v))
                 : t->spec.estimate;
         draw_line(t, panel, LT_TRACK_MEAN + v,
                   (latens_mark){LATENS_MARK_LINE, has_legend ? label : NULL, lt_colour(0),
@@ -281,7 +281,7 @@ static void add_residuals(const latens_timeline *t, lt_figure *figure, size_t c)
     const double reach = lt_marginal_quantile(&normal, (lt_tails){0.975, 0.025});
     lt_panel *panel = add_panel(t, figure, 170, column->name);
     draw_data(t, panel, c, false);
-    lt_add_level(panel, reach, c ? NULL : "95% of residuals should lie between");
+    lt_add_level(panel, reach, c ? NULL : "95% should lie within");
     lt_add_level(panel, -reach, NULL);
     panel = lt_add_panel(figure, 170, "normal quantile", "residual");
     latens_mark *line =

@@ -1,6 +1,8 @@
 /* Drawing what a timeline knows of states and symbols. */
 #include "plot/timeline.h"
 
+#include <string.h>
+
 enum { MAP_COLUMNS = 200, RARE_ONE_IN = 10 };
 
 /* Makes the last box longer where it meets the new one. */
@@ -74,8 +76,10 @@ void lt_stack_states(const latens_timeline *t, lt_panel *panel)
     if (!t->has_probs && t->bin_rows == 1)
         lt_name_axis(panel, &panel->shown.y, 0);
     for (size_t k = 0; k < t->spec.n_states; k++) {
-        const latens_mark style = {LATENS_MARK_BAND, t->spec.states[k], lt_colour(k),
-                                   .opacity = 0.85};
+        const char *name = t->spec.states[k];
+        if (!name[strspn(name, "0123456789")])
+            name = lt_arena_printf(panel->arena, "state %s", name);
+        const latens_mark style = {LATENS_MARK_BAND, name, lt_colour(k), .opacity = 0.85};
         latens_mark *band = lt_add_mark(panel, style, 2 * t->n_bins);
         for (size_t b = 0; b < t->n_bins; b++) {
             const lt_bin *bin = &t->bins[b];
