@@ -129,7 +129,7 @@ def _draw_panel(ax: Axes, panel: _Panel) -> None:
 def _new_axes(figure: Figure, panels: Sequence[_Panel]) -> list[Axes]:
     note, width, columns, _ = figure
     heights = [panel.height for panel in panels[:: len(columns)]]
-    height = sum(heights) + _AROUND_A_PANEL * (len(heights) + bool(note))
+    height = sum(heights) + _AROUND_A_PANEL * (len(heights) + bool(note) + 0.5)
     size = width / _PIXELS_AN_INCH, height / _PIXELS_AN_INCH
     page = _module("pyplot").figure(figsize=size, layout="constrained")
     shares = [share for share, _ in columns]

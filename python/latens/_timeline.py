@@ -18,7 +18,7 @@ class Spec(NamedTuple):
     states: Sequence[str] | None = None
     values: Sequence[str] | None = None
     estimate: str | None = None
-    level: float = 0
+    level: float | None = None
     dated: bool = False
     time: str | None = None
     residuals: bool = False
@@ -51,6 +51,8 @@ def as_part(data: Native | None, rows: Rows, **arrays: Any) -> Part:
 
 def _with_index(spec: Spec, index: Any) -> tuple[Spec, Any]:
     """Take the times from an index of numbers or dates."""
+    if is_pandas(index, "RangeIndex") and (index.name, index.start, index.step) == (None, 0, 1):
+        return spec, None
     if is_pandas(index, "PeriodIndex"):
         index = index.to_timestamp()
     kind = "i" if isinstance(index, range) else getattr(getattr(index, "dtype", None), "kind", "O")

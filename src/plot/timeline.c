@@ -303,10 +303,12 @@ static latens_status add_rows(latens_timeline *t, const latens_timeline_rows *ro
     return status;
 }
 
-static void start_sequence(latens_timeline *t, const latens_timeline_rows *rows, size_t s)
+static void start_sequence(latens_timeline *t, const latens_timeline_rows *rows, size_t s,
+                           const double *time)
 {
     if (t->n_sequences < LT_MOST_SEQUENCES) {
         t->starts[t->n_sequences] = t->n_rows;
+        t->borders[t->n_sequences] = time ? (t->last_time + *time) / 2 : NAN;
         t->sequences[t->n_sequences] = rows->sequences && rows->sequences[s]
                                            ? lt_shown_text(&t->arena, rows->sequences[s])
                                            : lt_arena_printf(&t->arena, "%zu", t->n_sequences);
@@ -334,7 +336,7 @@ latens_status latens_timeline_add(latens_timeline *timeline, const latens_timeli
     for (size_t s = 0, first = 0; s < (table->lengths ? table->n_sequences : 1) && !status; s++) {
         const size_t end = first + (table->lengths ? table->lengths[s] : table->n_rows);
         if (end > first && (s || !rows->continues || !timeline->n_sequences))
-            start_sequence(timeline, rows, s);
+            start_sequence(timeline, rows, s, rows->times ? rows->times + first : NULL);
         status = add_rows(timeline, rows, readers, first, end, error);
         first = end;
     }
@@ -374,7 +376,7 @@ static latens_status add_forecasts(latens_timeline *t, const latens_timeline_row
         const size_t shown = lt_min(length, latens_plot_forecast_past(steps));
         end += length;
         t->first_number = count > 1 ? 0 : 1 - (double)shown;
-        start_sequence(t, past, s);
+        start_sequence(t, past, s, past->times && shown ? past->times + end - shown : NULL);
         status = add_rows(t, past, readers, end - shown, end, error);
         if (!status)
             status = add_rows(t, &ahead, readers, s * steps, (s + 1) * steps, error);

@@ -60,6 +60,7 @@ struct latens_timeline {
     double last_time;
     size_t n_sequences, last_start, starts[LT_MOST_SEQUENCES];
     const char *sequences[LT_MOST_SEQUENCES];
+    double borders[LT_MOST_SEQUENCES]; /* the times at which they meet those before */
 
     /* Of a forecast. */
     bool foresees;
@@ -75,6 +76,8 @@ double lt_bin_to(const latens_timeline *timeline, size_t bin);
 double lt_bin_edge(const latens_timeline *timeline, size_t bin);
 
 /* timeline_states.c */
+/* Names the colours of the states in the panel's legend. */
+void lt_explain_states(const latens_timeline *timeline, lt_panel *panel);
 void lt_shade_states(const latens_timeline *timeline, lt_panel *panel);
 void lt_stack_states(const latens_timeline *timeline, lt_panel *panel);
 void lt_map_states(const latens_timeline *timeline, lt_panel *panel);

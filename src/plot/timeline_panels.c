@@ -135,7 +135,7 @@ static void draw_segments(const latens_timeline *t, lt_panel *panel, bool is_lab
 
 static bool sets_sequences_apart(const latens_timeline *t)
 {
-    return t->n_sequences > 1 && t->n_sequences <= LT_MOST_SEQUENCES && !t->has_times;
+    return t->n_sequences > 1 && t->n_sequences <= LT_MOST_SEQUENCES;
 }
 
 static lt_panel *add_panel(const latens_timeline *t, lt_figure *figure, double height,
@@ -160,13 +160,16 @@ static void set_sequences_apart(const latens_timeline *t, lt_panel *panel)
 {
     latens_mark *lines = lt_add_mark(
         panel, (latens_mark){LATENS_MARK_LINE, .colour = LT_INK, .size = 0.8}, 3 * t->n_sequences);
+    for (size_t s = 1; s < t->n_sequences; s++)
+        put_upright(lines, t->has_times ? t->borders[s] : (double)t->starts[s] - 0.5, -INFINITY,
+                    INFINITY);
+    if (t->has_times)
+        return;
     lt_name_axis(panel, &panel->shown.x, t->n_sequences);
     for (size_t s = 0; s < t->n_sequences; s++) {
         const size_t end = s + 1 < t->n_sequences ? t->starts[s + 1] : t->n_rows;
         lt_name_tick(panel, &panel->shown.x, ((double)(t->starts[s] + end) - 1) / 2,
                      t->sequences[s]);
-        if (s)
-            put_upright(lines, (double)t->starts[s] - 0.5, -INFINITY, INFINITY);
     }
 }
 
@@ -359,8 +362,10 @@ latens_status latens_timeline_plot(const latens_timeline *t, latens_figure **res
             add_residuals(t, figure, c);
     } else {
         add_all_series(t, figure, n_columns);
-        if (t->spec.n_states)
+        if (t->spec.n_states) {
             add_states(t, figure);
+            lt_explain_states(t, &figure->panels[t->foresees ? figure->shown.n_panels - 1 : 0]);
+        }
         if (has_track(t, LT_TRACK_CHANGES))
             add_changes(t, figure);
         add_beneath(t, figure, LT_TRACK_RUNS, "run length");

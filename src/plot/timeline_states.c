@@ -69,6 +69,18 @@ void lt_shade_states(const latens_timeline *t, lt_panel *panel)
         mark_brief_visits(t, panel, k);
 }
 
+/* Each key is a box of no size, since a state may hold no row. */
+void lt_explain_states(const latens_timeline *t, lt_panel *panel)
+{
+    for (size_t k = 0; k < t->spec.n_states && t->spec.n_states <= LT_N_COLOURS; k++) {
+        const char *name = t->spec.states[k];
+        if (!name[strspn(name, "0123456789")])
+            name = lt_arena_printf(panel->arena, "state %s", name);
+        const latens_mark style = {LATENS_MARK_BOXES, name, lt_colour(k), .opacity = 0.85};
+        LT_PUT(lt_add_mark(panel, style, 1), -INFINITY, -INFINITY, -INFINITY, -INFINITY);
+    }
+}
+
 void lt_stack_states(const latens_timeline *t, lt_panel *panel)
 {
     panel->shown.y.low = 0;
@@ -76,10 +88,7 @@ void lt_stack_states(const latens_timeline *t, lt_panel *panel)
     if (!t->has_probs && t->bin_rows == 1)
         lt_name_axis(panel, &panel->shown.y, 0);
     for (size_t k = 0; k < t->spec.n_states; k++) {
-        const char *name = t->spec.states[k];
-        if (!name[strspn(name, "0123456789")])
-            name = lt_arena_printf(panel->arena, "state %s", name);
-        const latens_mark style = {LATENS_MARK_BAND, name, lt_colour(k), .opacity = 0.85};
+        const latens_mark style = {LATENS_MARK_BAND, .colour = lt_colour(k), .opacity = 0.85};
         latens_mark *band = lt_add_mark(panel, style, 2 * t->n_bins);
         for (size_t b = 0; b < t->n_bins; b++) {
             const lt_bin *bin = &t->bins[b];

@@ -205,7 +205,7 @@ def as_forecast(
         upper[chosen] if numeric else None,
         by_column if len(by_column) > 1 else next(iter(by_column.values()), None),
         exact,
-        Spec(states=states, values=_plotted_names(columns), level=level or 0),
+        Spec(states=states, values=_plotted_names(columns), level=level),
         {"probs": probs, "mean": mean, "lower": lower, "upper": upper},
         seen,
     )

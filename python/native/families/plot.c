@@ -83,7 +83,8 @@ static latens_timeline_spec read_spec(py_call *call, PyObject *tuple)
     spec.states = py_texts(call, fields[STATES], "a state", &spec.n_states);
     spec.values = py_texts(call, fields[VALUES], "a name", &spec.n_values);
     spec.estimate = py_text(call, fields[ESTIMATE], "estimate");
-    spec.level = py_double(call, fields[LEVEL], "level");
+    spec.level = fields[LEVEL] == Py_None ? latens_hmm_fit_defaults().level
+                                          : py_double(call, fields[LEVEL], "level");
     spec.dated = py_bool(call, fields[DATED]);
     spec.time = py_text(call, fields[TIME], "time");
     spec.residuals = py_bool(call, fields[RESIDUALS]);
