@@ -4,6 +4,7 @@
 #include "graph/slice.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Folded weights stay between 2^-WIDEST and 2^WIDEST, well inside the normal doubles. */
 enum { WIDEST = 1000, REMEMBERED_TABLES = 251 };
@@ -30,8 +31,16 @@ typedef struct conditioning {
     lt_arena arena;
 } conditioning;
 
+/* A product within this factor of 1 needs no exponent. */
+static const double usual = 0x1p16;
+
 static void multiply(wide_product *product, double value)
 {
+    const double plain = product->fraction * value;
+    if (!product->exponent && plain > 1 / usual && plain < usual) {
+        product->fraction = plain;
+        return;
+    }
     int first, second;
     product->fraction = frexp(product->fraction * frexp(value, &first), &second);
     product->exponent += first + second;
@@ -43,9 +52,9 @@ static void fold(conditioning *job, const lt_slice *part)
     uint32_t v = part->scope[0];
     wide_product *products = job->folded + graph->state_start[v];
     for (size_t k = 0; k < part->size; k++) {
+        double value = part->first[k * part->strides[0]];
         if (!job->has_folded[v])
             products[k] = (wide_product){graph->logs ? 0 : 1, 0};
-        double value = part->first[k * part->strides[0]];
         if (graph->logs)
             products[k].fraction += value;
         else
@@ -97,8 +106,9 @@ static double folded_value(const conditioning *job, wide_product product)
 {
     if (job->graph->logs)
         return product.fraction;
-    return job->spec.logs ? log(product.fraction) + (double)product.exponent * M_LN2
-                          : ldexp(product.fraction, (int)product.exponent);
+    if (job->spec.logs)
+        return log(product.fraction) + (double)product.exponent * M_LN2;
+    return product.exponent ? ldexp(product.fraction, (int)product.exponent) : product.fraction;
 }
 
 static void add_folded_factor(conditioning *job, size_t variable)
@@ -110,12 +120,13 @@ static void add_folded_factor(conditioning *job, size_t variable)
         values[k] = folded_value(job, job->folded[job->graph->state_start[variable] + k]);
 }
 
-static void copy_slice(conditioning *job, const lt_slice *part)
+static void copy_slice(conditioning *job, const lt_slice *part, bool whole)
 {
-    double *values = lt_draft_add_values(&job->draft, NULL, part->size);
-    uint32_t states[LATENS_GRAPH_MAX_SCOPE] = {0};
-    bool to_logs = job->spec.logs && !job->graph->logs;
-    for (size_t i = 0, offset = 0; values && i < part->size; i++) {
+    bool to_logs = job->spec.logs && !job->graph->logs, as_it_is = whole && !to_logs;
+    double *values = lt_draft_add_values(&job->draft, as_it_is ? part->first : NULL, part->size);
+    uint32_t states[LATENS_GRAPH_MAX_SCOPE];
+    memset(states, 0, part->arity * sizeof *states);
+    for (size_t i = 0, offset = 0; values && !as_it_is && i < part->size; i++) {
         values[i] = to_logs ? log(part->first[offset]) : part->first[offset];
         offset = graph_slice_next(job->graph, part, states, offset);
     }
@@ -133,7 +144,7 @@ static void add_sliced_factor(conditioning *job, size_t factor)
     if (whole && copied->from == from && copied->size == part.size)
         start = copied->to;
     else
-        copy_slice(job, &part);
+        copy_slice(job, &part, whole);
     if (whole)
         *copied = (struct copied_table){from, part.size, start};
     uint32_t scope[LATENS_GRAPH_MAX_SCOPE];

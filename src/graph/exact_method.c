@@ -4,28 +4,28 @@
 static latens_status log_z(const lt_graph_request *request, latens_graph_outcome *outcome,
                            latens_error *error)
 {
-    lt_exact_query query = graph_exact_query(request);
+    lt_exact_query query = graph_compact_query(request);
     return lt_exact_log_z(&query, &outcome->log_value, error);
 }
 
 static latens_status marginals(const lt_graph_request *request, latens_graph_outcome *outcome,
                                latens_error *error)
 {
-    lt_exact_query query = graph_exact_query(request);
+    lt_exact_query query = graph_compact_query(request);
     return lt_exact_marginals(&query, request->targets, request->probs, &outcome->log_value, error);
 }
 
 static latens_status factor_marginals(const lt_graph_request *request,
                                       latens_graph_outcome *outcome, latens_error *error)
 {
-    lt_exact_query query = graph_exact_query(request);
+    lt_exact_query query = graph_compact_query(request);
     return lt_exact_factor_marginals(&query, request->probs, &outcome->log_value, error);
 }
 
 static latens_status joint(const lt_graph_request *request, latens_graph_outcome *outcome,
                            latens_error *error)
 {
-    lt_exact_query query = graph_exact_query(request);
+    lt_exact_query query = graph_compact_query(request);
     return lt_exact_joint(&query, request->targets, request->probs, &outcome->log_value, error);
 }
 
@@ -40,7 +40,7 @@ static latens_status sample(const lt_graph_request *request, latens_graph_outcom
                             latens_error *error)
 {
     (void)outcome;
-    lt_exact_query query = graph_exact_query(request);
+    lt_exact_query query = graph_compact_query(request);
     return lt_exact_sample(&query, request->first_draw, request->n_draws, request->seed,
                            request->states, error);
 }

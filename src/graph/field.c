@@ -1,12 +1,13 @@
 #include "graph/field.h"
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "graph/exact/tensor.h"
 #include "graph/slice.h"
 
 #include <string.h>
 
-enum { REMEMBERED_TABLES = 251 };
+enum { REMEMBERED_TABLES = 251, NODES_IN_TASK = 1 << 14 };
 
 /* A table that is within this of a special form, relatively, has it: logs are rounded. */
 static const double form_tolerance = 1e-14;
@@ -60,7 +61,26 @@ static lt_log_table describe_table(const double *logs, size_t size, size_t side)
     return table;
 }
 
-static void build_grid(const latens_graph *graph, lt_field *field)
+typedef struct node_copy {
+    const latens_graph *graph;
+    lt_field *field;
+    double *sizes; /* by task */
+} node_copy;
+
+static latens_status copy_some_nodes(void *context, size_t task, size_t worker, latens_error *error)
+{
+    (void)worker, (void)error;
+    const node_copy *job = context;
+    const size_t first = task * NODES_IN_TASK;
+    const size_t count =
+        lt_min(NODES_IN_TASK, job->field->state_start[job->field->n_variables] - first);
+    double *logs = job->field->nodes + first;
+    copy_as_logs(job->graph, job->graph->values + first, count, logs);
+    job->sizes[task] = LT_KERNELS(lt_tensor_kernels)->largest_size(logs, count);
+    return LATENS_OK;
+}
+
+static latens_status build_grid(const latens_graph *graph, lt_field *field, latens_error *error)
 {
     size_t n = field->n_variables, k = field->most_states, n_entries = graph->n_values - n * k;
     field->height = graph->height;
@@ -70,12 +90,18 @@ static void build_grid(const latens_graph *graph, lt_field *field)
     field->n_tables = n_entries / (k * k);
     field->tables = LT_NEW(&field->arena, lt_log_table, field->n_tables);
     double *logs = graph->logs ? graph->values + n * k : LT_NEW(&field->arena, double, n_entries);
+    const size_t n_tasks = lt_ceil_div(n * k, NODES_IN_TASK);
+    node_copy job = {graph, field, LT_NEW(&field->arena, double, n_tasks)};
     if (field->arena.failed)
-        return;
-    copy_as_logs(graph, graph->values, n * k, field->nodes);
+        return lt_fail_memory(error);
     copy_as_logs(graph, graph->values + n * k, n_entries, logs);
     for (size_t t = 0; t < field->n_tables; t++)
         field->tables[t] = describe_table(logs + t * k * k, k * k, k);
+    latens_status status =
+        lt_parallel_for(n_tasks, lt_workers_for(n_tasks / 4), copy_some_nodes, &job, error);
+    if (!status)
+        field->node_size = LT_KERNELS(lt_tensor_kernels)->largest_size(job.sizes, n_tasks);
+    return status;
 }
 
 static const double *slice_logs(const latens_graph *graph, const lt_slice *part, bool whole,
@@ -84,6 +110,10 @@ static const double *slice_logs(const latens_graph *graph, const lt_slice *part,
     if (whole && graph->logs)
         return part->first;
     double *logs = LT_NEW(arena, double, part->size);
+    if (whole && logs) {
+        copy_as_logs(graph, part->first, part->size, logs);
+        return logs;
+    }
     uint32_t states[LATENS_GRAPH_MAX_SCOPE];
     memset(states, 0, part->arity * sizeof *states);
     for (size_t i = 0, offset = 0; logs && i < part->size; i++) {
@@ -171,6 +201,7 @@ latens_status lt_field_build(const latens_graph *graph, const int32_t *given, lt
     *field = (lt_field){.n_variables = n,
                         .n_states = graph->n_states,
                         .state_start = graph->state_start,
+                        .node_size = INFINITY,
                         .log_constant = graph->log_constant};
     if (!graph->width && graph->scope_start[graph->n_factors] >= UINT32_MAX)
         return lt_fail(error, LATENS_LIMIT, "the scopes hold more than %u variables in all",
@@ -178,12 +209,11 @@ latens_status lt_field_build(const latens_graph *graph, const int32_t *given, lt
     for (size_t v = 0; v < (graph->width ? 1 : n); v++)
         field->most_states = (uint32_t)lt_max(field->most_states, graph->n_states[v]);
     field->nodes = LT_NEW(&field->arena, double, graph->state_start[n]);
-    if (graph->width)
-        build_grid(graph, field);
-    else
+    latens_status status = graph->width ? build_grid(graph, field, error) : LATENS_OK;
+    if (!graph->width)
         build_factors(graph, given, field);
-    if (field->arena.failed)
-        return lt_fail_memory(error);
+    if (status || field->arena.failed)
+        return status ? status : lt_fail_memory(error);
     for (size_t v = 0; given && v < n; v++) {
         for (size_t k = 0; given[v] != LATENS_GRAPH_FREE && k < graph->n_states[v]; k++) {
             if (k != (size_t)given[v])
@@ -248,7 +278,7 @@ static bool may_have_gap(const lt_field *field, double gap)
     size_t count = 0, n_states = field->state_start[field->n_variables];
     for (size_t t = 0; t < field->n_tables; t++)
         count += field->tables[t].most - field->tables[t].least > gap;
-    for (size_t i = 0; i < n_states; i++)
+    for (size_t i = 0; field->node_size > gap / 2 && i < n_states; i++)
         count += (fabs(field->nodes[i]) > gap / 2) & (field->nodes[i] > -INFINITY);
     return count;
 }

@@ -31,7 +31,8 @@ typedef struct lt_field {
     const uint32_t *n_states;
     const size_t *state_start;
     uint32_t most_states;
-    double *nodes; /* laid out by state_start; the field's own, so a method may change them */
+    double *nodes;    /* laid out by state_start; the field's own, so a method may change them */
+    double node_size; /* no log of a node was larger in size before the evidence; may be infinite */
     double log_constant;
 
     /* Of a grid, whose edges are in the order of latens_graph_grid and whose tables are one for all

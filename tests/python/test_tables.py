@@ -152,3 +152,11 @@ def test_series_with_different_indexes_are_refused():
         as_table({"x": values, "y": values[::-1]})
     with pytest.raises(latens.InputError, match='"by" has another index'):
         as_table(values.to_frame("x"), by=values[::-1])
+
+
+def test_many_rows_as_dicts_whose_keys_come_late():
+    rows = [{"a": f"word{i % 100}" if i % 3 else float("nan")} for i in range(700)]
+    rows[333]["b"] = "late"
+    first, second = as_table(rows).columns
+    assert cells(first) == [f"word{i % 100}" if i % 3 else None for i in range(700)]
+    assert cells(second) == [None] * 333 + ["late"] + [None] * 366

@@ -34,8 +34,12 @@ static inline py_targets py_targets_of(py_call *call, const py_graph *model, PyO
     py_array array = py_input(call, object, LATENS_UINT32, NULL, "targets");
     py_targets targets = {.list = {array.values, array.size},
                           .count = array.values ? array.size : model->spec.n_variables};
-    for (size_t v = 0; !array.values && v < targets.count; v++)
-        targets.n_states += model->spec.n_states[v];
+    size_t all_states = 0;
+    const size_t n_all = array.values ? 0 : targets.count;
+#pragma omp simd reduction(+ : all_states)
+    for (size_t v = 0; v < n_all; v++)
+        all_states += model->spec.n_states[v];
+    targets.n_states = all_states;
     for (size_t i = 0; array.values && i < targets.count && !call->failed; i++) {
         size_t v = targets.list.variables[i];
         if (v < model->spec.n_variables)

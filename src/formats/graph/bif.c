@@ -231,8 +231,10 @@ latens_status lt_read_bif(const lt_document *document, latens_graph **graph, lat
 
 static void put_name(lt_text *text, const char *before, const char *name)
 {
-    if (strpbrk(name, marks) || strpbrk(name, " \t\n\r") || strstr(name, "//") ||
-        strstr(name, "/*")) {
+    const char *c = name;
+    while (*c == '_' || (*c >= '0' && *c <= '9') || ((*c | 0x20) >= 'a' && (*c | 0x20) <= 'z'))
+        c++;
+    if (*c && (strpbrk(c, marks) || strpbrk(c, " \t\n\r") || strstr(c, "//") || strstr(c, "/*"))) {
         lt_put_quoted(text, before, name);
     } else {
         lt_put(text, before);

@@ -261,6 +261,7 @@ void lt_skip_to(lt_scanner *scanner, const char *ends)
             depth++;
         else if (next == '}' && depth)
             depth--;
-        scanner->at = quote ? quote + 1 : word_end(scanner, scanner->at + 1);
+        scanner->at = quote ? quote + 1 : scanner->at + 1;
+        scanner->at += strcspn(scanner->at, "{};\"/%#");
     }
 }

@@ -11,7 +11,7 @@
 
 typedef struct lt_syntax {
     const char *marks;    /* characters that end a word and stand alone */
-    const char *comments; /* characters that start a comment; '/' stands for C's two kinds */
+    const char *comments; /* which of % # / start a comment; '/' stands for C's two kinds */
 } lt_syntax;
 
 typedef struct lt_scanner {
@@ -58,7 +58,8 @@ size_t lt_take_count(lt_scanner *scanner, const char *what);
  */
 double lt_take_weight(lt_scanner *scanner, bool *is_log);
 
-/* Passes everything up to the next of `ends` that is outside strings and nested braces. */
+/* Passes everything up to the next of `ends` that is outside strings, comments and nested
+ * braces. `ends` may hold braces and the semicolon. */
 void lt_skip_to(lt_scanner *scanner, const char *ends);
 
 #endif

@@ -1,5 +1,6 @@
-/* A field's variables in blocks that are trees once all other variables are fixed. The blocks are
- * coloured so that no factor touches two of one colour, which can then be updated at once. */
+/* A field's variables in blocks that are trees once all other variables are fixed. Groups of
+ * blocks are coloured so that no factor touches two of one colour, which can then be updated at
+ * once. Blocks of one variable are never grouped. */
 #ifndef LT_GRAPH_APPROXIMATE_BLOCKS_H
 #define LT_GRAPH_APPROXIMATE_BLOCKS_H
 
@@ -19,7 +20,9 @@ typedef struct lt_member {
 
 typedef struct lt_blocks {
     lt_member *members; /* (n), colour after colour */
-    /* A task is a run of whole blocks of one colour. */
+    bool *within; /* by link of the field: it joins a member to its parent or child; or NULL if none
+                     can */
+    /* A task is a run of whole groups of one colour. */
     size_t n_tasks, n_colours;
     size_t *task_start;   /* (n_tasks + 1), into members */
     size_t *colour_start; /* (n_colours + 1), into the tasks */

@@ -5,6 +5,7 @@
 #include "graph/exact/order.h"
 
 #include <math.h>
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,9 +19,9 @@ static const double ordering_work = 3e7;
 
 /* Variables in their order, none of which has just one live state. */
 typedef struct scope {
-    uint32_t variables[LATENS_GRAPH_MAX_SCOPE];
     uint32_t arity, first_item;
     size_t size;
+    uint32_t variables[LATENS_GRAPH_MAX_SCOPE];
 } scope;
 
 typedef struct sized_item {
@@ -99,11 +100,21 @@ static bool merge(const planner *work, uint32_t item, size_t limit, scope *into)
     return true;
 }
 
-static scope scope_of(const planner *work, uint32_t item)
+/* Scopes are seldom full, so these two leave the unused variables alone. */
+static void find_scope(const planner *work, uint32_t item, scope *own)
 {
-    scope own = {.first_item = LT_NO_BUCKET, .size = 1};
-    merge(work, item, SIZE_MAX, &own);
-    return own;
+    own->arity = 0;
+    own->first_item = LT_NO_BUCKET;
+    own->size = 1;
+    merge(work, item, SIZE_MAX, own);
+}
+
+static void copy_scope(const scope *from, scope *to)
+{
+    enum { USUAL_ARITY = 8 };
+    memcpy(to, from, offsetof(scope, variables[USUAL_ARITY]));
+    if (from->arity > USUAL_ARITY)
+        *to = *from;
 }
 
 static void add_item(uint32_t *first, uint32_t *next_item, uint32_t item)
@@ -126,20 +137,24 @@ static size_t fill_open(planner *work, size_t n_items)
     for (size_t i = 0; i < n_items; i++) {
         uint32_t item = work->sorted[i].item;
         size_t best = n_open;
-        scope merged = scope_of(work, item);
+        scope merged, tried;
         double least = INFINITY;
         for (size_t j = n_open - lt_min(n_open, NEWEST_TRIED); j < n_open && least > 1; j++) {
-            scope tried = work->open[j];
+            copy_scope(&work->open[j], &tried);
             if (merge(work, item, lt_max(work->limit, tried.size), &tried) &&
-                (double)tried.size / (double)work->open[j].size < least)
-                best = j, merged = tried, least = (double)tried.size / (double)work->open[j].size;
+                (double)tried.size / (double)work->open[j].size < least) {
+                least = (double)tried.size / (double)work->open[best = j].size;
+                copy_scope(&tried, &merged);
+            }
         }
+        if (best == n_open)
+            find_scope(work, item, &merged);
         if (best == n_open && !lt_reserve(&work->open, &work->open_room, ++n_open, sizeof merged)) {
             work->failed = true;
             return 0;
         }
         add_item(&merged.first_item, work->buckets->next_item, item);
-        work->open[best] = merged;
+        copy_scope(&merged, &work->open[best]);
     }
     return n_open;
 }
@@ -178,13 +193,15 @@ static void split_bucket(planner *work, uint32_t v)
          item = work->buckets->next_item[item]) {
         work->failed =
             !lt_reserve(&work->sorted, &work->sorted_room, n_items + 1, sizeof(sized_item));
+        scope own;
+        find_scope(work, item, &own);
         if (!work->failed)
-            work->sorted[n_items++] = (sized_item){scope_of(work, item).size, item};
+            work->sorted[n_items++] = (sized_item){own.size, item};
     }
     if (n_items)
         qsort(work->sorted, n_items, sizeof *work->sorted, by_falling_size);
     else
-        close_bucket(work, &(scope){{v}, 1, LT_NO_BUCKET, work->buckets->sizes[v]});
+        close_bucket(work, &(scope){1, LT_NO_BUCKET, work->buckets->sizes[v], {v}});
     for (size_t i = 0, n_open = fill_open(work, n_items); i < n_open; i++)
         close_bucket(work, &work->open[i]);
 }
@@ -199,7 +216,8 @@ static latens_status split_all(planner *work, double most, latens_error *error)
     buckets->first_constant = LT_NO_BUCKET;
     memset(work->waiting, 0xFF, n * sizeof *work->waiting);
     for (uint32_t f = 0; f < work->field->n_factors; f++) {
-        scope own = scope_of(work, f);
+        scope own;
+        find_scope(work, f, &own);
         uint32_t *first = own.arity ? &work->waiting[own.variables[0]] : &buckets->first_constant;
         add_item(first, buckets->next_item, f);
     }

@@ -1,14 +1,14 @@
 /* Forests of a factor graph: sets of factors with no cycle through them and their variables. */
 #include "graph/approximate/estimate.h"
 
-#include <stdlib.h>
+#include <float.h>
+#include <string.h>
 
 /* Forests are chosen for strength while the sorting that this takes stays within the work. */
-enum { MOST_CHOSEN = 32, SORTING_WORK = 1 << 21 };
+enum { MOST_CHOSEN = 32, SORTING_WORK = 1 << 21, LEAST_RADIX = 64, AHEAD = 8 };
 
 typedef struct ranked {
-    double priority;
-    uint32_t factor;
+    uint32_t key, factor;
 } ranked;
 
 static uint32_t root_of(uint32_t *leader, uint32_t v)
@@ -28,16 +28,17 @@ static void separate(const lt_field *field, size_t factor, uint32_t *leader)
 static bool join(const lt_field *field, size_t factor, uint32_t *leader)
 {
     uint32_t roots[LATENS_GRAPH_MAX_SCOPE];
-    size_t arity = field_arity(field, factor);
+    size_t arity = field_arity(field, factor), least = 0;
     for (size_t i = 0; i < arity; i++) {
         roots[i] = root_of(leader, field_scope(field, factor)[i]);
         for (size_t j = 0; j < i; j++) {
             if (roots[j] == roots[i])
                 return false;
         }
+        least = roots[i] < roots[least] ? i : least;
     }
-    for (size_t i = 1; i < arity; i++)
-        leader[roots[i]] = roots[0];
+    for (size_t i = 0; i < arity; i++)
+        leader[roots[i]] = roots[least];
     return true;
 }
 
@@ -80,22 +81,55 @@ static double strength_of(const lt_log_table *table, size_t n_rows, double *mean
     return sqrt(squares / table->size) + 1e-9;
 }
 
-static int by_priority(const void *left, const void *right)
+/* The bits of a positive float rise with it, so the key falls. */
+static uint32_t key_of(double priority)
 {
-    const ranked *a = left, *b = right;
-    if (a->priority != b->priority)
-        return a->priority < b->priority ? 1 : -1;
-    return (a->factor > b->factor) - (a->factor < b->factor);
+    const float rounded = (float)fmin(priority, FLT_MAX);
+    uint32_t bits;
+    memcpy(&bits, &rounded, sizeof bits);
+    return ~bits;
+}
+
+/* Stable. `spare` has room for as many again. */
+static void sort_by_key(ranked *order, ranked *spare, size_t count)
+{
+    for (size_t i = 1; count < LEAST_RADIX && i < count; i++) {
+        const ranked item = order[i];
+        size_t place = i;
+        for (; place && order[place - 1].key > item.key; place--)
+            order[place] = order[place - 1];
+        order[place] = item;
+    }
+    for (unsigned shift = 0; count >= LEAST_RADIX && shift < 32; shift += 8) {
+        const ranked *from = shift % 16 ? spare : order;
+        ranked *to = shift % 16 ? order : spare;
+        uint32_t next[UINT8_MAX + 2] = {0};
+        for (size_t i = 0; i < count; i++)
+            next[(uint8_t)(from[i].key >> shift) + 1]++;
+        for (size_t digit = 0; digit < UINT8_MAX; digit++)
+            next[digit + 1] += next[digit];
+        for (size_t i = 0; i < count; i++)
+            to[next[(uint8_t)(from[i].key >> shift)]++] = from[i];
+    }
 }
 
 /* Makes one forest, greedily, and counts its factors' uses. */
 static void grow_forest(const lt_field *field, const ranked *order, size_t count, uint32_t *leader,
                         double *uses)
 {
-    for (size_t i = 0; i < count; i++)
+    if (!count)
+        return;
+    /* Once few factors are left, only their own variables need to be set apart. */
+    const bool few = 2 * count < field->n_variables;
+    for (size_t i = 0; few && i < count; i++)
         separate(field, order[i].factor, leader);
-    for (size_t i = 0; i < count; i++)
+    for (uint32_t v = 0; !few && v < field->n_variables; v++)
+        leader[v] = v;
+    for (size_t i = 0; i < count; i++) {
+        if (i + AHEAD < count)
+            __builtin_prefetch(field_scope(field, order[i + AHEAD].factor));
         uses[order[i].factor] += join(field, order[i].factor, leader);
+    }
 }
 
 double *lt_forest_shares(lt_field *field)
@@ -105,7 +139,7 @@ double *lt_forest_shares(lt_field *field)
     double *uses = LT_ZEROED(&field->arena, double, m);
     double *strengths = LT_ZEROED(&scratch, double, field->n_tables);
     double *means = LT_NEW(&scratch, double, field->most_states);
-    ranked *order = LT_NEW(&scratch, ranked, m);
+    ranked *order = LT_NEW(&scratch, ranked, 2 * m);
     uint32_t *leader = LT_NEW(&scratch, uint32_t, field->n_variables);
     size_t count = uses && !scratch.failed ? m : 0;
     for (uint32_t f = 0; f < count; f++) {
@@ -117,9 +151,9 @@ double *lt_forest_shares(lt_field *field)
     for (size_t chosen = lt_min(MOST_CHOSEN, 1 + SORTING_WORK / (m + 1)); n_forests < chosen;
          n_forests++) {
         for (uint32_t f = 0; f < count; f++)
-            order[f] = (ranked){strengths[field->table_of[f]] / (uses[f] + 0.01), f};
+            order[f] = (ranked){key_of(strengths[field->table_of[f]] / (uses[f] + 0.01)), f};
         if (count)
-            qsort(order, count, sizeof *order, by_priority);
+            sort_by_key(order, order + m, count);
         grow_forest(field, order, count, leader, uses);
     }
     /* More forests take in whatever none has yet. */

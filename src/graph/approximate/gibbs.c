@@ -5,6 +5,7 @@
 #include "graph/approximate/chains.h"
 #include "graph/approximate/estimate.h"
 #include "graph/approximate/support.h"
+#include "graph/exact/tensor.h"
 #include "run/diagnostics.h"
 #include "run/driver.h"
 
@@ -14,6 +15,7 @@ enum {
     N_WATCHED = 12,
     TRACE_LENGTH = 1024, /* once it is full, every second entry is dropped */
     MOST_LAYOUTS = 4,    /* ways to cut the field into blocks, which take turns */
+    CACHED_VARIABLES = 1 << 13,
     LAYOUT_VARIABLES = 1 << 19,
     /* By default, the sweeps visit about this many entries of scopes. */
     DEFAULT_VISITS = 20000000,
@@ -48,17 +50,63 @@ typedef struct sampler {
     size_t draw_interval; /* sweeps between a chain's draws, where those are wanted */
 } sampler;
 
+/* A large field is out of the cache, and the kernel would wait for each thing in turn. Each loop
+ * here fetches what the next one reads, with nothing to wait for. */
+static void fetch_members(const sampler *job, const lt_blocks *layout, size_t first, size_t end)
+{
+    const lt_field *field = job->chains.field;
+    for (size_t m = first; m < end; m++) {
+        const size_t v = layout->members[m].variable;
+        __builtin_prefetch(job->chains.states + v * LT_CHAINS);
+        __builtin_prefetch(chain_counts(&job->chains, v));
+        __builtin_prefetch(field_node(field, v));
+        __builtin_prefetch(field->factors_of + field->link_start[v]);
+        __builtin_prefetch(layout->within + field->link_start[v]);
+    }
+    for (int stage = 0; stage < (field->n_tables > 1 ? 3 : 1); stage++) {
+        for (size_t m = first; m < end; m++) {
+            const size_t v = layout->members[m].variable;
+            for (size_t i = field->link_start[v]; i < field->link_start[v + 1]; i++) {
+                const size_t f = field->factors_of[i];
+                if (stage == 0) {
+                    const uint32_t *scope = field_scope(field, f);
+                    __builtin_prefetch(job->chains.states +
+                                       (size_t)scope[scope[0] == v] * LT_CHAINS);
+                    __builtin_prefetch(field->table_of + f);
+                } else if (stage == 1) {
+                    __builtin_prefetch(field_table(field, f));
+                    __builtin_prefetch(job->chains.weights + field->table_of[f]);
+                } else {
+                    const double *weights = job->chains.weights[field->table_of[f]];
+                    const double *table =
+                        weights && layout->within[i] ? weights : field_table(field, f)->logs;
+                    __builtin_prefetch(table);
+                    __builtin_prefetch(table + field_table(field, f)->size - 1);
+                }
+            }
+        }
+    }
+}
+
 static void draw_blocks(void *context, size_t first, size_t end, size_t task, size_t worker)
 {
     (void)task;
     const sampler *job = context;
     const lt_blocks *layout = &job->layouts[job->done % job->n_layouts];
     double *uniforms = job->scratch + worker * job->scratch_size;
-    lt_source source = {lt_substream(job->stream, job->done), .first = first * LT_CHAINS};
-    lt_source_uniforms(source, (end - first) * LT_CHAINS, uniforms);
-    LT_KERNELS(lt_chain_kernels)
-        ->draw(&job->chains, layout->members + first, end - first, uniforms,
-               uniforms + (end - first) * LT_CHAINS);
+    lt_source source = {.stream = lt_substream(job->stream, job->done)};
+    for (size_t last; first < end; first = last) {
+        last = lt_min(first + LT_LARGEST_BLOCK, end);
+        while (last < end && layout->members[last].factor != LT_NO_FACTOR)
+            last++;
+        if (job->chains.field->n_variables > CACHED_VARIABLES)
+            fetch_members(job, layout, first, last);
+        source.first = first * LT_CHAINS;
+        lt_source_uniforms(source, (last - first) * LT_CHAINS, uniforms);
+        LT_KERNELS(lt_chain_kernels)
+            ->draw(&job->chains, layout->within, layout->members + first, last - first, uniforms,
+                   uniforms + (last - first) * LT_CHAINS);
+    }
 }
 
 typedef struct frequency {
@@ -201,6 +249,23 @@ static void plan_sweeps(sampler *job)
     }
 }
 
+static const double **mild_weights(lt_field *field)
+{
+    const double **weights = LT_ZEROED(&field->arena, const double *, field->n_tables);
+    const struct lt_tensor_kernels *kernels = LT_KERNELS(lt_tensor_kernels);
+    for (size_t t = 0; t < field->n_tables && !field->arena.failed; t++) {
+        const lt_log_table *table = &field->tables[t];
+        if (table->has_zeros || table->most - table->least > LT_MILD_RANGE)
+            continue;
+        double *own = lt_arena_copy(&field->arena, table->logs, table->size, sizeof *own);
+        if ((weights[t] = own)) {
+            kernels->rescale(own, table->size, 1, -table->most);
+            kernels->exp(own, table->size);
+        }
+    }
+    return weights;
+}
+
 static latens_status start(sampler *job, latens_error *error)
 {
     lt_field *field = &job->estimate->field;
@@ -212,13 +277,13 @@ static latens_status start(sampler *job, latens_error *error)
     for (size_t i = 0; i < job->n_layouts; i++) {
         if (!lt_blocks_build(field, LT_LARGEST_BLOCK, &random, &job->layouts[i]))
             return lt_fail_memory(error);
-        job->scratch_size = lt_max(job->scratch_size, job->layouts[i].most_states * 3 * LT_CHAINS);
+        job->scratch_size = lt_max(job->scratch_size, job->layouts[i].most_states * 4 * LT_CHAINS);
         n_workers = lt_max(n_workers, job->layouts[i].n_workers);
     }
     job->scratch = LT_NEW(&field->arena, double, n_workers * job->scratch_size);
     job->trace = LT_NEW(&field->arena, double, (size_t)LT_CHAINS *TRACE_LENGTH *N_WATCHED);
     job->chains =
-        (lt_chains){field, LT_NEW(&field->arena, int32_t, n * LT_CHAINS),
+        (lt_chains){field, mild_weights(field), LT_NEW(&field->arena, int32_t, n * LT_CHAINS),
                     LT_ZEROED(&field->arena, uint32_t, (field->state_start[n] - n) * LT_CHAINS)};
     latens_status status = field->arena.failed ? lt_fail_memory(error) : LATENS_OK;
     for (size_t chain = 0; chain < LT_CHAINS && !status; chain++)

@@ -1,14 +1,14 @@
 #include "graph/approximate/lattice.h"
 
 #include "base/error.h"
-#include "base/parallel.h"
+#include "graph/approximate/affinity.h"
 
 #include <string.h>
 
-/* The widest range of logs in the table. A cavity is then below e^(7 * 45 + 37), and the product of
- * two is still a double. */
-static const double widest_table = 45;
-enum { ROWS_IN_BAND = 16, SWEEPS_IN_WAVE = 6, LEAST_TILE_STATES = 1 << 14 };
+/* The widest range of logs in the table. A cavity is then below e^(7 * 40 + 37), and the product of
+ * two and a ratio of weights is still a double. */
+static const double widest_table = 40;
+enum { ROWS_IN_BAND = 16, LEAST_TILE_STATES = 1 << 14 };
 
 typedef struct lattice_job {
     lt_lattice grid;
@@ -82,7 +82,7 @@ static latens_status cross_seams(void *context, size_t tile, size_t worker, late
 static latens_status run_stage(lattice_job *job, lt_lattice_stage which, latens_error *error)
 {
     job->stage = which;
-    return lt_parallel_for(job->grid.n_tiles, job->n_workers, do_tile, job, error);
+    return lt_parallel_again(job->grid.n_tiles, job->n_workers, do_tile, job, error);
 }
 
 static latens_status run_wave(lattice_job *job, bool *settled, latens_error *error)
@@ -93,15 +93,15 @@ static latens_status run_wave(lattice_job *job, bool *settled, latens_error *err
     *settled = true;
     for (size_t tile = 0; tile < job->grid.n_tiles; tile++)
         *settled &= job->sums[tile].settled;
-    return status
-               ? status
-               : lt_parallel_for(job->grid.n_tiles, job->n_workers, cross_seams, &job->grid, error);
+    return status ? status
+                  : lt_parallel_again(job->grid.n_tiles, job->n_workers, cross_seams, &job->grid,
+                                      error);
 }
 
 static latens_status sweep(void *state, bool *settled, latens_error *error)
 {
     lattice_job *job = state;
-    return ++job->n_owed < SWEEPS_IN_WAVE ? LATENS_OK : run_wave(job, settled, error);
+    return ++job->n_owed < LT_SWEEPS_IN_WAVE ? LATENS_OK : run_wave(job, settled, error);
 }
 
 /* An even number shares out well between threads. */
@@ -128,7 +128,7 @@ static lt_lattice lay_out(lt_estimate *estimate, bool reweighted)
                        .n_rows = lt_ceil_div(field->height, n_tiles * LT_BANDS),
                        .plane = (k == 2 ? 1 : k) * LT_BANDS};
     grid.cells = LT_NEW(&field->arena, double,
-                        n_tiles *(grid.n_rows + 2) * field->width * LT_PLANES * grid.plane);
+                        (n_tiles * (grid.n_rows + 2) * field->width + 1) * LT_PLANES * grid.plane);
     return grid;
 }
 
@@ -149,7 +149,9 @@ latens_status lt_lattice_propagate(lt_estimate *estimate, bool reweighted, size_
         status = run_stage(&job, LT_BELIEVE, error);
     if (!status)
         status = run_stage(&job, LT_MEASURE, error);
-    estimate->outcome->log_value = estimate->field.log_constant;
+    estimate->outcome->log_value =
+        estimate->field.log_constant +
+        (reweighted ? 0.5 : 1) * job.grid.table.log_scale * (double)estimate->field.n_factors;
     for (size_t tile = 0; !status && tile < job.grid.n_tiles; tile++) {
         estimate->outcome->log_value += job.sums[tile].log_z;
         *slack += job.sums[tile].slack;

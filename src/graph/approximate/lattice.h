@@ -24,7 +24,7 @@ latens_status lt_lattice_propagate(lt_estimate *estimate, bool reweighted, size_
  * a plane holds only the ratio of the second to the first. In the end the node becomes the belief.
  */
 enum { LT_FROM_LEFT, LT_FROM_RIGHT, LT_FROM_ABOVE, LT_FROM_BELOW, LT_NODE, LT_PLANES };
-enum { LT_BANDS = LT_MOST_LANES };
+enum { LT_BANDS = LT_MOST_LANES, LT_SWEEPS_IN_WAVE = 6 };
 
 typedef struct lt_lattice {
     const lt_field *field;
@@ -35,7 +35,7 @@ typedef struct lt_lattice {
     size_t n_states, n_tiles;
     size_t n_rows; /* of a band; those past the grid's last row are fillers */
     size_t plane;  /* its doubles: one for each band and stored state */
-    double *cells; /* (tiles, width, n_rows + 2, planes, plane) */
+    double *cells; /* (tiles, width, n_rows + 2, planes, plane), and a spare cell */
 } lt_lattice;
 
 /* Row 0 and row n_rows + 1 are the ghosts. */

@@ -60,6 +60,36 @@ LT_INLINE double sum_where(vec_mask mask, vec values)
     return vec_sum_across(vec_select(mask, values, vec_zero()))[0];
 }
 
+/* A strip goes against the order of memory, so the processor does not see what is coming. */
+LT_INLINE void fetch_cell(const double *cell)
+{
+    LT_UNROLL
+    for (size_t line = 0; line < LT_PLANES; line++)
+        __builtin_prefetch(cell + line * LT_BANDS, 1);
+}
+
+/* A sum of up to a strip's worth of logs, for the price of one. */
+typedef struct log_sum {
+    vec mantissa, exponent;
+} log_sum;
+
+LT_INLINE log_sum no_logs(void)
+{
+    return (log_sum){vec_splat(1), vec_zero()};
+}
+
+LT_INLINE void add_log(log_sum *sum, vec value)
+{
+    vec exponent;
+    sum->mantissa *= vec_mantissa(value, &exponent);
+    sum->exponent += exponent;
+}
+
+LT_INLINE double total_where(vec_mask mask, log_sum sum)
+{
+    return sum_where(mask, vec_fma(sum.exponent, vec_splat(M_LN2), vec_log(sum.mantissa)));
+}
+
 /* Returns the log that it took out of the node. */
 LT_INLINE vec load_cell(const lt_lattice *grid, const strip *line, size_t x, vec *logs)
 {
@@ -69,6 +99,7 @@ LT_INLINE vec load_cell(const lt_lattice *grid, const strip *line, size_t x, vec
     for (size_t k = 0; k < count; k++)
         peak =
             vec_max(peak, logs[k] = vec_gather(grid->field->nodes + x * count + k, line->starts));
+    fetch_cell(cell + line->row);
     for (size_t at = 0; at < LT_NODE * grid->plane; at += LT_BANDS)
         vec_store(cell + at, vec_splat(1));
     if (count == 2)
@@ -85,8 +116,10 @@ LT_INLINE void load(const lt_tile *tile)
     for (size_t x = 0; x < grid->field->width; x++) {
         double *above = lattice_cell(grid, tile->number, 0, x);
         double *below = lattice_cell(grid, tile->number, grid->n_rows + 1, x);
-        for (size_t at = 0; at < LT_PLANES * grid->plane; at++)
-            above[at] = below[at] = 1;
+        for (size_t at = 0; at < LT_PLANES * grid->plane; at += VEC_LANES) {
+            vec_store(above + at, vec_splat(1));
+            vec_store(below + at, vec_splat(1));
+        }
     }
     strip line;
     for (size_t i = 0; find_strip(tile, i, &line); i++) {
@@ -102,9 +135,9 @@ typedef struct sender {
     lt_coupling table;
     size_t count, plane;
     bool binary, reweighted, checks;
-    vec damping, renewal; /* 1 - damping */
-    vec tol, excess;      /* the greatest of change - tol * message */
-    vec weights[4], renewed_weights[4];
+    vec damping, renewal;                              /* 1 - damping */
+    vec tol, excess;                                   /* the greatest of change - tol * message */
+    vec gain, offset, skew, ahead_offset, back_offset; /* of send_ratios */
     vec surest; /* a node's ratio past which no message would change by a bit */
     vec *scratch;
 } sender;
@@ -130,17 +163,22 @@ LT_INLINE void send(sender *work, const vec *cavity, bool backwards, double *pla
         deliver(work, place + k * LT_BANDS, out[k] * scale);
 }
 
-/* Two ratios, forwards and backwards, for the price of one division. A place may be NULL. */
+/* Two ratios, forwards and backwards, for the price of one division.
+ *
+ *     forwards:  (w1 + w3 r) / (w0 + w2 r) = (w3 / w2) (r + w1 / w3) / (r + w0 / w2)
+ *     backwards: (w2 + w3 r) / (w0 + w1 r) = (w3 / w2) (r + w2 / w3) / (r w1 / w2 + w0 / w2)
+ *
+ * On the right, additions take the place of multiplications, which are the scarcer. */
 LT_INLINE void send_ratios(sender *work, vec ahead, vec back, double *ahead_place,
-                           double *back_place)
+                           double *back_place, bool has_ahead, bool has_back)
 {
-    const vec *w = work->weights, *renewed = work->renewed_weights;
-    vec ahead_below = vec_fma(ahead, w[2], w[0]), back_below = vec_fma(back, w[1], w[0]);
-    vec inverse = 1 / (ahead_below * back_below);
-    if (ahead_place)
-        deliver(work, ahead_place, vec_fma(ahead, renewed[3], renewed[1]) * back_below * inverse);
-    if (back_place)
-        deliver(work, back_place, vec_fma(back, renewed[3], renewed[2]) * ahead_below * inverse);
+    const vec ahead_below = ahead + work->offset,
+              back_below = vec_fma(back, work->skew, work->offset);
+    const vec scale = work->gain / (ahead_below * back_below);
+    if (has_ahead)
+        deliver(work, ahead_place, (ahead + work->ahead_offset) * back_below * scale);
+    if (has_back)
+        deliver(work, back_place, (back + work->back_offset) * ahead_below * scale);
 }
 
 /* The belief without each of the four messages, `step` apart. */
@@ -163,25 +201,26 @@ LT_INLINE void find_cavities(const double *cell, size_t plane, const sender *wor
     cavities[LT_FROM_BELOW * step] = across * above;
 }
 
-/* `left` and `right` are the cells beside it, or NULL. */
-LT_INLINE void update_cell(sender *work, double *cell, double *left, double *right)
+/* The cells beside it, if there are any, are `across` away. */
+LT_INLINE void update_cell(sender *work, double *cell, size_t across, bool has_left, bool has_right)
 {
     const size_t plane = work->plane, count = work->count, down = LT_PLANES * plane;
     vec ratios[4], *cavities = work->binary ? ratios : work->scratch;
     for (size_t k = 0; k < count; k++)
         find_cavities(cell + k * LT_BANDS, plane, work, cavities + k, count);
-    right = right ? right + LT_FROM_LEFT * plane : NULL;
-    left = left ? left + LT_FROM_RIGHT * plane : NULL;
+    double *right = has_right ? cell + across + LT_FROM_LEFT * plane : NULL;
+    double *left = has_left ? cell - across + LT_FROM_RIGHT * plane : NULL;
     double *below = cell + down + LT_FROM_ABOVE * plane,
            *above = cell - down + LT_FROM_BELOW * plane;
     if (work->binary) {
-        send_ratios(work, ratios[LT_FROM_RIGHT], ratios[LT_FROM_LEFT], right, left);
-        send_ratios(work, ratios[LT_FROM_BELOW], ratios[LT_FROM_ABOVE], below, above);
+        send_ratios(work, ratios[LT_FROM_RIGHT], ratios[LT_FROM_LEFT], right, left, has_right,
+                    has_left);
+        send_ratios(work, ratios[LT_FROM_BELOW], ratios[LT_FROM_ABOVE], below, above, true, true);
         return;
     }
-    if (right)
+    if (has_right)
         send(work, cavities + LT_FROM_RIGHT * count, false, right);
-    if (left)
+    if (has_left)
         send(work, cavities + LT_FROM_LEFT * count, true, left);
     send(work, cavities + LT_FROM_BELOW * count, false, below);
     send(work, cavities + LT_FROM_ABOVE * count, true, above);
@@ -203,16 +242,28 @@ LT_INLINE void cross_bands(double *column, size_t n_rows, size_t plane, size_t l
     }
 }
 
+LT_INLINE bool has_fillers(const lt_tile *tile)
+{
+    return (tile->number + 1) * LT_BANDS * tile->grid->n_rows > tile->grid->field->height;
+}
+
+typedef struct sweep_case {
+    bool checks;
+    bool inner; /* with a column on either side, no fillers, and no reweighting */
+} sweep_case;
+
 /* The odd rows go first and then the even, so that no cell has to wait for the one before it.
  * Returns whether a message changed by the tolerance. */
-LT_INLINE bool sweep_column(sender *work, const lt_tile *tile, size_t x, bool checks)
+LT_INLINE bool sweep_column(sender *work, const lt_tile *tile, size_t x, sweep_case known)
 {
     const size_t n_rows = tile->grid->n_rows, down = LT_PLANES * work->plane;
     const size_t across = (n_rows + 2) * down;
-    const bool has_left = x > 0, has_right = x + 1 < tile->grid->field->width;
-    const bool has_fillers = (tile->number + 1) * LT_BANDS * n_rows > tile->grid->field->height;
+    const bool has_left = known.inner || x > 0,
+               has_right = known.inner || x + 1 < tile->grid->field->width;
+    const bool silences = !known.inner && has_fillers(tile), checks = known.checks;
     bool changed = false;
     work->checks = checks;
+    work->reweighted = !known.inner && tile->grid->reweighted;
     for (size_t lane = 0; lane < LT_BANDS; lane += VEC_LANES) {
         double *column = lattice_cell(tile->grid, tile->number, 0, x) + lane;
         vec rows = rows_left(tile, lane);
@@ -220,11 +271,10 @@ LT_INLINE bool sweep_column(sender *work, const lt_tile *tile, size_t x, bool ch
         for (size_t parity = 1; parity <= 2; parity++) {
             for (size_t row = parity; row <= n_rows; row += 2) {
                 double *cell = column + row * down;
-                if (has_fillers)
+                if (silences)
                     silence_fillers(cell, work->plane, vec_lt(vec_splat((int)row), rows));
                 work->excess = vec_zero();
-                update_cell(work, cell, has_left ? cell - across : NULL,
-                            has_right ? cell + across : NULL);
+                update_cell(work, cell, across, has_left, has_right);
                 if (checks)
                     changed |= mask_any(vec_le(vec_splat((int)row), rows) &
                                         vec_lt(vec_zero(), work->excess));
@@ -232,6 +282,16 @@ LT_INLINE bool sweep_column(sender *work, const lt_tile *tile, size_t x, bool ch
         }
     }
     return changed;
+}
+
+/* Each sweep of a wave fetches its share of a column that the first is about to reach. */
+LT_INLINE void fetch_share(const lt_tile *tile, size_t x, size_t sweep)
+{
+    const size_t lines = (tile->grid->n_rows + 2) * LT_PLANES,
+                 share = lines / LT_SWEEPS_IN_WAVE + 1;
+    const double *column = lattice_cell(tile->grid, tile->number, 0, x);
+    for (size_t i = sweep * share; i < lt_min((sweep + 1) * share, lines); i++)
+        __builtin_prefetch(column + i * LT_BANDS, 1, 2);
 }
 
 LT_INLINE void wave(const lt_tile *tile)
@@ -243,26 +303,35 @@ LT_INLINE void wave(const lt_tile *tile)
                    .count = binary ? 1 : grid->n_states,
                    .plane = grid->plane,
                    .binary = binary,
-                   .reweighted = grid->reweighted,
                    .damping = vec_splat(grid->damping),
                    .renewal = vec_splat(1 - grid->damping),
                    .surest = vec_splat(exp(4 * grid->range + 37)),
                    .tol = vec_splat(grid->tol),
                    .scratch = (vec *)tile->scratch};
-    for (size_t i = 0; binary && i < 4; i++) {
-        work.weights[i] = vec_splat(grid->table.weights[i]);
-        work.renewed_weights[i] = work.weights[i] * work.renewal;
+    if (binary) {
+        const double *w = grid->table.weights;
+        work.gain = w[3] / w[2] * work.renewal;
+        work.offset = vec_splat(w[0] / w[2]);
+        work.skew = vec_splat(w[1] / w[2]);
+        work.ahead_offset = vec_splat(w[1] / w[3]);
+        work.back_offset = vec_splat(w[2] / w[3]);
     }
     const size_t width = grid->field->width;
+    const bool plain = binary && !grid->reweighted && !has_fillers(tile);
     bool changed = false;
     for (size_t front = 0; front + 1 < width + n_sweeps; front++) {
         for (size_t behind = front < width ? 0 : front + 1 - width;
              behind < n_sweeps && behind <= front; behind++) {
             size_t x = backwards ? width - 1 - (front - behind) : front - behind;
-            if (behind || changed)
-                sweep_column(&work, tile, x, false);
+            if (binary && front + 3 < width)
+                fetch_share(tile, backwards ? width - 4 - front : front + 3, behind);
+            /* Each call is compiled for its case, and the first is by far the most common. */
+            if ((behind || changed) && plain && x && x + 1 < width)
+                sweep_column(&work, tile, x, (sweep_case){.inner = true});
+            else if (behind || changed)
+                sweep_column(&work, tile, x, (sweep_case){0});
             else
-                changed = sweep_column(&work, tile, x, true);
+                changed = sweep_column(&work, tile, x, (sweep_case){.checks = true});
         }
     }
     tile->sums->settled = !changed;
@@ -303,6 +372,27 @@ LT_INLINE vec believe_cell(const lt_lattice *grid, double *cell, vec *belief)
     return sum;
 }
 
+/* Lane i of the `count` vectors goes to the row at starts[i]. */
+LT_INLINE void write_rows(const vec *values, size_t count, const int32_t *starts, size_t n_rows,
+                          double *rows)
+{
+    size_t at = 0;
+    for (; n_rows == VEC_LANES && at + VEC_LANES <= count; at += VEC_LANES) {
+        vec square[VEC_LANES];
+        LT_UNROLL
+        for (size_t i = 0; i < VEC_LANES; i++)
+            square[i] = values[at + i];
+        vec_transpose(square);
+        LT_UNROLL
+        for (size_t lane = 0; lane < VEC_LANES; lane++)
+            vec_store(rows + starts[lane] + at, square[lane]);
+    }
+    for (size_t lane = 0; lane < n_rows; lane++) {
+        for (size_t i = at; i < count; i++)
+            rows[(size_t)starts[lane] + i] = values[i][lane];
+    }
+}
+
 LT_INLINE void believe(const lt_tile *tile)
 {
     double *probs = tile->probs;
@@ -311,19 +401,18 @@ LT_INLINE void believe(const lt_tile *tile)
     vec *belief = (vec *)tile->scratch;
     strip line;
     for (size_t i = 0; find_strip(tile, i, &line); i++) {
-        size_t n_real = probs ? (size_t)__builtin_popcount(mask_bits(line.real)) : 0;
-        vec logs = vec_zero();
+        size_t n_real = (size_t)__builtin_popcount(mask_bits(line.real));
+        log_sum logs = no_logs();
         for (size_t x = line.first; x < line.end; x++) {
             double *cell = line.cells + x * line.cell;
             silence_fillers(cell, grid->plane, line.has_below);
-            logs += vec_log(believe_cell(grid, cell, belief + (x - line.first) * count));
+            fetch_cell(cell + line.row);
+            add_log(&logs, believe_cell(grid, cell, belief + (x - line.first) * count));
         }
-        for (size_t lane = 0; lane < n_real; lane++) {
-            double *row = probs + line.starts[lane] + line.first * count;
-            for (size_t at = 0; at < (line.end - line.first) * count; at++)
-                row[at] = tile->scratch[at * VEC_LANES + lane];
-        }
-        tile->sums->log_z += sum_where(line.real, logs);
+        if (probs)
+            write_rows(belief, (line.end - line.first) * count, line.starts, n_real,
+                       probs + line.first * count);
+        tile->sums->log_z += total_where(line.real, logs);
     }
 }
 
@@ -334,13 +423,14 @@ LT_INLINE void load_cavity(const lt_lattice *grid, const double *cell, size_t fr
         cavity[k] = entry(grid, cell, LT_NODE, k) * scale / entry(grid, cell, from, k);
 }
 
-/* Adds the edge's log Z_f and slack to `sums`. The cells hold its messages in the two planes. */
+/* Adds the edge's log Z_f, less the table's scale, and its slack to `sums`. The cells hold its
+ * messages in the two planes. */
 LT_INLINE void measure_edge(const lt_tile *tile, const double *const cells[2],
-                            const size_t planes[2], vec sums[2])
+                            const size_t planes[2], log_sum sums[2])
 {
     const lt_lattice *grid = tile->grid;
     size_t count = grid->n_states;
-    vec *cavities = (vec *)tile->scratch, *out = cavities + 2 * count;
+    vec few[8], *cavities = count == 2 ? few : (vec *)tile->scratch, *out = cavities + 2 * count;
     vec total = vec_zero(), peak = vec_zero();
     for (size_t end = 0; end < 2; end++)
         load_cavity(grid, cells[end], planes[end], cavities + end * count);
@@ -351,9 +441,9 @@ LT_INLINE void measure_edge(const lt_tile *tile, const double *const cells[2],
         for (size_t k = 0; grid->reweighted && k < count; k++)
             peak = vec_max(peak, out[k] / entry(grid, cells[!end], planes[!end], k));
     }
-    sums[0] += vec_log(total) + grid->table.log_scale;
+    add_log(&sums[0], total);
     if (grid->reweighted)
-        sums[1] += vec_log(peak / total);
+        add_log(&sums[1], peak / total);
 }
 
 LT_INLINE void measure_edges(const lt_tile *tile)
@@ -364,17 +454,18 @@ LT_INLINE void measure_edges(const lt_tile *tile)
     double share = grid->reweighted ? 0.5 : 1;
     strip line;
     for (size_t i = 0; find_strip(tile, i, &line); i++) {
-        vec right[2] = {0}, down[2] = {0};
+        log_sum right[2] = {no_logs(), no_logs()}, down[2] = {no_logs(), no_logs()};
         for (size_t x = line.first; x < line.end; x++) {
             const double *cell = line.cells + x * line.cell;
+            fetch_cell(cell + 2 * line.row);
             if (x + 1 < grid->field->width)
                 measure_edge(tile, (const double *[]){cell, cell + line.cell}, across, right);
             measure_edge(tile, (const double *[]){cell, cell + line.row}, along, down);
         }
         tile->sums->log_z +=
-            share * (sum_where(line.real, right[0]) + sum_where(line.has_below, down[0]));
+            share * (total_where(line.real, right[0]) + total_where(line.has_below, down[0]));
         tile->sums->slack +=
-            share * (sum_where(line.real, right[1]) + sum_where(line.has_below, down[1]));
+            share * (total_where(line.real, right[1]) + total_where(line.has_below, down[1]));
     }
 }
 

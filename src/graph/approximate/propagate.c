@@ -1,6 +1,6 @@
 /* The sweeps of messages.h: all the factors from the same beliefs, then all the beliefs. */
 #include "base/error.h"
-#include "base/parallel.h"
+#include "graph/approximate/affinity.h"
 #include "graph/approximate/bundles.h"
 #include "graph/approximate/estimate.h"
 #include "graph/approximate/lattice.h"
@@ -73,7 +73,7 @@ static latens_status update_beliefs(void *context, size_t task, size_t worker, l
 
 static latens_status in_tasks(propagation *job, lt_task task, latens_error *error)
 {
-    return lt_parallel_for(job->n_tasks, job->n_workers, task, job, error);
+    return lt_parallel_again(job->n_tasks, job->n_workers, task, job, error);
 }
 
 static latens_status sweep(void *state, bool *settled, latens_error *error)

@@ -137,7 +137,7 @@ static latens_status start_search(search *work, lt_field *field, latens_error *e
 latens_status lt_support_prune(lt_field *field, latens_error *error)
 {
     bool possible = field->log_constant > -INFINITY;
-    for (size_t v = 0; v < field->n_variables && possible; v++) {
+    for (size_t v = 0; field->node_size == INFINITY && v < field->n_variables && possible; v++) {
         size_t i = field->state_start[v], end = field->state_start[v + 1];
         while (i < end && field->nodes[i] == -INFINITY)
             i++;
@@ -172,20 +172,23 @@ static size_t next_variable(search *work)
     return best < n ? best : work->first_open;
 }
 
+static bool is_live(const lt_field *field, const bool *live, size_t state)
+{
+    return live ? live[state] : field->nodes[state] > -INFINITY;
+}
+
 static uint32_t choose_state(const lt_field *field, const bool *live, size_t v,
                              const double *preference, lt_random *random)
 {
-    size_t start = field->state_start[v];
-    uint32_t best = 0;
-    double highest = -INFINITY;
-    for (uint32_t k = 0; k < field->n_states[v]; k++) {
-        if (live ? !live[start + k] : field->nodes[start + k] == -INFINITY)
-            continue;
-        double score = preference ? preference[start + k] : lt_random_uniform(random);
-        if (score > highest)
-            best = k, highest = score;
+    size_t start = field->state_start[v], end = field->state_start[v + 1], best = start, n_live = 0;
+    for (size_t i = start; i < end; i++) {
+        if (is_live(field, live, i) &&
+            (!n_live++ || (preference && preference[i] > preference[best])))
+            best = i;
     }
-    return best;
+    for (size_t skip = preference || n_live < 2 ? 0 : lt_random_below(random, n_live); skip;)
+        skip -= is_live(field, live, ++best);
+    return (uint32_t)(best - start);
 }
 
 static void decide(search *work, uint32_t v, uint32_t state)

@@ -167,6 +167,7 @@ LT_INLINE void weigh_states(const lt_incumbent *best, const uint32_t *states, si
 void lt_incumbent_weigh_states(const lt_incumbent *best, const uint32_t *states, size_t v,
                                double zero)
 {
+    problem_look_ahead(best->problem, v, false, NULL);
     if (best->problem->field.n_states[v] == 2)
         weigh_states(best, states, v, zero, 2);
     else

@@ -87,6 +87,7 @@ static lt_score score_block(const lt_problem *problem, const uint32_t *states, s
     const lt_field *field = &problem->field;
     lt_score score = {0};
     for (size_t v = block * BLOCK; v < lt_min((block + 1) * BLOCK, field->n_variables); v++) {
+        problem_look_ahead(problem, v, false, NULL);
         add_term(&score, field_node(field, v)[states[v]]);
         for (size_t i = field->link_start[v]; i < field->link_start[v + 1]; i++) {
             if (problem->links[i].has_later)

@@ -81,6 +81,31 @@ LT_INLINE void problem_links(const lt_problem *problem, size_t v, lt_links *link
     links->end = link;
 }
 
+/* Off a grid, tables lie far from their variables in memory. A walk over the variables in order
+ * calls this to fetch those of later ones, and their `places` if there are any. */
+LT_INLINE void problem_look_ahead(const lt_problem *problem, size_t v, bool backwards,
+                                  const double *places)
+{
+    enum { AHEAD = 12, CACHED_TABLES = 2048 };
+    const lt_field *field = &problem->field;
+    if (field->width || field->n_factors <= CACHED_TABLES)
+        return;
+    const size_t n_links = field->link_start[field->n_variables],
+                 step = backwards ? -(size_t)AHEAD : AHEAD;
+    for (size_t i = field->link_start[v]; i < field->link_start[v + 1]; i++) {
+        if (i + 2 * step >= n_links)
+            continue;
+        const lt_link *soon = &problem->links[i + step], *later = &problem->links[i + 2 * step];
+        __builtin_prefetch(later->table);
+        __builtin_prefetch(soon->table->logs);
+        __builtin_prefetch(soon->table->logs + soon->table->size - 1);
+        if (places) {
+            __builtin_prefetch(places + soon->places);
+            __builtin_prefetch(places + soon->places + soon->own_places + field->n_states[v] - 1);
+        }
+    }
+}
+
 /* A table's entries for each state of one variable, when its others have `states`. */
 typedef struct lt_line {
     const double *logs;

@@ -269,6 +269,7 @@ static void pass(const lt_trws *trws, size_t first, size_t end, double *scratch)
         field->most_states == 2 && field->state_start[field->n_variables] == 2 * field->n_variables;
     for (size_t i = first; i < end; i++) {
         const size_t v = trws->backwards ? first + end - 1 - i : i;
+        problem_look_ahead(trws->best->problem, v, trws->backwards, trws->loans);
         if (binary)
             visit(trws, v, true, scratch);
         else

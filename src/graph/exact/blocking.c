@@ -1,5 +1,7 @@
 #include "graph/exact/blocking.h"
 
+#include <string.h>
+
 /* Extents in vectors: a block holds runs long enough to stream, then a matrix product large enough
  * to repay its packing, then whatever still fits the first-level cache. */
 enum { STREAM = 8, MOST_TERMS = 64, MOST_ROWS = 32, FILLED = 512, LARGEST_BLOCK = 8192 };
@@ -29,7 +31,7 @@ static kind kind_of(lt_offset stride)
 /* One loop for each prime factor, twos first, so that lanes and blocks never split a loop. */
 static void factor_loops(const lt_nest *nest, lt_nest *factored)
 {
-    *factored = *nest;
+    memcpy(factored->size, nest->size, sizeof nest->size);
     factored->depth = 0;
     for (size_t i = 0; i < nest->depth; i++) {
         lt_loop loop = nest->loops[i];
@@ -49,26 +51,35 @@ static void factor_loops(const lt_nest *nest, lt_nest *factored)
 
 /* ---- Lanes ---- */
 
-static lt_spread find_spread(lt_offsets lanes, size_t width, size_t side, lt_blocking *blocking)
+static lt_offset least_of(lt_offset a, lt_offset b)
 {
-    bool in_a_row = true, in_one_place = true, in_a_window = true;
+    return b + ((a - b) & (a < b));
+}
+
+/* For the three tables at once. `width` is a power of two. */
+static void find_spreads(lt_offsets lanes, size_t width, lt_blocking *blocking)
+{
+    lt_offset off_row = {0}, off_place = {0};
     for (size_t v = 0; v < blocking->n_vectors; v++) {
         const lt_offset *at = lanes.at + lt_min(v * width, lanes.count - width);
-        int32_t origin = at[0][side], *relative = blocking->sides[side].lanes + v * width;
+        lt_offset origin = at[0];
         for (size_t lane = 1; lane < width; lane++)
-            origin = at[lane][side] < origin ? at[lane][side] : origin;
+            origin = least_of(origin, at[lane]);
         for (size_t lane = 0; lane < width; lane++) {
-            relative[lane] = at[lane][side] - origin;
-            in_a_row &= relative[lane] == (int32_t)lane;
-            in_one_place &= relative[lane] == 0;
-            in_a_window &= relative[lane] < (int32_t)width;
+            lt_offset relative = at[lane] - origin;
+            off_row |= relative ^ (int32_t)lane;
+            off_place |= relative;
+            LT_UNROLL
+            for (size_t side = 0; side < 3; side++)
+                blocking->sides[side].lanes[v * width + lane] = relative[side];
         }
-        blocking->origins[v][side] = origin;
+        blocking->origins[v] = origin;
     }
-    return in_a_row       ? LT_IN_A_ROW
-           : in_one_place ? LT_IN_ONE_PLACE
-           : in_a_window  ? LT_IN_A_WINDOW
-                          : LT_FAR_APART;
+    for (size_t side = 0; side < 3; side++)
+        blocking->sides[side].spread = !off_row[side]                     ? LT_IN_A_ROW
+                                       : !off_place[side]                 ? LT_IN_ONE_PLACE
+                                       : off_place[side] < (int32_t)width ? LT_IN_A_WINDOW
+                                                                          : LT_FAR_APART;
 }
 
 static double estimate_cycles(const planner *p, const lt_blocking *blocking)
@@ -107,13 +118,13 @@ static bool try_lanes(planner *p, size_t lead, lt_blocking *blocking)
     blocking->n_vectors = lt_ceil_div(length, width);
     blocking->n_repeated = blocking->n_vectors * width - length;
     lt_offsets lanes = lt_offsets_of(loops, depth, 0, p->arena);
-    blocking->origins = LT_ZEROED(p->arena, lt_offset, blocking->n_vectors);
-    for (size_t side = 0; side < 3; side++) {
-        blocking->sides[side].lanes = LT_NEW(p->arena, int32_t, blocking->n_vectors * width);
-        if (p->arena->failed)
-            return false;
-        blocking->sides[side].spread = find_spread(lanes, width, side, blocking);
-    }
+    blocking->origins = LT_NEW(p->arena, lt_offset, blocking->n_vectors);
+    int32_t *relative = LT_NEW(p->arena, int32_t, 3 * blocking->n_vectors * width);
+    if (p->arena->failed)
+        return false;
+    for (size_t side = 0; side < 3; side++)
+        blocking->sides[side].lanes = relative + side * blocking->n_vectors * width;
+    find_spreads(lanes, width, blocking);
     blocking->scatters |= blocking->sides[LT_C].spread != LT_IN_A_ROW;
     blocking->cycles = estimate_cycles(p, blocking);
     return true;

@@ -37,30 +37,25 @@ static bool is_same_table(const lt_network *network, const lt_view *a, const lt_
     return same;
 }
 
-/* Places the tables, and with `values` copies them. A run of equal ones shares a copy. Returns the
- * size of the largest. */
-static size_t lay_out_tables(const lt_network *network, const lt_part *part, size_t *offsets,
-                             latens_graph *graph)
+/* Places the tables, and with `values` copies them. A run of equal ones shares a copy. */
+static void lay_out_tables(const lt_network *network, const lt_part *part, latens_graph *graph)
 {
     lt_axis axes[2][LATENS_GRAPH_MAX_SCOPE];
     lt_view last = {0};
-    size_t largest = 0;
     graph->n_values = 0;
     for (size_t t = 0; t < part->n_tables; t++) {
         const lt_view view = sorted_view(network, part, t, axes[t % 2]);
         const bool repeats = t && is_same_table(network, &view, &last);
         const size_t size = repeats ? 0 : lt_axes_size(network, view.axes, view.arity);
         graph->table_start[t] = repeats ? graph->table_start[t - 1] : graph->n_values;
-        if (graph->values && size)
-            lt_axes_offsets(network, view.axes, view.arity, view.start, offsets);
-        for (size_t i = 0; graph->values && i < size; i++)
-            graph->values[graph->n_values + i] =
-                view.values ? view.values[offsets[i]] : !graph->logs;
+        if (graph->values && size && view.values)
+            lt_axes_gather(network, view.axes, view.arity, view.values + view.start,
+                           graph->values + graph->n_values);
+        for (size_t i = 0; graph->values && !view.values && i < size; i++)
+            graph->values[graph->n_values + i] = !graph->logs;
         graph->n_values += size;
-        largest = lt_max(largest, size);
         last = view;
     }
-    return largest;
 }
 
 /* The part as a model of its own, over the live states and without names. Check the arena. */
@@ -78,10 +73,10 @@ static latens_graph model_of_part(const lt_network *network, const lt_part *part
         return graph;
     for (size_t v = 0; v < part->n_variables; v++)
         graph.state_start[v + 1] = graph.state_start[v] + part->sizes[v];
-    size_t *offsets = LT_NEW(arena, size_t, lay_out_tables(network, part, NULL, &graph));
+    lay_out_tables(network, part, &graph);
     graph.values = LT_NEW(arena, double, graph.n_values);
     if (!arena->failed)
-        lay_out_tables(network, part, offsets, &graph);
+        lay_out_tables(network, part, &graph);
     return graph;
 }
 

@@ -5,13 +5,13 @@
 #include "graph/exact/blocking.h"
 
 /* Below this many multiply-adds, planning the blocks takes longer than plain loops do. */
-static const double small_operations = 1024;
+static const double small_operations = 2048;
 
 /* Cycles of a task: enough to be worth handing over, and few enough to notice a cancel. */
 static const double least_task = 1e4;
 static const double most_task = 4e6;
 
-enum { USUAL_TASKS = 16, MOST_PARTIAL_ENTRIES = 1 << 18 };
+enum { USUAL_TASKS = 16, MOST_PARTIAL_ENTRIES = 1 << 18, ENTRIES_AT_ONCE = 4 };
 
 void lt_nest_from_scopes(const uint32_t *sizes, const lt_scope scopes[3], lt_nest *nest)
 {
@@ -103,19 +103,40 @@ double *lt_workspace_reserve(lt_workspace *workspace, size_t count)
     return workspace->values;
 }
 
+/* `count` entries side by side, which hides the latency of their sums. */
+LT_INLINE void run_entries(const lt_contraction *contraction, lt_operands operands,
+                           lt_algebra algebra, size_t first, size_t count)
+{
+    const lt_offset *entries = contraction->entries + first, *terms = contraction->terms;
+    const double *a[ENTRIES_AT_ONCE], *b[ENTRIES_AT_ONCE];
+    double sums[ENTRIES_AT_ONCE];
+    LT_UNROLL
+    for (size_t i = 0; i < count; i++) {
+        a[i] = operands.a + entries[i][LT_A];
+        b[i] = operands.b + entries[i][LT_B];
+        sums[i] = algebra == LT_SUM_PRODUCT ? *a[i] * *b[i] : *a[i] + *b[i];
+    }
+    for (size_t k = 1; k < contraction->n_terms; k++) {
+        LT_UNROLL
+        for (size_t i = 0; i < count; i++) {
+            double x = a[i][terms[k][LT_A]], y = b[i][terms[k][LT_B]];
+            sums[i] = lt_add_in(algebra, sums[i], algebra == LT_SUM_PRODUCT ? x * y : x + y);
+        }
+    }
+    LT_UNROLL
+    for (size_t i = 0; i < count; i++)
+        operands.c[first + i] = sums[i];
+}
+
 LT_INLINE void run_small(const lt_contraction *contraction, lt_operands operands,
                          lt_algebra algebra)
 {
-    const lt_offset *entries = contraction->entries, *terms = contraction->terms;
-    for (size_t i = 0; i < contraction->size[LT_C]; i++) {
-        const double *a = operands.a + entries[i][LT_A], *b = operands.b + entries[i][LT_B];
-        double sum = algebra == LT_SUM_PRODUCT ? *a * *b : *a + *b;
-        for (size_t k = 1; k < contraction->n_terms; k++) {
-            double x = a[terms[k][LT_A]], y = b[terms[k][LT_B]];
-            sum = lt_add_in(algebra, sum, algebra == LT_SUM_PRODUCT ? x * y : x + y);
-        }
-        operands.c[i] = sum;
-    }
+    const size_t size = contraction->size[LT_C];
+    size_t i = 0;
+    for (; algebra != LT_LOG_SUM && i + ENTRIES_AT_ONCE <= size; i += ENTRIES_AT_ONCE)
+        run_entries(contraction, operands, algebra, i, ENTRIES_AT_ONCE);
+    for (; i < size; i++)
+        run_entries(contraction, operands, algebra, i, 1);
 }
 
 /* Tasks share out the blocks of c. Where c has too few, the terms are cut into pieces instead, each

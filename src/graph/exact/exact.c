@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "graph/exact/bounds.h"
 #include "graph/exact/forest.h"
+#include "graph/exact/grid_width.h"
 #include "graph/exact/job.h"
 #include "graph/exact/solve.h"
 
@@ -177,13 +178,17 @@ static latens_status answer_from_forest(const lt_exact_query *query, const lt_go
 static latens_status answer(const lt_exact_query *query, lt_goal goal, lt_outputs outputs,
                             latens_error *error)
 {
+    latens_status status = lt_check_grid_width(query, error);
+    if (status)
+        return status;
+    lt_graph_expand(query->graph);
     /* A joint, or a maximum over sums, ties variables together that the forest keeps apart. */
     bool decodes = goal.question == LT_ASK_DECODE;
     bool ties =
         goal.question == LT_ASK_JOINT ||
         (decodes && graph_list_count(query->graph, goal.targets) < query->graph->n_variables);
     lt_forest forest = {0};
-    latens_status status = ties ? LATENS_OK : lt_forest_find(query, &forest, error);
+    status = ties ? LATENS_OK : lt_forest_find(query, &forest, error);
     if (forest.found)
         status = answer_from_forest(query, &goal, &forest, outputs, error);
     lt_arena_free(&forest.arena);
@@ -224,7 +229,6 @@ latens_status lt_exact_decode(const lt_exact_query *query, latens_graph_list tar
     if (graph->width > 1 && graph->height > 1 &&
         graph_list_count(graph, targets) == graph->n_variables)
         return lt_decode_grid(query, targets, states, log_weight, error);
-    lt_graph_expand(graph);
     lt_goal goal = {.question = LT_ASK_DECODE, .targets = targets};
     return answer(query, goal, (lt_outputs){.log_weight = log_weight, .states = states}, error);
 }

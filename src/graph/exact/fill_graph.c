@@ -1,6 +1,6 @@
 #include "graph/exact/fill_graph.h"
 
-enum { MOST_IN_MATRIX = 4096 };
+enum { MOST_IN_MATRIX = 4096, LEAST_MARKED = 4, MARKS_PER_LOOKUP = 8 };
 
 static uint64_t *hash_slot(uint64_t *slots, size_t room, uint64_t key)
 {
@@ -63,7 +63,7 @@ bool lt_fill_graph_start(lt_fill_graph *graph, size_t n_vertices, size_t expecte
     };
     if (graph->row_words)
         graph->links = lt_alloc_zeroed(n_vertices * graph->row_words, sizeof(uint64_t));
-    else
+    else if ((graph->marked = lt_alloc_zeroed(n_vertices, sizeof(uint32_t))))
         grow_hash(graph, expected_links);
     return graph->vertices && graph->changed && graph->links &&
            lt_reserve(&graph->lists, &graph->list_room, 4 * n_vertices + 8 * expected_links + 1,
@@ -75,6 +75,7 @@ void lt_fill_graph_free(lt_fill_graph *graph)
     lt_free(graph->vertices);
     lt_free(graph->lists);
     lt_free(graph->links);
+    lt_free(graph->marked);
     lt_free(graph->changed);
     *graph = (lt_fill_graph){0};
 }
@@ -120,15 +121,14 @@ static inline void note_change(lt_fill_graph *graph, uint32_t vertex)
     }
 }
 
-static void add_link(lt_fill_graph *graph, uint32_t a, uint32_t b)
+/* Walks the neighbours of `near`. With `marked`, those of `far` hold its number plus one there. */
+LT_INLINE void add_link(lt_fill_graph *graph, uint32_t near, uint32_t far, const uint32_t *marked)
 {
-    bool a_is_shorter = graph->vertices[a].degree <= graph->vertices[b].degree;
-    uint32_t shorter = a_is_shorter ? a : b, longer = a_is_shorter ? b : a;
-    lt_vertex *x = &graph->vertices[shorter], *y = &graph->vertices[longer];
-    const uint32_t *neighbours = lt_fill_graph_neighbours(graph, shorter);
+    lt_vertex *x = &graph->vertices[near], *y = &graph->vertices[far];
+    const uint32_t *neighbours = lt_fill_graph_neighbours(graph, near);
     double pair = x->weight * y->weight, common = 0;
     for (size_t i = 0; i < x->degree; i++) {
-        if (are_linked(graph, longer, neighbours[i])) {
+        if (marked ? marked[neighbours[i]] == far + 1 : are_linked(graph, far, neighbours[i])) {
             graph->vertices[neighbours[i]].fill -= pair;
             common += graph->vertices[neighbours[i]].weight;
             note_change(graph, neighbours[i]);
@@ -138,15 +138,37 @@ static void add_link(lt_fill_graph *graph, uint32_t a, uint32_t b)
     y->fill += x->weight * (y->around - common);
     x->around += y->weight;
     y->around += x->weight;
-    graph->work += x->degree + 12;
+    graph->work += (double)lt_min(x->degree, y->degree) + 12;
     graph->failed =
-        !(record_link(graph, a, b) && append(graph, x, longer) && append(graph, y, shorter));
+        !(record_link(graph, near, far) && append(graph, x, far) && append(graph, y, near));
 }
 
 void lt_fill_graph_link(lt_fill_graph *graph, uint32_t a, uint32_t b)
 {
+    bool a_is_shorter = graph->vertices[a].degree <= graph->vertices[b].degree;
     if (!graph->failed && !are_linked(graph, a, b))
-        add_link(graph, a, b);
+        add_link(graph, a_is_shorter ? a : b, a_is_shorter ? b : a, NULL);
+}
+
+/* Links `a` to the first `count` vertices of a list. Where they are many, and `a` is no hub,
+ * marking its neighbours once is much quicker than looking each one up in the hash set. */
+static void link_to_many(lt_fill_graph *graph, uint32_t a, size_t list, size_t count)
+{
+    const size_t degree = graph->vertices[a].degree;
+    uint32_t *marked =
+        count >= LEAST_MARKED && degree <= MARKS_PER_LOOKUP * count ? graph->marked : NULL;
+    const uint32_t *neighbours = marked ? lt_fill_graph_neighbours(graph, a) : NULL;
+    for (size_t i = 0; marked && i < degree; i++)
+        marked[neighbours[i]] = a + 1;
+    for (size_t j = 0; j < count && !graph->failed; j++) {
+        uint32_t b = graph->lists[list + j];
+        if (!marked || graph->vertices[b].degree > MARKS_PER_LOOKUP * degree)
+            lt_fill_graph_link(graph, a, b);
+        else if (marked[b] != a + 1)
+            add_link(graph, b, a, marked);
+        if (marked)
+            marked[b] = a + 1;
+    }
 }
 
 void lt_fill_graph_take_out(lt_fill_graph *graph, uint32_t vertex)
@@ -154,8 +176,7 @@ void lt_fill_graph_take_out(lt_fill_graph *graph, uint32_t vertex)
     lt_vertex *v = &graph->vertices[vertex];
     lt_fill_graph_neighbours(graph, vertex);
     for (size_t i = v->degree; i-- && v->fill > 0;) {
-        for (size_t j = 0; j < i; j++)
-            lt_fill_graph_link(graph, graph->lists[v->list + i], graph->lists[v->list + j]);
+        link_to_many(graph, graph->lists[v->list + i], v->list, i);
         graph->work += (double)i;
     }
     /* Each neighbour loses the pairs of v with those of its neighbours that v lacks. */

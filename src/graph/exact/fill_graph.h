@@ -1,6 +1,6 @@
 /* The graph of variable elimination: taking out a vertex links all its neighbours. Each vertex's
  * fill (the links that taking it out would add) is kept up to date at the price of one pass over a
- * neighbour list for each new link, and never the longer list, so hubs cost nothing extra. */
+ * neighbour list for each new link, and never a much longer one, so hubs cost nothing extra. */
 #ifndef LT_GRAPH_EXACT_FILL_GRAPH_H
 #define LT_GRAPH_EXACT_FILL_GRAPH_H
 
@@ -25,6 +25,7 @@ typedef struct lt_fill_graph {
     size_t n_listed, list_room;
     uint64_t *links; /* a bit matrix for a small graph, and a hash set for a large one */
     size_t n_links, link_room, row_words;
+    uint32_t *marked;  /* beside a hash set: 0, or one more than some neighbour of each vertex */
     uint32_t *changed; /* the vertices whose fill has changed; the caller empties it */
     size_t n_changed;
     double work; /* steps taken */

@@ -8,8 +8,9 @@
 
 #include <string.h>
 
-/* With more states than this, the vector kernels repay the compiling. */
-enum { MOST_STATES = 16, BLOCK = 1024 };
+/* With more than FEW_STATES, the vector kernels repay the compiling, unless that means copying a
+ * table for most edges. */
+enum { FEW_STATES = 16, MOST_STATES = 256, BLOCK = 1024 };
 
 /* Plain numbers serve while the model's non-zero values lie within this factor of 1, and those of
  * beliefs within its square below: no product of two beliefs and a value then leaves the range. */
@@ -28,8 +29,9 @@ static bool may_be_forest(const lt_exact_query *query)
             return false;
         operations += 3 * (double)graph_table_size(graph, f);
     }
+    const bool shares_tables = operations > 2 * 3 * (double)graph->n_values;
     for (size_t v = 0; v < graph->n_variables; v++) {
-        if (graph->n_states[v] > MOST_STATES)
+        if (graph->n_states[v] > (shares_tables ? FEW_STATES : MOST_STATES))
             return false;
     }
     return operations <= query->max_operations &&
@@ -285,13 +287,13 @@ latens_status lt_forest_go_up(lt_forest *forest, const int32_t *given, lt_role r
  */
 LT_INLINE void find_marginal(lt_algebra algebra, edge e, double *pair)
 {
-    double marginal[MOST_STATES] = {0}, weights[MOST_STATES], shift;
+    double marginal[MOST_STATES], weights[MOST_STATES], shift;
     for (size_t p = 0; p < e.n_parent; p++) {
         double total = weigh(algebra, e, p, weights, &shift);
         double inverse = total > 0 ? 1 / total : 0;
         for (size_t x = 0; x < e.n; x++) {
             double both = weights[x] * inverse * e.parent_belief[p];
-            marginal[x] += both;
+            marginal[x] = p ? marginal[x] + both : both;
             if (pair)
                 pair[x * e.step + p * e.parent_step] = both;
         }
@@ -358,7 +360,7 @@ latens_status lt_forest_factor_marginals(lt_forest *forest, double *probs, laten
 
 LT_INLINE size_t choose_state(lt_algebra algebra, edge e, size_t p, double uniform)
 {
-    double weights[MOST_STATES] = {0}, largest;
+    double weights[MOST_STATES], largest;
     weigh(algebra, e, p, weights, &largest);
     size_t best = 0;
     for (size_t x = 1; x < e.n; x++) {

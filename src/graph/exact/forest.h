@@ -1,5 +1,6 @@
-/* Chains, trees and forests of variables with few states. There the arithmetic is so slight that
- * compiling it would take ten times longer, so messages pass straight over the model's tables.
+/* Chains, trees and forests of variables with few states, or with a table for each edge. There the
+ * arithmetic is so slight that compiling it would take much longer, so messages pass straight over
+ * the model's tables.
  *
  * Going up, each variable's belief is the weight of its subtree. Going down, a variable given its
  * parent's state p has the weights belief[x] * table[x, p], which answer every question. */

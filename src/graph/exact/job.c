@@ -96,8 +96,8 @@ latens_status lt_exact_job_plan(const lt_exact_query *query, const lt_goal *goal
     return status;
 }
 
-static latens_status refuse(const lt_exact_query *query, latens_graph_cost cost,
-                            latens_error *error)
+latens_status lt_exact_refuse(const lt_exact_query *query, latens_graph_cost cost,
+                              latens_error *error)
 {
     bool too_long = cost.at_least || cost.operations > query->max_operations;
     return lt_fail(
@@ -114,7 +114,7 @@ latens_status lt_exact_job_prepare(const lt_exact_query *query, const lt_goal *g
                                    lt_exact_job *job, latens_error *error)
 {
     latens_status status = lt_exact_job_plan(query, goal, job, error);
-    return status || job->cost.feasible ? status : refuse(query, job->cost, error);
+    return status || job->cost.feasible ? status : lt_exact_refuse(query, job->cost, error);
 }
 
 void lt_exact_job_free(lt_exact_job *job)

@@ -37,6 +37,10 @@ latens_status lt_exact_job_run(const lt_exact_query *query, const lt_goal *goal,
 latens_status lt_exact_answer(const lt_exact_query *query, const lt_goal *goal, lt_outputs outputs,
                               latens_error *error);
 
+/* Fails with LATENS_LIMIT, and a message that sets the cost beside the query's limits. */
+latens_status lt_exact_refuse(const lt_exact_query *query, latens_graph_cost cost,
+                              latens_error *error);
+
 void lt_exact_job_free(lt_exact_job *job);
 
 lt_search lt_exact_job_search(const lt_exact_query *query, const lt_goal *goal,

@@ -23,7 +23,6 @@ typedef struct copier {
     bool prefer_logs;
     copy copies[REMEMBERED];
     size_t n_copies;
-    size_t *offsets, offset_room;
     double *pool; /* small tables are packed closely */
     size_t pool_left;
 } copier;
@@ -74,13 +73,12 @@ static bool copy_table(copier *c, const lt_view *table, const lt_axis *axes, cop
     const lt_network *network = c->program->network;
     size_t size = lt_axes_size(network, axes, table->arity);
     double *values = place_table(c, size);
-    if (!values ||
-        (table->values && !lt_reserve(&c->offsets, &c->offset_room, size, sizeof(size_t))))
+    if (!values)
         return false;
     if (table->values)
-        lt_axes_offsets(network, axes, table->arity, table->start, c->offsets);
-    for (size_t i = 0; i < size; i++)
-        values[i] = table->values ? table->values[c->offsets[i]] : 1;
+        lt_axes_gather(network, axes, table->arity, table->values + table->start, values);
+    for (size_t i = 0; !table->values && i < size; i++)
+        values[i] = 1;
     copy->tensor = (lt_tensor){.values = values, .logs = table->values && network->graph->logs};
     copy->scale = (lt_scale){0};
     lt_tensor_share(&copy->tensor, size, c->prefer_logs, &copy->scale);
@@ -180,7 +178,5 @@ latens_status lt_prepare(const lt_program *program, bool reused, lt_arena *arena
                 .prefer_logs = tree->nodes[tree->unit].role == LT_MAXIMISED};
     if (arena->failed || !make_unit(&c, prepared) || (reused && !compile_steps(prepared, arena)))
         return lt_fail_memory(error);
-    latens_status status = copy_leaves(&c, prepared, error);
-    lt_free(c.offsets);
-    return status;
+    return copy_leaves(&c, prepared, error);
 }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 
 #include <math.h>
+#include <string.h>
 
 size_t lt_axes_size(const lt_network *network, const lt_axis *axes, size_t arity)
 {
@@ -27,6 +28,54 @@ void lt_axes_offsets(const lt_network *network, const lt_axis *axes, size_t arit
         }
         count *= n_live;
     }
+}
+
+size_t lt_axes_run(const lt_network *network, const lt_axis *axes, size_t arity, size_t *length)
+{
+    size_t count = 0;
+    for (*length = 1; count < arity; count++) {
+        lt_axis axis = axes[arity - 1 - count];
+        uint32_t n_live = network->n_live[axis.variable];
+        if (axis.stride != *length || lt_live_states(network, axis.variable)[n_live - 1] >= n_live)
+            break;
+        *length *= n_live;
+    }
+    return count;
+}
+
+/* Each position of the axes starts a run of `length` entries. Returns the end of the copy. */
+static double *gather_runs(const lt_network *network, const lt_axis *axes, size_t arity,
+                           size_t length, const double *restrict values, double *restrict entries)
+{
+    const uint32_t *live = lt_live_states(network, axes->variable);
+    for (size_t i = 0; i < network->n_live[axes->variable]; i++) {
+        const double *from = values + live[i] * axes->stride;
+        if (arity == 2 && length == 1) {
+            const uint32_t *inner = lt_live_states(network, axes[1].variable);
+            for (size_t k = 0, count = network->n_live[axes[1].variable]; k < count; k++)
+                *entries++ = from[inner[k] * axes[1].stride];
+        } else if (arity > 1) {
+            entries = gather_runs(network, axes + 1, arity - 1, length, from, entries);
+        } else if (length == 1) {
+            *entries++ = *from;
+        } else {
+            entries = (double *)memcpy(entries, from, length * sizeof *from) + length;
+        }
+    }
+    return entries;
+}
+
+void lt_axes_gather(const lt_network *network, const lt_axis *axes, size_t arity,
+                    const double *values, double *entries)
+{
+    enum { SHORTEST_RUN = 6 };
+    size_t length, outer = arity - lt_axes_run(network, axes, arity, &length);
+    if (!outer)
+        memcpy(entries, values, length * sizeof *values);
+    else if (length < SHORTEST_RUN)
+        gather_runs(network, axes, arity, 1, values, entries);
+    else
+        gather_runs(network, axes, outer, length, values, entries);
 }
 
 static void start_variables(lt_network *network, const int32_t *given, const lt_goal *goal)

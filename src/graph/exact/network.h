@@ -92,6 +92,13 @@ size_t lt_axes_size(const lt_network *network, const lt_axis *axes, size_t arity
 void lt_axes_offsets(const lt_network *network, const lt_axis *axes, size_t arity, size_t start,
                      size_t *offsets);
 
+/* Copies those entries from `values`, in the same order. */
+void lt_axes_gather(const lt_network *network, const lt_axis *axes, size_t arity,
+                    const double *values, double *entries);
+
+/* How many of the last axes span one run of neighbouring entries, and the length of that. */
+size_t lt_axes_run(const lt_network *network, const lt_axis *axes, size_t arity, size_t *length);
+
 /* Fixes observed variables, rules out states that some table gives no weight (arc consistency),
  * takes variables out of tables that do not depend on them, and drops barren tables. */
 latens_status lt_network_simplify(lt_network *network, latens_error *error);

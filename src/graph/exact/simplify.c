@@ -19,8 +19,7 @@ typedef struct simplifier {
     size_t head, n_waiting;
     bool *waiting;
 
-    size_t *offsets; /* room for the largest table, as `gathered` has */
-    double *gathered;
+    double *gathered; /* room for the largest table */
 } simplifier;
 
 /* A table's live entries, as (outer, n, inner) around one axis. */
@@ -61,43 +60,43 @@ static void remove_axis(simplifier *s, lt_view *table, size_t axis)
     }
 }
 
-static const double *live_entries(simplifier *s, const lt_view *table, size_t size)
+static const double *live_entries(simplifier *s, const lt_view *table)
 {
-    const lt_network *network = s->network;
-    size_t stride = 1;
-    bool dense = true;
-    for (size_t i = table->arity; i-- && dense;) {
-        uint32_t variable = table->axes[i].variable;
-        dense = table->axes[i].stride == stride &&
-                network->n_live[variable] == network->graph->n_states[variable];
-        stride *= network->n_live[variable];
-    }
-    if (dense)
+    size_t length;
+    if (lt_axes_run(s->network, table->axes, table->arity, &length) == table->arity)
         return table->values + table->start;
-    lt_axes_offsets(network, table->axes, table->arity, table->start, s->offsets);
-    for (size_t i = 0; i < size; i++)
-        s->gathered[i] = table->values[s->offsets[i]];
+    lt_axes_gather(s->network, table->axes, table->arity, table->values + table->start,
+                   s->gathered);
     return s->gathered;
 }
 
-static bool is_supported(slab slab, size_t state, double zero)
+typedef struct slab_place {
+    size_t outer, inner;
+} slab_place;
+
+/* The search goes round from where the last one ended, since in a banded table a state's weight
+ * lies next to that of the state before it. */
+static bool is_supported(slab slab, size_t state, double zero, slab_place *found)
 {
-    for (size_t o = 0; o < slab.outer; o++) {
-        const double *run = slab.values + (o * slab.n + state) * slab.inner;
-        for (size_t i = 0; i < slab.inner; i++) {
-            if (run[i] != zero)
-                return true;
+    slab_place at = *found;
+    for (size_t left = slab.outer * slab.inner; left; left--) {
+        if (slab.values[(at.outer * slab.n + state) * slab.inner + at.inner] != zero) {
+            *found = at;
+            return true;
         }
+        if (++at.inner == slab.inner)
+            at = (slab_place){at.outer + 1 < slab.outer ? at.outer + 1 : 0, 0};
     }
     return false;
 }
 
 static bool rule_out_states(simplifier *s, slab slab, uint32_t variable)
 {
+    slab_place found = {0};
     uint32_t *live = lt_live_states(s->network, variable);
     uint32_t kept = 0;
     for (size_t state = 0; state < slab.n; state++) {
-        if (is_supported(slab, state, s->zero))
+        if (is_supported(slab, state, s->zero, &found))
             live[kept++] = live[state];
     }
     if (kept == slab.n)
@@ -169,7 +168,7 @@ static void revise(simplifier *s, uint32_t index)
     lt_network *network = s->network;
     lt_view *table = &network->tables[index];
     size_t size = lt_axes_size(network, table->axes, table->arity);
-    slab slab = {.values = live_entries(s, table, size), .outer = size, .n = 1, .inner = 1};
+    slab slab = {.values = live_entries(s, table), .outer = size, .n = 1, .inner = 1};
     for (size_t axis = table->arity; axis--;) {
         uint32_t variable = table->axes[axis].variable;
         slab.inner *= slab.n;
@@ -245,7 +244,6 @@ latens_status lt_network_simplify(lt_network *network, latens_error *error)
             largest = lt_max(largest, lt_axes_size(network, table->axes, table->arity));
     }
     s.incident = LT_NEW(&arena, uint32_t, n_axes);
-    s.offsets = LT_NEW(&arena, size_t, largest);
     s.gathered = LT_NEW(&arena, double, largest);
 
     latens_status status = arena.failed ? lt_fail_memory(error) : LATENS_OK;

@@ -52,6 +52,7 @@ latens_status lt_tensor_contract(const lt_contraction *contraction, lt_role role
 struct lt_tensor_kernels {
     /* The least entry above `zero` (or infinity) and the greatest. */
     void (*measure)(const double *values, size_t count, double zero, double *least, double *most);
+    double (*largest_size)(const double *values, size_t count);
     /* values * factor + shift */
     void (*rescale)(double *values, size_t count, double factor, double shift);
     void (*log)(const double *values, size_t count, double *logs);

@@ -24,6 +24,14 @@ static void measure(const double *values, size_t count, double zero, double *lea
     *most = vec_max_across(vec_max(high[0], high[1]))[0];
 }
 
+static double largest_size(const double *values, size_t count)
+{
+    vec most = vec_zero();
+    for (size_t i = 0; i < count; i += VEC_LANES)
+        most = vec_max(most, vec_abs(vec_load_first(values + i, count - i, 0)));
+    return vec_max_across(most)[0];
+}
+
 static void rescale(double *values, size_t count, double factor, double shift)
 {
     size_t i = 0;
@@ -95,6 +103,7 @@ static void indicate(const int32_t *cells, size_t width, const uint32_t *states,
 
 const struct lt_tensor_kernels LT_KERNEL(lt_tensor_kernels) = {
     .measure = measure,
+    .largest_size = largest_size,
     .rescale = rescale,
     .log = take_logs,
     .exp = take_exps,

@@ -37,7 +37,8 @@ latens_status lt_inference_choose(const latens_graph_fit_options *options, lt_in
                                 .memory = options->memory,
                                 .max_operations = options->max_operations,
                                 .options = &sweeps};
-    *inference = (lt_inference){.request = {.graph = &empty}};
+    *inference = (lt_inference){.request = {.graph = &empty},
+                                .likely_passes = lt_min(options->max_iter, LIKELY_ITERATIONS) + 1};
     latens_status status = lt_graph_admit(&inference->request, &query, &inference->method, error);
     inference->method = pseudo ? NULL : inference->method;
     return status;
@@ -121,7 +122,8 @@ static latens_status try_lanes(lt_expectation *e, latens_error *error)
     while (request.width < lt_min(LT_WIDEST_CIRCUIT, e->rows->count / 2) &&
            2.0 * (double)request.width <= room * LT_MOST_LANES)
         request.width *= 2;
-    request.repeats = LIKELY_ITERATIONS * (double)lt_ceil_div(e->rows->count, request.width);
+    request.repeats =
+        (double)(e->inference->likely_passes * lt_ceil_div(e->rows->count, request.width));
     lt_circuit_free(&e->circuit);
     status = lt_circuit_plan(&e->circuit, &request, error);
     e->in_lanes = !status && job->cost.feasible;

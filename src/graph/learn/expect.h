@@ -12,6 +12,7 @@
 typedef struct lt_inference {
     const lt_graph_method *method; /* NULL for pseudo-likelihood, which needs none */
     lt_graph_request request;
+    size_t likely_passes; /* over the data, which sets the effort of planning */
 } lt_inference;
 
 /* Checks the options that all fits take. */
