@@ -1,5 +1,6 @@
 #include "base/number.h"
 #include "bayes/job.h"
+#include "common/state.h"
 
 enum { MOST_OWN_COLUMNS = 4 };
 
@@ -145,10 +146,10 @@ static latens_status run_offline(bayes_job *job, const latens_changepoint_option
 
 /* Without a filter, the block is everything, and each of its sequences gets its own. */
 static latens_status filter_block(bayes_job *job, const latens_changepoint_options *options,
-                                  latens_run_filter *filter, latens_error *error)
+                                  latens_run_filter *filter, bool streams, latens_error *error)
 {
     answer a;
-    latens_status status = begin_answer(job, filter, &a, error);
+    latens_status status = begin_answer(job, streams, &a, error);
     if (status)
         return status;
     latens_runs result = {.means = a.means};
@@ -157,7 +158,7 @@ static latens_status filter_block(bayes_job *job, const latens_changepoint_optio
     result.mean_run_lengths =
         add_column(job, &a, "mean_run_length", "mean_run_lengths", LATENS_FLOAT64);
     result.increments = add_column(job, &a, "increment", "increments", LATENS_FLOAT64);
-    if (filter)
+    if (streams)
         job->data.table.lengths = NULL;
     status = job->block_arena.failed ? lt_fail_memory(error)
              : filter                ? latens_run_filter_update(filter, &job->data, &result, error)
@@ -183,17 +184,35 @@ static latens_status filter_block(bayes_job *job, const latens_changepoint_optio
     return status;
 }
 
+static latens_status save_filter(const void *filter, void **bytes, size_t *size,
+                                 latens_error *error)
+{
+    return latens_run_filter_save(filter, bytes, size, error);
+}
+
+static latens_status restore_filter(void *filter, const void *bytes, size_t size,
+                                    latens_error *error)
+{
+    return latens_run_filter_restore(filter, bytes, size, error);
+}
+
 static latens_status run_online(bayes_job *job, const latens_changepoint_options *options,
-                                latens_error *error)
+                                cli_state *state, latens_error *error)
 {
     /* Symbols may come from FASTA, whose sequences are separate series. */
     const bool streams =
         !job->run->by && !job->run->json && !latens_prior_layout_of(job->prior)->categorical;
     latens_run_filter *filter = NULL;
-    latens_status status =
-        streams ? latens_run_filter_create(job->prior, options, &filter, error) : LATENS_OK;
+    latens_status status = streams || state->path
+                               ? latens_run_filter_create(job->prior, options, &filter, error)
+                               : LATENS_OK;
+    state->filter = filter;
+    if (!status)
+        status = cli_state_read(job->run, state, error);
     while (!status && !(job->block && job->block->last))
-        status = filter_block(job, options, filter, error);
+        status = filter_block(job, options, filter, streams, error);
+    if (!status)
+        status = cli_state_write(job->run, state, error);
     latens_run_filter_destroy(filter);
     return status;
 }
@@ -205,6 +224,7 @@ static latens_status run_changepoints(cli_run *run, latens_error *error)
     double hazard = 0;
     size_t changes = 0;
     bool online = false;
+    cli_state state = {.save = save_filter, .restore = restore_filter};
     bayes_parse(&job,
                 (const cli_option[]){
                     {"hazard", CLI_NUMBER, &hazard, "P",
@@ -215,15 +235,17 @@ static latens_status run_changepoints(cli_run *run, latens_error *error)
                      "judge each row by the rows up to it, in bounded memory"},
                     {"max-runs", CLI_COUNT, &options.max_runs, "N",
                      "online: the most run lengths to keep; 0 for all"},
+                    cli_state_option(&state),
                     {0}},
                 false);
-    if (cli_given(run, "max-runs") && !online)
-        cli_wrong_usage(run, "--max-runs needs --online");
+    if ((cli_given(run, "max-runs") || state.path) && !online)
+        cli_wrong_usage(run, "--%s needs --online", state.path ? "state" : "max-runs");
     options.hazard = cli_given(run, "hazard") ? hazard : options.hazard;
     options.changes = cli_given(run, "changes") ? changes : options.changes;
     latens_status status = bayes_start(&job, error);
     if (!status)
-        status = (online ? run_online : run_offline)(&job, &options, error);
+        status =
+            online ? run_online(&job, &options, &state, error) : run_offline(&job, &options, error);
     return bayes_close(&job, status);
 }
 

@@ -1,4 +1,5 @@
 /* The probability of each state at each row: filter, smooth, and smooth with a fixed lag. */
+#include "common/state.h"
 #include "formats/hmm_json.h"
 #include "hmm/job.h"
 
@@ -12,6 +13,7 @@ typedef struct answers {
     latens_column *columns;
     size_t n_columns;
     bool counts;
+    cli_state state;
     double *transition_counts;
 } answers;
 
@@ -102,6 +104,9 @@ static latens_status filter_part(hmm_job *job, const hmm_part *part, void *conte
 static latens_status filter_block(hmm_job *job, void *context, latens_error *error)
 {
     answers *answers = context;
+    if (answers->state.path && job->block->table.n_sequences > 1)
+        return lt_fail(error, LATENS_INPUT,
+                       "--state follows one sequence, but the data has several");
     answers->rows.probs = new_matrix(job, job->n_states);
     answers->rows.predicted = answers->predicted ? new_matrix(job, job->n_states) : NULL;
     answers->rows.increments = answers->increments ? new_matrix(job, 1) : NULL;
@@ -116,6 +121,29 @@ static latens_status filter(hmm_job *job, answers *answers, latens_error *error)
     return status ? status : hmm_each_block(job, extent, filter_block, answers, error);
 }
 
+static latens_status save_filter(const void *online, void **bytes, size_t *size,
+                                 latens_error *error)
+{
+    return latens_hmm_online_save(online, bytes, size, error);
+}
+
+static latens_status restore_filter(void *online, const void *bytes, size_t size,
+                                    latens_error *error)
+{
+    return latens_hmm_online_restore(online, bytes, size, error);
+}
+
+static latens_status filter_onward(hmm_job *job, answers *answers, latens_error *error)
+{
+    latens_status status = latens_hmm_online_create(job->model, 0, &job->online, error);
+    answers->state = (cli_state){answers->state.path, job->online, save_filter, restore_filter};
+    job->continues = true;
+    if (status || (status = cli_state_read(job->run, &answers->state, error)) ||
+        (status = filter(job, answers, error)))
+        return status;
+    return cli_state_write(job->run, &answers->state, error);
+}
+
 static latens_status run_filter(cli_run *run, latens_error *error)
 {
     hmm_job job = {.run = run};
@@ -126,11 +154,14 @@ static latens_status run_filter(cli_run *run, latens_error *error)
                                     "add each state's probability given only the rows before"},
                                    {"increments", CLI_FLAG, &answers.increments, NULL,
                                     "add the log probability of each row given the rows before"},
+                                   cli_state_option(&answers.state),
                                    {0}});
     answers.predicted |= run->json;
     answers.increments |= run->json;
     latens_status status = hmm_open(&job, error);
-    return hmm_close(&job, status ? status : filter(&job, &answers, error));
+    if (!status)
+        status = (answers.state.path ? filter_onward : filter)(&job, &answers, error);
+    return hmm_close(&job, status);
 }
 
 /* ---- smooth --lag ---- */

@@ -192,7 +192,8 @@ size_t cli_sequence_of(const cli_block *block, size_t row)
 
 latens_status cli_locate(const cli_block *block, latens_status status, latens_error *error)
 {
-    if (status != LATENS_INPUT && status != LATENS_IMPOSSIBLE)
+    if ((status != LATENS_INPUT && status != LATENS_IMPOSSIBLE) ||
+        !strncmp(error->message, "checkpoint ", strlen("checkpoint ")))
         return status;
     const cli_input *input = block->input;
     const char *file = input->header.file;

@@ -269,6 +269,11 @@ LATENS_API void latens_run_filter_destroy(latens_run_filter *filter);
 LATENS_CALL latens_run_filter_update(latens_run_filter *filter, const latens_bayes_data *data,
                                      latens_runs *result, latens_error *error);
 LATENS_API size_t latens_run_filter_n_rows(const latens_run_filter *filter);
+/* As latens_hmm_online_save and _restore, for a filter with the same prior and options. */
+LATENS_CALL latens_run_filter_save(const latens_run_filter *filter, void **bytes, size_t *size,
+                                   latens_error *error);
+LATENS_CALL latens_run_filter_restore(latens_run_filter *filter, const void *bytes, size_t size,
+                                      latens_error *error);
 /* Returns how many run lengths are kept and, unless the arrays are NULL, writes them, shortest
  * first, with their probabilities. */
 LATENS_API size_t latens_run_filter_runs(const latens_run_filter *filter, int64_t *run_lengths,

@@ -43,4 +43,8 @@ LATENS_API void latens_checkpoint_end(void);
  * own, which is the same each time. */
 LATENS_API uint64_t latens_default_seed(void);
 
+/* Puts a saved filter, or any other bytes, in a file that is replaced whole or not at all. */
+LATENS_CALL latens_write_state(const char *path, const void *bytes, size_t size,
+                               latens_error *error);
+
 #endif

@@ -209,6 +209,15 @@ LATENS_CALL latens_hmm_online_smooth(const latens_hmm_online *online, double *pr
                                      latens_error *error);
 LATENS_CALL latens_hmm_online_forecast(const latens_hmm_online *online,
                                        const latens_forecast *result, latens_error *error);
+/* That of all rows so far. */
+LATENS_API double latens_hmm_online_loglik(const latens_hmm_online *online);
+
+/* The filter's state, as bytes that every later release reads. Free them with latens_free. */
+LATENS_CALL latens_hmm_online_save(const latens_hmm_online *online, void **bytes, size_t *size,
+                                   latens_error *error);
+/* Takes the state of a filter with the same model and lag. After an error it is as it was. */
+LATENS_CALL latens_hmm_online_restore(latens_hmm_online *online, const void *bytes, size_t size,
+                                      latens_error *error);
 
 /* ---- Fitting ---- */
 

@@ -1,13 +1,15 @@
-"""What ``checkpoint=`` and ``checkpoint_every=`` do around a job."""
+"""What ``checkpoint=`` and ``checkpoint_every=`` do around a job, and filters that are saved."""
 
 import logging
 import os
 import signal
 import threading
 import warnings
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import TypeAlias
+from pathlib import Path
+from typing import Self, TypeAlias
 
 from latens._errors import InputError
 from latens._native import checkpoint as native
@@ -80,3 +82,28 @@ def checkpointing(
     if every is not None:
         raise InputError("checkpoint_every needs checkpoint, the file to write")
     return nullcontext()
+
+
+class Saveable(ABC):
+    """An online filter whose state can go to a file, or with `__reduce__` into a pickle."""
+
+    @abstractmethod
+    def _to_bytes(self) -> bytes: ...
+
+    @abstractmethod
+    def _from_bytes(self, saved: bytes) -> None: ...
+
+    def __setstate__(self, saved: bytes) -> None:
+        self._from_bytes(saved)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the filter's state to a file, which is replaced whole or not at all."""
+        native.write_state(path, self._to_bytes())
+
+    def restore(self, path: str | os.PathLike[str]) -> Self:
+        """Go on from the state that a filter with the same model and options saved."""
+        try:
+            self._from_bytes(Path(path).read_bytes())
+        except InputError as error:
+            raise InputError(f"{os.fspath(path)}: {error}") from None
+        return self

@@ -181,7 +181,9 @@ size_t lt_archive_choice(lt_archive *archive, const char *name, size_t value, si
 
 void lt_archive_flag(lt_archive *archive, const char *name, bool *value)
 {
-    *value = lt_archive_choice(archive, name, *value, 1);
+    const bool stored = lt_archive_choice(archive, name, *value, 1);
+    if (archive->reading)
+        *value = stored;
 }
 
 void lt_archive_text(lt_archive *archive, const char *name, char *text, size_t size)
@@ -220,4 +222,9 @@ void lt_archive_close_group(lt_archive *archive, size_t group)
         const uint64_t size = archive->size - group;
         memcpy(archive->bytes + group - sizeof size, &size, sizeof size);
     }
+}
+
+void lt_archive_skip_group(lt_archive *archive, const char *name)
+{
+    read_head(archive, name, group_byte, &(uint64_t){0});
 }

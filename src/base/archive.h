@@ -68,5 +68,7 @@ bool lt_archive_allocated(lt_archive *archive, bool got);
 /* The fields between these two calls form one field. The first returns what the second needs. */
 size_t lt_archive_open_group(lt_archive *archive, const char *name);
 void lt_archive_close_group(lt_archive *archive, size_t group);
+/* Moves a reader past a group, unread. */
+void lt_archive_skip_group(lt_archive *archive, const char *name);
 
 #endif

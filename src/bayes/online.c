@@ -4,6 +4,8 @@
 #include "base/meter.h"
 #include "base/parallel.h"
 #include "bayes/changes.h"
+#include "bayes/mark.h"
+#include "run/container.h"
 #include "run/driver.h"
 
 #include <math.h>
@@ -14,6 +16,7 @@
 struct latens_run_filter {
     lt_sweep sweep;
     size_t max_runs;
+    double hazard;
     double log_stay; /* log(1 - hazard) */
     double log_kept; /* of the share of probability that pruning has left */
     bool pruned;
@@ -43,6 +46,7 @@ latens_status latens_run_filter_create(const latens_prior *prior,
     if (!made)
         return lt_fail_memory(error);
     made->max_runs = given.max_runs ? given.max_runs : SIZE_MAX;
+    made->hazard = hazard;
     made->log_stay = log1p(-hazard);
     const lt_sweep_setup setup = {.rows = &(lt_rows){.prior = prior},
                                   .log_odds = log(hazard) - made->log_stay};
@@ -198,6 +202,51 @@ size_t latens_run_filter_runs(const latens_run_filter *filter, int64_t *run_leng
         probs[i] = exp(run[LT_RUN_LOG_WEIGHT * sweep->stride] - sweep->log_total);
     }
     return sweep->n_runs;
+}
+
+static void identify_filter(lt_fingerprint *print, const void *subject)
+{
+    const latens_run_filter *filter = subject;
+    lt_mark_prior(print, filter->sweep.prior);
+    lt_mark_number(print, "hazard", filter->hazard);
+    lt_mark_count(print, "max_runs", filter->max_runs == SIZE_MAX ? 0 : filter->max_runs);
+}
+
+static void archive_filter(lt_archive *archive, void *state)
+{
+    latens_run_filter *filter = state;
+    lt_sweep_archive(archive, &filter->sweep, filter->max_runs);
+    lt_archive_double(archive, "log kept", &filter->log_kept);
+    lt_archive_flag(archive, "pruned", &filter->pruned);
+}
+
+static lt_packing packing_of(const latens_run_filter *filter)
+{
+    return (lt_packing){"changepoint filter", identify_filter, archive_filter, (void *)filter};
+}
+
+latens_status latens_run_filter_save(const latens_run_filter *filter, void **bytes, size_t *size,
+                                     latens_error *error)
+{
+    const lt_packing packing = packing_of(filter);
+    return lt_pack(&packing, bytes, size, error);
+}
+
+latens_status latens_run_filter_restore(latens_run_filter *filter, const void *bytes, size_t size,
+                                        latens_error *error)
+{
+    const latens_changepoint_options options = {filter->hazard, LATENS_ANY_CHANGES,
+                                                filter->max_runs};
+    latens_run_filter *fresh = NULL;
+    latens_status status = latens_run_filter_create(filter->sweep.prior, &options, &fresh, error);
+    const lt_packing packing = packing_of(fresh);
+    if (!status && !(status = lt_unpack(&packing, bytes, size, error))) {
+        const latens_run_filter old = *filter;
+        *filter = *fresh;
+        *fresh = old;
+    }
+    latens_run_filter_destroy(fresh);
+    return status;
 }
 
 typedef struct batch {

@@ -96,6 +96,15 @@ static void clear_runs(lt_sweep *sweep, size_t first, size_t end)
     }
 }
 
+bool lt_sweep_make_runs(lt_sweep *sweep, size_t n_runs)
+{
+    if (!make_room(sweep, n_runs))
+        return false;
+    clear_runs(sweep, 0, lt_round_up(n_runs, LT_MOST_LANES));
+    sweep->n_runs = n_runs;
+    return true;
+}
+
 static bool start_run(lt_sweep *sweep)
 {
     const lt_sweep_setup *setup = &sweep->setup;

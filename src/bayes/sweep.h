@@ -9,6 +9,7 @@
 #ifndef LT_BAYES_SWEEP_H
 #define LT_BAYES_SWEEP_H
 
+#include "base/archive.h"
 #include "bayes/kernels.h"
 #include "bayes/rows.h"
 
@@ -81,6 +82,11 @@ void lt_sweep_close(lt_sweep *sweep);
 /* Takes rows first to first + count - 1 of the data, at most LT_TILE_ROWS. */
 latens_status lt_sweep_advance(lt_sweep *sweep, size_t first, size_t count,
                                latens_error *error) LATENS_MUST_CHECK;
+
+/* Writes the runs between two tiles, or reads them into a sweep that has just been opened. */
+void lt_sweep_archive(lt_archive *archive, lt_sweep *sweep, size_t most_runs);
+/* For that: gives such a sweep so many runs of no weight. False for lack of memory. */
+bool lt_sweep_make_runs(lt_sweep *sweep, size_t n_runs);
 
 /* Keeps the `keep` most probable runs and scales them up to the same total. `work` holds a number
  * for each run. Returns the share of probability dropped. */

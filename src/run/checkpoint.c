@@ -33,7 +33,7 @@ struct lt_checkpoint {
     bool unwritten; /* the log has work that the file lacks */
     bool greeted;   /* the caller knows that the run resumes */
     bool failing;   /* the caller knows that writes fail */
-    bool repeating; /* the job in hand is one that failed */
+    bool unsaved;   /* the job in hand has no place in the log */
     bool stopped;   /* a call was refused or cut short, so the log cannot go on */
 };
 
@@ -119,7 +119,7 @@ static void copy_state(lt_checkpoint *self, lt_stage *stage, outcome end)
 
 void lt_checkpoint_after_step(lt_checkpoint *self, lt_stage *stage)
 {
-    if (self->repeating)
+    if (self->unsaved)
         return;
     const double now = seconds();
     const bool due = now >= self->next_write;
@@ -147,9 +147,9 @@ static void stop(lt_checkpoint *self, lt_stage *stage)
 void lt_checkpoint_leave(lt_checkpoint *self, lt_stage *stage, latens_status status)
 {
     if (status && status != LATENS_INPUT && status != LATENS_IMPOSSIBLE && status != LATENS_LIMIT) {
-        stage->whole &= !self->repeating;
+        stage->whole &= !self->unsaved;
         stop(self, stage);
-    } else if (!self->repeating && (status || stage->whole)) {
+    } else if (!self->unsaved && (status || stage->whole)) {
         copy_state(self, stage, status ? FAILED : FINISHED);
         self->settled = self->log.size;
         if (self->unwritten && seconds() >= self->next_write)
@@ -193,13 +193,15 @@ latens_status lt_checkpoint_identify(const char *call, lt_identify_function *ide
     lt_fingerprint print = {0};
     lt_objection objection;
     identify(&print, subject);
-    if (self->settled == self->log.size) {
+    lt_archive reader = rest_of_log(self, error);
+    while (lt_archive_has(&reader, "job"))
+        lt_archive_skip_group(&reader, "job");
+    if (!reader.status && reader.at == reader.size) {
         lt_archive_identity(&self->log, call, &print, &objection);
         self->unwritten &= !self->log.status;
         self->settled = self->log.size;
         return check_usable(self, error);
     }
-    lt_archive reader = rest_of_log(self, error);
     if (!lt_archive_identity(&reader, call, &print, &objection))
         return refuse(self, objection.chars, error);
     if (self->saved_origin.tag != self->origin.tag)
@@ -226,20 +228,20 @@ static void greet(lt_checkpoint *self, const lt_stage *stage, bool is_last)
 
 latens_status lt_checkpoint_enter(lt_checkpoint *self, lt_stage *stage, latens_error *error)
 {
-    self->repeating = false;
+    self->unsaved = false;
     latens_status status = check_usable(self, error);
     if (status || self->settled == self->log.size)
         return status;
     lt_archive reader = rest_of_log(self, error);
+    if ((self->unsaved = lt_archive_has(&reader, "call")))
+        return LATENS_OK;
     const outcome end = archive_stage(&reader, stage, RUNNING);
-    const bool is_last = reader.at == reader.size;
-    if (!lt_archive_require(&reader, end != RUNNING || is_last, "outcome")) {
-        self->stopped = true;
+    if ((self->stopped = reader.status))
         return lt_blame_damage(&reader, self->store.title);
-    }
-    if (end != RUNNING)
+    const bool is_last = reader.at == reader.size;
+    self->unsaved = end == FAILED || (end == RUNNING && !is_last);
+    if (end != RUNNING || !is_last)
         self->settled = reader.at;
-    self->repeating = end == FAILED;
     stage->finished = end == FINISHED;
     greet(self, stage, is_last);
     return LATENS_OK;

@@ -2,6 +2,9 @@
  * its last state. To resume is to make the same calls again. A job that had finished gets its last
  * state back and takes no step, and the code between jobs is simply run again.
  *
+ * Another kernel set may decide otherwise on the last jobs of a call. Those that only the log has
+ * are passed over, and those that it lacks are run unsaved.
+ *
  * Only the outermost jobs are in the log. Inside a step or an lt_parallel_for, on any number of
  * threads, there is no checkpoint. */
 #ifndef LT_RUN_CHECKPOINT_H

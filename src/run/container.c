@@ -2,6 +2,9 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/output.h"
+
+#include <latens/checkpoint.h>
 
 #include <stdio.h>
 #include <string.h>
@@ -131,4 +134,15 @@ latens_status lt_unpack(const lt_packing *packing, const void *bytes, size_t siz
     if (!archive_packing(&body, packing, &objection))
         return lt_fail(error, LATENS_INPUT, "%s %s", title, objection.chars);
     return lt_blame_damage(&body, title);
+}
+
+latens_status latens_write_state(const char *path, const void *bytes, size_t size,
+                                 latens_error *error)
+{
+    lt_output output;
+    latens_status status = lt_output_open(&output, path, error);
+    if (status)
+        return status;
+    fwrite(bytes, 1, size, output.stream);
+    return lt_output_close(&output, LATENS_OK, error);
 }

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from latens._arrays import Floats, States
+from latens._checkpoint import Saveable
 from latens._native import changepoints as native
 from latens._plot import Axes
 from latens._results import Result, data_frame, result
@@ -176,7 +177,7 @@ def online_changepoints(
     return _filter(prior, prior._observe(data, roles, lengths, by), (hazard, None, max_runs))
 
 
-class Online:
+class Online(Saveable):
     """Follows one series in bounded memory. After an error it is as it was.
 
     `hazard` is by default 1 / 100. At most `max_runs` run lengths are kept, by default 2,000;
@@ -187,11 +188,23 @@ class Online:
         self, prior: Prior, hazard: float | None = None, *, max_runs: int | None = None
     ) -> None:
         self._prior = check_prior(prior, "prior")
+        self._options = hazard, max_runs
         self._handle = native.create(self._prior._handle, (hazard, None, max_runs))
         self._lock = threading.Lock()
 
     def __repr__(self) -> str:
         return f"Online({self._prior!r}, n_rows={self.n_rows})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _online, (self._prior, *self._options), self._to_bytes()
+
+    def _to_bytes(self) -> bytes:
+        with self._lock:
+            return native.save(self._handle)
+
+    def _from_bytes(self, saved: bytes) -> None:
+        with self._lock:
+            native.restore(self._handle, saved)
 
     @property
     def n_rows(self) -> int:
@@ -215,3 +228,7 @@ class Online:
         with self._lock:
             lengths, probs = native.runs(self._handle)
         return lengths, probs
+
+
+def _online(prior: Prior, hazard: float | None, max_runs: int | None) -> Online:
+    return Online(prior, hazard, max_runs=max_runs)

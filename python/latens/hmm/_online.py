@@ -1,11 +1,12 @@
 """The filter for rows that arrive one at a time."""
 
 import threading
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from latens._arrays import Floats
+from latens._checkpoint import Saveable
 from latens._native import hmm_online as native
 from latens._native.hmm import forecast_is_exact
 from latens._results import Result, data_frame, result
@@ -43,7 +44,7 @@ class Update(Result):
         return data_frame(self.probs[None], None, self._states)
 
 
-class Online:
+class Online(Saveable):
     """Follows one sequence in constant memory. After an error it is as it was."""
 
     def __init__(self, model: "Model", lag: int = 0) -> None:
@@ -55,6 +56,17 @@ class Online:
 
     def __repr__(self) -> str:
         return f"Online(lag={self.lag}, n_rows={self.n_rows}, loglik={self.loglik:.10g})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Online, (self._model, self._lag), self._to_bytes()
+
+    def _to_bytes(self) -> bytes:
+        with self._lock:
+            return native.save(*self._handles)
+
+    def _from_bytes(self, saved: bytes) -> None:
+        with self._lock:
+            self._loglik = native.restore(*self._handles, saved)
 
     @property
     def lag(self) -> int:

@@ -105,7 +105,25 @@ static PyObject *runs(py_call *call, PyObject *const *args)
     return Py_XNewRef(arrays);
 }
 
+static PyObject *save(py_call *call, PyObject *const *args)
+{
+    const latens_run_filter *filter = py_unwrap(call, &filter_kind, args[0]);
+    void *bytes = NULL;
+    size_t size = 0;
+    PY_RUN(call, latens_run_filter_save(filter, &bytes, &size, &call->error));
+    py_defer(call, latens_free, bytes);
+    return call->failed ? NULL : PyBytes_FromStringAndSize(bytes, (Py_ssize_t)size);
+}
+
+static PyObject *restore(py_call *call, PyObject *const *args)
+{
+    latens_run_filter *filter = py_unwrap(call, &filter_kind, args[0]);
+    const Py_buffer *state = py_view(call, args[1]);
+    PY_RUN(call, latens_run_filter_restore(filter, state->buf, (size_t)state->len, &call->error));
+    return NULL;
+}
+
 const py_function py_family_changepoints[] = {
-    {"offline", 3, offline}, {"online", 3, online}, {"create", 2, create},
-    {"n_rows", 1, n_rows},   {"runs", 1, runs},     {0},
+    {"save", 1, save},     {"restore", 2, restore}, {"offline", 3, offline}, {"online", 3, online},
+    {"create", 2, create}, {"n_rows", 1, n_rows},   {"runs", 1, runs},       {0},
 };

@@ -35,4 +35,13 @@ static PyObject *end(py_call *call, PyObject *const *args)
     return NULL;
 }
 
-const py_function py_family_checkpoint[] = {{"begin", 4, begin}, {"end", 0, end}, {0}};
+static PyObject *write_state(py_call *call, PyObject *const *args)
+{
+    const char *path = py_path(call, args[0]);
+    const Py_buffer *state = py_view(call, args[1]);
+    PY_RUN(call, latens_write_state(path, state->buf, (size_t)state->len, &call->error));
+    return NULL;
+}
+
+const py_function py_family_checkpoint[] = {
+    {"write_state", 2, write_state}, {"begin", 4, begin}, {"end", 0, end}, {0}};

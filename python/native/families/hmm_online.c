@@ -74,12 +74,26 @@ static PyObject *forecast(py_call *call, PyObject *const *args)
     return Py_XNewRef(arrays);
 }
 
+static PyObject *save(py_call *call, PyObject *const *args)
+{
+    const latens_hmm_online *filter = py_unwrap(call, &online_kind, args[1]);
+    void *bytes = NULL;
+    size_t size = 0;
+    PY_RUN(call, latens_hmm_online_save(filter, &bytes, &size, &call->error));
+    py_defer(call, latens_free, bytes);
+    return call->failed ? NULL : PyBytes_FromStringAndSize(bytes, (Py_ssize_t)size);
+}
+
+static PyObject *restore(py_call *call, PyObject *const *args)
+{
+    latens_hmm_online *filter = py_unwrap(call, &online_kind, args[1]);
+    const Py_buffer *state = py_view(call, args[2]);
+    PY_RUN(call, latens_hmm_online_restore(filter, state->buf, (size_t)state->len, &call->error));
+    return call->failed ? NULL : PyFloat_FromDouble(latens_hmm_online_loglik(filter));
+}
+
 const py_function py_family_hmm_online[] = {
-    {"create", 2, create},
-    {"reset", 2, reset},
-    {"n_rows", 2, n_rows},
-    {"update", 4, update},
-    {"smooth", 3, smooth},
-    {"forecast", 5, forecast},
-    {0},
+    {"save", 2, save},     {"restore", 3, restore},   {"create", 2, create},
+    {"reset", 2, reset},   {"n_rows", 2, n_rows},     {"update", 4, update},
+    {"smooth", 3, smooth}, {"forecast", 5, forecast}, {0},
 };

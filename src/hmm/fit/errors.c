@@ -4,10 +4,10 @@
 #include "hmm/fit/errors.h"
 
 #include "base/error.h"
-#include "base/meter.h"
 #include "base/monitor.h"
 #include "dist/tails.h"
 #include "hmm/fit/surface.h"
+#include "run/driver.h"
 
 #include <math.h>
 #include <string.h>
@@ -23,34 +23,54 @@ struct work {
     lt_arena arena;
     lt_hmm_point point;
     lt_hmm_surface surface;
-    size_t n;
+    size_t n, n_measured;
+    const double *visits; /* at the model itself */
     double *matrix, *x, *ahead, *behind;
     double *variance, *drift; /* by number: squared changes along informed and flat directions */
     bool *is_flat, *is_out;   /* by axis */
 };
 
+static latens_status measure_axis(void *state, latens_progress *progress, bool *finished,
+                                  latens_error *error)
+{
+    struct work *w = state;
+    const size_t n = w->n, a = w->n_measured;
+    if ((*finished = a == n))
+        return LATENS_OK;
+    double ahead = 0, behind = 0;
+    w->x[a] = step;
+    latens_status status = lt_hmm_surface_evaluate(&w->surface, w->x, &ahead, w->ahead, error);
+    w->x[a] = -step;
+    if (status || (status = lt_hmm_surface_evaluate(&w->surface, w->x, &behind, w->behind, error)))
+        return status;
+    w->x[a] = 0;
+    w->is_out[a] = !isfinite(ahead + behind);
+    for (size_t b = 0; b < n && !w->is_out[a]; b++)
+        w->matrix[lt_max(a, b) * n + lt_min(a, b)] +=
+            (w->ahead[b] - w->behind[b]) / (a == b ? 2 * step : 4 * step);
+    progress->done = ++w->n_measured;
+    progress->total = n;
+    return LATENS_OK;
+}
+
+static void archive_information(lt_archive *archive, void *state)
+{
+    struct work *w = state;
+    lt_archive_size(archive, "measured", &w->n_measured, w->n);
+    for (size_t a = 0; a < w->n; a++) {
+        lt_archive_doubles(archive, "row", w->matrix + a * w->n, a + 1);
+        lt_archive_flag(archive, "out", &w->is_out[a]);
+    }
+}
+
 static latens_status measure_information(struct work *w, latens_error *error)
 {
-    const size_t n = w->n;
-    latens_status status = LATENS_OK;
-    lt_meter meter;
-    lt_meter_open(&meter, "standard errors", n);
-    for (size_t a = 0; a < n && !status; a++) {
-        double ahead = 0, behind = 0;
-        w->x[a] = step;
-        status = lt_hmm_surface_evaluate(&w->surface, w->x, &ahead, w->ahead, error);
-        w->x[a] = -step;
-        if (!status)
-            status = lt_hmm_surface_evaluate(&w->surface, w->x, &behind, w->behind, error);
-        w->x[a] = 0;
-        w->is_out[a] = !isfinite(ahead + behind);
-        for (size_t b = 0; b < n && !w->is_out[a] && !status; b++)
-            w->matrix[lt_max(a, b) * n + lt_min(a, b)] +=
-                (w->ahead[b] - w->behind[b]) / (a == b ? 2 * step : 4 * step);
-        lt_meter_add(&meter, 1);
-    }
-    lt_meter_close(&meter);
-    return status;
+    const lt_job job = {.name = "standard errors",
+                        .state = w,
+                        .step = measure_axis,
+                        .archive = archive_information,
+                        .steps_are_atomic = true};
+    return lt_run(&job, error);
 }
 
 /* A positive number can be on its way to 0 or to infinity, as a negative binomial's size is when
@@ -155,7 +175,7 @@ static void write_block(const struct work *w, const lt_hmm_block *block, const d
         for (size_t i = first; i < first + block->size; i++)
             known += fabs(information[i]);
         const bool is_idle =
-            block->part ? w->point.counts.visits[block->state + copy] < boundary : known < boundary;
+            block->part ? w->visits[block->state + copy] < boundary : known < boundary;
         for (size_t i = first; i < first + block->size; i++) {
             lt_hmm_range range = block->range;
             if (range == LT_HMM_COVARIANCE)
@@ -178,6 +198,7 @@ static latens_status analyse(struct work *w, lt_hmm_errors *errors, latens_error
     const size_t n = w->n = w->surface.chart.n_axes;
     const double *information =
         lt_arena_copy(&w->arena, w->surface.slopes.information, model->n_numbers, sizeof(double));
+    w->visits = lt_arena_copy(&w->arena, w->point.counts.visits, model->n_states, sizeof(double));
     w->matrix = LT_ZEROED(&w->arena, double, n *n);
     w->x = LT_ZEROED(&w->arena, double, n);
     w->ahead = LT_NEW(&w->arena, double, n);
