@@ -65,7 +65,7 @@ def test_a_run_without_a_seed_takes_that_of_the_file(tmp_path):
         hmm.posterior(QUAKES, COUNTS, draws=20, warmup=5, checkpoint=tmp_path / "p") for _ in "12"
     )
     plain = hmm.posterior(QUAKES, COUNTS, draws=20, warmup=5, seed=first.seed)
-    assert first.summary() == second.summary() == plain.summary()
+    assert len({each.draws["rate"].tobytes() for each in (first, second, plain)}) == 1
     assert hmm.posterior(QUAKES, COUNTS, draws=1, warmup=0).seed != first.seed
 
 

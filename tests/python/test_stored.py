@@ -34,7 +34,7 @@ ANSWERS = {
 }
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in STORED.iterdir()))
+@pytest.mark.parametrize("name", sorted(path.name for path in STORED.glob("*.*")))
 def test_a_stored_file_gives_what_it_gave(name):
     read, expected = ANSWERS[name]
     assert read(STORED / name) == pytest.approx(expected, rel=1e-10)

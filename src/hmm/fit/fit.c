@@ -130,11 +130,22 @@ static latens_status step(void *state, latens_progress *progress, bool *finished
     return LATENS_OK;
 }
 
+static bool line_up(struct race *race, size_t n_climbs)
+{
+    race->climbs = LT_ZEROED(&race->problem.arena, lt_hmm_climb, n_climbs);
+    race->runners = LT_NEW(&race->problem.arena, size_t, n_climbs);
+    race->n_climbs = race->problem.arena.failed ? 0 : n_climbs;
+    return !race->problem.arena.failed;
+}
+
+/* The number of starts that is chosen depends on the kernel set, so that which was saved counts. */
 static void archive_race(lt_archive *archive, void *state)
 {
     struct race *race = state;
-    const size_t n_climbs = lt_archive_choice(archive, "starts", race->n_climbs, SIZE_MAX);
-    lt_archive_require(archive, n_climbs == race->n_climbs, "starts");
+    const size_t n_climbs =
+        lt_archive_choice(archive, "starts", race->n_climbs, lt_archive_room(archive, 100));
+    if (lt_archive_require(archive, n_climbs, "starts") && archive->reading)
+        lt_archive_allocated(archive, line_up(race, n_climbs));
     for (size_t i = 0; i < race->n_climbs && !archive->status; i++)
         lt_hmm_climb_archive(archive, &race->climbs[i], &race->problem);
 }
@@ -160,16 +171,13 @@ static latens_status run_race(struct race *race, latens_hmm_fitted **fitted, lat
     if (options->tol > 0)
         race->heat =
             (lt_hmm_goal){fmax(options->tol, heat_tol), lt_min(options->max_iter, HEAT_ITERATIONS)};
-    const size_t n_climbs = count_starts(&race->problem);
-    race->climbs = LT_ZEROED(&race->problem.arena, lt_hmm_climb, n_climbs);
-    race->runners = LT_NEW(&race->problem.arena, size_t, n_climbs);
-    if (race->problem.arena.failed)
+    if (!line_up(race, count_starts(&race->problem)))
         return lt_fail_memory(error);
-    race->n_climbs = n_climbs;
     latens_status status = lt_run(
         &(lt_job){.name = "hmm fit", .state = race, .step = step, .archive = archive_race}, error);
     if (status)
         return status;
+    const size_t n_climbs = race->n_climbs;
     lt_hmm_finish finish = {&race->problem, find_leader(race), .restarts = n_climbs};
     for (const lt_hmm_climb *climb = race->climbs; climb < race->climbs + n_climbs; climb++) {
         finish.agreed += fabs(climb->point.objective - finish.winner->point.objective) <= agreement;

@@ -19,9 +19,9 @@ static const double starting_rows = 20;
 static const double known_rows = 20;
 
 /* A step takes each chain over about so many rows times states; a sweep costs some rows more. */
-enum { STEP_CELLS = 1 << 20, SWEEP_OVERHEAD = 200 };
+enum { STEP_CELLS = 1 << 18, SWEEP_OVERHEAD = 200 };
 /* A worker's task is the work of many steps. */
-enum { STEPS_IN_TASK = 1000 };
+enum { STEPS_IN_TASK = 4000 };
 
 typedef struct sampling {
     latens_hmm_draws result;
