@@ -50,7 +50,7 @@ def test_a_long_strip_is_ordered_and_summed():
     log_z = chain_reference(weights, [between] * (length - 1))[0]
     model = graph.grid(nodes, AGREEING)
     assert model.log_z() == pytest.approx(log_z, rel=1e-12)
-    assert model.plan().width <= side + 2
+    assert model.plan().width <= 1.5 * side
 
 
 def test_a_wide_grid_is_refused_unless_it_falls_apart():
