@@ -129,7 +129,8 @@ static latens_status plot_forecast(hmm_job *job, const outlook *outlook, size_t 
                                          .probs = found->probs,
                                          .mean = found->mean,
                                          .lower = found->lower,
-                                         .upper = found->upper};
+                                         .upper = found->upper,
+                                         .symbol_probs = found->symbol_probs};
     return latens_plot_forecast(&spec, &past, &future, &job->run->plot.figure, error);
 }
 

@@ -110,6 +110,8 @@ typedef struct latens_timeline_rows {
     const double *changes;     /* (T): the probability that a segment starts at the row */
     const int32_t *segments;   /* (T) */
     const double *run_lengths; /* (T) */
+    /* For rows to come: as in latens_forecast, and read only with a model. */
+    const double *symbol_probs;
 } latens_timeline_rows;
 
 typedef struct latens_timeline latens_timeline;

@@ -40,6 +40,7 @@ class Part(NamedTuple):
     changes: Any = None
     segments: Any = None
     run_lengths: Any = None
+    symbol_probs: Any = None
 
 
 def as_part(data: Native | None, rows: Rows, **arrays: Any) -> Part:

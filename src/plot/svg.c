@@ -3,6 +3,7 @@
 #include "formats/file.h"
 #include "plot/figure.h"
 
+#include <stdio.h>
 #include <string.h>
 
 enum { MARGIN = 12, LINE = 17, TICK = 4, SWATCH = 16, FINE = 10 };
@@ -279,11 +280,11 @@ static double add_note(lt_text *out, const latens_figure *figure, double top)
 {
     const size_t most = (size_t)(figure->width / 5.8);
     for (const char *rest = figure->note; rest && *rest; top += LINE) {
-        char line[256] = "";
+        char line[256];
         size_t length = lt_min(strlen(rest), lt_min(most, sizeof line - 1));
         while (length > 1 && rest[length] && rest[length] != ' ')
             length--;
-        memcpy(line, rest, length);
+        snprintf(line, sizeof line, "%.*s", (int)length, rest);
         add_text(out, MARGIN, top + 6, " font-size=\"11\" fill=\"#595959\"", line);
         rest += length + (rest[length] == ' ');
     }

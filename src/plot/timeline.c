@@ -114,7 +114,7 @@ static latens_status open_readers(latens_timeline *t, const latens_table *table,
 }
 
 static latens_status add_symbols(const lt_reader *reader, size_t first, size_t count,
-                                 size_t *counts, latens_error *error)
+                                 double *counts, latens_error *error)
 {
     const latens_column *column = reader->column;
     int32_t positions[CHUNK];
@@ -213,6 +213,23 @@ static void add_estimates(latens_timeline *t, lt_bin *bin, const latens_timeline
     }
 }
 
+static void add_symbol_probs(latens_timeline *t, lt_bin *bin, const double *probs, size_t first,
+                             size_t count)
+{
+    const latens_hmm_spec *about = latens_hmm_describe(t->spec.model);
+    size_t width = 0;
+    for (size_t i = 0; i < about->n_emissions; i++)
+        width += about->emissions[i].n_symbols;
+    probs += first * width;
+    for (size_t i = 0, c = 0; i < about->n_emissions && c < LT_MOST_DATA;
+         c += about->emissions[i++].n_columns) {
+        for (size_t k = 0; k < about->emissions[i].n_symbols; k++, probs++) {
+            for (size_t row = 0; row < count; row++)
+                bin->symbols[c][lt_min(k, LT_MOST_SYMBOLS - 1)] += probs[row * width];
+        }
+    }
+}
+
 static void add_answers(latens_timeline *t, lt_bin *bin, const latens_timeline_rows *rows,
                         size_t first, size_t count)
 {
@@ -223,6 +240,8 @@ static void add_answers(latens_timeline *t, lt_bin *bin, const latens_timeline_r
         add_path(t, bin, rows->path + first, count);
     if (rows->mean)
         add_estimates(t, bin, rows, first, count);
+    if (rows->symbol_probs && t->spec.model)
+        add_symbol_probs(t, bin, rows->symbol_probs, first, count);
     if (rows->ess)
         add_values(t, &bin->tracks[LT_TRACK_ESS], rows->ess + first, 1, count);
     if (rows->changes)

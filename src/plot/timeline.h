@@ -35,7 +35,7 @@ typedef struct lt_bin {
     lt_extremes tracks[LT_N_TRACKS];
     double probs[LT_STATE_LANES];
     size_t leads[LT_N_COLOURS]; /* rows at which each state is the most probable */
-    size_t symbols[LT_MOST_DATA][LT_MOST_SYMBOLS];
+    double symbols[LT_MOST_DATA][LT_MOST_SYMBOLS]; /* rows with each, or expected to */
 } lt_bin;
 
 typedef struct lt_data_column {

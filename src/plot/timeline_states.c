@@ -52,11 +52,23 @@ static void mark_brief_visits(const latens_timeline *t, lt_panel *panel, size_t 
     }
 }
 
+/* Whether states change so much faster than bins that shading would be noise. */
+static bool is_blurred(const latens_timeline *t)
+{
+    size_t n_clear = 0;
+    for (const lt_bin *bin = t->bins; bin < t->bins + t->n_bins; bin++) {
+        for (size_t k = 0; k < t->spec.n_states; k++)
+            n_clear += bin->n_stated && 10 * bin->leads[k] >= 9 * bin->n_stated;
+    }
+    return 3 * n_clear < t->n_bins;
+}
+
 void lt_shade_states(const latens_timeline *t, lt_panel *panel)
 {
     if (t->spec.n_states > LT_N_COLOURS || t->foresees)
         return;
-    for (size_t k = 0; k < t->spec.n_states; k++) {
+    const bool shades = !is_blurred(t);
+    for (size_t k = 0; shades && k < t->spec.n_states; k++) {
         latens_mark *boxes = lt_add_mark(
             panel, (latens_mark){LATENS_MARK_BOXES, .colour = lt_colour(k), .opacity = 0.25},
             t->n_bins);
@@ -151,19 +163,27 @@ void lt_draw_symbols(const latens_timeline *t, size_t column, lt_panel *panel)
     const bool is_thinned = t->bin_rows > 1;
     latens_axis *y = &panel->shown.y;
     y->low = is_thinned ? 0 : -0.6;
-    y->high = (double)about->n_symbols - (is_thinned ? 0 : 0.4);
+    y->high = (double)about->n_symbols - (is_thinned || t->foresees ? 0 : 0.4);
     lt_name_axis(panel, y, about->n_symbols);
     const latens_mark style = {is_thinned ? LATENS_MARK_BAND : LATENS_MARK_POINTS, .colour = LT_INK,
                                .opacity = is_thinned ? 0.7 : 1, .size = t->n_bins > 400 ? 2 : 3.2};
     latens_mark *mark = lt_add_mark(panel, style, about->n_symbols * (t->n_bins + 3));
+    latens_mark *bars = lt_add_mark(
+        panel,
+        (latens_mark){LATENS_MARK_BOXES, "probability (a full lane is 1)", .colour = LT_GREY},
+        t->foresees ? about->n_symbols * t->n_bins : 0);
     for (size_t k = 0; k < about->n_symbols; k++) {
         lt_name_tick(panel, y, (double)k, about->symbols[k]);
         for (size_t b = 0; b < t->n_bins && !is_thinned; b++) {
-            if (t->bins[b].symbols[column][k])
+            const double share = t->bins[b].symbols[column][k];
+            if (t->foresees && t->bins[b].n_stated)
+                put_run(bars, lt_bin_edge(t, b), lt_bin_edge(t, b + 1), (double)k,
+                        (double)k + share);
+            else if (share > 0)
                 LT_PUT(mark, lt_bin_from(t, b), (double)k);
         }
         for (size_t b = 0; b < t->n_bins && is_thinned; b++) {
-            const double share = (double)t->bins[b].symbols[column][k] / (double)t->bins[b].n_rows;
+            const double share = t->bins[b].symbols[column][k] / (double)t->bins[b].n_rows;
             put_step(t, mark, b, (double)k, (double)k + share);
         }
         if (is_thinned)

@@ -100,6 +100,8 @@ def test_symbols_have_lanes_and_once_thinned_their_shares():
     top, _ = model.smooth(["yes", None, "no"]).plot()
     assert top.lines[0].get_xydata().tolist() == [[2, 0], [0, 1]]
     assert [label.get_text() for label in top.get_yticklabels()] == ["no", "yes"]
+    top, _ = model.forecast(["yes"], 1).plot()
+    assert_allclose([box.intervaly for box in boxes(top.collections[0])], [(0, 0.2), (1, 1.8)])
     top, _ = model.smooth(np.tile([0, 1, 1, 1], 5000), codes=True).plot()
     lanes = next(c for c in top.collections if len(c.get_paths()) == 2)
     assert [(box.y0, box.y1) for box in boxes(lanes)] == [(0, 0.25), (1, 1.75)]

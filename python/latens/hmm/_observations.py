@@ -158,7 +158,7 @@ class Forecast(Result):
         """Draw the last rows of the data, then the mean, the interval and the states to come."""
         model, data = self._seen or (None, None)
         spec = self._spec._replace(model=model and model._handle)
-        arrays = {key: array.reshape(-1, array.shape[-1]) for key, array in self._arrays.items()}
+        arrays = {key: np.concatenate(array) for key, array in self._arrays.items()}
         return plot_forecast(ax, spec, as_part(data, self._rows), len(arrays["probs"]), **arrays)
 
 
@@ -206,7 +206,8 @@ def as_forecast(
         by_column if len(by_column) > 1 else next(iter(by_column.values()), None),
         exact,
         Spec(states=states, values=_plotted_names(columns), level=level),
-        {"probs": probs, "mean": mean, "lower": lower, "upper": upper},
+        {"probs": probs, "mean": mean, "lower": lower, "upper": upper}
+        | ({"symbol_probs": arrays[-1]} if seen else {}),
         seen,
     )
 

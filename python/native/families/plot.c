@@ -91,6 +91,15 @@ static latens_timeline_spec read_spec(py_call *call, PyObject *tuple)
     return spec;
 }
 
+static size_t count_symbols(const latens_hmm *model)
+{
+    const latens_hmm_spec *about = model ? latens_hmm_describe(model) : NULL;
+    size_t count = 0;
+    for (size_t i = 0; about && i < about->n_emissions; i++)
+        count += about->emissions[i].n_symbols;
+    return count;
+}
+
 /* A latens._timeline.Part. */
 static latens_timeline_rows read_rows(py_call *call, const latens_timeline_spec *spec,
                                       PyObject *tuple)
@@ -109,6 +118,7 @@ static latens_timeline_rows read_rows(py_call *call, const latens_timeline_spec 
         CHANGES,
         SEGMENTS,
         RUNS,
+        SYMBOLS,
         N
     };
     PyObject *fields[N];
@@ -128,6 +138,8 @@ static latens_timeline_rows read_rows(py_call *call, const latens_timeline_spec 
     rows.changes = numbers(call, fields[CHANGES], each);
     rows.segments = py_input(call, fields[SEGMENTS], LATENS_INT32, each, "segments").values;
     rows.run_lengths = numbers(call, fields[RUNS], each);
+    rows.symbol_probs =
+        numbers(call, fields[SYMBOLS], PY_SHAPE(rows.data.n_rows, count_symbols(spec->model)));
     return rows;
 }
 
