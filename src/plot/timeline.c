@@ -370,6 +370,21 @@ size_t latens_plot_forecast_past(size_t steps)
     return lt_max(lt_times(steps, 4), 40);
 }
 
+/* A hidden Markov model forecasts its own columns, whatever the data calls them. Otherwise those
+ * follow the states, and are to be shown first. */
+static void match_forecasts(latens_timeline *t)
+{
+    if (!t->n_columns || t->n_columns == SIZE_MAX)
+        return;
+    const char **names = (const char **)t->spec.values;
+    for (size_t c = 0;
+         t->spec.model && c < lt_min(t->spec.n_values, lt_min(t->n_columns, LT_MOST_DATA)); c++)
+        names[c] = t->columns[c].name;
+    while (t->first_value < t->spec.n_values &&
+           strcmp(names[t->first_value], t->columns[0].name) != 0)
+        t->first_value++;
+}
+
 static latens_status add_forecasts(latens_timeline *t, const latens_timeline_rows *past,
                                    const latens_timeline_rows *future, const lt_reader *readers,
                                    latens_error *error)
@@ -384,10 +399,7 @@ static latens_status add_forecasts(latens_timeline *t, const latens_timeline_row
     latens_timeline_rows ahead = *future;
     ahead.data.n_columns = 0;
     t->foresees = true;
-    /* The forecasts of the data, which follow those of any states, are shown first. */
-    while (t->n_columns && t->n_columns != SIZE_MAX && t->first_value < t->spec.n_values &&
-           strcmp(t->spec.values[t->first_value], t->columns[0].name) != 0)
-        t->first_value++;
+    match_forecasts(t);
     t->n_left_out = count - lt_min(count, MOST_SHOWN);
     latens_status status = LATENS_OK;
     for (size_t s = 0, end = 0; s < count - t->n_left_out && !status; s++) {
@@ -416,7 +428,8 @@ latens_status latens_plot_forecast(const latens_timeline_spec *spec,
     if (!status)
         status = open_rows(t, &past->data, &arena, readers, error);
     if (!status)
-        status = add_forecasts(t, past, future, readers, error);
+        status = t->arena.failed ? lt_fail_memory(error)
+                                 : add_forecasts(t, past, future, readers, error);
     if (!status)
         status = t->arena.failed ? lt_fail_memory(error) : latens_timeline_plot(t, figure, error);
     lt_arena_free(&arena);

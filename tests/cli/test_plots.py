@@ -244,6 +244,15 @@ def test_fits_and_posteriors(command, levels):
     np.testing.assert_allclose(dots, found["start_logliks"], atol=0.05)
 
 
+def test_a_forecast_follows_its_column_under_any_name(command, levels):
+    rows = command.rows("hmm", "forecast", "m.json", "y.csv", "--steps", 3, "--plot", "p.svg")
+    expected = column(rows, "y_lower"), column(rows, "y_upper")
+    np.testing.assert_allclose(
+        edges(Picture().marks(0, "band")[0][0], [1, 2, 3]), expected, atol=0.02
+    )
+    assert "volume" in Picture().texts and len(Picture().panels) == 2
+
+
 def test_residuals(command, levels):
     rows = command.rows("hmm", "residuals", "m.json", "y.csv", "--plot", "p.svg")
     drawn = [point[0, 1] for point in Picture().marks(0, "points")[0]]

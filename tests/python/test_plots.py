@@ -126,7 +126,7 @@ def test_many_states_have_lanes():
 
 
 def test_hmm_forecasts_fits_and_residuals():
-    forecast = LEVELS.forecast(Y, 4, level=0.8)
+    forecast = LEVELS.forecast(pd.Series(Y, name="flow"), 4, level=0.8)
     top, _ = forecast.plot()
     assert_array_equal(top.lines[0].get_ydata(), Y[-40:])
     assert_allclose(band_at(top.collections[0], range(1, 5)), [forecast.lower, forecast.upper])

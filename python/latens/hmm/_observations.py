@@ -139,8 +139,8 @@ class Forecast(Result):
     """(steps, symbols) for one categorical column; a dict by column for several."""
     exact: bool
     """False where a column has lags, so that its figures after the first step are simulated."""
-    _spec: Spec
-    _arrays: dict[str, Floats]
+    _given: tuple[Sequence[Floats], Names, Sequence[ModelColumn], float | None]
+    """What `as_forecast` made it from: the arrays, the states, the columns and the level."""
     _seen: Seen
 
     def to_pandas(self) -> "pd.DataFrame":
@@ -156,18 +156,13 @@ class Forecast(Result):
 
     def plot(self, ax: Axes = None) -> Axes:
         """Draw the last rows of the data, then the mean, the interval and the states to come."""
+        arrays, states, columns, level = self._given
         model, data = self._seen or (None, None)
-        spec = self._spec._replace(model=model and model._handle)
-        arrays = {key: np.concatenate(array) for key, array in self._arrays.items()}
-        return plot_forecast(ax, spec, as_part(data, self._rows), len(arrays["probs"]), **arrays)
-
-
-def _plotted_names(columns: Sequence[ModelColumn]) -> list[str]:
-    """Name the columns as the library does where the model has no names for them."""
-    return [
-        name if emission.columns else "y" if len(columns) == 1 else f"y{name}"
-        for name, emission in columns
-    ]
+        spec = Spec(model and model._handle, states, [name for name, _ in columns], level=level)
+        probs, mean, _, lower, upper, symbols = map(np.concatenate, arrays)
+        ahead: dict[str, Any] = {"probs": probs, "mean": mean, "lower": lower, "upper": upper}
+        ahead["symbol_probs"] = symbols if model else None
+        return plot_forecast(ax, spec, as_part(data, self._rows), len(probs), **ahead)
 
 
 def as_forecast(
@@ -205,9 +200,7 @@ def as_forecast(
         upper[chosen] if numeric else None,
         by_column if len(by_column) > 1 else next(iter(by_column.values()), None),
         exact,
-        Spec(states=states, values=_plotted_names(columns), level=level),
-        {"probs": probs, "mean": mean, "lower": lower, "upper": upper}
-        | ({"symbol_probs": arrays[-1]} if seen else {}),
+        (arrays, states, columns, level),
         seen,
     )
 
