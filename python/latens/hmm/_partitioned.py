@@ -61,7 +61,7 @@ def _gather(parts: Parts, empty: Any, totals: dict[str, Any], sequences: Rows) -
         labels=parts.join_indexes([own.labels for own in rows]),
     )
     arrays = dict(zip(names, map(parts.join, columns), strict=True))
-    return replace(empty, _rows=whole, **arrays, **totals)
+    return replace(empty, _rows=whole, _seen=None, **arrays, **totals)
 
 
 def infer(
