@@ -262,7 +262,8 @@ static latens_status run_evaluate(cli_run *run, latens_error *error)
 static const cli_command *const commands[] = {
     &(const cli_command){"fit", "DATA", "learn a model from labelled sequences",
                          DATA_FORMAT "\nThe model goes to -o FILE, or else to standard output.",
-                         "latens crf fit train.txt --l1 0.1 --l2 0.1 -o model.crf", 0, run_fit},
+                         "latens crf fit train.txt --l1 0.1 --l2 0.1 -o model.crf",
+                         CLI_TAKES_CHECKPOINT, run_fit},
     &(const cli_command){"decode", "MODEL DATA", "the jointly most probable labels",
                          DATA_FORMAT "\nThe labels are not read, and may be empty.",
                          "latens crf decode model.crf test.txt -o labels.csv", 0, run_decode},

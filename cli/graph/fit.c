@@ -249,5 +249,5 @@ const cli_command graph_fit_command = {
                "by likelihood or pseudo-likelihood.",
     .example = "latens graph fit examples/greenhouse.bif examples/greenhouse.csv --warm-start "
                "--model-weight 20 -o tuned.bif",
-    .takes = CLI_TAKES_DATA | CLI_TAKES_SEED,
+    .takes = CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_CHECKPOINT,
     .run = run_fit};

@@ -191,6 +191,7 @@ const cli_command graph_joint_command = {
     .summary = "the joint distribution of chosen variables",
     .example =
         "latens graph joint examples/greenhouse.bif --targets pump,roots --given leaves=wilted",
+    .takes = CLI_TAKES_CHECKPOINT,
     .run = run_joint};
 
 const cli_command graph_factor_marginals_command = {
@@ -198,6 +199,7 @@ const cli_command graph_factor_marginals_command = {
     .arguments = "MODEL",
     .summary = "the joint distribution of each factor's variables",
     .example = "latens graph factor-marginals examples/greenhouse.bif --json",
+    .takes = CLI_TAKES_CHECKPOINT,
     .run = run_factor_marginals};
 
 const cli_command graph_sample_command = {
@@ -205,5 +207,5 @@ const cli_command graph_sample_command = {
     .arguments = "MODEL",
     .summary = "independent exact draws, given the evidence",
     .example = "latens graph sample examples/greenhouse.bif --draws 10 --seed 1",
-    .takes = CLI_TAKES_SEED,
+    .takes = CLI_TAKES_SEED | CLI_TAKES_CHECKPOINT,
     .run = run_sample};

@@ -261,7 +261,7 @@ const cli_command graph_fit_loglinear_command = {
                "with the same number in a column named kind share weights, and the other columns,\n"
                "apart from ids and dates, are features.",
     .example = "latens graph fit-loglinear examples/plots.csv examples/borders.csv -o blight.json",
-    .takes = CLI_TAKES_DATA | CLI_TAKES_BY,
+    .takes = CLI_TAKES_DATA | CLI_TAKES_BY | CLI_TAKES_CHECKPOINT,
     .run = run_fit};
 
 const cli_command graph_apply_command = {

@@ -221,7 +221,7 @@ const cli_command ssm_fit = {
     .details = "Maximises an exact likelihood directly, and any other by iterated filtering.\n"
                "--param gives the start. -o FILE.ssm writes the model with the fitted values.",
     .example = "latens ssm fit examples/nile.ssm nile.csv -o fitted.ssm",
-    .takes = CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_BY | CLI_TAKES_PLOT,
+    .takes = CLI_TAKES_CHECKPOINT | CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_BY | CLI_TAKES_PLOT,
     .run = run_fit};
 
 const cli_command ssm_profile = {
@@ -229,5 +229,5 @@ const cli_command ssm_profile = {
     .arguments = "MODEL DATA",
     .summary = "maximise the likelihood at each of some values of one parameter",
     .example = "latens ssm profile examples/nile.ssm nile.csv --vary drift_var=100,400,1600,6400",
-    .takes = CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_BY | CLI_TAKES_PLOT,
+    .takes = CLI_TAKES_CHECKPOINT | CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_BY | CLI_TAKES_PLOT,
     .run = run_profile};

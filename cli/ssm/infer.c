@@ -41,7 +41,7 @@ const cli_command ssm_loglik = {
     .arguments = "MODEL DATA",
     .summary = "estimate the log-likelihood of the data",
     .example = "latens ssm loglik examples/fibonacci.ssm examples/fibonacci.csv --replicates 10",
-    .takes = CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_BY,
+    .takes = CLI_TAKES_CHECKPOINT | CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_BY,
     .run = run_loglik};
 
 static latens_status write_filtered(const ssm_report *report, const latens_ssm_filtered *result,
@@ -124,7 +124,8 @@ const cli_command ssm_filter = {
     .summary = "estimate each row's states, given the data up to it",
     .example =
         "latens ssm filter examples/fibonacci.ssm examples/fibonacci.csv --quantiles 0.05,0.95",
-    .takes = CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_BY | CLI_TAKES_KEEP | CLI_TAKES_PLOT,
+    .takes = CLI_TAKES_CHECKPOINT | CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_BY |
+             CLI_TAKES_KEEP | CLI_TAKES_PLOT,
     .run = run_filter};
 
 struct smoothing {
@@ -211,5 +212,6 @@ const cli_command ssm_smooth = {
     .details = "Exact where the model allows it. With particles, a row's summary is no better\n"
                "than a sample of the size in its column \"ess\".",
     .example = "latens ssm smooth examples/fibonacci.ssm examples/fibonacci.csv --particles 100000",
-    .takes = CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_BY | CLI_TAKES_KEEP | CLI_TAKES_PLOT,
+    .takes = CLI_TAKES_CHECKPOINT | CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_BY |
+             CLI_TAKES_KEEP | CLI_TAKES_PLOT,
     .run = run_smooth};

@@ -211,5 +211,6 @@ const cli_command ssm_posterior = {
     .details = "Every parameter needs a prior, unless it is --fixed. Warm-up tunes the proposals\n"
                "and the number of particles. Give the table to \"forecast --posterior\".",
     .example = "latens ssm posterior examples/volatility.ssm returns.csv -o draws.csv",
-    .takes = CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_BY | CLI_TAKES_KEEP | CLI_TAKES_PLOT,
+    .takes = CLI_TAKES_CHECKPOINT | CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_BY |
+             CLI_TAKES_KEEP | CLI_TAKES_PLOT,
     .run = run_posterior};

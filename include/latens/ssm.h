@@ -205,6 +205,21 @@ LATENS_CALL latens_ssm_online_update(latens_ssm_online *online, const latens_tab
 LATENS_CALL latens_ssm_online_forecast(const latens_ssm_online *online, const latens_table *inputs,
                                        latens_ssm_simulated *result, latens_error *error);
 
+typedef struct latens_ssm_online_place {
+    size_t n_rows; /* taken so far */
+    double loglik;
+    bool dated; /* their times were dates */
+} latens_ssm_online_place;
+
+LATENS_API latens_ssm_online_place latens_ssm_online_where(const latens_ssm_online *online);
+
+/* The filter's state, as bytes that the caller owns. A filter made with the same model and options
+ * goes on from them with the same bits; any other refuses them, and is left as it was. */
+LATENS_CALL latens_ssm_online_save(const latens_ssm_online *online, void **bytes, size_t *size,
+                                   latens_error *error);
+LATENS_CALL latens_ssm_online_restore(latens_ssm_online *online, const void *bytes, size_t size,
+                                      latens_error *error);
+
 /* ---- Models made of functions ---- */
 
 /* What a function is told about a block of n particles. */

@@ -6,15 +6,27 @@ import signal
 import threading
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import wraps
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import Any, ParamSpec, Self, TypeAlias, TypedDict, TypeVar
 
 from latens._errors import InputError
 from latens._native import checkpoint as native
 
 CheckpointPath: TypeAlias = "str | os.PathLike[str] | None"
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+
+class Saving(TypedDict, total=False):
+    """The keywords that `resumable` takes."""
+
+    checkpoint: CheckpointPath
+    """A file in which the work is saved, and from which the same call resumes."""
+    checkpoint_every: float | None
+    """The seconds between saves; 60."""
 
 
 class _Terminated(BaseException):
@@ -82,6 +94,24 @@ def checkpointing(
     if every is not None:
         raise InputError("checkpoint_every needs checkpoint, the file to write")
     return nullcontext()
+
+
+def resumable(verb: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Run a verb under `checkpointing`, with the tag of its model if that has a ``_tag`` method."""
+
+    @wraps(verb)
+    def run(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Result:
+        if "checkpoint" not in keywords and "checkpoint_every" not in keywords:
+            return verb(*arguments, **keywords)
+        path: Any = keywords.pop("checkpoint", None)
+        every: Any = keywords.pop("checkpoint_every", None)
+        if path is not None and keywords.get("client") is not None:
+            raise InputError("this work is not saved on Dask's workers; give checkpoint or client")
+        find_tag = getattr(arguments[0] if arguments else keywords.get("model"), "_tag", None)
+        with checkpointing(path, every, find_tag(keywords) if path and find_tag else None):
+            return verb(*arguments, **keywords)
+
+    return run
 
 
 class Saveable(ABC):

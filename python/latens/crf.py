@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from latens._checkpoint import CheckpointPath, checkpointing
 from latens._errors import InputError
 from latens._native import crf as _crf
 from latens._results import Result, brief, data_frame, named, result
@@ -292,6 +293,8 @@ def fit(
     min_count: int | None = None,
     all_labels: bool = False,
     all_transitions: bool = False,
+    checkpoint: CheckpointPath = None,
+    checkpoint_every: float | None = None,
 ) -> Fit:
     """Minimise -loglik + l1 sum |w| + l2 sum w^2 by L-BFGS.
 
@@ -299,7 +302,10 @@ def fit(
     `all_labels` for every label. Steps that the labels never take stay at 0 unless
     `all_transitions`. The search ends when 10 iterations gain no more than `tol` of the objective.
     None leaves an option at the library's default.
+
+    `checkpoint` is a file in which the work is saved, and from which the same call resumes.
     """
     rows = _as_data(data, labels)._handle
-    fitted = _crf.fit(rows, l1, l2, max_iter, tol, min_count, all_labels, all_transitions)
+    with checkpointing(checkpoint, checkpoint_every):
+        fitted = _crf.fit(rows, l1, l2, max_iter, tol, min_count, all_labels, all_transitions)
     return Fit(Model.__new__(Model)._adopt(fitted[0]), *fitted[1:])

@@ -6,15 +6,10 @@ enum { PART_SCALE = 1024 };
 /* In seconds. */
 static const double least_window = 2, least_evidence = 0.2, note_lifetime = 2, note_yields = 0.3;
 
-struct lt_part {
-    lt_meter *whole;
-    atomic_size_t given; /* to the whole so far, of PART_SCALE */
-};
-
 static _Thread_local struct meters {
     bool watched;
     lt_meter *innermost;
-    struct lt_part *part; /* which the next meter to open measures */
+    struct lt_portion *part; /* which the next meter to open measures */
     lt_meter note;
     double note_seen; /* 0 when it has been renewed since */
 } thread_meters;
@@ -56,7 +51,7 @@ static double amount_done(const lt_meter *meter)
 }
 
 /* A task of several stages stays at the furthest that any has reached. */
-static void give(struct lt_part *part, size_t share)
+static void give(struct lt_portion *part, size_t share)
 {
     size_t given = atomic_load_explicit(&part->given, memory_order_relaxed);
     if (share > given && atomic_compare_exchange_strong(&part->given, &given, share))
@@ -70,6 +65,26 @@ void lt_meter_moved(lt_meter *meter)
              (size_t)(amount_done(meter) / (double)meter->progress.total * (PART_SCALE - 1)));
 }
 
+void lt_meter_open_parts(lt_meter *meter, const char *job, size_t total)
+{
+    struct meters *meters = &thread_meters;
+    lt_meter_open(meter, job, total);
+    meter->scale = PART_SCALE;
+    meter->turn = (struct lt_portion){.whole = meter};
+    if (total < 2) { /* a single part is shown as itself */
+        lt_meter_close(meter);
+        meter->counts = false;
+    } else if (meter->counts) {
+        meters->part = &meter->turn;
+    }
+}
+
+void lt_meter_next_part(lt_meter *meter)
+{
+    give(&meter->turn, PART_SCALE);
+    atomic_store(&meter->turn.given, 0);
+}
+
 struct parts {
     lt_meter meter;
     lt_task task;
@@ -80,7 +95,7 @@ static latens_status run_part(void *context, size_t task, size_t worker, latens_
 {
     struct parts *parts = context;
     struct meters *meters = &thread_meters;
-    struct lt_part part = {.whole = &parts->meter};
+    struct lt_portion part = {.whole = &parts->meter};
     meters->part = &part;
     latens_status status = parts->task(parts->context, task, worker, error);
     meters->part = NULL;

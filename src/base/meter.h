@@ -16,15 +16,21 @@ typedef struct lt_pace {
     lt_mark first, older, newer, latest;
 } lt_pace;
 
+struct lt_portion {
+    struct lt_meter *whole;
+    atomic_size_t given; /* to the whole so far */
+};
+
 typedef struct lt_meter {
     /* Its own thread sets the job, done, total, objective and at_most, and calls lt_meter_moved. */
     latens_progress progress;
 
     struct lt_meter *outer;
-    struct lt_part *part; /* the task of lt_parallel_parts that this measures, or NULL */
-    bool counts;          /* whether anything reads it */
+    struct lt_portion *part; /* the task of lt_parallel_parts that this measures, or NULL */
+    bool counts;             /* whether anything reads it */
     atomic_size_t added;
     size_t scale; /* of `added`, for each one done */
+    struct lt_portion turn;
     double first_seen;
     lt_pace pace;
 } lt_meter;
@@ -43,6 +49,10 @@ static inline void lt_meter_add(lt_meter *meter, size_t amount)
         lt_meter_moved(meter);
     }
 }
+
+/* The same as lt_parallel_parts below, for parts that this thread takes in turn. */
+void lt_meter_open_parts(lt_meter *meter, const char *job, size_t total);
+void lt_meter_next_part(lt_meter *meter);
 
 /* lt_parallel_for under a meter, to which a task's own meter adds its share as it goes. */
 latens_status lt_parallel_parts(const char *job, size_t n_tasks, size_t n_workers, lt_task task,

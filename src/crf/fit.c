@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "crf/objective.h"
 #include "numeric/lbfgs.h"
+#include "run/checkpoint.h"
 
 #include <math.h>
 
@@ -34,8 +35,11 @@ static latens_status minimize(lt_crf_objective *objective, const latens_crf_fit_
                                      .period = 10};
     latens_status status = lt_lbfgs_init(search, &problem, NULL, limits, &design->arena, error);
     if (!status)
-        status =
-            lt_run(&(lt_job){.name = "fitting", .state = search, .step = lt_lbfgs_step}, error);
+        status = lt_run(&(lt_job){.name = "fitting",
+                                  .state = search,
+                                  .step = lt_lbfgs_step,
+                                  .archive = lt_lbfgs_archive},
+                        error);
     /* A search that ends on a failed trial has left other weights in the design. */
     double value;
     return status ? status
@@ -91,6 +95,30 @@ static latens_status fit_design(lt_crf_design *design, const latens_crf_data *da
     return make_model(design, data, &fitted->model, error);
 }
 
+struct given {
+    const latens_crf_data *data;
+    const latens_crf_fit_options *options;
+};
+
+static void identify(lt_fingerprint *print, const void *subject)
+{
+    const latens_crf_data *data = ((const struct given *)subject)->data;
+    const latens_crf_fit_options *options = ((const struct given *)subject)->options;
+    lt_mark_sizes(print, "data", data->lengths, data->n_sequences);
+    lt_mark_sizes(print, "data", data->entry_starts, data->n_rows + 1);
+    lt_mark_bytes(print, "data", data->name_lengths, data->n_entries * sizeof(uint32_t));
+    lt_mark_bytes(print, "data", data->text, data->n_bytes);
+    lt_mark_numbers(print, "data", data->values, data->n_entries);
+    lt_mark_bytes(print, "labels", data->row_labels, data->n_rows * sizeof(uint32_t));
+    lt_mark_number(print, "l1", options->l1);
+    lt_mark_number(print, "l2", options->l2);
+    lt_mark_count(print, "max_iter", options->max_iter);
+    lt_mark_number(print, "tol", options->tol);
+    lt_mark_count(print, "min_count", options->min_count);
+    lt_mark_count(print, "all_labels", options->all_labels);
+    lt_mark_count(print, "all_transitions", options->all_transitions);
+}
+
 latens_status latens_crf_fit(const latens_crf_data *data, const latens_crf_fit_options *options,
                              latens_crf_fitted *fitted, latens_error *error)
 {
@@ -100,6 +128,8 @@ latens_status latens_crf_fit(const latens_crf_data *data, const latens_crf_fit_o
         return LATENS_INPUT;
     lt_crf_design design = {0};
     latens_status status = lt_crf_design_build(&design, data, &chosen, error);
+    if (!status)
+        status = lt_checkpoint_identify("crf fit", identify, &(struct given){data, &chosen}, error);
     if (!status)
         status = fit_design(&design, data, &chosen, fitted, error);
     lt_crf_design_free(&design);

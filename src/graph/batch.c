@@ -1,7 +1,9 @@
 /* One query for each row of a table, handed to the method a block of rows at a time. */
 #include "base/error.h"
+#include "base/meter.h"
 #include "graph/evidence.h"
 #include "graph/method.h"
+#include "run/checkpoint.h"
 
 /* Evidence is converted in blocks of about this many cells. */
 enum { BLOCK_CELLS = 1 << 20, FEWEST_ROWS = 256 };
@@ -153,6 +155,9 @@ static latens_status answer_table(latens_graph_batch *batch, const latens_table 
     rows.expected = lt_max(batch->expected_rows, table->n_rows);
     latens_status status =
         lt_evidence_open(&reader, batch->request.graph, batch->columns, table, &arena, error);
+    lt_checkpoint_decline("a table of evidence");
+    lt_meter meter;
+    lt_meter_open_parts(&meter, "blocks of evidence", lt_ceil_div(table->n_rows, most));
     for (size_t first = 0; first < table->n_rows && !status; first += rows.count) {
         rows.count = lt_min(most, table->n_rows - first);
         status = lt_evidence_read(&reader, first, rows.count, cells, error);
@@ -164,7 +169,9 @@ static latens_status answer_table(latens_graph_batch *batch, const latens_table 
         rows.log_values += rows.count;
         rows.probs = rows.probs ? rows.probs + rows.count * width : NULL;
         rows.states = rows.states ? rows.states + rows.count * width : NULL;
+        lt_meter_next_part(&meter);
     }
+    lt_meter_close(&meter);
     lt_arena_free(&arena);
     return status;
 }

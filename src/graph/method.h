@@ -25,6 +25,7 @@ typedef struct lt_graph_request {
     latens_graph_query query; /* its `options` is NULL */
     latens_graph_options options;
     bool memory_given; /* query.memory is the caller's, not the default */
+    bool saved;        /* a checkpoint has identified this request */
     double deadline;   /* on lt_graph_clock; infinite unless `seconds` is set */
     latens_graph_list targets;
     size_t first_draw, n_draws; /* only an exact method gets a first_draw */
@@ -105,6 +106,7 @@ static inline lt_exact_query graph_compact_query(const lt_graph_request *request
     return (lt_exact_query){.graph = request->graph,
                             .given = request->query.given,
                             .max_bytes = request->query.memory,
+                            .saved = request->saved,
                             .max_operations = request->query.max_operations};
 }
 

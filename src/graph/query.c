@@ -1,6 +1,6 @@
 /* The public queries on one set of evidence. */
 #include "base/error.h"
-#include "graph/method.h"
+#include "graph/saving.h"
 
 static latens_status ask(lt_graph_verb verb, lt_graph_request request,
                          const latens_graph_query *query, latens_graph_outcome *outcome,
@@ -8,7 +8,7 @@ static latens_status ask(lt_graph_verb verb, lt_graph_request request,
 {
     const lt_graph_method *method;
     latens_status status = lt_graph_admit(&request, query, &method, error);
-    return status ? status : lt_graph_answer(method, verb, &request, outcome, error);
+    return status ? status : lt_graph_answer_call(method, verb, &request, outcome, error);
 }
 
 latens_status latens_graph_log_z(const latens_graph *graph, const latens_graph_query *query,
@@ -102,7 +102,8 @@ latens_status latens_graph_sample_from(const latens_graph *graph, const latens_g
         return lt_fail(error, LATENS_INPUT, "only exact draws can be made in blocks");
     request.states = states;
     request.seed = seed;
-    return status ? status : lt_graph_answer(method, LT_GRAPH_SAMPLE, &request, outcome, error);
+    return status ? status
+                  : lt_graph_answer_call(method, LT_GRAPH_SAMPLE, &request, outcome, error);
 }
 
 static latens_status exact_query(const latens_graph *graph, const latens_graph_query *query,

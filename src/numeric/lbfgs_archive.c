@@ -1,6 +1,8 @@
 /* Saving a search: only the pairs in use, and no padding. */
 #include "numeric/lbfgs.h"
 
+#include <string.h>
+
 void lt_lbfgs_archive(lt_archive *archive, void *state)
 {
     lt_lbfgs *search = state;
@@ -26,6 +28,8 @@ void lt_lbfgs_archive(lt_archive *archive, void *state)
     lt_archive_doubles(archive, "yg", memory->yg, n_pairs);
     for (size_t k = 0; k < memory->count; k++) {
         const size_t slot = (memory->first + k) % n_pairs;
+        if (archive->reading) /* the passes run over the padding too */
+            memset(search->pairs + 2 * slot * search->pitch, 0, 2 * search->pitch * sizeof(double));
         lt_archive_doubles(archive, "s", search->pairs + 2 * slot * search->pitch, n);
         lt_archive_doubles(archive, "y", search->pairs + (2 * slot + 1) * search->pitch, n);
         lt_archive_doubles(archive, "sy", memory->sy[slot], n_pairs);

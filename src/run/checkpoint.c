@@ -29,12 +29,13 @@ struct lt_checkpoint {
     lt_archive log;
     size_t settled; /* bytes of the log that this run has passed; the job in hand follows them */
     double next_write, next_copy;
-    bool exists;    /* the file does */
-    bool unwritten; /* the log has work that the file lacks */
-    bool greeted;   /* the caller knows that the run resumes */
-    bool failing;   /* the caller knows that writes fail */
-    bool unsaved;   /* the job in hand has no place in the log */
-    bool stopped;   /* a call was refused or cut short, so the log cannot go on */
+    const char *declined; /* the latest work that the caller knows is not saved */
+    bool exists;          /* the file does */
+    bool unwritten;       /* the log has work that the file lacks */
+    bool greeted;         /* the caller knows that the run resumes */
+    bool failing;         /* the caller knows that writes fail */
+    bool unsaved;         /* the job in hand has no place in the log */
+    bool stopped;         /* a call was refused or cut short, so the log cannot go on */
 };
 
 static _Thread_local lt_checkpoint *current;
@@ -264,6 +265,16 @@ lt_checkpoint *lt_checkpoint_suspend(void)
 void lt_checkpoint_reinstate(lt_checkpoint *checkpoint)
 {
     current = checkpoint;
+}
+
+void lt_checkpoint_decline(const char *work)
+{
+    lt_checkpoint *self = lt_checkpoint_in_force();
+    if (!self || self->declined == work)
+        return;
+    self->declined = work;
+    note(self, true, "%s is not saved in %s, and starts afresh if it is stopped", work,
+         self->store.title);
 }
 
 uint64_t latens_default_seed(void)

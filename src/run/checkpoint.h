@@ -27,6 +27,9 @@ lt_checkpoint *lt_checkpoint_in_force(void);
 lt_checkpoint *lt_checkpoint_suspend(void);
 void lt_checkpoint_reinstate(lt_checkpoint *checkpoint);
 
+/* Warns, if a checkpoint is in force, that `work` (as in "belief propagation") is not saved. */
+void lt_checkpoint_decline(const char *work);
+
 /* ---- For the driver ---- */
 
 typedef struct lt_stage {

@@ -36,9 +36,12 @@ latens_status lt_run(const lt_job *job, latens_error *error)
     latens_status status = checkpoint ? lt_checkpoint_enter(checkpoint, &stage, error) : LATENS_OK;
     if (!status) {
         lt_meter meter;
-        lt_meter_open(&meter, job->name, 0);
+        meter.part = NULL;
+        if (!job->is_one_step)
+            lt_meter_open(&meter, job->name, 0);
         status = take_steps(&stage, checkpoint, &meter, error);
-        lt_meter_close(&meter);
+        if (!job->is_one_step)
+            lt_meter_close(&meter);
         if (checkpoint)
             lt_checkpoint_leave(checkpoint, &stage, status);
     }

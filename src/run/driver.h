@@ -18,6 +18,7 @@ typedef struct lt_job {
     lt_archive_function *archive;
     /* Whether a step that fails leaves what is archived as it was, which spares copies of it. */
     bool steps_are_atomic;
+    bool is_one_step; /* so the progress shown is that of whatever the step runs */
 } lt_job;
 
 latens_status lt_run(const lt_job *job, latens_error *error) LATENS_MUST_CHECK;

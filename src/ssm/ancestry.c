@@ -122,6 +122,40 @@ latens_status lt_ancestry_add(lt_ancestry *tree, const double *const *values, si
     return due ? lt_ancestry_prune(tree, error) : LATENS_OK;
 }
 
+static void archive_generation(lt_archive *archive, lt_ancestry *tree, size_t g, size_t most)
+{
+    lt_generation *nodes = &tree->generations[g];
+    size_t n = archive->reading ? 0 : nodes->n;
+    bool has_parents = !archive->reading && nodes->parents;
+    lt_archive_size(archive, "nodes", &n, most);
+    lt_archive_flag(archive, "has parents", &has_parents);
+    if (!lt_archive_require(archive, n && (g ? has_parents || n == nodes[-1].n : !has_parents),
+                            "nodes"))
+        return;
+    if (archive->reading) {
+        if (!lt_archive_allocated(archive, allocate(tree, n, has_parents, nodes)))
+            return;
+        tree->n_generations++;
+        tree->n_nodes += n;
+    }
+    lt_archive_doubles(archive, "values", nodes->values, n * tree->n_values);
+    if (has_parents)
+        lt_archive_ints(archive, "parents", nodes->parents, n, 0, (int32_t)nodes[-1].n - 1);
+}
+
+void lt_ancestry_archive(lt_archive *archive, lt_ancestry *tree, size_t n_generations, size_t n)
+{
+    lt_archive_size(archive, "pruned nodes", &tree->pruned_nodes, SIZE_MAX / 4);
+    lt_archive_size(archive, "pruned generations", &tree->pruned_generations, n_generations);
+    if (lt_archive_restoring(archive))
+        lt_archive_allocated(archive, lt_reserve(&tree->generations, &tree->capacity,
+                                                 n_generations + 1, sizeof *tree->generations));
+    for (size_t g = 0; g < n_generations && !archive->status; g++)
+        archive_generation(archive, tree, g, n);
+    if (!archive->status && n_generations)
+        lt_archive_require(archive, tree->generations[n_generations - 1].n == n, "nodes");
+}
+
 size_t lt_ancestry_bytes(const lt_ancestry *tree)
 {
     return tree->n_nodes * node_size(tree) + tree->capacity * sizeof *tree->generations;

@@ -3,7 +3,7 @@
 #ifndef LT_SSM_ANCESTRY_H
 #define LT_SSM_ANCESTRY_H
 
-#include "base/common.h"
+#include "base/archive.h"
 
 typedef struct lt_generation {
     size_t n;
@@ -30,6 +30,9 @@ latens_status lt_ancestry_add(lt_ancestry *tree, const double *const *values, si
 /* Drops every node that has no descendant in the last generation. After a failure the tree can only
  * be freed. */
 latens_status lt_ancestry_prune(lt_ancestry *tree, latens_error *error) LATENS_MUST_CHECK;
+
+/* Of a tree of `n_generations`, each added with n nodes. It reads into an empty one. */
+void lt_ancestry_archive(lt_archive *archive, lt_ancestry *tree, size_t n_generations, size_t n);
 
 size_t lt_ancestry_bytes(const lt_ancestry *tree);
 void lt_ancestry_free(lt_ancestry *tree);

@@ -57,6 +57,31 @@ void lt_course_copy(lt_course *to, const lt_course *from)
     memcpy(to->tracks, from->tracks, declared->n_inputs * sizeof *to->tracks);
 }
 
+void lt_course_archive(lt_archive *archive, lt_course *course)
+{
+    const lt_lang_declarations *declared = course->model->declared;
+    lt_clock *clock = &course->clock;
+    lt_archive_size(archive, "rows", &clock->n_rows, SIZE_MAX / 2);
+    lt_archive_double(archive, "from", &clock->from);
+    lt_archive_double(archive, "time", &clock->time);
+    lt_archive_size(archive, "steps in gap", &clock->n_steps, (size_t)most_steps);
+    lt_archive_double(archive, "dt", &clock->dt);
+    lt_archive_double(archive, "first time", &clock->first_time);
+    lt_archive_double(archive, "first gap", &clock->first_gap);
+    lt_archive_flag(archive, "uneven", &clock->uneven);
+    lt_archive_flag(archive, "dated", &clock->dated);
+    lt_archive_doubles(archive, "cells", course->cells, declared->n_data);
+    for (struct lt_track *track = course->tracks; track < course->tracks + declared->n_inputs;
+         track++) {
+        lt_archive_double(archive, "input time", &track->last.time);
+        lt_archive_double(archive, "input", &track->last.value);
+        lt_archive_size(archive, "next in rows", &track->in_rows,
+                        archive->reading && course->rows ? course->rows->n : SIZE_MAX);
+        lt_archive_size(archive, "next in inputs", &track->in_inputs,
+                        course->inputs ? course->inputs->n : 0);
+    }
+}
+
 static bool starts_later(const lt_rows *inputs, const lt_rows *rows)
 {
     double theirs = INFINITY, ours = 0;

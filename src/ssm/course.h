@@ -3,6 +3,7 @@
 #ifndef LT_SSM_COURSE_H
 #define LT_SSM_COURSE_H
 
+#include "base/archive.h"
 #include "base/number.h"
 #include "ssm/rows.h"
 
@@ -33,6 +34,9 @@ lt_course lt_course_new(const latens_ssm *model, lt_arena *arena);
 /* Goes back to before the first row. The rows must be attached again. */
 void lt_course_restart(lt_course *course);
 void lt_course_copy(lt_course *to, const lt_course *from);
+
+/* The rows are attached first. */
+void lt_course_archive(lt_archive *archive, lt_course *course);
 
 /* Takes further rows from `rows`, and inputs from there or from `inputs`, which may be NULL. Both
  * must last as long as they are read. Where both have an input, `inputs` serves alone unless it

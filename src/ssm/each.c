@@ -3,9 +3,13 @@
 #include "base/meter.h"
 #include "base/parallel.h"
 #include "ssm/panel.h"
+#include "ssm/saving.h"
 
 #include <math.h>
 #include <string.h>
+
+/* Under a checkpoint, series that are few or long go in turn, so that each is saved as it goes. */
+enum { FEW_SERIES = 4, LONG_SERIES_MOVES = 1 << 30 };
 
 struct rounds {
     const lt_panel *panel;
@@ -113,6 +117,55 @@ static latens_status run_series(void *context, size_t s, size_t worker, latens_e
     return lt_panel_locate(panel, s, verbs[rounds->verb](rounds, s, &options, error), error);
 }
 
+static void archive_series(lt_archive *archive, void *context, size_t n_done)
+{
+    const struct rounds *rounds = context;
+    const lt_panel *panel = rounds->panel;
+    lt_result_rows rows = {0,
+                           n_done < panel->n_series ? panel->series[n_done].first : panel->n_rows,
+                           panel->model->description.n_values, rounds->particles};
+    for (size_t s = 0; s < n_done; s++)
+        lt_archive_estimate(archive, &rounds->estimates[s], panel->options.replicates);
+    if (rounds->verb == LT_FILTER)
+        lt_archive_filtered(archive, rounds->result, rows);
+    if (rounds->verb != LT_SMOOTH)
+        return;
+    const latens_ssm_smoothed *result = rounds->result;
+    lt_archive_smoothed(archive, result, rows);
+    lt_archive_column(archive, "times", result->summary.times, rows, 1);
+    lt_archive_column(archive, "paths", result->paths, rows, rows.n_values * result->draws);
+    for (latens_ssm_smoothed *part = rounds->smoothed; part < rounds->smoothed + n_done; part++) {
+        /* No result names "auto", so its number stands for "exact". */
+        size_t kind = LT_SMOOTH_FIXED_LAG;
+        while (!archive->reading && kind &&
+               strcmp(part->smoother, lt_ssm_smoother_name((lt_ssm_smoother)kind)) != 0)
+            kind--;
+        kind = lt_archive_choice(archive, "smoother", kind, LT_SMOOTH_FIXED_LAG);
+        part->smoother = kind ? lt_ssm_smoother_name((lt_ssm_smoother)kind) : "exact";
+        lt_archive_size(archive, "lag", &part->lag, SIZE_MAX);
+    }
+}
+
+static latens_status run_each(struct rounds *rounds, size_t n_workers, latens_error *error)
+{
+    size_t n = rounds->panel->n_series;
+    bool saves = rounds->verb != LT_FORECAST && lt_checkpoint_in_force();
+    if (!saves || (n > FEW_SERIES &&
+                   lt_times(rounds->panel->n_rows / n, rounds->particles) < LONG_SERIES_MOVES))
+        return lt_run_parts(
+            &(lt_parts){"series", n, n_workers, run_series, rounds, saves ? archive_series : NULL},
+            error);
+    latens_status status = LATENS_OK;
+    lt_meter meter;
+    lt_meter_open_parts(&meter, "series", n);
+    for (size_t s = 0; s < n && !status; s++) {
+        status = run_series(rounds, s, 0, error);
+        lt_meter_next_part(&meter);
+    }
+    lt_meter_close(&meter);
+    return status;
+}
+
 /* The series are independent, so their log-likelihoods add up, and so do the variances. */
 static void add_up(const struct rounds *rounds, latens_ssm_estimate *total)
 {
@@ -152,13 +205,12 @@ static latens_status run_all(const lt_panel *panel, lt_verb verb, void *result,
         result,
         particles * replicates,
         LT_ZEROED(&arena, latens_ssm_estimate, n),
-        LT_NEW(&arena, latens_ssm_smoothed, verb == LT_SMOOTH ? n : 0),
+        LT_ZEROED(&arena, latens_ssm_smoothed, verb == LT_SMOOTH ? n : 0),
         LT_NEW(&arena, latens_ssm_param, panel->model->description.n_params * n_workers)};
     double *logliks = LT_NEW(&arena, double, lt_times(n, replicates));
     for (size_t s = 0; s < n && !arena.failed; s++)
         rounds.estimates[s].logliks = logliks + s * replicates;
-    status = arena.failed ? lt_fail_memory(error)
-                          : lt_parallel_parts("series", n, n_workers, run_series, &rounds, error);
+    status = arena.failed ? lt_fail_memory(error) : run_each(&rounds, n_workers, error);
     if (!status)
         add_up(&rounds, total);
     if (!status && verb == LT_SMOOTH)
@@ -183,6 +235,10 @@ latens_status lt_on_each_series(lt_verb verb, const latens_ssm *model, const lat
     latens_ssm_estimate *total =
         verb == LT_FORECAST ? &((latens_ssm_simulated *)result)->estimate : result;
     latens_status status = lt_panel_init(&panel, model, data, options, NULL, &arena, error);
+    lt_ssm_call call = {model, data, options, verb == LT_FILTER ? result : NULL,
+                        verb == LT_SMOOTH ? result : NULL};
+    if (!status && verb != LT_FORECAST)
+        status = lt_ssm_identify(&call, error);
     if (!status)
         status = run_all(&panel, verb, result, total, error);
     lt_arena_free(&arena);

@@ -45,6 +45,27 @@ void lt_ensemble_copy(lt_ensemble *to, const lt_ensemble *from)
     to->tally = from->tally;
 }
 
+void lt_ensemble_archive(lt_archive *archive, lt_ensemble *ensemble, bool has_ended)
+{
+    lt_tally *tally = &ensemble->tally;
+    lt_archive_size(archive, "rows", &tally->n_rows, SIZE_MAX / 2);
+    lt_archive_double(archive, "loglik", &tally->loglik);
+    lt_archive_double(archive, "least ess", &tally->min_ess);
+    lt_archive_size(archive, "its row", &tally->min_ess_row, tally->n_rows);
+    lt_archive_doubles(archive, "logliks", ensemble->logliks, ensemble->n_filters);
+    if (has_ended)
+        return;
+    lt_archive_doubles(archive, "shares", ensemble->shares, ensemble->n_filters);
+    for (size_t r = 0; r < ensemble->n_filters; r++) {
+        lt_filter *filter = &ensemble->filters[r];
+        lt_filter_archive(archive, filter);
+        lt_archive_require(archive,
+                           filter->loglik == -INFINITY ||
+                               filter->walk.course.clock.n_rows == tally->n_rows,
+                           "rows");
+    }
+}
+
 void lt_ensemble_attach(lt_ensemble *ensemble, const lt_rows *rows)
 {
     for (size_t r = 0; r < ensemble->n_filters; r++)
@@ -131,7 +152,7 @@ static void pool(lt_ensemble *ensemble)
     tally->ess = 1 / squares;
 }
 
-static latens_status advance(lt_ensemble *ensemble, latens_error *error)
+latens_status lt_ensemble_advance(lt_ensemble *ensemble, latens_error *error)
 {
     size_t n = ensemble->n_filters,
            n_workers = ensemble->job->model->serial ? 1 : lt_workers_for(n);
@@ -160,8 +181,7 @@ static latens_status advance(lt_ensemble *ensemble, latens_error *error)
 struct pass {
     lt_ensemble *ensemble;
     const lt_rows *rows;
-    lt_row_hook after_row;
-    void *context;
+    lt_row_watcher watcher;
 };
 
 static latens_status take_row(void *state, latens_progress *progress, bool *finished,
@@ -173,20 +193,34 @@ static latens_status take_row(void *state, latens_progress *progress, bool *fini
     *finished = row == pass->rows->n;
     if (*finished)
         return LATENS_OK;
-    latens_status status = advance(pass->ensemble, error);
-    if (!status && pass->after_row)
-        status = pass->after_row(pass->context, row, error);
+    latens_status status = lt_ensemble_advance(pass->ensemble, error);
+    if (!status && pass->watcher.after_row)
+        status = pass->watcher.after_row(pass->watcher.context, row, error);
     progress->done = row + 1;
     progress->total = pass->rows->n;
     progress->objective = tally->loglik;
     return status;
 }
 
-latens_status lt_ensemble_run(lt_ensemble *ensemble, lt_row_hook after_row, void *context,
-                              latens_error *error)
+static void archive_pass(lt_archive *archive, void *state)
 {
-    struct pass pass = {ensemble, ensemble->filters->walk.course.rows, after_row, context};
-    return lt_run(&(lt_job){.name = "filter", .state = &pass, .step = take_row}, error);
+    const struct pass *pass = state;
+    const lt_tally *tally = &pass->ensemble->tally;
+    size_t n_done = tally->n_rows - pass->rows->first;
+    lt_archive_size(archive, "rows done", &n_done, pass->rows->n);
+    lt_ensemble_archive(archive, pass->ensemble, n_done == pass->rows->n);
+    if (lt_archive_require(archive, tally->n_rows == pass->rows->first + n_done, "rows"))
+        pass->watcher.archive(archive, pass->watcher.context, n_done);
+}
+
+latens_status lt_ensemble_run(lt_ensemble *ensemble, lt_row_watcher watcher, latens_error *error)
+{
+    struct pass pass = {ensemble, ensemble->filters->walk.course.rows, watcher};
+    return lt_run(&(lt_job){.name = "filter",
+                            .state = &pass,
+                            .step = take_row,
+                            .archive = watcher.archive ? archive_pass : NULL},
+                  error);
 }
 
 void lt_ensemble_weights(const lt_ensemble *ensemble, double *weights)

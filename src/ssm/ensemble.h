@@ -3,6 +3,7 @@
 #ifndef LT_SSM_ENSEMBLE_H
 #define LT_SSM_ENSEMBLE_H
 
+#include "run/parts.h"
 #include "ssm/filter.h"
 
 typedef struct lt_tally {
@@ -32,12 +33,16 @@ void lt_ensemble_copy(lt_ensemble *to, const lt_ensemble *from);
 /* The rows start at the ensemble's next one. */
 void lt_ensemble_attach(lt_ensemble *ensemble, const lt_rows *rows);
 
-/* Called after each row. `row` counts within the attached rows. */
-typedef latens_status (*lt_row_hook)(void *context, size_t row, latens_error *error);
+/* Saves or restores what lt_ensemble_copy copies, or of an ensemble that `has_ended` and is wanted
+ * for no more rows, only its tally and likelihoods. */
+void lt_ensemble_archive(lt_archive *archive, lt_ensemble *ensemble, bool has_ended);
 
-/* Takes all the attached rows that are left. `after_row` may be NULL. Fails with LATENS_IMPOSSIBLE
- * when the last filter collapses. */
-latens_status lt_ensemble_run(lt_ensemble *ensemble, lt_row_hook after_row, void *context,
+/* Takes the next attached row. Fails with LATENS_IMPOSSIBLE when the last filter collapses. */
+latens_status lt_ensemble_advance(lt_ensemble *ensemble, latens_error *error) LATENS_MUST_CHECK;
+
+/* Takes all the attached rows that are left. After a run that was saved, the particles may be gone.
+ */
+latens_status lt_ensemble_run(lt_ensemble *ensemble, lt_row_watcher watcher,
                               latens_error *error) LATENS_MUST_CHECK;
 
 /* Writes every particle's weight; they add up to 1. */

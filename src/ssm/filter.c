@@ -69,6 +69,33 @@ void lt_filter_copy(lt_filter *to, const lt_filter *from)
     to->loglik = from->loglik;
 }
 
+void lt_filter_archive(lt_archive *archive, lt_filter *filter)
+{
+    const lt_cloud *cloud = &filter->walk.cloud;
+    lt_weights *weights = &filter->weights;
+    lt_course_archive(archive, &filter->walk.course);
+    lt_archive_words(archive, "steps", &filter->walk.n_steps, 1);
+    lt_archive_double(archive, "loglik", &filter->loglik);
+    if (!filter->walk.course.clock.n_rows) /* there are no particles yet */
+        lt_archive_require(archive, !filter->walk.n_steps, "steps");
+    for (size_t h = 0; filter->walk.course.clock.n_rows && h < cloud->declared->n_history; h++)
+        lt_archive_doubles(archive, "history", cloud->rings.history[h], cloud->n);
+    lt_archive_require(archive, lt_archive_choice(archive, "block", LT_BLOCK, SIZE_MAX) == LT_BLOCK,
+                       "block");
+    lt_archive_doubles(archive, "log weights", weights->log_weights, weights->n);
+    for (size_t b = 0; b < weights->n_blocks; b++) {
+        lt_block_weight *block = &weights->blocks[b];
+        double sums[] = {block->log_scale, weights->scales[b], block->sum, block->sum_squares};
+        lt_archive_doubles(archive, "sums", sums, LT_COUNT(sums));
+        if (!archive->reading)
+            continue;
+        *block = (lt_block_weight){.log_scale = sums[0], .sum = sums[2], .sum_squares = sums[3]};
+        weights->scales[b] = sums[1];
+    }
+    lt_archive_double(archive, "total", &weights->total);
+    lt_archive_double(archive, "ess", &weights->ess);
+}
+
 static latens_status resample(lt_filter *filter, latens_error *error)
 {
     lt_random random = {

@@ -33,6 +33,9 @@ void lt_filter_free(lt_filter *filter);
 /* Makes `to` carry on as `from` would. Both were made alike. */
 void lt_filter_copy(lt_filter *to, const lt_filter *from);
 
+/* Saves or restores what lt_filter_copy copies. */
+void lt_filter_archive(lt_archive *archive, lt_filter *filter);
+
 /* Takes the next row of the rows that are attached to walk.course. */
 latens_status lt_filter_advance(lt_filter *filter, latens_error *error) LATENS_MUST_CHECK;
 

@@ -2,6 +2,7 @@
 #ifndef LT_SSM_JOB_H
 #define LT_SSM_JOB_H
 
+#include "run/parts.h"
 #include "ssm/resample.h"
 #include "ssm/rows.h"
 
@@ -44,6 +45,7 @@ typedef struct lt_ssm_job {
     double ess_threshold;
     uint64_t seed;
     bool dated;
+    bool saved;      /* an exact likelihood is a call of its own, for a checkpoint to save */
     lt_rows *inputs; /* or NULL */
 } lt_ssm_job;
 
@@ -68,5 +70,13 @@ static inline lt_stream lt_ssm_job_stream(const lt_ssm_job *job, lt_purpose purp
 /* Refuses to take more than half of the machine's memory for `what`. */
 latens_status lt_check_particle_memory(size_t bytes, const char *what,
                                        latens_error *error) LATENS_MUST_CHECK;
+
+/* What goes on beside a filter. Either function may be NULL. */
+typedef struct lt_row_watcher {
+    /* `row` counts within the rows that the filter was given. */
+    latens_status (*after_row)(void *context, size_t row, latens_error *error);
+    lt_archive_done *archive; /* what after_row has made; without it the filter is not saved */
+    void *context;
+} lt_row_watcher;
 
 #endif

@@ -1,12 +1,15 @@
 #include "base/error.h"
+#include "run/container.h"
 #include "ssm/exact/exact.h"
 #include "ssm/exact/kalman.h"
 #include "ssm/record.h"
+#include "ssm/saving.h"
 #include "ssm/simulate.h"
 
 struct latens_ssm_online {
     lt_arena arena;
     lt_ssm_job job;
+    lt_fingerprint print;
     lt_ensemble ensemble;
     lt_ensemble backup;              /* as the ensemble was before the current update */
     lt_kalman kalman, kalman_backup; /* in their place, for a linear-Gaussian model */
@@ -45,11 +48,13 @@ latens_status latens_ssm_online_create(const latens_ssm *model, const latens_ssm
     latens_status status = lt_ssm_job_init(&made->job, model, options, &made->arena, error);
     if (!status)
         status = start(made, error);
-    if (status)
+    if (status) {
         latens_ssm_online_destroy(made);
-    else
-        *online = made;
-    return status;
+        return status;
+    }
+    lt_ssm_mark_call(&made->print, &(lt_ssm_call){.model = model, .options = options});
+    *online = made;
+    return LATENS_OK;
 }
 
 void latens_ssm_online_destroy(latens_ssm_online *online)
@@ -87,8 +92,10 @@ latens_status latens_ssm_online_update(latens_ssm_online *online, const latens_t
     latens_status status =
         lt_rows_of_data(online->job.model, rows, online->job.inputs, &arena, &matched, error);
     matched.first = rows_taken(online);
+    lt_checkpoint *checkpoint = lt_checkpoint_suspend();
     if (!status)
         status = update(online, &matched, result, error);
+    lt_checkpoint_reinstate(checkpoint);
     lt_arena_free(&arena);
     return status;
 }
@@ -109,4 +116,61 @@ latens_status latens_ssm_online_forecast(const latens_ssm_online *online,
                      : lt_forecast(&online->ensemble, known, result, error);
     lt_arena_free(&arena);
     return status;
+}
+
+static void identify(lt_fingerprint *print, const void *online)
+{
+    *print = ((const latens_ssm_online *)online)->print;
+}
+
+/* What is read goes to the backup, so that a failure leaves the filter as it was. */
+static void archive_online(lt_archive *archive, void *state)
+{
+    latens_ssm_online *online = state;
+    if (online->job.method == LT_BY_KALMAN) {
+        lt_course *course = &online->kalman_backup.system.course;
+        if (archive->reading)
+            course->rows = NULL, course->inputs = online->job.inputs;
+        lt_kalman_archive(archive, archive->reading ? &online->kalman_backup : &online->kalman);
+        return;
+    }
+    for (size_t r = 0; archive->reading && r < online->backup.n_filters; r++) {
+        lt_course *course = &online->backup.filters[r].walk.course;
+        course->rows = NULL, course->inputs = online->job.inputs;
+    }
+    lt_ensemble_archive(archive, archive->reading ? &online->backup : &online->ensemble, false);
+}
+
+static lt_packing packing_of(const latens_ssm_online *online)
+{
+    return (lt_packing){"ssm online", identify, archive_online, (void *)online};
+}
+
+latens_status latens_ssm_online_save(const latens_ssm_online *online, void **bytes, size_t *size,
+                                     latens_error *error)
+{
+    const lt_packing packing = packing_of(online);
+    return lt_pack(&packing, bytes, size, error);
+}
+
+latens_status latens_ssm_online_restore(latens_ssm_online *online, const void *bytes, size_t size,
+                                        latens_error *error)
+{
+    const lt_packing packing = packing_of(online);
+    latens_status status = lt_unpack(&packing, bytes, size, error);
+    if (!status && online->job.method == LT_BY_KALMAN)
+        lt_kalman_copy(&online->kalman, &online->kalman_backup);
+    else if (!status)
+        lt_ensemble_copy(&online->ensemble, &online->backup);
+    return status;
+}
+
+latens_ssm_online_place latens_ssm_online_where(const latens_ssm_online *online)
+{
+    bool exact = online->job.method == LT_BY_KALMAN;
+    const lt_course *course =
+        exact ? &online->kalman.system.course : lt_ensemble_course(&online->ensemble);
+    return (latens_ssm_online_place){rows_taken(online),
+                                     exact ? online->kalman.loglik : online->ensemble.tally.loglik,
+                                     course->clock.dated};
 }

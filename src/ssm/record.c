@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "ssm/exact/exact.h"
 #include "ssm/panel.h"
+#include "ssm/saving.h"
 #include "ssm/summary.h"
 
 struct recorder {
@@ -95,6 +96,13 @@ static latens_status record(void *context, size_t row, latens_error *error)
     return record_particles(recorder, row, error);
 }
 
+static void archive_records(lt_archive *archive, void *context, size_t n_done)
+{
+    const struct recorder *recorder = context;
+    lt_archive_filtered(archive, recorder->result,
+                        (lt_result_rows){0, n_done, recorder->n_values, recorder->n});
+}
+
 latens_status lt_record_rows(lt_ensemble *ensemble, const lt_rows *rows,
                              latens_ssm_filtered *result, latens_error *error)
 {
@@ -108,7 +116,8 @@ latens_status lt_record_rows(lt_ensemble *ensemble, const lt_rows *rows,
     latens_status status = start(&recorder, &arena, error);
     if (!status) {
         lt_ensemble_attach(ensemble, rows);
-        status = lt_ensemble_run(ensemble, record, &recorder, error);
+        status =
+            lt_ensemble_run(ensemble, (lt_row_watcher){record, archive_records, &recorder}, error);
     }
     if (!status)
         lt_estimate(ensemble->logliks, ensemble->n_filters, &ensemble->tally, &result->estimate);
@@ -140,6 +149,8 @@ latens_status latens_ssm_filter(const latens_ssm *model, const latens_table *dat
     latens_status status = lt_ssm_job_init(&job, model, options, &arena, error);
     if (!status)
         status = lt_rows_of_data(model, data, job.inputs, &arena, &rows, error);
+    if (!status)
+        status = lt_ssm_identify(&(lt_ssm_call){model, data, options, .filtered = result}, error);
     if (job.automatic && (result->particles || result->weights || result->parents))
         job.method = LT_BY_PARTICLES;
     else if (!status)

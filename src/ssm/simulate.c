@@ -165,7 +165,7 @@ latens_status latens_ssm_sample(const latens_ssm *model, const latens_ssm_option
     return status;
 }
 
-latens_status lt_forecast_from(const lt_origin *origin, const lt_rows *inputs,
+latens_status lt_forecast_from(const lt_launch *origin, const lt_rows *inputs,
                                latens_ssm_simulated *result, latens_error *error)
 {
     const lt_ssm_job *job = origin->job;
@@ -219,7 +219,7 @@ static latens_status draw_particles(const void *filter, lt_stream stream, size_t
 latens_status lt_forecast(const lt_ensemble *ensemble, const lt_rows *inputs,
                           latens_ssm_simulated *result, latens_error *error)
 {
-    lt_origin origin = {ensemble->job, lt_ensemble_course(ensemble), ensemble, draw_particles,
+    lt_launch origin = {ensemble->job, lt_ensemble_course(ensemble), ensemble, draw_particles,
                         NULL};
     lt_estimate(ensemble->logliks, ensemble->n_filters, &ensemble->tally, &result->estimate);
     return lt_forecast_from(&origin, inputs, result, error);
@@ -233,7 +233,7 @@ static latens_status forecast_particles(const lt_ssm_job *job, const lt_rows *ro
         lt_ensemble_init(&ensemble, job, 0, job->replicates, LT_WEIGHTS_ONLY, error);
     if (!status) {
         lt_ensemble_attach(&ensemble, rows);
-        status = lt_ensemble_run(&ensemble, NULL, NULL, error);
+        status = lt_ensemble_run(&ensemble, (lt_row_watcher){0}, error);
     }
     if (!status)
         status = lt_forecast(&ensemble, job->inputs, result, error);

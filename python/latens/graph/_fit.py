@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from latens._arrays import Floats, read_only
+from latens._checkpoint import CheckpointPath, checkpointing
 from latens._errors import InputError
 from latens._native import core as native_core
 from latens._native import graph_fit
@@ -96,6 +97,8 @@ def fit(
     tol: float | None = None,
     memory: float | None = None,
     max_operations: float | None = None,
+    checkpoint: CheckpointPath = None,
+    checkpoint_every: float | None = None,
 ) -> Fit:
     """Fit new tables to the variables and scopes of `model`, from a table with a row for each case.
 
@@ -106,6 +109,8 @@ def fit(
     A Bayes net is fitted by counting or EM. Each entry's count is raised by `prior`, by `ess`
     divided by its table's size, and by `model_weight` times its probability in `model`. A Markov
     network is fitted by `method` "exact", "bp" or "pseudo", with penalties `l1` and `l2`.
+
+    `checkpoint` is a file in which the work is saved, and from which the same call resumes.
     """
     if not isinstance(model, Model):
         raise InputError(f"the model is {model!r:.80}, but a graph.Model is needed")
@@ -133,9 +138,10 @@ def fit(
         "method": method,
         "seed": None if seed is None else as_seed(seed),
     }
-    handle, report, n_starts, hidden, unseen, flat = graph_fit.fit(
-        core.handle, columns, rows, weights, options
-    )
+    with checkpointing(checkpoint, checkpoint_every):
+        handle, report, n_starts, hidden, unseen, flat = graph_fit.fit(
+            core.handle, columns, rows, weights, options
+        )
     fitted, counts = _adopt(handle), {}
     if flat is not None:
         tables = as_factors(core.describe(), core.variables, read_only(flat), packed=True)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from latens._arrays import Floats, as_array, read_only
+from latens._checkpoint import CheckpointPath, checkpointing
 from latens._columns import as_cells, as_names, is_pandas
 from latens._errors import InputError
 from latens._native import core as native_core
@@ -189,12 +190,16 @@ def fit_loglinear(
     tol: float | None = None,
     memory: float | None = None,
     max_operations: float | None = None,
+    checkpoint: CheckpointPath = None,
+    checkpoint_every: float | None = None,
 ) -> LogLinearFit:
     """Fit a conditional random field to labelled examples, which may each have their own graph.
 
     `states` is by default the labels that occur. `coupling` ties each table of edge weights:
     "full" (not at all), "symmetric" or "potts". `method` is "exact", "bp" or "pseudo". The penalty
     is l1 * sum(abs(w)) + l2 * sum(w**2), and l2 is 1 by default.
+
+    `checkpoint` is a file in which the work is saved, and from which the same call resumes.
     """
     listed = [examples] if isinstance(examples, Example) else list(examples)
     labels = as_table({"labels": _all_labels(listed)}, codes=codes)
@@ -208,5 +213,6 @@ def fit_loglinear(
     options = {"method": method, "l1": l1, "l2": l2, "max_iter": max_iter, "tol": tol}
     options |= {"memory": memory, "max_operations": max_operations}
     arrays = [_arrays_like(listed[0], example, i) for i, example in enumerate(listed)]
-    handle, report = graph_fit.fit_loglinear(form, coupling, arrays, labels, options)
+    with checkpointing(checkpoint, checkpoint_every):
+        handle, report = graph_fit.fit_loglinear(form, coupling, arrays, labels, options)
     return LogLinearFit(*report, LogLinear.__new__(LogLinear)._take(handle))

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from latens._arrays import read_only
+from latens._checkpoint import resumable
 from latens._columns import spell
 from latens._dask.tasks import Client
 from latens._errors import InputError, LimitError
@@ -21,9 +22,10 @@ from latens.graph._partitioned import by_partition
 from latens.graph._query import (
     Answer,
     Evidence,
+    JobOptions,
+    JobSettings,
     Options,
     Place,
-    Settings,
     answer_rows,
     as_given,
     is_batch,
@@ -124,13 +126,14 @@ class Model:
         found = {core.variables[v]: Cost(*then) for v, then in graph_query.suggest(query, suggest)}
         return Plan(*cost, Cost(*before), found, observed)
 
+    @resumable
     def log_z(
         self,
         evidence: Evidence = None,
         *,
         ignore: Names = (),
         client: Client = None,
-        **options: Unpack[Options],
+        **options: Unpack[JobOptions],
     ) -> Any:
         """Return the log of the total weight that agrees with the evidence, or -inf.
 
@@ -146,6 +149,7 @@ class Model:
         _, value, outcome = graph_query.log_z(query)
         return value if query.method is None else LogZ(value, outcome)
 
+    @resumable
     def marginals(
         self,
         evidence: Evidence = None,
@@ -154,7 +158,7 @@ class Model:
         keep: Names = (),
         ignore: Names = (),
         client: Client = None,
-        **options: Unpack[Options],
+        **options: Unpack[JobOptions],
     ) -> Marginals:
         """Return the distribution of each target, by default each variable, given the evidence.
 
@@ -164,6 +168,7 @@ class Model:
         """
         return self._share(Marginals, evidence, (targets, keep, ignore), client, options)
 
+    @resumable
     def decode(
         self,
         evidence: Evidence = None,
@@ -172,7 +177,7 @@ class Model:
         keep: Names = (),
         ignore: Names = (),
         client: Client = None,
-        **options: Unpack[Options],
+        **options: Unpack[JobOptions],
     ) -> Decoded:
         """Return the jointly most probable states. Tables are read as in `marginals`.
 
@@ -218,7 +223,10 @@ class Model:
             answer = Answer(*(graph_query.decode if decode else graph_query.marginals)(query))
         return kind(core, query.targets, answer.outcome, batch, answer.values, answer.log_value)
 
-    def joint(self, targets: Names, evidence: Evidence = None, **options: Unpack[Options]) -> Joint:
+    @resumable
+    def joint(
+        self, targets: Names, evidence: Evidence = None, **options: Unpack[JobOptions]
+    ) -> Joint:
         """Return the joint distribution of the targets, given the evidence."""
         if isinstance(targets, Mapping):
             raise InputError("joint takes the targets first, and then the evidence")
@@ -228,8 +236,9 @@ class Model:
         probs = answer.values.reshape(shape.tolist())
         return Joint(core, query.targets, answer.outcome, probs, answer.log_value)
 
+    @resumable
     def factor_marginals(
-        self, evidence: Evidence = None, **options: Unpack[Options]
+        self, evidence: Evidence = None, **options: Unpack[JobOptions]
     ) -> FactorMarginals:
         """Return the joint distribution of each factor's variables, given the evidence."""
         core, query = prepare(self._core, evidence, None, options)
@@ -237,13 +246,14 @@ class Model:
         n_own = self._core.n_factors
         return FactorMarginals(core, None, answer.outcome, answer.values, n_own, answer.log_value)
 
+    @resumable
     def sample(
         self,
         draws: int,
         evidence: Evidence = None,
         *,
         seed: Seed = None,
-        **options: Unpack[Settings],
+        **options: Unpack[JobSettings],
     ) -> Draws:
         """Draw whole assignments, independently and exactly, given the evidence."""
         core, query = prepare(self._core, evidence, None, {**options, "seed": None})

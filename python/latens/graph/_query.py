@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeAlias, TypedDict
 import numpy as np
 
 from latens._arrays import States, as_array, is_missing
+from latens._checkpoint import Saving
 from latens._columns import Column, as_cells, factorize, in_order, is_pandas, spell
 from latens._errors import InputError
 from latens._native import core as native_core
@@ -53,6 +54,14 @@ class Options(Settings, total=False):
 
     seed: Seed
     """Repeats a run of a method that uses random numbers."""
+
+
+class JobOptions(Options, Saving, total=False):
+    """The keywords of a query that can be saved and resumed."""
+
+
+class JobSettings(Settings, Saving, total=False):
+    """The same, for one that takes its seed apart."""
 
 
 class Query(NamedTuple):

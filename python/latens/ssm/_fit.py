@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from numpy.typing import ArrayLike
 
 from latens._arrays import Floats, as_array
+from latens._checkpoint import resumable
 from latens._errors import InputError
 from latens._native import plot as pictures
 from latens._native import ssm_fit as native
@@ -16,7 +17,7 @@ from latens._table import Data
 from latens.ssm._estimate import Fixed, Names, Unknowns, prepare
 from latens.ssm._layout import Named
 from latens.ssm._model import Model
-from latens.ssm._options import Options
+from latens.ssm._options import JobOptions, Options
 from latens.ssm._run import Run
 from latens.ssm._series import keys_of
 
@@ -127,6 +128,7 @@ def _with_seed(options: Options) -> Options:
     return options | {"seed": 0} if options.get("seed") is None else options
 
 
+@resumable
 def fit(
     model: Model,
     data: Data,
@@ -135,7 +137,7 @@ def fit(
     per_series: Names = (),
     starts: int | None = None,
     max_iter: int | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[JobOptions],
 ) -> Fit:
     """Maximise the likelihood: directly where it is exact, and elsewhere by iterated filtering.
 
@@ -147,6 +149,7 @@ def fit(
     return _as_fit(model, run, native.fit(*arguments, starts, max_iter))
 
 
+@resumable
 def profile(
     model: Model,
     data: Data,
@@ -157,7 +160,7 @@ def profile(
     per_series: Names = (),
     starts: int | None = None,
     max_iter: int | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[JobOptions],
 ) -> Profile:
     """Fit as `fit` does, and then again with one parameter held at each of some rising values."""
     run, arguments = prepare(model, data, fixed, per_series, _with_seed(options))

@@ -122,7 +122,9 @@ class Bridge:
         for name, value in _by_name(probe, "x").items():
             states.append(Variable(name, states[-1].end if states else 0, np.shape(value)[1:]))
         self._states = tuple(states)
-        self._whole = {variable.name for variable in states}
+        named = _by_name(probe, "x")
+        self._whole = {name for name in named if np.asarray(named[name]).dtype.kind in "biu"}
+        self._has_packed = False
         self._columns = tuple(self._probe_columns(probe) if columns is None else columns)
         self._columns_drawn: set[str] = set()
         self._layout = Layout(
@@ -187,13 +189,17 @@ class Bridge:
         for name, part in divide(packed.T, self._states).items():
             if not _fill(part, named[name], f"the state {name} from {function}"):
                 self._whole.discard(name)
+        self._has_packed = True
         return packed
 
     def _unpack(self, array: Floats) -> Any:
         """Name the last axis. A state that has always been of an integer type stays so."""
+        parts = divide(array, self._states)
+        if not self._has_packed:  # a run that resumes has not seen its earlier steps
+            self._whole -= {name for name, part in parts.items() if (part != np.round(part)).any()}
         named: dict[str, NDArray[Any]] = {
             name: part.astype(np.int64) if name in self._whole else part
-            for name, part in divide(array, self._states).items()
+            for name, part in parts.items()
         }
         return named["x"] if self._bare else named
 

@@ -6,6 +6,7 @@ from typing import Any, NoReturn, Unpack
 
 from numpy.typing import ArrayLike
 
+from latens._checkpoint import resumable
 from latens._errors import InputError
 from latens._native import ssm_model
 from latens._settings import Seed, as_seed
@@ -14,6 +15,7 @@ from latens.ssm._functions import Bridge, Function, Functions, data_columns
 from latens.ssm._layout import Layout, Variable, layout_of
 from latens.ssm._online import Online
 from latens.ssm._options import (
+    JobOptions,
     Options,
     Params,
     Settings,
@@ -28,6 +30,7 @@ from latens.ssm._options import (
 from latens.ssm._results import Filtered, Forecast, Loglik, Sample, Smoothed
 from latens.ssm._run import DRAWS, Run, as_horizon
 from latens.ssm._series import drawn_values, keys_of
+from latens.ssm._tag import tag_of
 
 
 class Model:
@@ -165,6 +168,9 @@ class Model:
         """Write the model's text."""
         ssm_model.save(self._handle, path)
 
+    def _tag(self, options: dict[str, Any]) -> str | None:
+        return self._functions and tag_of(self._functions, as_params(options.get("params")))
+
     def _drawn(self) -> tuple[Variable, ...]:
         return self._layout.observations
 
@@ -212,24 +218,27 @@ class Model:
         run = start(data, options | {"params": None})
         return run._replace(param_draws=drawn_values(draws, keys_of(run.data)))
 
-    def loglik(self, data: Data, **options: Unpack[Options]) -> Loglik:
+    @resumable
+    def loglik(self, data: Data, **options: Unpack[JobOptions]) -> Loglik:
         """Estimate the log-likelihood, in memory that does not grow with the rows.
 
         Its exponential is unbiased. It is -inf when every particle has weight zero.
         """
         return self._run_on(data, options, repeatable=False).loglik()
 
+    @resumable
     def filter(
         self,
         data: Data,
         *,
         quantiles: ArrayLike | None = None,
         keep_particles: bool = False,
-        **options: Unpack[Options],
+        **options: Unpack[JobOptions],
     ) -> Filtered:
         """Estimate each row's states given the data up to it."""
         return self._run_on(data, options).filter(keep_particles, as_probs(quantiles))
 
+    @resumable
     def smooth(
         self,
         data: Data,
@@ -238,7 +247,7 @@ class Model:
         quantiles: ArrayLike | None = None,
         smoother: str | None = None,
         lag: int | None = None,
-        **options: Unpack[Options],
+        **options: Unpack[JobOptions],
     ) -> Smoothed:
         """Estimate each row's states given all the data, and draw whole trajectories.
 

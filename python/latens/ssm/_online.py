@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from latens._arrays import Floats
+from latens._checkpoint import Saveable
 from latens._errors import InputError
 from latens._native import ssm as native
 from latens._results import Result, result
@@ -48,13 +49,20 @@ class Update(Result):
         return self._filtered.to_pandas()
 
 
-class Online:
+class Online(Saveable):
     """A particle filter in constant memory, with the same bits as `Model.filter` on all the rows.
 
-    After an error it is as it was, so a bad row can be mended or left out.
+    After an error it is as it was, so a bad row can be mended or left out. It can be pickled, or
+    saved to a file and restored.
     """
 
-    def __init__(self, model: "Model", options: Options, quantiles: ArrayLike | None) -> None:
+    def __init__(
+        self,
+        model: "Model",
+        options: Options,
+        quantiles: ArrayLike | None,
+        columns: tuple[str, ...] = (),
+    ) -> None:
         self._model = model
         self._options = options
         self._probs = as_probs(quantiles)
@@ -63,9 +71,13 @@ class Online:
         self.loglik = 0.0
         """Of all the rows so far."""
         self.n_rows = 0
-        # A model made of functions learns its columns from the first row.
+        # A model made of functions learns its columns from the first row, and a state that is
+        # restored before then waits for it.
+        self._waiting: bytes | None = None
         if model.text is not None:
             self._run = self._start(None)
+        elif columns:
+            self._run = self._start({name: np.zeros(1) for name in columns})
 
     @property
     def seed(self) -> Any:
@@ -77,7 +89,31 @@ class Online:
 
     def _start(self, data: Data) -> Run:
         run = self._model._run(data, self._options)
-        return run._replace(data=None, online=native.online(run.source._handle, run.settings))
+        run = run._replace(data=None, online=native.online(run.source._handle, run.settings))
+        return run if self._waiting is None else self._restored(run, self._waiting)
+
+    def _restored(self, run: Run, saved: bytes) -> Run:
+        self.n_rows, self.loglik, dated = native.restore(run.online, saved)
+        return run._replace(dated=dated)
+
+    def _from_bytes(self, saved: bytes) -> None:
+        with self._lock:
+            if self._run:
+                self._run = self._restored(self._run, saved)
+            else:
+                self._waiting = saved
+
+    def _to_bytes(self) -> bytes:
+        with self._lock:
+            saved = native.save(self._run.online) if self._run else self._waiting
+        if saved is None:
+            raise InputError("the filter has taken no row, so there is nothing to save")
+        return saved
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        columns = self._run.layout.columns if self._run else ()
+        state = self._to_bytes() if self._run else self._waiting
+        return Online, (self._model, self._options, self._probs, columns), state
 
     def extend(self, data: Data, *, keep_particles: bool = False) -> Filtered:
         """Take several rows, laid out as for `Model.filter`."""

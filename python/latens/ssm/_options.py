@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypedDict
 from numpy.typing import ArrayLike
 
 from latens._arrays import Floats, as_array
+from latens._checkpoint import Saving
 from latens._columns import as_days, is_pandas, spell
 from latens._errors import InputError
 from latens._settings import Seed
@@ -43,6 +44,10 @@ class Options(TypedDict, total=False):
     """"systematic", "stratified", "multinomial" or "residual"."""
     ess_threshold: float | None
     """Resample when the effective sample size is below this share of the particles; 0.5."""
+
+
+class JobOptions(Options, Saving, total=False):
+    """The keywords of a verb that can be saved and resumed."""
 
 
 class Settings(NamedTuple):

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latens._arrays import Floats
+from latens._checkpoint import resumable
 from latens._draws import Draws
 from latens._native import ssm_fit as native
 from latens._results import result
@@ -14,7 +15,7 @@ from latens._table import Data
 from latens.ssm._estimate import Fixed, Names, Unknowns, prepare
 from latens.ssm._layout import Named, divide
 from latens.ssm._model import Model
-from latens.ssm._options import Options
+from latens.ssm._options import JobOptions
 from latens.ssm._series import ParamDraws, keys_of
 
 
@@ -57,6 +58,7 @@ def _axes(name: str, part: Floats, unknowns: Unknowns) -> list[tuple[str, list[s
     ]
 
 
+@resumable
 def posterior(
     model: Model,
     data: Data,
@@ -67,7 +69,7 @@ def posterior(
     paths: int | None = None,
     fixed: Fixed = (),
     per_series: Names = (),
-    **options: Unpack[Options],
+    **options: Unpack[JobOptions],
 ) -> Posterior:
     """Draw the parameters by Metropolis-Hastings, with an exact likelihood or a particle filter's.
 

@@ -126,6 +126,28 @@ static PyObject *online(py_call *call, PyObject *const *args)
     return Py_XNewRef(py_wrap(call, &online_kind, made, args[0]));
 }
 
+static PyObject *save(py_call *call, PyObject *const *args)
+{
+    const latens_ssm_online *ongoing = py_unwrap(call, &online_kind, args[0]);
+    void *bytes = NULL;
+    size_t size = 0;
+    PY_RUN(call, latens_ssm_online_save(ongoing, &bytes, &size, &call->error));
+    py_defer(call, latens_free, bytes);
+    return call->failed ? NULL : PyBytes_FromStringAndSize(bytes, (Py_ssize_t)size);
+}
+
+static PyObject *restore(py_call *call, PyObject *const *args)
+{
+    latens_ssm_online *ongoing = py_unwrap(call, &online_kind, args[0]);
+    const Py_buffer *state = py_view(call, args[1]);
+    if (!PY_RUN(call,
+                latens_ssm_online_restore(ongoing, state->buf, (size_t)state->len, &call->error)))
+        return NULL;
+    latens_ssm_online_place place = latens_ssm_online_where(ongoing);
+    return Py_BuildValue("ndO", (Py_ssize_t)place.n_rows, place.loglik,
+                         place.dated ? Py_True : Py_False);
+}
+
 /* With an online filter, the rows are its next ones, and come with covariances. */
 static PyObject *filter(py_call *call, PyObject *const *args)
 {
@@ -242,6 +264,8 @@ const py_function py_family_ssm[] = {
     {"default_draws", 0, default_draws},
     {"loglik", 3, loglik},
     {"online", 2, online},
+    {"save", 1, save},
+    {"restore", 2, restore},
     {"filter", 6, filter},
     {"smooth", 7, smooth},
     {"simulate", 10, simulate},

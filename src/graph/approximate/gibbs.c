@@ -230,6 +230,47 @@ static latens_status step(void *state, latens_progress *progress, bool *finished
     return status;
 }
 
+static void archive_watched(lt_archive *archive, sampler *job)
+{
+    uint32_t last = (uint32_t)job->chains.field->n_variables - 1;
+    lt_archive_size(archive, "watched", &job->n_watched, N_WATCHED);
+    for (size_t i = 0; i < job->n_watched; i++) {
+        lt_archive_indices(archive, "variable", &job->watched[i].variable, 1, last);
+        lt_archive_indices(archive, "state", &job->watched[i].state, 1, INT32_MAX);
+    }
+    lt_archive_size(archive, "traced", &job->n_traced, TRACE_LENGTH - 1);
+    lt_archive_size(archive, "trace interval", &job->trace_interval, UINT32_MAX);
+    lt_archive_require(archive, job->trace_interval > 0, "trace interval");
+    for (size_t chain = 0; chain < LT_CHAINS; chain++)
+        lt_archive_doubles(archive, "trace", trace_at(job, chain, 0),
+                           job->n_traced * job->n_watched);
+}
+
+static void archive_sampler(lt_archive *archive, void *state)
+{
+    sampler *job = state;
+    const lt_field *field = job->chains.field;
+    const lt_graph_request *request = job->estimate->request;
+    size_t n = field->n_variables;
+    lt_archive_size(archive, "sweeps", &job->done, job->n_sweeps + 1);
+    lt_archive_size(archive, "kept", &job->kept, job->done);
+    lt_archive_flag(archive, "warm", &job->warm);
+    lt_archive_ints(archive, "states", job->chains.states, n * LT_CHAINS, 0, INT32_MAX);
+    for (size_t i = 0; lt_archive_restoring(archive) && i < n * LT_CHAINS; i++)
+        lt_archive_require(archive, (size_t)job->chains.states[i] < field->n_states[i / LT_CHAINS],
+                           "states");
+    lt_archive_indices(archive, "counts", job->chains.counts,
+                       (field->state_start[n] - n) * LT_CHAINS, UINT32_MAX);
+    archive_watched(archive, job);
+    if (job->warm && job->draw_interval) {
+        size_t n_draws = lt_min(job->kept / job->draw_interval * LT_CHAINS, request->n_draws);
+        lt_archive_ints(archive, "draws", request->states, n_draws * n, 0, INT32_MAX);
+        for (size_t i = 0; lt_archive_restoring(archive) && i < n_draws * n; i++)
+            lt_archive_require(archive, (size_t)request->states[i] < field->n_states[i % n],
+                               "draws");
+    }
+}
+
 static void plan_sweeps(sampler *job)
 {
     const lt_graph_request *request = job->estimate->request;
@@ -358,7 +399,11 @@ latens_status lt_gibbs(lt_estimate *estimate, latens_error *error)
     if (!status)
         status = start(&job, error);
     if (!status)
-        status = lt_run(&(lt_job){.name = "gibbs", .state = &job, .step = step}, error);
+        status = lt_run(&(lt_job){.name = "gibbs",
+                                  .state = &job,
+                                  .step = step,
+                                  .archive = estimate->request->saved ? archive_sampler : NULL},
+                        error);
     if (status)
         return status;
     read_counts(&job);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "graph/decode/proof.h"
+#include "run/checkpoint.h"
 
 #include <math.h>
 
@@ -86,7 +87,8 @@ static latens_status prove_part(const lt_exact_query *query, const lt_network *n
     const lt_part *part = proof.shape->part;
     lt_arena arena = {0};
     const latens_graph graph = model_of_part(network, part, &arena);
-    const lt_exact_query own = {&graph, NULL, query->max_bytes, query->max_operations};
+    const lt_exact_query own = {
+        .graph = &graph, .max_bytes = query->max_bytes, .max_operations = query->max_operations};
     if (!arena.failed) {
         proof.ruled_out = LT_ZEROED(&arena, bool, graph.state_start[graph.n_variables]);
         proof.states = LT_NEW(&arena, uint32_t, graph.n_variables);
@@ -143,6 +145,8 @@ latens_status lt_decode_grid(const lt_exact_query *query, latens_graph_list targ
         status = lt_exact_answer(query, &goal,
                                  (lt_outputs){.log_weight = log_weight, .states = states}, error);
     } else if (!status) {
+        if (query->saved)
+            lt_checkpoint_decline("decoding by bounds");
         for (size_t i = 0; i < n; i++)
             states[i] = (int32_t)proof.states[graph_list_at(targets, i)];
         status = lt_exact_check_possible(query, *log_weight = proof.log_weight, error);

@@ -8,6 +8,7 @@
 #include "graph/exact/grid_width.h"
 #include "graph/exact/job.h"
 #include "graph/exact/solve.h"
+#include "run/checkpoint.h"
 
 #include <string.h>
 
@@ -29,11 +30,15 @@ static latens_status solve_parts(const lt_exact_query *query, const lt_exact_job
 {
     lt_stream stream = answers.choices.stream;
     *log_weight = job->network.log_constant;
+    bool sliced = false;
+    for (size_t p = 0; query->saved && p < job->parts.count; p++)
+        sliced |= job->programs[p].n_slices > 1;
+    if (query->saved && !sliced)
+        lt_checkpoint_decline("exact inference that needs no slices");
     for (size_t p = 0; p<job->parts.count && * log_weight> - INFINITY; p++) {
         double share;
         answers.choices.stream = lt_substream(stream, p);
-        latens_status status =
-            lt_solve(&job->programs[p], query->max_bytes, answers, &share, error);
+        latens_status status = lt_solve(&job->programs[p], query, answers, &share, error);
         if (status)
             return status;
         *log_weight += share;
@@ -189,6 +194,8 @@ static latens_status answer(const lt_exact_query *query, lt_goal goal, lt_output
         (decodes && graph_list_count(query->graph, goal.targets) < query->graph->n_variables);
     lt_forest forest = {0};
     status = ties ? LATENS_OK : lt_forest_find(query, &forest, error);
+    if (forest.found && query->saved)
+        lt_checkpoint_decline("exact inference on a forest");
     if (forest.found)
         status = answer_from_forest(query, &goal, &forest, outputs, error);
     lt_arena_free(&forest.arena);

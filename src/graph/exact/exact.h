@@ -13,6 +13,7 @@ typedef struct {
     const int32_t *given;  /* [n_variables], or NULL for no evidence */
     double max_bytes;      /* of working tables; past it, cutset conditioning */
     double max_operations; /* multiply-adds */
+    bool saved;            /* its slices are for a checkpoint to save */
 } lt_exact_query;
 
 /* LATENS_IMPOSSIBLE, with its message, if the log weight is -inf. */

@@ -1,9 +1,11 @@
 #include "graph/exact/solve.h"
 
 #include "base/error.h"
+#include "base/meter.h"
 #include "base/monitor.h"
 #include "base/parallel.h"
 #include "run/driver.h"
+#include "run/fingerprint.h"
 
 /* Marginals are summed relative to the weight of one slice, until another outweighs it by this. */
 static const double most_log_ratio = 200;
@@ -133,13 +135,65 @@ static latens_status run_wave(void *state, latens_progress *progress, bool *fini
     return status;
 }
 
-static latens_status run_slices(solver *s, latens_error *error)
+static void archive_marginals(lt_archive *archive, solver *s)
 {
-    s->first_of_wave = 0;
+    double *probs = s->answers.beliefs.probs, *packed = NULL;
+    size_t room = 0;
+    for (size_t r = 0, count = 0; r < s->program->n_readings && !archive->status; r++) {
+        lt_axis axis;
+        lt_view view = source_of(s->program, &s->program->readings[r], &axis);
+        if (!lt_archive_allocated(archive,
+                                  list_offsets(s, &s->program->readings[r], &view, &count) &&
+                                      lt_reserve(&packed, &room, count, sizeof *packed)))
+            break;
+        for (size_t i = 0; i < count; i++)
+            packed[i] = probs[s->offsets[i]];
+        lt_archive_doubles(archive, "marginal", packed, count);
+        for (size_t i = 0; archive->reading && i < count; i++)
+            probs[s->offsets[i]] = packed[i];
+    }
+    lt_free(packed);
+}
+
+/* Slices mean something only under the same cutset, and marginals in the same order. */
+static uint64_t digest_plan(const lt_program *program)
+{
+    lt_fingerprint print = {0};
+    lt_mark_bytes(&print, "plan", program->variables, program->n_cut * sizeof(uint32_t));
+    for (size_t r = 0; r < program->n_readings; r++)
+        lt_mark_count(&print, "plan", program->readings[r].source);
+    return print.sums[0];
+}
+
+/* What another release or kernel set has planned otherwise is passed over, and done again. */
+static void archive_slices(lt_archive *archive, void *state)
+{
+    solver *s = state;
+    uint64_t own = digest_plan(s->program), plan = own;
+    lt_archive_words(archive, "plan", &plan, 1);
+    size_t group = lt_archive_open_group(archive, "slices");
+    if (plan != own && !archive->status) {
+        archive->at = group;
+        return;
+    }
+    lt_archive_size(archive, "done", &s->first_of_wave, s->n_slices);
+    lt_archive_doubles(archive, "log weights", s->log_weights, s->first_of_wave);
+    lt_archive_double(archive, "reference", &s->reference);
+    archive_marginals(archive, s);
+    lt_archive_close_group(archive, group);
+}
+
+static latens_status run_slices(solver *s, bool saved, latens_error *error)
+{
+    lt_job job = {.name = "exact inference",
+                  .state = s,
+                  .step = run_wave,
+                  .archive = saved ? archive_slices : NULL,
+                  .is_one_step = s->n_slices == 1};
     latens_status status = lt_check_cancel(error);
-    return status
-               ? status
-               : lt_run(&(lt_job){.name = "exact inference", .state = s, .step = run_wave}, error);
+    for (; !status && s->first_of_wave < s->n_slices; job.archive = NULL)
+        status = lt_run(&job, error);
+    return status;
 }
 
 /* Replaces log weights by running totals of their weights, relative to the largest; returns that.
@@ -233,7 +287,7 @@ static latens_status conclude(solver *s, double *log_weight, latens_error *error
                                                                    : lt_fail_memory(error);
 }
 
-latens_status lt_solve(const lt_program *program, double max_bytes, lt_answers answers,
+latens_status lt_solve(const lt_program *program, const lt_exact_query *query, lt_answers answers,
                        double *log_weight, latens_error *error)
 {
     solver s = {.program = program,
@@ -242,7 +296,8 @@ latens_status lt_solve(const lt_program *program, double max_bytes, lt_answers a
                 .reference = -INFINITY};
     /* With too few slices or too little memory for all threads, they share each contraction. */
     s.n_executors = lt_workers_for(SIZE_MAX);
-    if (s.n_executors > s.n_slices || (double)s.n_executors * lt_program_bytes(program) > max_bytes)
+    if (s.n_executors > s.n_slices ||
+        (double)s.n_executors * lt_program_bytes(program) > query->max_bytes)
         s.n_executors = 1;
     s.executors = LT_ZEROED(&s.arena, lt_executor, s.n_executors);
     s.log_weights = LT_NEW(&s.arena, double, s.n_slices);
@@ -250,7 +305,7 @@ latens_status lt_solve(const lt_program *program, double max_bytes, lt_answers a
     for (size_t i = 0; i < s.n_executors && !status; i++)
         status = lt_executor_start(&s.executors[i], &s.prepared, error);
     if (!status)
-        status = run_slices(&s, error);
+        status = run_slices(&s, query->saved && s.n_slices > 1, error);
     if (!status)
         status = conclude(&s, log_weight, error);
     for (size_t i = 0; s.executors && i < s.n_executors; i++)

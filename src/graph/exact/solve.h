@@ -2,6 +2,7 @@
 #ifndef LT_GRAPH_EXACT_SOLVE_H
 #define LT_GRAPH_EXACT_SOLVE_H
 
+#include "graph/exact/exact.h"
 #include "graph/exact/executor.h"
 #include "numeric/random.h"
 
@@ -27,7 +28,7 @@ typedef struct lt_answers {
 } lt_answers;
 
 /* Gives log Z, or for decoding the best log weight. If it is -inf the answers mean nothing. */
-latens_status lt_solve(const lt_program *program, double max_bytes, lt_answers answers,
+latens_status lt_solve(const lt_program *program, const lt_exact_query *query, lt_answers answers,
                        double *log_weight, latens_error *error);
 
 /* The downward pass of decoding or sampling, for `count` draws: those listed in `draws`, or

@@ -42,6 +42,15 @@ static latens_status loss_at(void *context, const double *x, double *value, doub
     return LATENS_OK;
 }
 
+/* The objective that is shown is the one that is reported. */
+static latens_status climb(void *search, latens_progress *progress, bool *finished,
+                           latens_error *error)
+{
+    latens_status status = lt_lbfgs_step(search, progress, finished, error);
+    progress->objective = -progress->objective;
+    return status;
+}
+
 static void describe(const descent *d, const lt_lbfgs *search, const char *method,
                      latens_graph_fit_report *report)
 {
@@ -90,8 +99,10 @@ latens_status lt_maximize(const lt_likelihood *likelihood, const latens_graph_fi
                                ? lt_fail_memory(error)
                                : lt_lbfgs_init(&search, &problem, weights, limits, &arena, error);
     if (!status)
-        status =
-            lt_run(&(lt_job){.name = "fitting", .state = &search, .step = lt_lbfgs_step}, error);
+        status = lt_run(
+            &(lt_job){
+                .name = "fitting", .state = &search, .step = climb, .archive = lt_lbfgs_archive},
+            error);
     /* The best point need not be the last one tried. */
     if (!status)
         status = loss_at(&d, search.x, &value, search.gradient, error);

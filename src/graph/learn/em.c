@@ -1,9 +1,10 @@
 /* The tables of a Bayes net, by counting or EM. Unless tol is 0, every third point is extrapolated
  * from the two updates before it (SQUAREM: Varadhan and Roland 2008), and kept only if it gains. */
 #include "base/error.h"
+#include "base/meter.h"
 #include "graph/learn/tables.h"
 #include "numeric/random.h"
-#include "run/driver.h"
+#include "run/checkpoint.h"
 
 #include <string.h>
 
@@ -24,7 +25,8 @@ typedef struct climb {
     phase phase;
     size_t iterations, limit, n_calm;
     double loglik, objective, cycle_objective, longest_leap;
-    bool converged;
+    bool converged, ended;
+    bool is_trial; /* of one start among several */
 } climb;
 
 /* Divides each row by its total. */
@@ -109,7 +111,7 @@ static latens_status step(void *state, latens_progress *progress, bool *finished
     if (status)
         return status;
     progress->done = c->iterations;
-    progress->total = c->problem->options.max_iter;
+    progress->total = c->limit;
     progress->at_most = tol > 0;
     progress->objective = c->objective;
     if (c->phase == FIRST) {
@@ -119,7 +121,7 @@ static latens_status step(void *state, latens_progress *progress, bool *finished
         c->cycle_objective = c->objective;
         memcpy(c->first, c->point, bytes);
     }
-    if ((*finished = c->converged || c->iterations >= c->limit))
+    if ((*finished = c->ended = c->converged || c->iterations >= c->limit))
         return LATENS_OK;
     c->iterations++;
     if (c->phase == LEAP && !(c->objective >= before))
@@ -136,15 +138,41 @@ static latens_status step(void *state, latens_progress *progress, bool *finished
     return LATENS_OK;
 }
 
+/* A climb that has ended is wanted for its counts, and for no more steps. */
+static void archive_climb(lt_archive *archive, void *state)
+{
+    climb *c = state;
+    size_t n = c->problem->n_parameters;
+    lt_archive_doubles(archive, "point", c->point, n);
+    lt_archive_size(archive, "iterations", &c->iterations, c->limit);
+    lt_archive_double(archive, "loglik", &c->loglik);
+    lt_archive_double(archive, "objective", &c->objective);
+    lt_archive_flag(archive, "converged", &c->converged);
+    lt_archive_flag(archive, "ended", &c->ended);
+    if (c->ended && !c->is_trial) {
+        lt_archive_doubles(archive, "counts", c->counts, n);
+        lt_archive_doubles(archive, "table counts", c->values, c->problem->shape.n_values);
+    } else if (!c->ended) {
+        c->phase = (phase)lt_archive_choice(archive, "phase", c->phase, LEAP);
+        lt_archive_doubles(archive, "first", c->first, n);
+        lt_archive_doubles(archive, "update", c->update, n);
+        lt_archive_size(archive, "calm cycles", &c->n_calm, CALM_CYCLES);
+        lt_archive_double(archive, "cycle objective", &c->cycle_objective);
+        lt_archive_double(archive, "longest leap", &c->longest_leap);
+    }
+}
+
 static latens_status run(climb *c, size_t done, size_t limit, latens_error *error)
 {
     c->iterations = done;
     c->limit = limit;
+    c->ended = false;
     c->phase = FIRST;
     c->n_calm = 0;
     c->cycle_objective = -INFINITY;
     c->longest_leap = 4;
-    return lt_run(&(lt_job){.name = "fitting", .state = c, .step = step}, error);
+    return lt_run(&(lt_job){.name = "fitting", .state = c, .step = step, .archive = archive_climb},
+                  error);
 }
 
 static void set_priors(climb *c)
@@ -199,10 +227,15 @@ static latens_status search(climb *c, size_t restarts, latens_error *error)
     latens_status status = LATENS_OK;
     double best_objective = -INFINITY;
     bool settled = false;
+    if (restarts == 1) {
+        choose_start(c, seen, 0);
+        return run(c, 0, max_iter, error);
+    }
+    lt_meter meter;
+    lt_meter_open_parts(&meter, "starts", restarts);
+    c->is_trial = true;
     for (size_t number = 0; number < restarts && !status; number++) {
         choose_start(c, seen, number);
-        if (restarts == 1)
-            return run(c, 0, max_iter, error);
         status = run(c, 0, lt_min(TRIAL_ITERATIONS, max_iter), error);
         if (!number || c->objective > best_objective) {
             best_objective = c->objective;
@@ -210,7 +243,10 @@ static latens_status search(climb *c, size_t restarts, latens_error *error)
             settled = c->converged;
             memcpy(best, c->point, n * sizeof *best);
         }
+        lt_meter_next_part(&meter);
     }
+    lt_meter_close(&meter);
+    c->is_trial = false;
     memcpy(c->point, best, n * sizeof *best);
     if (!status)
         status = run(c, best_iterations, settled ? best_iterations : max_iter, error);
@@ -257,6 +293,7 @@ latens_status lt_fit_bayes_net(lt_table_problem *problem, double *parameters,
     set_priors(&c);
     bool counts = !problem->rows.kept.count && !problem->expectation.pieces.count;
     if (counts) {
+        lt_checkpoint_decline("counting complete rows");
         lt_tables_pool(problem, problem->rows.counts, c.counts);
         maximize(&c, c.point);
     }

@@ -82,7 +82,7 @@ static latens_status price_row(const lt_expectation *e, double enough, double *t
     for (size_t i = 0; i < count && !status && *time < enough; i++) {
         lt_exact_query query = {&e->circuit.ones,
                                 e->rows->cells + i * e->rows->count / count * e->shape->n_variables,
-                                limits->memory, limits->max_operations};
+                                limits->memory, .max_operations = limits->max_operations};
         lt_exact_job job;
         status =
             lt_exact_job_plan(&query, &(lt_goal){.question = LT_ASK_FACTOR_MARGINALS}, &job, error);

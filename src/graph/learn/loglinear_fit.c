@@ -5,6 +5,7 @@
 #include "data/table.h"
 #include "graph/learn/descent.h"
 #include "graph/learn/examples.h"
+#include "graph/saving.h"
 
 #include <string.h>
 
@@ -220,6 +221,38 @@ static latens_status solve(fitting *job, const latens_graph_fit_options *options
     return status;
 }
 
+struct given {
+    const latens_loglinear_data *data;
+    const latens_graph_fit_options *options;
+};
+
+static void mark_part(lt_fingerprint *print, const latens_example_part *part, size_t n_features)
+{
+    lt_mark_count(print, "data", part->count);
+    lt_mark_numbers(print, "data", n_features ? part->features : NULL, part->count * n_features);
+    lt_mark_bytes(print, "data", part->kinds, part->count * sizeof *part->kinds);
+}
+
+static void identify(lt_fingerprint *print, const void *subject)
+{
+    const struct given *given = subject;
+    const latens_loglinear_data *data = given->data;
+    const latens_loglinear_spec *form = &data->form;
+    lt_mark_count(print, "states", form->n_states);
+    lt_mark_texts(print, "states", form->states, form->n_states);
+    lt_mark_count(print, "kinds", form->nodes.n_kinds);
+    lt_mark_count(print, "kinds", form->edges.n_kinds);
+    lt_mark_text(print, "coupling", data->coupling);
+    for (const latens_example *example = data->examples;
+         example < data->examples + data->n_examples; example++) {
+        mark_part(print, &example->nodes, form->nodes.n_features);
+        mark_part(print, &example->edges, form->edges.n_features);
+        lt_mark_bytes(print, "data", example->ends, 2 * example->edges.count * sizeof(int64_t));
+    }
+    lt_mark_table(print, "labels", &data->labels);
+    lt_graph_mark_fit_options(print, given->options);
+}
+
 latens_status latens_loglinear_fit(const latens_loglinear_data *data,
                                    const latens_graph_fit_options *options,
                                    latens_loglinear **model, latens_graph_fit_report *report,
@@ -241,6 +274,9 @@ latens_status latens_loglinear_fit(const latens_loglinear_data *data,
         status = list_examples(&job, error);
     if (!status)
         status = lt_examples_prepare(&job.examples, error);
+    if (!status)
+        status = lt_checkpoint_identify("graph fit-loglinear", identify,
+                                        &(struct given){data, &chosen}, error);
     if (!status)
         status = solve(&job, &chosen, report, error);
     if (!status)

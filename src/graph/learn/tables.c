@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "graph/learn/descent.h"
+#include "graph/saving.h"
 
 #include <string.h>
 
@@ -137,6 +138,23 @@ static latens_status solve(lt_table_problem *problem, latens_graph_fitted *fitte
     return latens_graph_create(&spec, &fitted->model, error);
 }
 
+struct given {
+    const lt_table_problem *problem;
+    latens_graph_list columns;
+    const latens_table *rows;
+    const double *weights;
+};
+
+static void identify(lt_fingerprint *print, const void *subject)
+{
+    const struct given *given = subject;
+    lt_graph_mark(print, given->problem->model);
+    lt_graph_mark_list(print, "data", given->columns);
+    lt_mark_table(print, "data", given->rows);
+    lt_mark_numbers(print, "weights", given->weights, given->rows->n_rows);
+    lt_graph_mark_fit_options(print, &given->problem->options);
+}
+
 latens_status latens_graph_fit(const latens_graph *model, latens_graph_list columns,
                                const latens_table *rows, const double *weights,
                                const latens_graph_fit_options *options, latens_graph_fitted *fitted,
@@ -156,6 +174,9 @@ latens_status latens_graph_fit(const latens_graph *model, latens_graph_list colu
     lt_row_source source = {columns, rows, weights, .for_pseudo = !problem.inference.method};
     if (!status)
         status = lt_training_rows_read(&problem.shape, &source, &problem.rows, error);
+    if (!status)
+        status = lt_checkpoint_identify("graph fit", identify,
+                                        &(struct given){&problem, columns, rows, weights}, error);
     if (!status)
         status = solve(&problem, fitted, error);
     if (status)

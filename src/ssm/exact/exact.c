@@ -1,6 +1,7 @@
 #include "ssm/exact/exact.h"
 
 #include "base/error.h"
+#include "run/checkpoint.h"
 #include "ssm/exact/finite.h"
 #include "ssm/exact/kalman.h"
 #include "ssm/simulate.h"
@@ -9,6 +10,8 @@
 
 /* The cases that the chain may go through: unasked, about as long as a particle filter takes. */
 enum { FEW_CASES = 1 << 21, CASES_FOR_ROW = 1000, MOST_CASES = 1 << 26 };
+
+static const char chain_pass[] = "the pass of the method \"chain\"";
 
 latens_status lt_exact_choose(lt_ssm_job *job, const lt_rows *rows, latens_error *error)
 {
@@ -76,6 +79,8 @@ static latens_status chain_loglik(const lt_exact *exact, const double *params, d
 {
     lt_ssm_job job = *exact->job;
     job.params = params;
+    if (job.saved)
+        lt_checkpoint_decline(chain_pass);
     lt_finite finite;
     lt_chain_job run = {LT_CHAIN_FILTER, .impossible_is_minus_inf = true};
     latens_status status = open_chain(&finite, &job, exact->rows, error);
@@ -86,14 +91,20 @@ static latens_status chain_loglik(const lt_exact *exact, const double *params, d
     return status;
 }
 
+static void archive_nothing(lt_archive *archive, void *context, size_t n_done)
+{
+    (void)archive, (void)context, (void)n_done;
+}
+
 latens_status lt_exact_loglik(lt_exact *exact, const double *params, double *loglik,
                               latens_error *error)
 {
     if (exact->job->likelihood_method == LT_BY_CHAIN)
         return chain_loglik(exact, params, loglik, error);
     lt_kalman_restart(&exact->kalman, params);
+    lt_row_watcher watcher = {.archive = exact->job->saved ? archive_nothing : NULL};
     latens_status status =
-        lt_kalman_run(&exact->kalman, exact->rows, exact->job->inputs, NULL, NULL, error);
+        lt_kalman_run(&exact->kalman, exact->rows, exact->job->inputs, watcher, error);
     *loglik = status ? -INFINITY : exact->kalman.loglik;
     return status == LATENS_IMPOSSIBLE ? LATENS_OK : status;
 }
@@ -158,8 +169,10 @@ static latens_status chain_filter(const lt_ssm_job *job, const lt_rows *rows,
 latens_status lt_exact_filter(const lt_ssm_job *job, const lt_rows *rows,
                               latens_ssm_filtered *result, latens_error *error)
 {
-    if (job->method == LT_BY_CHAIN)
+    if (job->method == LT_BY_CHAIN) {
+        lt_checkpoint_decline(chain_pass);
         return chain_filter(job, rows, result, error);
+    }
     lt_exact *exact;
     latens_status status = lt_exact_new(job, rows, &exact, error);
     if (!status)
@@ -198,6 +211,7 @@ static latens_status kalman_smooth(const lt_ssm_job *job, const lt_rows *rows, l
 latens_status lt_exact_smooth(const lt_ssm_job *job, const lt_rows *rows,
                               latens_ssm_smoothed *result, latens_error *error)
 {
+    lt_checkpoint_decline("exact smoothing");
     fill_infinite(result->ancestors, rows->n);
     fill_infinite(result->ess, rows->n);
     lt_stream stream = lt_ssm_job_stream(job, LT_FOR_PICKS, 0);
@@ -224,7 +238,7 @@ latens_status lt_exact_forecast_from(const lt_kalman *kalman, const lt_rows *inp
                                      latens_ssm_simulated *result, latens_error *error)
 {
     bool exact = lt_kalman_can_forecast(kalman->job->model);
-    lt_origin origin = {kalman->job, &kalman->system.course, kalman, draw_normal,
+    lt_launch origin = {kalman->job, &kalman->system.course, kalman, draw_normal,
                         exact ? summarise_normal : NULL};
     lt_exact_estimate(kalman->job, LT_BY_KALMAN, kalman->loglik, &result->estimate);
     result->estimate.exact = exact;
@@ -253,7 +267,7 @@ latens_status lt_exact_forecast(const lt_ssm_job *job, const lt_rows *rows,
     lt_exact *exact;
     latens_status status = lt_exact_new(job, rows, &exact, error);
     if (!status)
-        status = lt_kalman_run(&exact->kalman, rows, job->inputs, NULL, NULL, error);
+        status = lt_kalman_run(&exact->kalman, rows, job->inputs, (lt_row_watcher){0}, error);
     if (!status)
         status = lt_exact_forecast_from(&exact->kalman, job->inputs, result, error);
     lt_exact_free(exact);

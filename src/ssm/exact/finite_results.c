@@ -172,6 +172,6 @@ latens_status lt_finite_forecast(lt_finite *finite, latens_ssm_simulated *result
         return status;
     *loglik = job.loglik;
     struct last_row last = {finite, job.probs + (lt_max(finite->itinerary.n_stops, 1) - 1) * n};
-    lt_origin origin = {finite->job, &finite->itinerary.course, &last, draw_joint, NULL};
+    lt_launch origin = {finite->job, &finite->itinerary.course, &last, draw_joint, NULL};
     return lt_forecast_from(&origin, finite->job->inputs, result, error);
 }

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "run/driver.h"
+#include "ssm/saving.h"
 
 #include <math.h>
 #include <string.h>
@@ -191,8 +192,7 @@ static latens_status advance(lt_kalman *kalman, latens_error *error)
 struct pass {
     lt_kalman *kalman;
     size_t n_done, n_rows;
-    lt_kalman_hook after_row;
-    void *context;
+    lt_row_watcher watcher;
 };
 
 static latens_status take_rows(void *state, latens_progress *progress, bool *finished,
@@ -205,8 +205,8 @@ static latens_status take_rows(void *state, latens_progress *progress, bool *fin
     latens_status status = LATENS_OK;
     for (; pass->n_done < end && !status; pass->n_done++) {
         status = advance(kalman, error);
-        if (!status && pass->after_row)
-            status = pass->after_row(pass->context, pass->n_done, error);
+        if (!status && pass->watcher.after_row)
+            status = pass->watcher.after_row(pass->watcher.context, pass->n_done, error);
     }
     progress->done = end;
     progress->total = pass->n_rows;
@@ -215,12 +215,43 @@ static latens_status take_rows(void *state, latens_progress *progress, bool *fin
     return status;
 }
 
-latens_status lt_kalman_run(lt_kalman *kalman, const lt_rows *rows, const lt_rows *inputs,
-                            lt_kalman_hook after_row, void *context, latens_error *error)
+void lt_kalman_archive(lt_archive *archive, lt_kalman *kalman)
 {
-    struct pass pass = {kalman, 0, rows->n, after_row, context};
+    size_t n_observed = kalman->system.n_observed;
+    lt_system_archive(archive, &kalman->system, kalman->n_rows);
+    lt_archive_doubles(archive, "mean", kalman->mean, kalman->n_rows);
+    for (size_t k = 0; k < n_observed + kalman->system.n_history; k++)
+        lt_archive_doubles(archive, "triangle", lt_panel_at(kalman->triangle, 0, k),
+                           kalman->n_rows);
+    lt_archive_doubles(archive, "precisions", kalman->precisions, n_observed);
+    lt_archive_flags(archive, "missing", kalman->missing, n_observed);
+    lt_archive_double(archive, "loglik", &kalman->loglik);
+    lt_archive_double(archive, "log constant", &kalman->log_constant);
+    lt_archive_flag(archive, "at rest", &kalman->at_rest);
+    lt_archive_flag(archive, "tidy", &kalman->tidy);
+}
+
+static void archive_pass(lt_archive *archive, void *state)
+{
+    struct pass *pass = state;
+    const lt_course *course = &pass->kalman->system.course;
+    lt_archive_size(archive, "rows done", &pass->n_done, pass->n_rows);
+    lt_kalman_archive(archive, pass->kalman);
+    if (lt_archive_require(archive, course->clock.n_rows == course->rows->first + pass->n_done,
+                           "rows"))
+        pass->watcher.archive(archive, pass->watcher.context, pass->n_done);
+}
+
+latens_status lt_kalman_run(lt_kalman *kalman, const lt_rows *rows, const lt_rows *inputs,
+                            lt_row_watcher watcher, latens_error *error)
+{
+    struct pass pass = {kalman, 0, rows->n, watcher};
     lt_course_attach(&kalman->system.course, rows, inputs);
-    return lt_run(&(lt_job){.name = "filter", .state = &pass, .step = take_rows}, error);
+    return lt_run(&(lt_job){.name = "filter",
+                            .state = &pass,
+                            .step = take_rows,
+                            .archive = watcher.archive ? archive_pass : NULL},
+                  error);
 }
 
 latens_status lt_kalman_draw_history(const lt_kalman *kalman, lt_stream stream, size_t count,

@@ -42,14 +42,13 @@ void lt_kalman_restart(lt_kalman *kalman, const double *params);
 /* Makes `to` carry on as `from` would. Both were made alike. */
 void lt_kalman_copy(lt_kalman *to, const lt_kalman *from);
 
-/* Called after each row. `row` counts within the rows. */
-typedef latens_status (*lt_kalman_hook)(void *context, size_t row, latens_error *error);
+/* Saves or restores what lt_kalman_copy copies. */
+void lt_kalman_archive(lt_archive *archive, lt_kalman *kalman);
 
 /* Takes all the rows, which start at the filter's next one. Rows without cells count as missing.
- * `inputs` and `after_row` may be NULL. */
+ * `inputs` may be NULL. */
 latens_status lt_kalman_run(lt_kalman *kalman, const lt_rows *rows, const lt_rows *inputs,
-                            lt_kalman_hook after_row, void *context,
-                            latens_error *error) LATENS_MUST_CHECK;
+                            lt_row_watcher watcher, latens_error *error) LATENS_MUST_CHECK;
 
 /* The latest row's S, and below it the reports' factor and G. */
 static inline lt_panel lt_kalman_factor(const lt_kalman *kalman)

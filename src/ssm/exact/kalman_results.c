@@ -1,6 +1,7 @@
 /* Writing down a Kalman filter's rows: those of the data, and those to come. */
 #include "base/error.h"
 #include "ssm/exact/kalman.h"
+#include "ssm/saving.h"
 #include "ssm/summary.h"
 
 #include <math.h>
@@ -59,6 +60,7 @@ struct recorder {
     const latens_ssm_filtered *result;
     lt_normal_writer writer;
     double *sds;
+    bool has_sds;
 };
 
 static void write_covariance(const struct recorder *recorder, double *cov)
@@ -77,14 +79,15 @@ static void write_covariance(const struct recorder *recorder, double *cov)
 
 static latens_status record_filtered(void *context, size_t row, latens_error *error)
 {
-    const struct recorder *recorder = context;
+    struct recorder *recorder = context;
     const lt_kalman *kalman = recorder->kalman;
     const lt_system *system = &kalman->system;
     const latens_ssm_filtered *result = recorder->result;
-    if (kalman->moved || !row)
+    if (kalman->moved || !recorder->has_sds)
         LT_KERNELS(lt_panel_kernels)
             ->norms(lt_kalman_factor(kalman), system->n_outputs - system->n_observed,
                     system->n_history, recorder->sds);
+    recorder->has_sds = true;
     if (result->summary.times)
         result->summary.times[row] = system->course.clock.time;
     if (result->increments)
@@ -94,6 +97,13 @@ static latens_status record_filtered(void *context, size_t row, latens_error *er
                          result->cov + row * recorder->writer.width * recorder->writer.width);
     return lt_normal_write(&recorder->writer, row, kalman->mean + system->n_observed, recorder->sds,
                            error);
+}
+
+static void archive_filtered(lt_archive *archive, void *context, size_t n_done)
+{
+    const struct recorder *recorder = context;
+    lt_archive_filtered(archive, recorder->result,
+                        (lt_result_rows){.end = n_done, .n_values = recorder->writer.width});
 }
 
 latens_status lt_kalman_filter(lt_kalman *kalman, const lt_rows *rows, latens_ssm_filtered *result,
@@ -106,7 +116,8 @@ latens_status lt_kalman_filter(lt_kalman *kalman, const lt_rows *rows, latens_ss
                                                  &result->summary, &arena, error);
     if (!status)
         status =
-            lt_kalman_run(kalman, rows, kalman->job->inputs, record_filtered, &recorder, error);
+            lt_kalman_run(kalman, rows, kalman->job->inputs,
+                          (lt_row_watcher){record_filtered, archive_filtered, &recorder}, error);
     lt_arena_free(&arena);
     return status;
 }
@@ -164,7 +175,9 @@ latens_status lt_kalman_forecast(const lt_kalman *kalman, const lt_rows *rows,
         lt_kalman_copy(&ahead, kalman);
         ahead.at_rest = false; /* the copy lacks the rows' sums of squares */
         add_columns(&recorder.writer, &ahead);
-        status = lt_kalman_run(&ahead, rows, inputs, record_forecast, &recorder, error);
+        status = lt_kalman_run(&ahead, rows, inputs,
+                               (lt_row_watcher){.after_row = record_forecast, .context = &recorder},
+                               error);
     }
     lt_arena_free(&arena);
     return status;

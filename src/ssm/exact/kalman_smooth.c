@@ -234,7 +234,9 @@ latens_status lt_kalman_smooth(lt_kalman *kalman, const lt_rows *rows, lt_stream
     const latens_ssm_summary *summary = &result->summary;
     latens_status status = start(&smoother, error);
     if (!status)
-        status = lt_kalman_run(kalman, rows, kalman->job->inputs, keep_row, &smoother, error);
+        status =
+            lt_kalman_run(kalman, rows, kalman->job->inputs,
+                          (lt_row_watcher){.after_row = keep_row, .context = &smoother}, error);
     if (!status && (summary->mean || summary->sd || summary->quantiles))
         status = summarise(&smoother, error);
     if (!status && result->paths && result->draws)

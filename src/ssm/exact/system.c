@@ -1,6 +1,7 @@
 #include "ssm/exact/system.h"
 
 #include "base/monitor.h"
+#include "ssm/saving.h"
 
 #include <string.h>
 
@@ -58,6 +59,30 @@ void lt_system_copy(lt_system *to, const lt_system *from)
     affine_copy(&to->gap, &from->gap, from->n_history);
     for (lt_linear_kind kind = 0; kind < LINEAR_N_BLOCKS; kind++)
         affine_copy(&to->blocks[kind], &from->blocks[kind], from->n_history);
+}
+
+static void archive_affine(lt_archive *archive, lt_affine *affine, size_t n_rows, size_t n_history)
+{
+    lt_archive_doubles(archive, "offset", affine->offset, n_rows);
+    for (size_t k = 0; k < n_history + affine->n_normals; k++)
+        lt_archive_doubles(archive, "map", lt_panel_at(affine->map, 0, k), n_rows);
+}
+
+void lt_system_archive(lt_archive *archive, lt_system *system, size_t n_rows)
+{
+    size_t n = system->n_history, most_normals = 0;
+    lt_course_archive(archive, &system->course);
+    lt_archive_size(archive, "steps", &system->n_steps, SIZE_MAX);
+    lt_archive_double(archive, "dt", &system->dt);
+    lt_archive_flags(archive, "skipped", system->skipped, system->n_observed);
+    for (lt_linear_kind kind = 0; kind < LINEAR_N_BLOCKS; kind++) {
+        archive_affine(archive, &system->blocks[kind], kind == LINEAR_OBSERVE ? n_rows : n, n);
+        most_normals = lt_max(most_normals, system->blocks[kind].n_normals);
+    }
+    lt_archive_size(archive, "normals", &system->gap.n_normals, n + most_normals);
+    archive_affine(archive, &system->gap, n, n);
+    lt_archive_size(archive, "normals", &system->row.n_normals, n + system->n_observed);
+    archive_affine(archive, &system->row, n_rows, n);
 }
 
 /* Which parts of a map are to be worked out. */

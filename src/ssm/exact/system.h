@@ -41,6 +41,9 @@ lt_system lt_system_new(const latens_ssm *model, size_t n_extra, lt_arena *arena
 /* Makes `to` carry on as `from` would. */
 void lt_system_copy(lt_system *to, const lt_system *from);
 
+/* Saves or restores what lt_system_copy copies. The map has `n_rows`, with the extra ones. */
+void lt_system_archive(lt_archive *archive, lt_system *system, size_t n_rows);
+
 /* Enters the course's next row. */
 latens_status lt_system_advance(lt_system *system, latens_error *error) LATENS_MUST_CHECK;
 

@@ -34,6 +34,45 @@ latens_status lt_ssm_chain_init(lt_ssm_chain *chain, const lt_target *target, si
     return LATENS_OK;
 }
 
+void lt_target_archive(lt_archive *archive, lt_target *target)
+{
+    lt_archive_size(archive, "particles", &target->particles, INT32_MAX);
+    lt_archive_require(archive, target->particles > 0, "particles");
+    for (size_t b = 0; b < target->n_blocks; b++) {
+        lt_proposal *proposal = &target->blocks[b].proposal;
+        size_t n = proposal->n;
+        lt_archive_doubles(archive, "mean", proposal->mean, n);
+        lt_archive_doubles(archive, "walk", proposal->walk, n * n);
+        lt_archive_doubles(archive, "jump", proposal->jump, n * n);
+        lt_archive_doubles(archive, "jump inverse", proposal->jump_inverse, n * n);
+        lt_archive_double(archive, "jump share", &proposal->jump_share);
+    }
+}
+
+void lt_ssm_chain_archive(lt_archive *archive, lt_ssm_chain *chain)
+{
+    const lt_problem *problem = chain->target->problem;
+    lt_archive_words(archive, "random", &chain->random.count, 1);
+    lt_archive_doubles(archive, "point", chain->point, problem->n);
+    lt_archive_doubles(archive, "steps", chain->steps, problem->n);
+    for (lt_term *term = chain->terms; term < chain->terms + problem->panel.n_series; term++) {
+        lt_archive_doubles(archive, "log priors", term->log_priors, 2);
+        lt_archive_double(archive, "loglik", &term->loglik);
+        lt_archive_words(archive, "seed", &term->seed, 1);
+    }
+    for (lt_record *record = chain->records; record < chain->records + chain->target->n_blocks;
+         record++) {
+        lt_archive_doubles(archive, "tried", record->tried, 2);
+        lt_archive_doubles(archive, "taken", record->taken, 2);
+        lt_archive_double(archive, "log scale", &record->log_scale);
+        lt_archive_size(archive, "refusals", &record->n_refusals, SIZE_MAX);
+    }
+    lt_archive_size(archive, "faults", &chain->n_faults, SIZE_MAX);
+    lt_archive_text(archive, "fault", chain->fault.message, sizeof chain->fault.message);
+    if (archive->reading)
+        memcpy(chain->proposed, chain->point, problem->n * sizeof(double));
+}
+
 static double total_of(const lt_term *terms, const lt_block *block)
 {
     double total = 0;

@@ -64,6 +64,10 @@ typedef struct lt_ssm_chain {
 latens_status lt_ssm_chain_init(lt_ssm_chain *chain, const lt_target *target, size_t number,
                                 lt_arena *arena, latens_error *error) LATENS_MUST_CHECK;
 
+/* What changes as they run. */
+void lt_target_archive(lt_archive *archive, lt_target *target);
+void lt_ssm_chain_archive(lt_archive *archive, lt_ssm_chain *chain);
+
 /* Works out the terms afresh at the chain's point. *log_posterior may be -inf. */
 latens_status lt_ssm_chain_refresh(lt_ssm_chain *chain, double *log_posterior,
                                    latens_error *error) LATENS_MUST_CHECK;

@@ -102,19 +102,22 @@ static latens_status evaluate(void *context, const double *x, double *value, dou
     return status;
 }
 
-static latens_status start_leg(struct climber *climber, latens_error *error)
+static latens_status start_search(struct climber *climber, latens_error *error)
 {
     lt_lbfgs_problem problem = {climber->scorer.problem->n, evaluate, climber, NULL};
     lt_lbfgs_options options = lt_lbfgs_defaults();
     options.max_iterations = lt_min(climber->iterations_left, LEG_ITERATIONS);
     options.gradient_tolerance = gradient_tolerance;
     lt_arena_free(&climber->leg_arena);
+    return lt_lbfgs_init(&climber->search, &problem, NULL, options, &climber->leg_arena, error);
+}
+
+static latens_status start_leg(struct climber *climber, latens_error *error)
+{
     climber->on_leg = true;
     latens_status status =
         lt_find_scales(&climber->scorer, climber->summit->point, climber->scales, error);
-    return status ? status
-                  : lt_lbfgs_init(&climber->search, &problem, NULL, options, &climber->leg_arena,
-                                  error);
+    return status ? status : start_search(climber, error);
 }
 
 /* The top is reached when a leg with fresh scales gains next to nothing. */
@@ -193,7 +196,7 @@ static latens_status advance(void *context, size_t start, size_t worker, latens_
 
 struct party {
     struct climber *climbers;
-    size_t n;
+    size_t n, max_iter;
 };
 
 static latens_status step(void *state, latens_progress *progress, bool *finished,
@@ -202,13 +205,44 @@ static latens_status step(void *state, latens_progress *progress, bool *finished
     const struct party *party = state;
     latens_status status =
         lt_parallel_for(party->n, lt_workers_for(party->n), advance, party->climbers, error);
-    progress->done++;
+    progress->total = lt_max(++progress->done, party->max_iter);
+    progress->at_most = true;
     *finished = true;
     for (size_t i = 0; i < party->n; i++) {
         *finished &= party->climbers[i].done;
         progress->objective = fmax(progress->objective, party->climbers[i].summit->loglik);
     }
     return status;
+}
+
+static void archive_climber(lt_archive *archive, struct climber *climber)
+{
+    lt_summit *summit = climber->summit;
+    size_t n = climber->scorer.problem->n, trouble = LT_LBFGS_STALLED;
+    while (trouble && summit->trouble != lt_lbfgs_stop_text((lt_lbfgs_stop)trouble))
+        trouble--;
+    trouble = lt_archive_choice(archive, "trouble", trouble, LT_LBFGS_STALLED);
+    summit->trouble = trouble ? lt_lbfgs_stop_text((lt_lbfgs_stop)trouble) : NULL;
+    lt_archive_doubles(archive, "point", summit->point, n);
+    lt_archive_double(archive, "loglik", &summit->loglik);
+    lt_archive_size(archive, "iterations left", &climber->iterations_left,
+                    climber->iterations_left);
+    lt_archive_flag(archive, "done", &climber->done);
+    lt_archive_flag(archive, "on leg", &climber->on_leg);
+    if (climber->done || !climber->on_leg)
+        return;
+    lt_archive_doubles(archive, "scales", climber->scales, n);
+    if (lt_archive_restoring(archive))
+        archive->status = start_search(climber, archive->error);
+    if (!archive->status)
+        lt_lbfgs_archive(archive, &climber->search);
+}
+
+static void archive_party(lt_archive *archive, void *state)
+{
+    const struct party *party = state;
+    for (size_t i = 0; i < party->n; i++)
+        archive_climber(archive, &party->climbers[i]);
 }
 
 static latens_status start_climber(struct climber *climber, const lt_problem *problem,
@@ -233,7 +267,7 @@ static latens_status start_climber(struct climber *climber, const lt_problem *pr
 latens_status lt_climb_directly(const lt_problem *problem, size_t max_iter, lt_summit *summits,
                                 size_t n_starts, latens_error *error)
 {
-    struct party party = {lt_alloc_zeroed(n_starts, sizeof *party.climbers), n_starts};
+    struct party party = {lt_alloc_zeroed(n_starts, sizeof *party.climbers), n_starts, max_iter};
     if (!party.climbers)
         return lt_fail_memory(error);
     latens_status status = LATENS_OK;
@@ -242,7 +276,9 @@ latens_status lt_climb_directly(const lt_problem *problem, size_t max_iter, lt_s
         status = start_climber(&party.climbers[i], problem, i == 0, error);
     }
     if (!status)
-        status = lt_run(&(lt_job){.name = "fit", .state = &party, .step = step}, error);
+        status = lt_run(
+            &(lt_job){.name = "fit", .state = &party, .step = step, .archive = archive_party},
+            error);
     for (size_t i = 0; i < n_starts; i++) {
         lt_scorer_free(&party.climbers[i].scorer);
         lt_arena_free(&party.climbers[i].arena);

@@ -1,5 +1,6 @@
 /* Maximum likelihood from several starts, and profile likelihoods. */
 #include "base/error.h"
+#include "base/meter.h"
 #include "base/number.h"
 #include "ssm/fit/search.h"
 
@@ -81,6 +82,34 @@ static latens_status prepare(struct fit *fit, const latens_ssm_search *search, l
     return status || !problem->arena.failed ? status : lt_fail_memory(error);
 }
 
+struct measurement {
+    const lt_panel *panel;
+    latens_ssm_estimate estimate;
+};
+
+static latens_status run_filters(void *state, latens_error *error)
+{
+    struct measurement *measurement = state;
+    return lt_panel_loglik(measurement->panel, &measurement->estimate, error);
+}
+
+static void archive_measurement(lt_archive *archive, void *state)
+{
+    latens_ssm_estimate *estimate = &((struct measurement *)state)->estimate;
+    lt_archive_double(archive, "loglik", &estimate->loglik);
+    lt_archive_double(archive, "standard error", &estimate->standard_error);
+}
+
+static latens_status estimate_loglik(const lt_panel *panel, lt_summit *summit, latens_error *error)
+{
+    struct measurement measurement = {.panel = panel};
+    latens_status status =
+        lt_run_once("measuring", run_filters, archive_measurement, &measurement, error);
+    summit->loglik = measurement.estimate.loglik;
+    summit->standard_error = measurement.estimate.standard_error;
+    return status;
+}
+
 /* With random numbers that nothing else has used. */
 static latens_status measure(struct fit *fit, lt_summit *summit, size_t replicates,
                              latens_error *error)
@@ -91,11 +120,7 @@ static latens_status measure(struct fit *fit, lt_summit *summit, size_t replicat
     panel.options.particles = fit->factor * fit->particles;
     panel.options.replicates = replicates;
     panel.options.seed = lt_subseed(panel.options.seed, MOST_STARTS + fit->n_measured++);
-    latens_ssm_estimate estimate = {0};
-    latens_status status = lt_panel_loglik(&panel, &estimate, error);
-    summit->loglik = estimate.loglik;
-    summit->standard_error = estimate.standard_error;
-    return status;
+    return estimate_loglik(&panel, summit, error);
 }
 
 static latens_status compare_starts(struct fit *fit, latens_error *error)
@@ -119,7 +144,7 @@ static latens_status climb_by_filtering(struct fit *fit, latens_error *error)
     lt_panel trial = fit->problem.panel;
     trial.options.particles = fit->particles;
     trial.options.replicates = 1;
-    latens_status status = lt_panel_loglik(&trial, &(latens_ssm_estimate){0}, error);
+    latens_status status = estimate_loglik(&trial, &(lt_summit){0}, error);
     if (!status && fit->problem.n)
         status = lt_climb_by_filtering(&fit->problem, fit->max_iter, fit->particles, fit->summits,
                                        fit->n_starts, error);
@@ -194,6 +219,32 @@ static void copy_out(void *to, const void *from, size_t bytes)
         memcpy(to, from, bytes);
 }
 
+static latens_status find_errors(void *state, latens_error *error)
+{
+    const struct fit *fit = state;
+    return lt_standard_errors(&fit->problem, fit->best->point, fit->errors, error);
+}
+
+static void archive_errors(lt_archive *archive, void *state)
+{
+    const struct fit *fit = state;
+    lt_archive_doubles(archive, "errors", fit->errors, fit->n_values);
+}
+
+static void identify(lt_fingerprint *print, const void *subject)
+{
+    const lt_estimation *estimation = subject;
+    const latens_ssm_search *search = estimation->asked;
+    const latens_ssm_profiled *profile = estimation->result;
+    lt_estimation_mark(print, estimation);
+    lt_mark_count(print, "starts", search->starts);
+    lt_mark_count(print, "max_iter", search->max_iter);
+    if (profile) {
+        lt_mark_text(print, "name", profile->name);
+        lt_mark_numbers(print, "values", profile->values, profile->n_values);
+    }
+}
+
 static latens_status fit_all(struct fit *fit, latens_ssm_fitted *result, latens_error *error)
 {
     const lt_problem *problem = &fit->problem;
@@ -204,7 +255,7 @@ static latens_status fit_all(struct fit *fit, latens_ssm_fitted *result, latens_
     for (size_t i = 0; i < fit->n_values; i++)
         fit->errors[i] = NAN;
     if (!status && problem->exact)
-        status = lt_standard_errors(problem, top.point, fit->errors, error);
+        status = lt_run_once("standard errors", find_errors, archive_errors, fit, error);
     if (status)
         return status;
     result->loglik = top.loglik;
@@ -234,6 +285,10 @@ latens_status latens_ssm_fit(const latens_ssm *model, const latens_table *data,
         lt_problem_init(&fit.problem, model, data, options, &search->unknowns, error);
     if (!status)
         status = prepare(&fit, search, error);
+    const lt_estimation given = {
+        {.model = model, .data = data, .options = options}, &search->unknowns, search, NULL};
+    if (!status)
+        status = lt_checkpoint_identify("ssm fit", identify, &given, error);
     if (!status)
         status = fit_all(&fit, result, error);
     lt_arena_free(&fit.problem.arena);
@@ -304,6 +359,8 @@ static latens_status trace_profile(struct fit *fit, size_t param, latens_ssm_pro
     memcpy(problem->panel.values, fit->values, fit->n_values * sizeof(double));
     problem->estimated[param] = false;
     latens_status status = lt_problem_set_axes(problem, error);
+    lt_meter meter;
+    lt_meter_open_parts(&meter, "profile", profile->n_values);
     for (size_t i = 0; i < profile->n_values && !status; i++) {
         for (size_t s = 0; s < problem->panel.n_sets; s++)
             lt_panel_values(&problem->panel, s)[param] = profile->values[i];
@@ -316,7 +373,9 @@ static latens_status trace_profile(struct fit *fit, size_t param, latens_ssm_pro
         if (profile->params)
             memcpy(profile->params + i * fit->n_values, fit->values,
                    fit->n_values * sizeof(double));
+        lt_meter_next_part(&meter);
     }
+    lt_meter_close(&meter);
     if (!status) {
         profile->lower = interval_end(profile, estimate, highest, false);
         profile->upper = interval_end(profile, estimate, highest, true);
@@ -336,6 +395,10 @@ latens_status latens_ssm_profile(const latens_ssm *model, const latens_table *da
         status = prepare(&fit, search, error);
     if (!status)
         status = check_profile(&fit, result, &param, error);
+    const lt_estimation given = {
+        {.model = model, .data = data, .options = options}, &search->unknowns, search, result};
+    if (!status)
+        status = lt_checkpoint_identify("ssm profile", identify, &given, error);
     if (!status)
         status = fit_all(&fit, &result->best, error);
     if (!status)

@@ -189,11 +189,30 @@ static latens_status step(void *state, latens_progress *progress, bool *finished
     progress->objective = -INFINITY;
     for (size_t i = 0; i < n; i++)
         progress->objective = fmax(progress->objective, expedition->swarms[i].loglik);
-    *finished = expedition->pass == expedition->passes;
+    *finished = expedition->pass >= expedition->passes;
     if (status == LATENS_INPUT)
         lt_error_within(error, "at values that the search tried (narrow the parameters' ranges if "
                                "these are out of bounds)");
     return status;
+}
+
+/* After the last pass only the points are wanted. */
+static void archive_expedition(lt_archive *archive, void *state)
+{
+    struct expedition *expedition = state;
+    size_t n = expedition->problem->n;
+    lt_archive_size(archive, "pass", &expedition->pass, expedition->passes);
+    for (size_t i = 0; i < expedition->n_swarms; i++) {
+        const struct swarm *swarm = &expedition->swarms[i];
+        lt_archive_doubles(archive, "point", swarm->summit->point, n);
+        if (expedition->pass == expedition->passes)
+            continue;
+        lt_archive_doubles(archive, "sds", swarm->sds, n);
+        lt_archive_doubles(archive, "means", swarm->means, n);
+        lt_archive_doubles(archive, "units", swarm->units, n);
+        for (size_t k = 0; k < n; k++)
+            lt_archive_doubles(archive, "swarm", swarm->z[k], expedition->particles);
+    }
 }
 
 static double **new_arrays(struct expedition *expedition, size_t count)
@@ -280,7 +299,10 @@ latens_status lt_climb_by_filtering(const lt_problem *problem, size_t passes, si
                                     .n_swarms = n_starts};
     latens_status status = prepare(&expedition, summits, error);
     if (!status)
-        status = lt_run(&(lt_job){.name = "fit", .state = &expedition, .step = step}, error);
+        status = lt_run(
+            &(lt_job){
+                .name = "fit", .state = &expedition, .step = step, .archive = archive_expedition},
+            error);
     lt_lang_program_free(expedition.model.program);
     lt_arena_free(&expedition.arena);
     return status;

@@ -22,6 +22,7 @@ enum {
     MOST_CHAINS = 1024,
     MOST_ITERATIONS = 1000000000,
     ITERATIONS_IN_STEP = 50,
+    MOVES_IN_STEP = 1 << 25, /* of a chain's particles, unless one iteration has more */
 };
 static const double most_noise = 2; /* the sd of the log-likelihood beyond which chains stick */
 
@@ -144,7 +145,8 @@ static latens_status make_chains(struct run *run, const latens_ssm_sampler *aske
     sampler->chains = LT_NEW(arena, lt_ssm_chain, n);
     sampler->history = LT_NEW(arena, double, lt_times(n * sampler->warmup, problem->n));
     sampler->scratch = LT_NEW(arena, double, lt_max(n, n_axes));
-    run->path_seeds = LT_NEW(arena, uint64_t, lt_times(n * run->n_paths, problem->panel.n_series));
+    run->path_seeds =
+        LT_ZEROED(arena, uint64_t, lt_times(n * run->n_paths, problem->panel.n_series));
     status = arena->failed ? lt_fail_memory(error) : LATENS_OK;
     for (size_t c = 0; c < n && !status; c++)
         status = lt_ssm_chain_init(&sampler->chains[sampler->n_chains++], &sampler->target, c,
@@ -203,14 +205,75 @@ static latens_status step(void *state, latens_progress *progress, bool *finished
     lt_ssm_sampler *sampler = &run->sampler;
     size_t total = sampler->warmup + sampler->draws, n = sampler->n_chains;
     size_t stop = sampler->stage == LT_SAMPLING ? total : lt_warmup_next_stop(sampler);
-    run->until = lt_min(stop, sampler->iteration + ITERATIONS_IN_STEP);
+    size_t moves = lt_times(sampler->problem.panel.n_rows + 1,
+                            sampler->problem.exact ? 64 : sampler->target.particles);
+    run->until = lt_min(stop, sampler->iteration +
+                                  lt_min(lt_ceil_div(MOVES_IN_STEP, moves), ITERATIONS_IN_STEP));
     latens_status status = lt_parallel_for(n, lt_workers_for(n), advance_chain, run, error);
     sampler->iteration = progress->done = run->until;
     progress->total = total;
+    progress->objective = 0;
+    for (size_t i = 0; i < n * sampler->problem.panel.n_series; i++)
+        progress->objective += sampler->chains[i % n].terms[i / n].loglik / (double)n;
     *finished = sampler->iteration == total;
     if (!status && !*finished && sampler->iteration == stop)
         status = lt_warmup_adapt(sampler, error);
     return status;
+}
+
+static void archive_run(lt_archive *archive, void *state)
+{
+    struct run *run = state;
+    lt_ssm_sampler *sampler = &run->sampler;
+    const latens_ssm_drawn *result = run->result;
+    size_t n = sampler->problem.n, warmup = sampler->warmup;
+    lt_archive_size(archive, "iteration", &sampler->iteration, warmup + sampler->draws);
+    sampler->stage =
+        (lt_chain_stage)lt_archive_choice(archive, "stage", sampler->stage, LT_SAMPLING);
+    bool warm = sampler->iteration >= warmup;
+    lt_archive_require(archive, warm == (sampler->stage == LT_SAMPLING), "stage");
+    lt_archive_double(archive, "noise", &sampler->noise);
+    lt_target_archive(archive, &sampler->target);
+    for (size_t c = 0; c < sampler->n_chains; c++) {
+        lt_ssm_chain_archive(archive, &sampler->chains[c]);
+        if (!warm) {
+            lt_archive_doubles(archive, "history", sampler->history + c * warmup * n,
+                               sampler->iteration * n);
+            continue;
+        }
+        lt_result_rows draws = {.first = c * sampler->draws};
+        draws.end = draws.first + sampler->iteration - warmup;
+        lt_archive_column(archive, "draws", result->params, draws, run->width);
+        lt_archive_column(archive, "logliks", result->logliks, draws, 1);
+    }
+    lt_archive_words(archive, "path seeds", run->path_seeds,
+                     warm * sampler->n_chains * run->n_paths * sampler->problem.panel.n_series);
+}
+
+static latens_status start(void *run, latens_error *error)
+{
+    return lt_warmup_start(&((struct run *)run)->sampler, error);
+}
+
+static void archive_paths(lt_archive *archive, void *context, size_t n_done)
+{
+    const struct run *run = context;
+    const lt_panel *panel = &run->sampler.problem.panel;
+    lt_archive_doubles(archive, "paths", run->result->paths,
+                       n_done * panel->n_rows * panel->model->description.n_values);
+}
+
+static void identify(lt_fingerprint *print, const void *subject)
+{
+    const lt_estimation *estimation = subject;
+    const latens_ssm_sampler *asked = estimation->asked;
+    const latens_ssm_drawn *result = estimation->result;
+    lt_estimation_mark(print, estimation);
+    lt_mark_count(print, "chains", asked->chains);
+    lt_mark_count(print, "draws", asked->draws);
+    lt_mark_count(print, "warmup", asked->warmup);
+    lt_mark_count(print, "paths", asked->paths);
+    lt_mark_count(print, "outputs", result->logliks != NULL);
 }
 
 /* Repeats the very filters that were accepted, this time for a path. The draw and the path then
@@ -326,9 +389,9 @@ static latens_status conclude(struct run *run, latens_error *error)
     latens_status status = warn_of_mixing(run, mixing, sizeof mixing, error);
     warn(run, mixing);
     size_t n_paths = result->paths ? sampler->n_chains * run->n_paths : 0;
-    return status ? status
-                  : lt_parallel_parts("paths", n_paths, lt_workers_for(n_paths), draw_path, run,
-                                      error);
+    const lt_parts paths = {"paths",   n_paths, lt_workers_for(n_paths),
+                            draw_path, run,     archive_paths};
+    return status ? status : lt_run_parts(&paths, error);
 }
 
 static latens_status sample(struct run *run, const latens_ssm_sampler *asked, latens_error *error)
@@ -345,9 +408,11 @@ static latens_status sample(struct run *run, const latens_ssm_sampler *asked, la
     if (!status)
         status = make_chains(run, asked, error);
     if (!status)
-        status = lt_warmup_start(sampler, error);
+        status = lt_run_once("starting", start, archive_run, run, error);
     if (!status)
-        status = lt_run(&(lt_job){.name = "posterior", .state = run, .step = step}, error);
+        status = lt_run(
+            &(lt_job){.name = "posterior", .state = run, .step = step, .archive = archive_run},
+            error);
     return status ? status : conclude(run, error);
 }
 
@@ -361,6 +426,10 @@ latens_status latens_ssm_posterior(const latens_ssm *model, const latens_table *
     if (!status)
         status =
             lt_problem_init(&run.sampler.problem, model, data, options, &sampler->unknowns, error);
+    const lt_estimation given = {
+        {.model = model, .data = data, .options = options}, &sampler->unknowns, sampler, result};
+    if (!status)
+        status = lt_checkpoint_identify("ssm posterior", identify, &given, error);
     if (!status)
         status = sample(&run, sampler, error);
     for (size_t c = 0; c < run.sampler.n_chains; c++)

@@ -245,3 +245,15 @@ latens_status lt_problem_explain_zero(const lt_problem *problem, size_t particle
         lt_error_within(error, "at the starting values");
     return status;
 }
+
+void lt_estimation_mark(lt_fingerprint *print, const lt_estimation *estimation)
+{
+    const latens_ssm_unknowns *unknowns = estimation->unknowns;
+    lt_ssm_mark_call(print, &estimation->call);
+    lt_mark_count(print, "fixed", unknowns->n_fixed);
+    for (size_t i = 0; i < unknowns->n_fixed; i++)
+        lt_mark_text(print, "fixed", unknowns->fixed[i]);
+    lt_mark_count(print, "per_series", unknowns->n_per_series);
+    for (size_t i = 0; i < unknowns->n_per_series; i++)
+        lt_mark_text(print, "per_series", unknowns->per_series[i]);
+}

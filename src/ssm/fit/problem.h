@@ -8,6 +8,7 @@
 #include "ssm/exact/exact.h"
 #include "ssm/fit/axis.h"
 #include "ssm/panel.h"
+#include "ssm/saving.h"
 
 typedef struct lt_problem {
     lt_arena arena;
@@ -28,6 +29,16 @@ latens_status lt_problem_init(lt_problem *problem, const latens_ssm *model,
                               const latens_table *data, const latens_ssm_options *options,
                               const latens_ssm_unknowns *unknowns,
                               latens_error *error) LATENS_MUST_CHECK;
+
+/* What a fit or a posterior was given, of which `asked` is a search or a sampler. */
+typedef struct lt_estimation {
+    lt_ssm_call call;
+    const latens_ssm_unknowns *unknowns;
+    const void *asked, *result;
+} lt_estimation;
+
+/* All but `asked` and `result`. */
+void lt_estimation_mark(lt_fingerprint *print, const lt_estimation *estimation);
 
 /* Makes the axes of the values that are `estimated`. */
 latens_status lt_problem_set_axes(lt_problem *problem, latens_error *error) LATENS_MUST_CHECK;

@@ -13,9 +13,9 @@ lt_proposal lt_proposal_new(size_t n, lt_arena *arena)
     size_t area = lt_times(n, n);
     return (lt_proposal){.n = n,
                          .mean = LT_ZEROED(arena, double, n),
-                         .walk = LT_NEW(arena, double, area),
-                         .jump = LT_NEW(arena, double, area),
-                         .jump_inverse = LT_NEW(arena, double, area),
+                         .walk = LT_ZEROED(arena, double, area),
+                         .jump = LT_ZEROED(arena, double, area),
+                         .jump_inverse = LT_ZEROED(arena, double, area),
                          .covariance = LT_NEW(arena, double, area),
                          .centre = LT_NEW(arena, double, n)};
 }

@@ -285,6 +285,8 @@ static latens_status take_row(void *state, latens_progress *progress, bool *fini
     struct backward *back = state;
     lt_smoother *smoother = back->smoother;
     latens_status status = LATENS_OK;
+    if ((*finished = !back->row))
+        return LATENS_OK;
     if (back->row-- == smoother->rows->n)
         lt_pick(smoother->weights, smoother->n, lt_substream(back->stream, 1), back->n_lines,
                 picks_at(back, back->row));
@@ -295,6 +297,28 @@ static latens_status take_row(void *state, latens_progress *progress, bool *fini
     progress->done = smoother->rows->n - back->row;
     *finished = !back->row;
     return status ? status : record(back, error);
+}
+
+/* The forward pass is run again rather than saved: it is the cheaper of the two, and is all that
+ * the memory holds. If it comes out otherwise, as on other kernels, the picks mean nothing. */
+static void archive_lines(lt_archive *archive, void *state)
+{
+    struct backward *back = state;
+    const lt_smoother *smoother = back->smoother;
+    const latens_ssm_smoothed *result = smoother->result;
+    size_t n_rows = smoother->rows->n;
+    double loglik = smoother->ensemble.tally.loglik;
+    lt_archive_double(archive, "loglik", &loglik);
+    lt_archive_size(archive, "row", &back->row, n_rows - 1);
+    lt_smoother_archive(archive, smoother, back->row, n_rows);
+    lt_archive_column(archive, "paths", result->paths,
+                      (lt_result_rows){.first = back->row, .end = n_rows},
+                      smoother->n_values * result->draws);
+    for (size_t row = back->row; back->row && row < lt_min(back->row + back->depth, n_rows); row++)
+        lt_archive_ints(archive, "picks", picks_at(back, row), back->n_lines, 0,
+                        (int32_t)smoother->n - 1);
+    if (back->row && loglik != smoother->ensemble.tally.loglik)
+        back->row = n_rows;
 }
 
 static latens_status make_rooms(struct backward *back, latens_error *error)
@@ -352,9 +376,12 @@ latens_status lt_smooth_backward(lt_smoother *smoother, const lt_itinerary *itin
     if (arena->failed)
         return lt_fail_memory(error);
     if (!(status = make_rooms(&back, error)))
-        status = lt_smoother_filter(smoother, keep_row, &back, error);
+        status = lt_smoother_filter(
+            smoother, (lt_row_watcher){.after_row = keep_row, .context = &back}, error);
     if (!status && back.row)
-        status = lt_run(&(lt_job){.name = "smooth", .state = &back, .step = take_row}, error);
+        status = lt_run(
+            &(lt_job){.name = "smooth", .state = &back, .step = take_row, .archive = archive_lines},
+            error);
     for (size_t w = 0; w < back.n_workers; w++)
         model->dynamics->machine_free(back.rooms[w].machine);
     return status;

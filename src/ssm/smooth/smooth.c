@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "ssm/exact/exact.h"
 #include "ssm/panel.h"
+#include "ssm/saving.h"
 #include "ssm/smooth/smoother.h"
 
 #include <math.h>
@@ -91,6 +92,8 @@ latens_status latens_ssm_smooth(const latens_ssm *model, const latens_table *dat
     latens_status status = lt_ssm_job_init(&job, model, options, &arena, error);
     if (!status)
         status = lt_rows_of_data(model, data, job.inputs, &arena, &rows, error);
+    if (!status)
+        status = lt_ssm_identify(&(lt_ssm_call){model, data, options, .smoothed = result}, error);
     if (!status)
         status = lt_exact_choose(&job, &rows, error);
     if (!status)

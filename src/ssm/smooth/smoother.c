@@ -33,8 +33,7 @@ void lt_smoother_free(lt_smoother *smoother)
 
 struct relay {
     const lt_smoother *smoother;
-    lt_row_hook after_row;
-    void *context;
+    lt_row_watcher watcher;
 };
 
 static latens_status pass_on(void *context, size_t row, latens_error *error)
@@ -43,15 +42,30 @@ static latens_status pass_on(void *context, size_t row, latens_error *error)
     double *times = relay->smoother->result->summary.times;
     if (times)
         times[row] = lt_ensemble_course(&relay->smoother->ensemble)->clock.time;
-    return relay->after_row(relay->context, row, error);
+    return relay->watcher.after_row(relay->watcher.context, row, error);
 }
 
-latens_status lt_smoother_filter(lt_smoother *smoother, lt_row_hook after_row, void *context,
-                                 latens_error *error)
+static void archive_relay(lt_archive *archive, void *context, size_t n_done)
+{
+    const struct relay *relay = context;
+    lt_archive_column(archive, "times", relay->smoother->result->summary.times,
+                      (lt_result_rows){.end = n_done}, 1);
+    relay->watcher.archive(archive, relay->watcher.context, n_done);
+}
+
+void lt_smoother_archive(lt_archive *archive, const lt_smoother *smoother, size_t first, size_t end)
+{
+    latens_ssm_smoothed result = *smoother->result;
+    result.ess = smoother->ess;
+    lt_archive_smoothed(archive, &result, (lt_result_rows){first, end, smoother->n_values, 0});
+}
+
+latens_status lt_smoother_filter(lt_smoother *smoother, lt_row_watcher watcher, latens_error *error)
 {
     lt_ensemble *ensemble = &smoother->ensemble;
-    latens_status status =
-        lt_ensemble_run(ensemble, pass_on, &(struct relay){smoother, after_row, context}, error);
+    struct relay relay = {smoother, watcher};
+    latens_status status = lt_ensemble_run(
+        ensemble, (lt_row_watcher){pass_on, watcher.archive ? archive_relay : NULL, &relay}, error);
     if (!status)
         lt_estimate(ensemble->logliks, ensemble->n_filters, &ensemble->tally,
                     &smoother->result->estimate);

@@ -5,6 +5,7 @@
 
 #include "ssm/ensemble.h"
 #include "ssm/itinerary.h"
+#include "ssm/saving.h"
 #include "ssm/summary.h"
 
 typedef struct lt_smoother {
@@ -26,8 +27,12 @@ latens_status lt_smoother_init(lt_smoother *smoother, const lt_ssm_job *job, con
 void lt_smoother_free(lt_smoother *smoother);
 
 /* Filters all the rows, and writes their times and the estimate. */
-latens_status lt_smoother_filter(lt_smoother *smoother, lt_row_hook after_row, void *context,
+latens_status lt_smoother_filter(lt_smoother *smoother, lt_row_watcher watcher,
                                  latens_error *error) LATENS_MUST_CHECK;
+
+/* The summaries of rows `first` to end - 1. */
+void lt_smoother_archive(lt_archive *archive, const lt_smoother *smoother, size_t first,
+                         size_t end);
 
 /* The row's summary, from the first n values and weights. */
 latens_status lt_smoother_summarise(const lt_smoother *smoother, size_t row, size_t n,

@@ -56,6 +56,19 @@ static latens_status trace_back(struct tracer *tracer, size_t end, size_t n_pick
     return status;
 }
 
+static latens_status finish(struct tracer *tracer, latens_error *error)
+{
+    lt_smoother *smoother = tracer->smoother;
+    size_t n_picks = smoother->result->paths ? smoother->result->draws : 0;
+    if (n_picks) {
+        lt_ensemble_weights(&smoother->ensemble, smoother->weights);
+        lt_pick(smoother->weights, smoother->n, lt_ssm_job_stream(smoother->job, LT_FOR_PICKS, 0),
+                n_picks, tracer->picks);
+    }
+    latens_status status = lt_ancestry_prune(&tracer->tree, error);
+    return status ? status : trace_back(tracer, smoother->rows->n, n_picks, error);
+}
+
 static latens_status grow_tree(void *context, size_t row, latens_error *error)
 {
     struct tracer *tracer = context;
@@ -73,7 +86,22 @@ static latens_status grow_tree(void *context, size_t row, latens_error *error)
     size_t lag = tracer->lag;
     if (!status && lag && row >= lag && row - lag >= tracer->n_summarised + lag / 4)
         status = trace_back(tracer, row - lag + 1, 0, error);
-    return status;
+    return !status && row + 1 == smoother->rows->n ? finish(tracer, error) : status;
+}
+
+/* After the last row the paths stand for the tree. */
+static void archive_tracer(lt_archive *archive, void *context, size_t n_done)
+{
+    struct tracer *tracer = context;
+    const lt_smoother *smoother = tracer->smoother;
+    const latens_ssm_smoothed *result = smoother->result;
+    lt_archive_size(archive, "summarised", &tracer->n_summarised, n_done);
+    lt_smoother_archive(archive, smoother, 0, tracer->n_summarised);
+    if (n_done < smoother->rows->n)
+        lt_ancestry_archive(archive, &tracer->tree, n_done, smoother->n);
+    else if (lt_archive_require(archive, tracer->n_summarised == n_done, "summarised"))
+        lt_archive_column(archive, "paths", result->paths, (lt_result_rows){.end = n_done},
+                          smoother->n_values * result->draws);
 }
 
 latens_status lt_smooth_by_tracing(lt_smoother *smoother, size_t lag, latens_error *error)
@@ -88,17 +116,9 @@ latens_status lt_smooth_by_tracing(lt_smoother *smoother, size_t lag, latens_err
                             .picks = LT_NEW(arena, int32_t, n_picks)};
     if (smoother->job->replicates > 1)
         tracer.pooled = LT_NEW(arena, double, lt_times(n, smoother->n_values));
-    latens_status status = arena->failed ? lt_fail_memory(error)
-                                         : lt_smoother_filter(smoother, grow_tree, &tracer, error);
-    if (!status && n_picks) {
-        lt_ensemble_weights(&smoother->ensemble, smoother->weights);
-        lt_pick(smoother->weights, n, lt_ssm_job_stream(smoother->job, LT_FOR_PICKS, 0), n_picks,
-                tracer.picks);
-    }
-    if (!status)
-        status = lt_ancestry_prune(&tracer.tree, error);
-    if (!status)
-        status = trace_back(&tracer, smoother->rows->n, n_picks, error);
+    lt_row_watcher watcher = {grow_tree, archive_tracer, &tracer};
+    latens_status status =
+        arena->failed ? lt_fail_memory(error) : lt_smoother_filter(smoother, watcher, error);
     lt_ancestry_free(&tracer.tree);
     return status;
 }

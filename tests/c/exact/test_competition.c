@@ -80,7 +80,7 @@ static void check_instance(const char *name, double max_bytes)
     assert_ok(latens_graph_load(path_of(name, ending), &graph, &test_error));
     assert_ok(latens_graph_load_evidence(graph, path_of(name, ".uai.evid"), &given, &n_samples,
                                          &test_error));
-    lt_exact_query query = {graph, n_samples ? given : NULL, max_bytes, 1e13};
+    lt_exact_query query = {graph, n_samples ? given : NULL, max_bytes, 1e13, false};
     check_marginals(name, &query);
     check_optimum(name, &query);
     latens_free(given);
@@ -109,7 +109,7 @@ TEST(bounds_make_a_wide_model_easy_to_decode)
                                 &test_error));
     double log_weight;
     int32_t *states = malloc(graph->n_variables * sizeof *states);
-    assert_ok(lt_exact_decode(&(lt_exact_query){graph, NULL, 1e9, 1e10}, everything, states,
+    assert_ok(lt_exact_decode(&(lt_exact_query){graph, NULL, 1e9, 1e10, false}, everything, states,
                               &log_weight, &test_error));
     assert_close(log_weight, -1078.430, 6e-4);
     assert_close(log_weight_of(graph, states), log_weight, 1e-9);

@@ -10,7 +10,7 @@ static const latens_graph_list everything = {0};
 /* With no cut and no bounds. */
 static double eliminate(const latens_graph *graph, const int32_t *given, const bool *ruled_out)
 {
-    const lt_exact_query query = {graph, given, 1e9, 1e11};
+    const lt_exact_query query = {graph, given, 1e9, 1e11, false};
     const lt_goal goal = {.question = LT_ASK_DECODE, .ruled_out = ruled_out, .is_trial = true};
     int32_t *states = malloc((graph->n_variables + 1) * sizeof *states);
     double log_weight;
@@ -53,7 +53,7 @@ static void check_proof(const latens_graph *graph, const int32_t *given, double 
     lt_proof proof = {.work = 1e7,
                       .ruled_out = calloc(graph->state_start[graph->n_variables] + 1, sizeof(bool)),
                       .states = malloc((graph->n_variables + 1) * sizeof(uint32_t))};
-    assert_ok(lt_prove(&(lt_exact_query){graph, given, 1e9, 1e11}, &proof, &test_error));
+    assert_ok(lt_prove(&(lt_exact_query){graph, given, 1e9, 1e11, false}, &proof, &test_error));
     const double found =
         isnan(proof.log_weight) ? eliminate(graph, given, proof.ruled_out) : proof.log_weight;
     assert_close(found, optimum, optimum > -INFINITY ? 1e-9 * (1 + fabs(optimum)) : 0);

@@ -39,7 +39,7 @@ static void check_potts_tree(size_t n, size_t n_states, size_t fan_out)
     double *probs = malloc(n * n_states * sizeof *probs), *pull = malloc(n * sizeof *pull);
     for (size_t v = 0; v < n; v++)
         given[v] = v ? LATENS_GRAPH_FREE : 0;
-    lt_exact_query query = {graph, given, 1e9, 1e12};
+    lt_exact_query query = {graph, given, 1e9, 1e12, false};
     double log_weight, k = (double)n_states, n_edges = (double)(n - 1);
     assert_ok(lt_exact_marginals(&query, everything, probs, &log_weight, &test_error));
     assert_close(log_weight / n_edges, log(k + 2), 1e-11);
@@ -94,7 +94,7 @@ static latens_graph *random_grid(size_t side, double spread)
 static void check_refusal(size_t side, bool at_least)
 {
     latens_graph *graph = random_grid(side, 1);
-    lt_exact_query query = {graph, NULL, 8e9, 1e13};
+    lt_exact_query query = {graph, NULL, 8e9, 1e13, false};
     latens_graph_cost cost;
     double log_z;
     assert_ok(lt_exact_plan(&query, &cost, &test_error));
@@ -134,8 +134,8 @@ TEST(the_suggested_variables_are_the_hubs)
     uint32_t variables[10];
     latens_graph_cost costs[10];
     size_t count;
-    assert_ok(lt_exact_suggest(&(lt_exact_query){graph, NULL, 1e9, 1e9}, 10, variables, costs,
-                               &count, &test_error));
+    assert_ok(lt_exact_suggest(&(lt_exact_query){graph, NULL, 1e9, 1e9, false}, 10, variables,
+                               costs, &count, &test_error));
     assert_int_equal(count, N_HUBS);
     for (size_t i = 0; i < count; i++) {
         assert_in_range(variables[i], FIRST_HUB, FIRST_HUB + N_HUBS - 1);
@@ -174,8 +174,8 @@ TEST(a_wide_bayes_net_is_sampled)
                               .directed = true};
     latens_graph *graph;
     assert_ok(latens_graph_create(&spec, &graph, &test_error));
-    assert_ok(lt_exact_sample(&(lt_exact_query){graph, given, 1e9, 1e9}, 0, COUNT, 1, states[0],
-                              &test_error));
+    assert_ok(lt_exact_sample(&(lt_exact_query){graph, given, 1e9, 1e9, false}, 0, COUNT, 1,
+                              states[0], &test_error));
     double n_flipped = 0, n_free = COUNT * (N - 2);
     for (size_t draw = 0; draw < COUNT; draw++) {
         const int32_t *x = states[draw];
@@ -201,7 +201,7 @@ TEST(a_long_job_can_be_cancelled)
     double log_z;
     latens_monitor before = latens_set_monitor((latens_monitor){stop, &n_polls});
     latens_status status =
-        lt_exact_log_z(&(lt_exact_query){graph, NULL, 1e8, 1e15}, &log_z, &test_error);
+        lt_exact_log_z(&(lt_exact_query){graph, NULL, 1e8, 1e15, false}, &log_z, &test_error);
     latens_set_monitor(before);
     assert_int_equal(status, LATENS_CANCELLED);
     assert_int_equal(n_polls, 1);
@@ -230,7 +230,7 @@ TEST(threads_change_no_bit_and_slices_no_answer)
     static answers whole, sliced, threaded;
     for (int wide = 0; wide < 2; wide++) {
         latens_graph *graph = random_grid(SIDE, wide ? 700 : 1);
-        lt_exact_query query = {graph, NULL, 1e9, 1e12};
+        lt_exact_query query = {graph, NULL, 1e9, 1e12, false};
         find_answers(&query, 1, &whole);
         find_answers(&query, 3, &threaded);
         assert_memory_equal(&whole, &threaded, sizeof whole);

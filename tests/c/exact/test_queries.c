@@ -26,7 +26,7 @@ static void for_random_models(uint64_t seed, check check)
         int32_t given[MOST_VARIABLES];
         random_evidence(&random, graph, 0.15, given);
         enumeration all = enumerate(graph, i % 3 ? given : NULL);
-        lt_exact_query query = {graph, i % 3 ? given : NULL, 1e9, 1e9};
+        lt_exact_query query = {graph, i % 3 ? given : NULL, 1e9, 1e9, false};
         if (all.log_z > -INFINITY) {
             check(&random, &query, &all);
             latens_graph_cost cost;
@@ -222,7 +222,7 @@ TEST(impossible_evidence_is_found_by_every_query)
         random_evidence(&random, graph, 0.2, given);
         enumeration all = enumerate(graph, given);
         if (all.log_z == -INFINITY) {
-            lt_exact_query query = {graph, given, 1e9, 1e9};
+            lt_exact_query query = {graph, given, 1e9, 1e9, false};
             uint32_t first = 0;
             double log_z = 0;
             assert_ok(lt_exact_log_z(&query, &log_z, &test_error));
@@ -294,7 +294,7 @@ static void check_batch(lt_random *random, const latens_graph *graph, double max
     for (size_t i = 0; i < targets.count; i++)
         n_probs += graph->n_states[asked[i]];
 
-    lt_exact_query query = {graph, common, max_bytes, 1e9};
+    lt_exact_query query = {graph, common, max_bytes, 1e9, false};
     lt_exact_batch *batch;
     double log_z[N_ROWS];
     assert_ok(lt_exact_batch_new(&query, columns, targets, lt_random_below(random, 300), &batch,
