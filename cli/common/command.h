@@ -115,7 +115,7 @@ bool cli_given(const cli_run *run, const char *option);
 /* Reports wrong usage and exits with status 2. */
 _Noreturn void cli_wrong_usage(cli_run *run, const char *format, ...) LT_PRINTF(2, 3);
 
-/* Zeroed memory for reading options, before any output is open. Exits if there is none. */
+/* Zeroed memory for reading options. Exits if there is none. */
 void *cli_need(cli_run *run, size_t count, size_t size);
 /* Wrong usage if -o names the file at `path`, which is to be read. cli_parse checks the arguments,
  * and the output's name, by the second. */

@@ -1,5 +1,8 @@
 #include "common/help.h"
 
+#include "base/output.h"
+#include "common/console.h"
+
 #include "base/number.h"
 
 #include <math.h>
@@ -98,4 +101,14 @@ void cli_help_families(const cli_family *const *families)
     for (const cli_family *const *family = families; *family; family++)
         print_example((*family)->commands[0]->example);
     printf("\n`latens FAMILY --help` lists the commands, and `latens --version` the version.\n");
+}
+
+int cli_finish_printing(void)
+{
+    if (!fflush(stdout) && !ferror(stdout))
+        return 0;
+    latens_error error;
+    lt_fail_file("write", "standard output", &error);
+    cli_report(error.message);
+    return 1;
 }

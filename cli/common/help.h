@@ -16,4 +16,7 @@ void cli_help_command(const cli_run *run, const cli_option_group *groups, size_t
 /* The letter that also stands for an option, or 0. */
 char cli_short_name(const cli_option *option);
 
+/* Flushes what has been printed, reports any failure, and returns the exit status. */
+int cli_finish_printing(void);
+
 #endif

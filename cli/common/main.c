@@ -90,5 +90,5 @@ int main(int argc, const char **argv)
         }
         cli_help_family(run.family);
     }
-    return fflush(stdout) ? 1 : 0;
+    return cli_finish_printing();
 }

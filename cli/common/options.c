@@ -5,21 +5,27 @@
 #include "common/help.h"
 #include "common/plot.h"
 #include "formats/file.h"
+#include "tables/output.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <popt.h>
 #include <stdlib.h>
 #include <string.h>
 
+_Noreturn static void run_out_of_memory(cli_run *run)
+{
+    fputs("latens: out of memory\n", stderr);
+    exit(cli_output_close(run, LATENS_MEMORY, NULL) ? 1 : 2);
+}
+
 void *cli_need(cli_run *run, size_t count, size_t size)
 {
     void *memory = lt_arena_zeroed(&run->arena, count, size);
-    if (!memory) {
-        fputs("latens: out of memory\n", stderr);
-        exit(1);
-    }
+    if (!memory)
+        run_out_of_memory(run);
     return memory;
 }
 
@@ -190,12 +196,19 @@ static void read_words(cli_run *run, const cli_option *options, size_t count)
                                                                               : POPT_ARG_STRING,
                                        .val = (int)i + 1};
     run->given.items = cli_need(run, count, sizeof *run->given.items);
+    /* Only errno shows that popt has dropped a word for lack of memory. */
+    errno = 0;
     poptContext context = poptGetContext(NULL, (int)run->words.count, run->words.items, table,
                                          POPT_CONTEXT_ARG_OPTS | POPT_CONTEXT_NO_EXEC);
-    for (int code; (code = poptGetNextOpt(context)) != -1;) {
+    for (;; errno = 0) {
+        int code = poptGetNextOpt(context);
+        char *given = code < 0 ? NULL : poptGetOptArg(context);
+        if (errno == ENOMEM && (code < 0 || !given))
+            run_out_of_memory(run);
+        if (code == -1)
+            break;
         if (code < 0)
             refuse_option(run, context, code, options, count);
-        char *given = poptGetOptArg(context);
         const char *text = given ? copy_of(run, given, strlen(given)) : "";
         free(given);
         if (code)
@@ -293,7 +306,7 @@ void cli_parse(cli_run *run, const cli_option *options)
     read_groups(run, groups, LT_COUNT(groups));
     if (help) {
         cli_help_command(run, groups, LT_COUNT(groups));
-        exit(fflush(stdout) ? 1 : 0);
+        exit(cli_finish_printing());
     }
     check_arguments(run);
     run->seed = seed;

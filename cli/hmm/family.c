@@ -19,7 +19,8 @@ static latens_status run_summary(cli_run *run, latens_error *error)
                !(status = cli_write_json(run, &json, error))) {
         lt_json_strings(json, "states", job.spec->states, job.n_states);
         lt_json_numbers(json, "stationary", numbers, 1, &job.n_states);
-        latens_hmm_dwell_times(job.model, numbers);
+        if (!latens_hmm_dwell_times(job.model, numbers))
+            status = lt_fail_memory(error);
         lt_json_numbers(json, "dwell_times", numbers, 1, &job.n_states);
     }
     latens_free(text);

@@ -7,7 +7,6 @@
 #include "tables/text_writer.h"
 #include "tables/values.h"
 
-#include <errno.h>
 #include <math.h>
 #include <string.h>
 #include <unistd.h>
@@ -27,7 +26,7 @@ static bool named(const cli_run *run, const char *extension)
 
 static latens_status cannot_write(const cli_output *output, latens_error *error)
 {
-    return lt_fail(error, LATENS_IO, "cannot write %s: %s", output->sink.name, strerror(errno));
+    return lt_fail_file("write", output->sink.name, error);
 }
 
 latens_status cli_output_open(cli_run *run, latens_error *error)

@@ -114,8 +114,9 @@ LATENS_API bool latens_hmm_is_first_order(const latens_hmm *model);
  * distribution wherever there is only one. Covariates are taken at their centres, here and below.
  */
 LATENS_CALL latens_hmm_stationary(const latens_hmm *model, double *probs, latens_error *error);
-/* The mean number of rows that a visit to each state lasts (K); inf for a state never left. */
-LATENS_API void latens_hmm_dwell_times(const latens_hmm *model, double *rows);
+/* The mean number of rows that a visit to each state lasts (K); inf for a state never left.
+ * Returns false if memory ran out. */
+LATENS_API bool latens_hmm_dwell_times(const latens_hmm *model, double *rows);
 /* The model in words and tables. The caller frees *text with latens_free. */
 LATENS_CALL latens_hmm_summary(const latens_hmm *model, char **text, latens_error *error);
 

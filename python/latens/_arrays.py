@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from latens._errors import InputError, LimitError
+from latens._errors import InputError, ResultTooLargeError
 
 Floats: TypeAlias = NDArray[np.float64]
 States: TypeAlias = NDArray[np.int32]
@@ -112,6 +112,6 @@ def native_output(native_type: int, shape: Shape) -> NDArray[Any]:
         return np.empty(shape, NATIVE_TYPES[native_type])
     except (ValueError, MemoryError):
         gigabytes = math.prod(shape) * NATIVE_TYPES[native_type].itemsize / 1e9
-        raise LimitError(
+        raise ResultTooLargeError(
             f"a result of shape {shape} needs {gigabytes:.3g} GB, more than can be allocated"
         ) from None

@@ -28,6 +28,10 @@ class LimitError(Error, RuntimeError):
     __module__ = "latens"
 
 
+class ResultTooLargeError(LimitError, MemoryError):
+    """There is no memory for a result, whether it is absurdly large or memory is short."""
+
+
 # By the values of latens_status.
 _CLASSES: dict[int, type[Exception]] = {
     1: InputError,

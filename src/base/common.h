@@ -44,7 +44,7 @@ static inline size_t lt_times(size_t a, size_t b)
 
 /* Every specialised copy would carry its own checks, and take fifty times as long to compile. */
 #ifdef __has_feature
-#if __has_feature(address_sanitizer)
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
 #undef LT_INLINE
 #undef LT_UNROLL
 #define LT_INLINE static inline

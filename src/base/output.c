@@ -11,9 +11,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static latens_status cannot_write(const char *path, int cause, latens_error *error)
+latens_status lt_fail_file(const char *verb, const char *name, latens_error *error)
 {
-    return lt_fail(error, LATENS_IO, "cannot write %s: %s", path, strerror(cause ? cause : EIO));
+    if (errno == ENOMEM)
+        return lt_fail_memory(error);
+    return lt_fail(error, LATENS_IO, "cannot %s %s: %s", verb, name, strerror(errno ? errno : EIO));
 }
 
 static latens_status name_temporary(lt_output *output, latens_error *error)
@@ -31,14 +33,14 @@ latens_status lt_output_open(lt_output *output, const char *path, latens_error *
     bool exists = stat(path, &old) == 0, direct = exists && !S_ISREG(old.st_mode);
     *output = (lt_output){.path = exists && !direct ? realpath(path, NULL) : strdup(path)};
     if (!output->path)
-        return cannot_write(path, errno, error);
+        return lt_fail_file("write", path, error);
     latens_status status = direct ? LATENS_OK : name_temporary(output, error);
     if (!status && exists && access(path, W_OK))
-        status = cannot_write(path, errno, error);
+        status = lt_fail_file("write", path, error);
     if (!status) {
         output->stream = direct ? fopen(path, "wbe") : fopen(output->temporary, "wbxe");
         if (!output->stream)
-            status = cannot_write(path, errno, error);
+            status = lt_fail_file("write", path, error);
         else if (exists && !direct)
             fchmod(fileno(output->stream), old.st_mode & 0777);
     }
@@ -50,11 +52,11 @@ latens_status lt_output_close(lt_output *output, latens_status status, latens_er
     if (output->stream) {
         if (!status && (fflush(output->stream) || ferror(output->stream) ||
                         (output->temporary && fsync(fileno(output->stream)))))
-            status = cannot_write(output->path, errno, error);
+            status = lt_fail_file("write", output->path, error);
         if (fclose(output->stream) && !status)
-            status = cannot_write(output->path, errno, error);
+            status = lt_fail_file("write", output->path, error);
         if (output->temporary && !status && rename(output->temporary, output->path))
-            status = cannot_write(output->path, errno, error);
+            status = lt_fail_file("write", output->path, error);
         if (output->temporary && status)
             unlink(output->temporary);
     }

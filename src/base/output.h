@@ -20,4 +20,7 @@ latens_status lt_output_open(lt_output *output, const char *path,
 latens_status lt_output_close(lt_output *output, latens_status status,
                               latens_error *error) LATENS_MUST_CHECK;
 
+/* Reports what errno says of a file that could not be read or written, as `verb` has it. */
+latens_status lt_fail_file(const char *verb, const char *name, latens_error *error);
+
 #endif

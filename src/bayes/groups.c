@@ -72,7 +72,8 @@ latens_status latens_bayes_groups(const latens_prior *prior, const latens_bayes_
     const latens_prior named = status ? *prior : lt_named_after(prior, data, &scratch);
     rows.prior = &named;
     if (!status)
-        status = infer(g, &rows, empirical, &scratch, error);
+        status =
+            scratch.failed ? lt_fail_memory(error) : infer(g, &rows, empirical, &scratch, error);
     lt_arena_free(&scratch);
     if (status)
         latens_groups_destroy(&g->result);

@@ -51,7 +51,8 @@ latens_status latens_statistics_from_rows(const latens_prior *prior, const laten
     latens_status status = pool_rows(prior, data, &values, &arena, error);
     if (!status) {
         const latens_prior named = lt_named_after(prior, data, &arena);
-        status = new_statistics(&named, values, statistics, error);
+        status = arena.failed ? lt_fail_memory(error)
+                              : new_statistics(&named, values, statistics, error);
     }
     lt_arena_free(&arena);
     return status;
@@ -157,7 +158,8 @@ latens_status latens_bayes_update(const latens_prior *prior, const latens_bayes_
     latens_status status = pool_rows(prior, data, &values, &arena, error);
     if (!status) {
         const latens_prior named = lt_named_after(prior, data, &arena);
-        status = lt_absorb(&named, values, posterior, log_evidence, error);
+        status = arena.failed ? lt_fail_memory(error)
+                              : lt_absorb(&named, values, posterior, log_evidence, error);
     }
     lt_arena_free(&arena);
     return status;

@@ -50,11 +50,11 @@ static latens_status read_prior(json_t *root, latens_prior **prior, latens_error
 static latens_status parse_prior(const char *text, size_t length, const char *file,
                                  latens_prior **prior, latens_error *error)
 {
-    json_t *root;
-    latens_status status = lt_json_parse(text, length, file, format, &root, error);
-    if (!status && (status = read_prior(root, prior, error)))
+    lt_json_tree tree;
+    latens_status status = lt_json_parse(text, length, file, format, &tree, error);
+    if (!status && (status = read_prior(tree.root, prior, error)))
         lt_error_within(error, "%s", file);
-    json_decref(root);
+    lt_json_tree_free(&tree);
     return status;
 }
 

@@ -6,7 +6,6 @@
 #include "base/monitor.h"
 #include "base/text.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -14,10 +13,12 @@
 #include <zlib.h>
 
 enum { READ_SIZE = 1 << 18 };
+/* lt_sink packs at most 230 bytes into one, so whatever it writes can be read. */
+enum { MOST_TEXT_GIB = 8, FREELY_UNPACKED_MIB = 128, MOST_EXPANSION = 250 };
 
 static latens_status cannot_read(const lt_input *input, latens_error *error)
 {
-    return lt_fail(error, LATENS_IO, "cannot read %s: %s", input->name, strerror(errno));
+    return lt_fail_file("read", input->name, error);
 }
 
 latens_status lt_input_open(lt_input *input, const char *path, latens_error *error)
@@ -92,6 +93,38 @@ latens_status lt_input_fill(lt_input *input, size_t wanted, latens_error *error)
     return status;
 }
 
+static latens_status check_text_size(const lt_input *input, latens_error *error)
+{
+    uint64_t size = lt_input_size(input);
+    if (size >> 30 >= MOST_TEXT_GIB)
+        return lt_fail(error, LATENS_LIMIT, "%s is past the limit of %d GiB for a model",
+                       input->name, MOST_TEXT_GIB);
+    z_off_t packed = size >> 20 >= FREELY_UNPACKED_MIB ? gzoffset(input->file) : -1;
+    if (packed >= 0 && !gzdirect(input->file) && size / MOST_EXPANSION > (uint64_t)packed)
+        return lt_fail(error, LATENS_LIMIT,
+                       "%s unpacks to over %d MiB and %d times its size, which is past the limit; "
+                       "if that is right, unpack it first",
+                       input->name, FREELY_UNPACKED_MIB, MOST_EXPANSION);
+    return LATENS_OK;
+}
+
+latens_status lt_input_fill_text(lt_input *input, bool (*may_be_right)(const char *start),
+                                 latens_error *error)
+{
+    latens_status status = lt_input_fill(input, 1, error);
+    const char *start = input->next + lt_byte_order_mark(input->next, lt_input_size(input));
+    if (status || input->ended || (may_be_right && !may_be_right(start)))
+        return status;
+    for (size_t seen = 0; !status && !input->ended;) {
+        seen += strlen(input->next + seen);
+        if (seen < lt_input_size(input))
+            break;
+        if (!(status = check_text_size(input, error)))
+            status = lt_input_fill(input, seen + 1, error);
+    }
+    return status;
+}
+
 size_t lt_byte_order_mark(const char *text, size_t length)
 {
     return length >= 3 && !memcmp(text, "\xEF\xBB\xBF", 3) ? 3 : 0;
@@ -111,7 +144,7 @@ bool lt_has_extension(const char *path, const char *extension)
 
 static latens_status cannot_write(const lt_sink *sink, latens_error *error)
 {
-    return lt_fail(error, LATENS_IO, "cannot write %s: %s", sink->name, strerror(errno));
+    return lt_fail_file("write", sink->name, error);
 }
 
 latens_status lt_sink_open(lt_sink *sink, const char *path, latens_error *error)

@@ -20,9 +20,15 @@ latens_status lt_input_open(lt_input *input, const char *path,
                             latens_error *error) LATENS_MUST_CHECK;
 void lt_input_close(lt_input *input);
 
-/* Reads until the window holds `wanted` bytes or the file ends; SIZE_MAX reads it all. The window
- * may move, and grows only as bytes arrive. */
+/* Reads until the window holds `wanted` bytes or the file ends. The window may move, and grows only
+ * as bytes arrive. */
 latens_status lt_input_fill(lt_input *input, size_t wanted, latens_error *error) LATENS_MUST_CHECK;
+
+/* Reads a text file whole, within the limits of docs/limits.md. It stops early where the caller is
+ * bound to refuse the file: at a zero byte, or if `may_be_right` (or NULL) rejects the first of
+ * several windows, as it should that of a data file given by mistake. */
+latens_status lt_input_fill_text(lt_input *input, bool (*may_be_right)(const char *start),
+                                 latens_error *error) LATENS_MUST_CHECK;
 
 static inline size_t lt_input_size(const lt_input *input)
 {

@@ -348,14 +348,14 @@ static latens_status parse_model(const char *text, size_t length, const char *fi
                                  latens_hmm **model, latens_error *error)
 {
     const lt_json_format format = {LT_HMM_FORMAT, LT_HMM_FORMAT_VERSION};
-    json_t *root;
-    latens_status status = lt_json_parse(text, length, file, format, &root, error);
+    lt_json_tree tree;
+    latens_status status = lt_json_parse(text, length, file, format, &tree, error);
     if (!status) {
-        status = read_model(root, model, error);
+        status = read_model(tree.root, model, error);
         if (status)
             lt_error_within(error, "%s", file);
     }
-    json_decref(root);
+    lt_json_tree_free(&tree);
     return status;
 }
 

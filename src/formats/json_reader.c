@@ -31,19 +31,10 @@ static latens_status check_format(const json_t *root, const char *file, lt_json_
 }
 
 latens_status lt_json_parse(const char *text, size_t length, const char *file,
-                            lt_json_format format, json_t **root, latens_error *error)
+                            lt_json_format format, lt_json_tree *tree, latens_error *error)
 {
-    size_t mark = lt_byte_order_mark(text, length);
-    json_error_t fault;
-    *root = json_loadb(text + mark, length - mark, JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL,
-                       &fault);
-    if (*root)
-        return check_format(*root, file, format, error);
-    if (!fault.text[0] || json_error_code(&fault) == json_error_out_of_memory)
-        return lt_fail_memory(error);
-    bool cut = json_error_code(&fault) == json_error_premature_end_of_input;
-    return lt_fail(error, LATENS_INPUT, "%s:%d:%d: %s: %s", file, fault.line, fault.column,
-                   cut ? "the JSON is cut short" : "not valid JSON", fault.text);
+    latens_status status = lt_json_tree_parse(tree, text, length, file, error);
+    return status ? status : check_format(tree->root, file, format, error);
 }
 
 latens_status lt_json_check_keys(json_t *object, const char *const *keys, size_t n_keys,
@@ -159,14 +150,13 @@ latens_status lt_json_read_names(const json_t *object, const char *key, lt_arena
     return arena->failed ? lt_fail_memory(error) : LATENS_OK;
 }
 
+static bool may_be_object(const char *start)
+{
+    return strchr("{", start[strspn(start, " \t\r\n")]);
+}
+
 latens_status lt_json_open(lt_input *input, const char *path, latens_error *error)
 {
     latens_status status = lt_input_open(input, path, error);
-    /* A data file given by mistake is refused by its start, not read whole. */
-    if (!status)
-        status = lt_input_fill(input, 1, error);
-    const char *start = input->next + lt_byte_order_mark(input->next, lt_input_size(input));
-    if (!status && strchr("{", start[strspn(start, " \t\r\n")]))
-        status = lt_input_fill(input, SIZE_MAX, error);
-    return status;
+    return status ? status : lt_input_fill_text(input, may_be_object, error);
 }

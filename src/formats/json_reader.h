@@ -3,10 +3,8 @@
 #ifndef LT_FORMATS_JSON_READER_H
 #define LT_FORMATS_JSON_READER_H
 
-#include "base/memory.h"
 #include "formats/file.h"
-
-#include <jansson.h>
+#include "formats/json_tree.h"
 
 enum { LT_JSON_MOST_DIMS = 16 };
 
@@ -24,10 +22,10 @@ typedef struct lt_json_format {
 latens_status lt_json_open(lt_input *input, const char *path,
                            latens_error *error) LATENS_MUST_CHECK;
 
-/* Parses an object and checks its "format" and "version". `file` starts each message. The caller
- * releases *root with json_decref, after a failure too. */
+/* Parses an object and checks its "format" and "version". `file` starts each message. Free the
+ * tree after a failure too. */
 latens_status lt_json_parse(const char *text, size_t length, const char *file,
-                            lt_json_format format, json_t **root,
+                            lt_json_format format, lt_json_tree *tree,
                             latens_error *error) LATENS_MUST_CHECK;
 
 /* That `object` is one, and has no keys but these. */

@@ -5,6 +5,7 @@
 #include "base/monitor.h"
 #include "base/number.h"
 
+#include <errno.h>
 #include <jansson.h>
 #include <math.h>
 #include <string.h>
@@ -35,10 +36,11 @@ static int add_dumped(const char *chars, size_t length, void *json)
 
 static void add_string(lt_json_writer *json, const char *text)
 {
+    errno = 0;
     json_t *string = json_string(text);
-    if (string)
-        json_dump_callback(string, add_dumped, json, JSON_ENCODE_ANY);
-    else if (!json->failure.status)
+    if (string ? json_dump_callback(string, add_dumped, json, JSON_ENCODE_ANY) : errno == ENOMEM)
+        json->text.failed = true;
+    else if (!string && !json->failure.status)
         lt_error_set(&json->failure, LATENS_INPUT, LATENS_NO_ROW,
                      "JSON cannot hold \"%s\", which is not UTF-8; save the input as UTF-8", text);
     json_decref(string);

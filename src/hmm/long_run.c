@@ -240,13 +240,14 @@ latens_status latens_hmm_stationary(const latens_hmm *model, double *probs, late
 }
 
 /* Where a transition depends on history, so does a visit's length: this is its long-run mean. */
-static void dwell_with_history(const latens_hmm *model, double *rows)
+static bool dwell_with_history(const latens_hmm *model, double *rows)
 {
     double *leaving = lt_alloc_zeroed(model->n_states, sizeof *leaving);
-    const bool known = leaving && !shares_by_state(model, rows, leaving, NULL);
+    latens_status status = leaving ? shares_by_state(model, rows, leaving, NULL) : LATENS_MEMORY;
     for (size_t k = 0; k < model->n_states; k++)
-        rows[k] = known ? rows[k] / leaving[k] : NAN;
+        rows[k] = status ? NAN : rows[k] / leaving[k];
     lt_free(leaving);
+    return status != LATENS_MEMORY;
 }
 
 /* Summing the ways out keeps the digits that 1 - stay would lose. */
@@ -272,14 +273,13 @@ static double mean_visit(const latens_hmm *model, size_t state)
     return rows + (reached > 0 ? reached / chance_of_leaving(model, probs, state) : 0);
 }
 
-void latens_hmm_dwell_times(const latens_hmm *model, double *rows)
+bool latens_hmm_dwell_times(const latens_hmm *model, double *rows)
 {
-    if (model->spec.order > 1) {
-        dwell_with_history(model, rows);
-        return;
-    }
+    if (model->spec.order > 1)
+        return dwell_with_history(model, rows);
     for (size_t k = 0; k < model->n_states; k++)
         rows[k] = mean_visit(model, k);
+    return true;
 }
 
 /* The first parameter of each family without symbols is its mean. */

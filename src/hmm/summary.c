@@ -191,7 +191,8 @@ latens_status lt_hmm_add_summary(const latens_hmm *model, const double *errors, 
     latens_status status = latens_hmm_stationary(model, stationary, error);
     if (status)
         return status;
-    latens_hmm_dwell_times(model, dwell);
+    if (!latens_hmm_dwell_times(model, dwell))
+        return lt_fail_memory(error);
 
     struct table table = {model, errors, text, CELL_WIDTH};
     for (size_t k = 0; k < n; k++)

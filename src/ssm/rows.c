@@ -45,10 +45,10 @@ static void seek(struct search *search, const char *name, lt_reader *reader)
     search->readers[search->n++] = reader;
 }
 
-static bool holds(const latens_table *table, const char *name)
+static latens_status look_for(const latens_table *table, const char *name)
 {
     size_t position;
-    return has_names(table) && !lt_table_match(table, &name, 1, &position, NULL);
+    return has_names(table) ? lt_table_match(table, &name, 1, &position, NULL) : LATENS_INPUT;
 }
 
 /* `optional` tells which inputs may be absent: those that it has, or all for `rows` itself. */
@@ -71,7 +71,10 @@ static latens_status match(const latens_ssm *model, const latens_table *table, s
         seek(&search, about->columns[c], &rows->cells[c]);
     for (size_t j = 0; j < about->n_inputs; j++) {
         bool needed = optional == rows ? !has_names(table) : !lt_rows_have_input(optional, j);
-        if (needed || holds(table, about->inputs[j]))
+        latens_status absent = needed ? LATENS_OK : look_for(table, about->inputs[j]);
+        if (absent == LATENS_MEMORY)
+            return lt_fail_memory(error);
+        if (!absent)
             seek(&search, about->inputs[j], &rows->inputs[j]);
     }
     latens_status status = lt_table_check(table, error);

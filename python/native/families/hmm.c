@@ -45,8 +45,10 @@ static PyObject *dwell_times(py_call *call, PyObject *const *args)
 {
     const latens_hmm *model = py_unwrap(call, &py_hmm_kind, args[0]);
     const py_array rows = one_per_state(call, model);
-    if (!call->failed)
-        latens_hmm_dwell_times(model, rows.values);
+    if (!call->failed && !latens_hmm_dwell_times(model, rows.values)) {
+        PyErr_NoMemory();
+        call->failed = true;
+    }
     return Py_NewRef(rows.object);
 }
 

@@ -9,6 +9,8 @@
 
 #include <string.h>
 
+enum { LONGEST_LINE_MIB = 64 };
+
 typedef struct span {
     const char *start, *end;
 } span;
@@ -141,7 +143,11 @@ static latens_status take_line(lt_input *input, span *line, latens_error *error)
             input->next = end == input->end ? end : end + 1 + (end[0] == '\r' && end[1] == '\n');
             return LATENS_OK;
         }
-        latens_status status = lt_input_fill(input, 2 * lt_input_size(input) + 1, error);
+        if (lt_input_size(input) >> 20 >= LONGEST_LINE_MIB)
+            return lt_fail(error, LATENS_LIMIT, "%s: a line is over %d MiB long", input->name,
+                           LONGEST_LINE_MIB);
+        size_t wanted = lt_min(2 * lt_input_size(input), (size_t)LONGEST_LINE_MIB << 20) + 1;
+        latens_status status = lt_input_fill(input, wanted, error);
         if (status)
             return status;
     }

@@ -247,12 +247,17 @@ latens_status latens_crf_from_text(const char *text, size_t length, latens_crf *
     return parse(text, length, "the text", model, error);
 }
 
+static bool may_be_model(const char *start)
+{
+    return !strncmp(start, format_name, strlen(format_name));
+}
+
 latens_status latens_crf_load(const char *path, latens_crf **model, latens_error *error)
 {
     lt_input input;
     latens_status status = lt_input_open(&input, path, error);
     if (!status)
-        status = lt_input_fill(&input, SIZE_MAX, error);
+        status = lt_input_fill_text(&input, may_be_model, error);
     if (!status)
         status = parse(input.next, lt_input_size(&input), input.name, model, error);
     lt_input_close(&input);

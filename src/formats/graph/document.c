@@ -4,12 +4,13 @@
 
 #include <string.h>
 
-latens_status lt_document_read(lt_document *document, const char *path, latens_error *error)
+latens_status lt_document_read(lt_document *document, const char *path,
+                               bool (*may_be_right)(const char *start), latens_error *error)
 {
     lt_input *source = &document->source;
     latens_status status = lt_input_open(source, path, error);
     if (!status)
-        status = lt_input_fill(source, SIZE_MAX, error);
+        status = lt_input_fill_text(source, may_be_right, error);
     if (status)
         return status;
     source->next += lt_byte_order_mark(source->next, lt_input_size(source));

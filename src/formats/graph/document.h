@@ -11,8 +11,9 @@ typedef struct lt_document {
     lt_input source;
 } lt_document;
 
-/* Free the document after a failure too. */
+/* `may_be_right` is as in lt_input_fill_text. Free the document after a failure too. */
 latens_status lt_document_read(lt_document *document, const char *path,
+                               bool (*may_be_right)(const char *start),
                                latens_error *error) LATENS_MUST_CHECK;
 void lt_document_free(lt_document *document);
 

@@ -26,16 +26,34 @@ static const struct writer {
     {"gv", lt_write_dot, false},
 };
 
+static const lt_syntax any_syntax = {"{(\"", "#%/"};
+
+static lt_graph_reader *find_reader(lt_scanner *scanner)
+{
+    if (lt_peek(scanner) == '<')
+        return lt_read_xmlbif;
+    for (size_t i = 0; i < LT_COUNT(readers); i++) {
+        if (lt_accept_word(scanner, readers[i].first_word))
+            return readers[i].read;
+    }
+    return NULL;
+}
+
+/* After long comments, the first word may be cut short or still to come. */
+static bool may_be_model(const char *start)
+{
+    lt_document document = {.name = "", .text = start, .length = strlen(start)};
+    lt_scanner scanner = lt_scanner_over(&document, any_syntax, NULL);
+    return find_reader(&scanner) || scanner.status || strlen(scanner.at) < sizeof "probability";
+}
+
 static latens_status read_any(const lt_document *document, latens_graph **graph,
                               latens_error *error)
 {
-    lt_scanner scanner = lt_scanner_over(document, (lt_syntax){"{(\"", "#%/"}, error);
-    if (lt_peek(&scanner) == '<')
-        return lt_read_xmlbif(document, graph, error);
-    for (size_t i = 0; i < LT_COUNT(readers); i++) {
-        if (lt_accept_word(&scanner, readers[i].first_word))
-            return readers[i].read(document, graph, error);
-    }
+    lt_scanner scanner = lt_scanner_over(document, any_syntax, error);
+    lt_graph_reader *read = find_reader(&scanner);
+    if (read)
+        return read(document, graph, error);
     lt_scan_unexpected(&scanner, "the start of a model: MARKOV or BAYES (UAI), network (BIF), "
                                  "<BIF> (XMLBIF) or net (Hugin)");
     return scanner.status;
@@ -45,7 +63,7 @@ latens_status latens_graph_load(const char *path, latens_graph **graph, latens_e
 {
     *graph = NULL;
     lt_document document;
-    latens_status status = lt_document_read(&document, path, error);
+    latens_status status = lt_document_read(&document, path, may_be_model, error);
     if (!status)
         status = read_any(&document, graph, error);
     lt_document_free(&document);

@@ -92,13 +92,13 @@ static latens_status read_model(json_t *root, lt_arena *arena, latens_loglinear 
 static latens_status parse(const char *text, size_t length, const char *file,
                            latens_loglinear **model, latens_error *error)
 {
-    json_t *root;
+    lt_json_tree tree;
     lt_arena arena = {0};
-    latens_status status = lt_json_parse(text, length, file, format, &root, error);
-    if (!status && (status = read_model(root, &arena, model, error)))
+    latens_status status = lt_json_parse(text, length, file, format, &tree, error);
+    if (!status && (status = read_model(tree.root, &arena, model, error)))
         lt_error_within(error, "%s", file);
     lt_arena_free(&arena);
-    json_decref(root);
+    lt_json_tree_free(&tree);
     return status;
 }
 

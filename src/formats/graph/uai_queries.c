@@ -78,7 +78,7 @@ latens_status latens_graph_load_evidence(const latens_graph *graph, const char *
 {
     *given = NULL;
     lt_document document;
-    latens_status status = lt_document_read(&document, path, error);
+    latens_status status = lt_document_read(&document, path, NULL, error);
     if (!status)
         status = read_evidence(&document, graph, given, n_samples, error);
     if (status) {

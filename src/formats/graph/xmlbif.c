@@ -30,7 +30,7 @@ typedef struct xml_reader {
 } xml_reader;
 
 /* BIF is at depth 1, and NETWORK at 2. */
-enum { BLOCK_DEPTH = 3, FIELD_DEPTH = 4 };
+enum { BLOCK_DEPTH = 3, FIELD_DEPTH = 4, MOST_DEPTH = 1000 };
 
 static const char *place(const xml_reader *reader)
 {
@@ -54,6 +54,9 @@ static void start_element(void *context, const char *tag, const char **attribute
     const char *type = attribute(attributes, "TYPE", "nature");
     if (++reader->depth == 1 && lt_compare_folded(tag, "BIF") != 0)
         lt_scan_fail(scanner, place(reader), "expected the <BIF> of XMLBIF, but found <%s>", tag);
+    if (reader->depth > MOST_DEPTH)
+        lt_scan_fail(scanner, place(reader), "elements are nested past the limit of %d",
+                     MOST_DEPTH);
     if (!lt_compare_folded(tag, "VARIABLE") &&
         (!lt_compare_folded(type, "decision") || !lt_compare_folded(type, "utility")))
         lt_scan_fail(scanner, place(reader),
@@ -148,10 +151,14 @@ static void parse(xml_reader *reader)
     XML_SetCharacterDataHandler(reader->parser, add_characters);
     for (size_t done = 0; done < document->length && !scanner->status; done += CHUNK) {
         size_t size = lt_min(CHUNK, document->length - done);
-        if (XML_Parse(reader->parser, document->text + done, (int)size,
-                      done + size == document->length) != XML_STATUS_OK)
+        XML_Parse(reader->parser, document->text + done, (int)size,
+                  done + size == document->length);
+        enum XML_Error fault = XML_GetErrorCode(reader->parser);
+        if (fault == XML_ERROR_NO_MEMORY)
+            lt_scan_fail_memory(scanner);
+        else if (fault)
             lt_scan_fail(scanner, place(reader), "the XML is not valid: %s",
-                         XML_ErrorString(XML_GetErrorCode(reader->parser)));
+                         XML_ErrorString(fault));
     }
 }
 
