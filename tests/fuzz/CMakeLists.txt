@@ -5,7 +5,7 @@ file(GLOB programs CONFIGURE_DEPENDS *.c)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(fuzz_support STATIC ${support_sources})
 target_include_directories(fuzz_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(fuzz_support PUBLIC latens_command_parts)
+target_link_libraries(fuzz_support PUBLIC latens_command_parts faults_jobs)
 
 if(NOT LATENS_FUZZERS)
   # Compiled all the same, so that the linters know them.
@@ -17,9 +17,10 @@ endif()
 set(top ${PROJECT_SOURCE_DIR})
 file(GLOB_RECURSE steering CONFIGURE_DEPENDS ${top}/src/formats/*.c ${top}/src/lang/*.c
      ${top}/src/run/*.c ${top}/cli/tables/*.c)
-file(GLOB models CONFIGURE_DEPENDS ${top}/src/graph/*.c ${top}/src/hmm/*.c ${top}/src/ssm/*.c)
+file(GLOB models CONFIGURE_DEPENDS ${top}/src/graph/*.c ${top}/src/hmm/*.c ${top}/src/ssm/*.c
+     ${top}/src/hmm/fit/*.c ${top}/src/ssm/fit/*.c)
 list(APPEND steering ${models})
-foreach(name base/date base/number bayes/fields bayes/notation crf/data crf/model)
+foreach(name base/archive base/date base/number bayes/fields bayes/notation crf/data crf/model)
   list(APPEND steering ${top}/src/${name}.c)
 endforeach()
 list(FILTER steering EXCLUDE REGEX "\\.simd\\.c$")

@@ -5,13 +5,6 @@
 
 enum { ROWS = 3, MOST_COLUMNS = 8, MOST_VALUES = 64 };
 
-/* A model may ask for any number of steps between two rows. */
-static bool give_up(void *user __attribute__((unused)),
-                    const latens_progress *progress __attribute__((unused)))
-{
-    return false;
-}
-
 static void run(const latens_ssm *model, const latens_ssm_description *about)
 {
     static const double cells[ROWS] = {1, NAN, 2}, times[ROWS] = {1, 2, 3};
@@ -48,7 +41,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     const latens_ssm_description *about = latens_ssm_describe(model);
     if (about->n_values <= MOST_VALUES && about->n_columns <= MOST_COLUMNS &&
         about->n_inputs <= MOST_COLUMNS) {
-        latens_set_monitor((latens_monitor){.poll = give_up});
+        latens_set_monitor(impatient);
         run(model, about);
         latens_set_monitor((latens_monitor){0});
     }

@@ -1,6 +1,7 @@
 """Aids that the tests of every family share."""
 
 import os
+import resource
 import signal
 import threading
 import time
@@ -12,6 +13,7 @@ import pytest
 import latens
 
 ROOT = Path(__file__).resolve().parents[2]
+SANITIZED = "LATENS_SANITIZED" in os.environ
 
 
 def data_path(name):
@@ -46,3 +48,9 @@ def assert_stops_on_ctrl_c(job):
         signal.signal(signal.SIGINT, previous)
     # Python raises the interrupt after a call that ignored it, too.
     assert time.monotonic() - start < 60
+
+
+def cap_memory(size):
+    """Caps this process's addresses, unless a sanitizer needs them."""
+    if not SANITIZED:
+        resource.setrlimit(resource.RLIMIT_AS, (size, size))

@@ -44,6 +44,14 @@ bool accepted(latens_status status)
     return ran(status);
 }
 
+static bool give_up(void *user __attribute__((unused)),
+                    const latens_progress *progress __attribute__((unused)))
+{
+    return false;
+}
+
+const latens_monitor impatient = {.poll = give_up};
+
 const char *file_of(const void *bytes, size_t size)
 {
     static char path[32];

@@ -18,6 +18,9 @@ bool ran(latens_status status);
 /* The same for a reader, which a file of a few kilobytes must not run out of memory. */
 bool accepted(latens_status status);
 
+/* Cancels a job at its first poll, since an input may ask for any number of steps. */
+extern const latens_monitor impatient;
+
 /* The path of a file that holds these bytes until the next call. */
 const char *file_of(const void *bytes, size_t size);
 

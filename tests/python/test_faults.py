@@ -1,0 +1,97 @@
+"""Memory and disks that run out raise the usual exceptions, and leave latens working."""
+
+import errno
+import resource
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+import latens
+from support import ROOT, SANITIZED
+
+STORED = ROOT / "tests" / "python" / "stored"
+MODELS = {
+    "hmm.json": lambda: latens.hmm.load(STORED / "hmm_dwell_1.json"),
+    "hmm.json.gz": lambda: latens.hmm.load(STORED / "hmm_dwell_1.json"),
+    "model.ssm": lambda: latens.ssm.load(ROOT / "examples" / "nile.ssm"),
+    "graph.uai": lambda: latens.graph.load(STORED / "graph_names_1.uai"),
+    "loglinear.json": lambda: latens.graph.load_loglinear(STORED / "loglinear_1.json"),
+    "model.crf": lambda: latens.crf.load(STORED / "crf_1.crf"),
+    "prior.json": lambda: latens.bayes.load(STORED / "prior_1.json"),
+}
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_saving_to_a_full_disk(name, tmp_path):
+    model, path = MODELS[name](), tmp_path / name
+    path.symlink_to("/dev/full")
+    with pytest.raises(OSError, match=f"cannot write .*{name}") as failure:
+        model.save(path)
+    assert failure.value.errno == errno.ENOSPC
+
+    path.unlink()
+    path.write_text("old")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10, limits[1]))
+    try:
+        with pytest.raises(OSError, match=f"cannot write .*{name}") as failure:
+            model.save(path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert failure.value.errno == errno.EFBIG
+    assert list(tmp_path.iterdir()) == [path] and path.read_text() == "old"
+
+
+JOBS = """
+    import numpy as np
+    from latens import bayes, crf, graph, hmm, ssm
+
+    def jobs(n):
+        counts = np.arange(n) % 7
+        model = hmm.load("{stored}/hmm_sparse_1.json")
+        grid = np.arange(2.0 * (n // 20) * 20).reshape(20, -1, 2) % 5 + 1
+        nile = ssm.load("{stored}/../../../examples/nile.ssm")
+        words = [[["a", f"w{{i % 99}}"] for i in range(n // 20)]]
+        return [
+            lambda: model.smooth(counts).probs[-1, 0],
+            lambda: hmm.fit(counts, 2, "poisson", max_iter=2, restarts=1, seed=1).loglik,
+            lambda: nile.smooth([1.0, 2.0, 3.0], particles=n, seed=1).loglik,
+            lambda: graph.grid(grid, [[2, 1], [1, 2]]).decode().log_weight,
+            lambda: crf.fit(words, [["X", "Y"] * (n // 40)], max_iter=2).objective,
+            lambda: bayes.changepoints(counts, bayes.GammaPoisson(1, 1), changes=1).log_evidence,
+        ]
+"""
+
+
+def run_script(text):
+    script = textwrap.dedent(JOBS.format(stored=STORED)) + textwrap.dedent(text)
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.skipif(SANITIZED, reason="a sanitizer reserves terabytes of addresses")
+def test_jobs_under_a_rising_cap_on_memory():
+    run_script("""
+        import resource
+        from pathlib import Path
+
+        usual = resource.getrlimit(resource.RLIMIT_AS)
+        for small, job in zip(jobs(200), jobs(100_000)):
+            small()
+            room, result = 1 << 14, None
+            while result is None:
+                used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+                resource.setrlimit(resource.RLIMIT_AS, (used + room, usual[1]))
+                try:
+                    result = job()
+                except MemoryError:
+                    room += room // 3
+                resource.setrlimit(resource.RLIMIT_AS, usual)
+            assert result == job()
+            refused = room > 1 << 14 or globals().get("refused")
+        assert refused
+    """)
