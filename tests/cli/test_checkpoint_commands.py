@@ -20,7 +20,7 @@ from support import ROOT
 STORED = ROOT / "tests" / "python" / "stored" / "checkpoints"
 KILLS = 200
 
-# Each takes a tenth of a second or two. STORED has their inputs, and for each a checkpoint from the
+# Each takes under a third of a second. STORED has their inputs, and for each a checkpoint from the
 # release that brought it, so add to these and never change them.
 JOBS = {
     "hmm_fit": "hmm fit counts.csv --states 4 --emission poisson --restarts 3",
@@ -29,6 +29,18 @@ JOBS = {
     "hmm_direct": "hmm fit counts.csv --states 4 --emission neg_binomial --tied size --restarts 3",
     "hmm_mode": "hmm fit counts.csv --states 3 --emission poisson --stickiness 2 --restarts 4",
     "hmm_posterior": "hmm posterior counts.json counts.csv --seed 1 --warmup 500 --draws 100",
+    "ssm_filter": "ssm filter volatility.ssm counts.csv --particles 1000 --seed 1",
+    "ssm_loglik": "ssm loglik volatility.ssm counts.csv --particles 1000 --replicates 4 --seed 1",
+    "ssm_smooth": "ssm smooth volatility.ssm counts.csv --particles 200 --draws 3 --seed 1",
+    "ssm_iterated": "ssm fit volatility.ssm returns.csv --particles 200 --max-iter 20 --seed 1",
+    "ssm_direct": "ssm fit level.ssm counts.csv",
+    "ssm_profile": "ssm profile level.ssm counts.csv --vary a=0.2,0.5,0.8",
+    "ssm_posterior": "ssm posterior level.ssm returns.csv --draws 200 --warmup 200 --seed 1",
+    "graph_em": "graph fit greenhouse.bif beds.csv --restarts 60 --tol 1e-12",
+    "graph_loglinear": "graph fit-loglinear plots.csv borders.csv --tol 1e-12",
+    "graph_sliced": "graph marginals grid.uai --memory 60000",
+    "graph_gibbs": "graph marginals grid.uai --method gibbs --max-iter 2000 --seed 1",
+    "crf_fit": "crf fit names.txt --l2 0.001",
 }
 FIT = JOBS["hmm_fit"].split()
 ENDLESS = [*JOBS["hmm_posterior"].split(), "--warmup", "1e9", "--checkpoint", "saved"]
@@ -70,8 +82,8 @@ def leftovers():
 def test_a_job_that_is_killed_at_random_moments_ends_with_the_same_bits(job, command):
     began = time.monotonic()
     expected = command(*words_of(job))
-    reach = (time.monotonic() - began) / 2
-    words = [*words_of(job), "--checkpoint", "saved", "--checkpoint-every", "0.002"]
+    reach = (time.monotonic() - began) / 3
+    words = [*words_of(job), "--checkpoint", "saved", "--checkpoint-every", str(reach / 20)]
     chance, kills, resumed = random.Random(job), 0, 0
     while kills * len(JOBS) < KILLS or not resumed or SAVED.exists():
         process = start(command, *words, "--threads", str(chance.randint(1, 3)))
@@ -98,7 +110,7 @@ def test_a_stored_checkpoint_resumes(path, command):
     done = command.run(*words, "--checkpoint", path)
     assert step_in(done.stderr) is not None
     assert command(*words, "--checkpoint", path) == done.stdout
-    figure = re.compile(r'"(?:loglik|log_z|mean|objective)":.*?(-?\d+\.\d[\d.e+-]*)', re.DOTALL)
+    figure = re.compile(r'"(?:loglik|log_z|mean|objective|logliks|probs|draws|marginals)":.*?(-?\d+\.\d[\d.e+-]*)', re.DOTALL)
     found, unbroken = (float(figure.search(text)[1]) for text in (done.stdout, command(*words)))
     assert found == pytest.approx(unbroken, rel=0.3 if "--seed" in words else 1e-4)
 
