@@ -10,7 +10,7 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "archives are little-endian");
 
 typedef struct field_type {
-    char letter;
+    unsigned char letter;
     size_t size;
 } field_type;
 
@@ -62,7 +62,7 @@ static unsigned char *write_head(lt_archive *archive, const char *name, field_ty
     unsigned char *head = archive->bytes + start;
     head[0] = (unsigned char)strlen(name);
     memcpy(head + 1, name, head[0]);
-    head[1 + head[0]] = (unsigned char)type.letter;
+    head[1 + head[0]] = type.letter;
     memcpy(head + 2 + head[0], &count, sizeof count);
     archive->size = end;
     return head + head_size(name);

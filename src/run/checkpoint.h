@@ -40,9 +40,9 @@ typedef struct lt_stage {
 } lt_stage;
 
 /* Restores the job if it is in the log. */
-latens_status lt_checkpoint_enter(lt_checkpoint *checkpoint, lt_stage *stage,
+latens_status lt_checkpoint_enter(lt_checkpoint *self, lt_stage *stage,
                                   latens_error *error) LATENS_MUST_CHECK;
-void lt_checkpoint_after_step(lt_checkpoint *checkpoint, lt_stage *stage);
-void lt_checkpoint_leave(lt_checkpoint *checkpoint, lt_stage *stage, latens_status status);
+void lt_checkpoint_after_step(lt_checkpoint *self, lt_stage *stage);
+void lt_checkpoint_leave(lt_checkpoint *self, lt_stage *stage, latens_status status);
 
 #endif

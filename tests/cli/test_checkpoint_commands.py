@@ -110,7 +110,10 @@ def test_a_stored_checkpoint_resumes(path, command):
     done = command.run(*words, "--checkpoint", path)
     assert step_in(done.stderr) is not None
     assert command(*words, "--checkpoint", path) == done.stdout
-    figure = re.compile(r'"(?:loglik|log_z|mean|objective|logliks|probs|draws|marginals)":.*?(-?\d+\.\d[\d.e+-]*)', re.DOTALL)
+    figure = re.compile(
+        r'"(?:loglik|log_z|mean|objective|logliks|probs|draws|marginals)":.*?(-?\d+\.\d[\d.e+-]*)',
+        re.DOTALL,
+    )
     found, unbroken = (float(figure.search(text)[1]) for text in (done.stdout, command(*words)))
     assert found == pytest.approx(unbroken, rel=0.3 if "--seed" in words else 1e-4)
 
