@@ -224,7 +224,7 @@ static void greet(lt_checkpoint *self, const lt_stage *stage, bool is_last)
     self->greeted = true;
     if (is_last)
         note(self, false, "resumed from %s, %s step %zu of %s", self->store.title,
-             stage->finished ? "after the last" : "at", stage->progress.done, stage->job->name);
+             stage->finished ? "after" : "at", stage->progress.done, stage->job->name);
 }
 
 latens_status lt_checkpoint_enter(lt_checkpoint *self, lt_stage *stage, latens_error *error)
