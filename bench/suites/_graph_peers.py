@@ -25,8 +25,6 @@ def _ask(inference, verb, given, names):
     inference.setEvidence(given)
     if verb == "log_z":
         return np.log(inference.evidenceProbability())
-    if verb == "decode":
-        return inference.mpeLog2Posterior()[1] * np.log(2) + np.log(inference.evidenceProbability())
     inference.makeInference()
     return np.concatenate([inference.posterior(name).toarray() for name in names])
 

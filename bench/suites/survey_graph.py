@@ -66,7 +66,7 @@ def models():
         return ["graph", "condition", saved(tree(n)), "--given", "0=1", "-o", "rest.uai"]
 
     agrum = {"pyAgrum": lambda n: timed_only(peers.agrum_net, net_parts(n))}
-    on_nets = partial(Verb, sizes=VARIABLES, cost=reads(2 * ENTRIES))
+    on_nets = partial(Verb, sizes=VARIABLES, cost=reads(2 * ENTRIES), peer_sizes=2)
     yield on_nets(
         "bayes_net", latens=lambda n: timed_only(graph.bayes_net, *net_parts(n)), peers=agrum
     )
@@ -132,6 +132,7 @@ ANSWERS = {
     "marginals": end_to_end,
     "decode": lambda found: found.log_weight,
 }
+AGRUM_VERBS = ("log_z", "marginals")  # its mpe fails on much of this evidence
 
 
 def query(verb, name="", sizes=VARIABLES, cost=None, **shape):
@@ -146,7 +147,7 @@ def query(verb, name="", sizes=VARIABLES, cost=None, **shape):
         model = net(n, **shape)
         return ["graph", verb.replace("_", "-"), saved(model), *given_options(evidence(model))]
 
-    beside = {"pyAgrum": agrum} if verb in ANSWERS else {}
+    beside = {"pyAgrum": agrum} if verb in AGRUM_VERBS else {}
     cost = cost or reads(ENTRIES, 3)
     return Verb(verb + name, sizes, ours, beside, command, cost, close(1e-7, 1e-9), peer_sizes=2)
 
@@ -212,6 +213,9 @@ def by_rows(verb, name, sizes=ROWS, shape=lambda n: (COLUMNS, n), form=lambda ta
         run = partial(getattr(net(shape(n)[0]), verb), form(table(n)))
         return Job(run, lambda found: ANSWERS[verb](found)[:PEER_ROWS].copy())
 
+    def agrum(n):
+        return peers.agrum_rows(net_parts(shape(n)[0]), verb, table(n), PEER_ROWS)
+
     def command(n):
         files = saved(net(shape(n)[0])), "--evidence", table_file(table(n))
         return ["graph", verb.replace("_", "-"), *files]
@@ -220,7 +224,7 @@ def by_rows(verb, name, sizes=ROWS, shape=lambda n: (COLUMNS, n), form=lambda ta
         f"{verb}, {name}",
         sizes,
         ours,
-        {"pyAgrum": lambda n: peers.agrum_rows(net_parts(shape(n)[0]), verb, table(n), PEER_ROWS)},
+        {"pyAgrum": agrum} if verb in AGRUM_VERBS else {},
         command if name in ("strings", "wide") else None,
         lambda n: Cost(ENTRIES * np.prod(shape(n)), 8 * np.prod(shape(n))),
         close(1e-7, 1e-9),
