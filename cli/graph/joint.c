@@ -1,5 +1,4 @@
 /* joint, factor-marginals and sample: the answers that are about several variables at once. */
-#include "base/text.h"
 #include "job.h"
 
 #include <string.h>
@@ -57,19 +56,18 @@ static latens_status find_joint(graph_job *job, void *context, latens_error *err
 /* The scope's names, or with `entry` the names of that entry's states, between spaces. */
 static const char *spell(graph_job *job, const graph_factor *factor, const size_t *entry)
 {
-    lt_text text = {0};
-    for (size_t i = 0, step = factor->size; i < factor->arity; i++) {
+    const char *names[LATENS_GRAPH_MAX_SCOPE];
+    size_t bytes = 0;
+    for (size_t i = factor->arity, rest = entry ? *entry : 0; i-- > 0; rest /= factor->shape[i]) {
         uint32_t v = factor->scope[i];
-        step /= factor->shape[i];
-        lt_text_printf(&text, i ? " %s" : "%s",
-                       entry ? latens_graph_states(job->graph, v)[*entry / step % factor->shape[i]]
-                             : job->names[v]);
+        names[i] =
+            entry ? latens_graph_states(job->graph, v)[rest % factor->shape[i]] : job->names[v];
+        bytes += strlen(names[i]) + 1;
     }
-    job->run->arena.failed |= text.failed;
-    const char *copy =
-        text.failed ? NULL : lt_arena_string(&job->run->arena, text.chars, text.length);
-    lt_free(text.chars);
-    return copy;
+    char *text = LT_NEW(&job->run->arena, char, bytes), *end = text;
+    for (size_t i = 0; text && i < factor->arity; i++)
+        end = stpcpy(i ? stpcpy(end, " ") : end, names[i]);
+    return text;
 }
 
 static latens_status write_factor_rows(graph_job *job, const double *probs, size_t size,

@@ -136,21 +136,26 @@ def _is_hashable(value: object) -> bool:
     return True
 
 
+def _factorize_pandas(array: Any, name: str | None) -> tuple[NDArray[Any], list[Any]]:
+    storage = array.dtype.storage if is_pandas(array.dtype, "StringDtype") else None
+    if storage == "pyarrow" and len(array) < _FEW_ROWS:
+        return _factorize_objects(array.__arrow_array__().to_numpy().tolist(), name)
+    if storage == "python" or array.dtype.name == "object":
+        return _factorize_objects(np.asarray(array).tolist(), name)
+    try:
+        codes, distinct = array.factorize()
+    except TypeError:
+        return _factorize_objects(array.tolist(), name)
+    return codes, distinct.tolist()
+
+
 def factorize(values: Any, name: str | None) -> tuple[NDArray[Any], list[Any]]:
     """Give the distinct values as they first appear, and each row's position among them.
 
     A missing value has a negative position, or is one of the distinct values.
     """
     if is_pandas(values, "Series") or is_pandas(values, "Index"):
-        if values.dtype == object or (
-            len(values) < _FEW_ROWS and is_pandas(values.dtype, "StringDtype")
-        ):
-            return _factorize_objects(np.asarray(values.array, object).tolist(), name)
-        try:
-            codes, distinct = values.array.factorize()
-        except TypeError:
-            return _factorize_objects(values.tolist(), name)
-        return codes, distinct.tolist()
+        return _factorize_pandas(values.array, name)
     if values.dtype.kind not in "biufUSMm" or isinstance(values, np.ma.MaskedArray):
         return _factorize_objects(values.tolist(), name)
     distinct, first_rows, codes = np.unique(values, return_index=True, return_inverse=True)
@@ -164,6 +169,8 @@ def is_empty_cell(value: object) -> bool:
 
 
 def _from_distinct(name: str | None, codes: NDArray[Any], distinct: list[Any]) -> Column:
+    if set(map(type, distinct)) <= {str, type(None)} and any(distinct):
+        return Column(name, codes, tuple([value or None for value in distinct]))
     distinct = [None if is_empty_cell(value) else value for value in distinct]
     if all(value is None or _is_exact_number(value) for value in distinct):
         return Column(name, np.array([*distinct, None], dtype=np.float64)[codes])
@@ -189,12 +196,13 @@ def _from_letters(name: str | None, text: str | bytes) -> Column:
 
 
 def _from_pandas(name: str | None, series: Any) -> Column:
-    if is_pandas(series.dtype, "CategoricalDtype"):
-        labels = tuple(spell(value) or None for value in series.dtype.categories.tolist())
+    dtype = series.dtype
+    if is_pandas(dtype, "CategoricalDtype"):
+        labels = tuple(spell(value) or None for value in dtype.categories.tolist())
         return Column(name, series.array.codes, labels)
-    if series.dtype.kind not in "biuf":
-        return _from_distinct(name, *factorize(series, name))
-    if isinstance(series.dtype, np.dtype):
+    if dtype.kind not in "biuf":
+        return _from_distinct(name, *_factorize_pandas(series.array, name))
+    if isinstance(dtype, np.dtype):
         return as_column(name, series.to_numpy())
     return Column(name, series.to_numpy(np.float64, na_value=np.nan))
 

@@ -31,6 +31,14 @@ def _look_ahead(items: Iterable[Any]) -> tuple[Iterable[Any], bool]:
     """Return the items, and whether they are the rows of one sequence."""
     if type(items) is list and items and type(items[0]) is dict:
         return items, True
+    if (
+        type(items) is list
+        and items
+        and type(items[0]) is list
+        and items[0]
+        and type(items[0][0]) is dict
+    ):
+        return items, False
     if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
         raise InputError(
             f"the data is {brief(items)}, but must be a list of rows or of sequences; "
@@ -62,7 +70,7 @@ def _labelled(
         if rows is _ABSENT or names is _ABSENT:
             few, many = ("features", "labels") if rows is _ABSENT else ("labels", "features")
             raise InputError(f"the {few} end after {i} sequences, but the {many} go on")
-        if isinstance(names, str | bytes) or not isinstance(names, Iterable):
+        if isinstance(names, (str, bytes)) or not isinstance(names, (list, Iterable)):
             raise InputError(f"the labels of sequence {i} are {names!r}, but must be a list")
         yield rows, tuple([name if type(name) is str else _label_name(name) for name in names])
 

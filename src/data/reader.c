@@ -74,6 +74,14 @@ latens_status lt_read_labels(const latens_column *column, size_t first, size_t c
     const struct lt_convert_kernels *kernels = LT_KERNELS(lt_convert_kernels);
     if (kernels->to_positions(column, first, count, 0, column->n_labels, positions))
         return LATENS_OK;
+    /* Gaps are usually -1, and fall at random, so they are replaced without a branch. */
+    if (kernels->to_positions(column, first, count, -1, column->n_labels + 1, positions)) {
+        const int32_t missing = (int32_t)column->n_labels;
+#pragma omp simd
+        for (size_t i = 0; i < count; i++)
+            positions[i] = positions[i] ? positions[i] - 1 : missing;
+        return LATENS_OK;
+    }
     double values[BLOCK], n_labels = (double)column->n_labels;
     for (size_t i = 0; i < count; i++) {
         if (i % BLOCK == 0)

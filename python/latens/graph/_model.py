@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property, partial
+from itertools import chain, islice
 from os import PathLike
 from typing import Any, TypeAlias, TypeVar, Unpack
 
@@ -10,7 +11,6 @@ from numpy.typing import ArrayLike
 
 from latens._arrays import read_only
 from latens._checkpoint import resumable
-from latens._columns import spell
 from latens._dask.tasks import Client
 from latens._errors import InputError, LimitError
 from latens._native import graph as native
@@ -33,7 +33,7 @@ from latens.graph._query import (
     weigh,
 )
 from latens.graph._results import Cost, Decoded, Draws, FactorMarginals, Joint, Marginals, Plan
-from latens.graph._spec import Factor, Factors, StateSpace, as_factors, gather
+from latens.graph._spec import Factor, Factors, StateSpace, as_factors, gather, spell_all
 
 _Kind = TypeVar("_Kind", Marginals, Decoded)
 _Asked: TypeAlias = tuple[Names | None, Names, Names]
@@ -51,7 +51,7 @@ class Model:
     def __init__(
         self, states: StateSpace, factors: Factors, *, log: bool = False, log_constant: float = 0.0
     ) -> None:
-        spec = gather(states, factors)._replace(logs=log, log_constant=log_constant)
+        spec = gather(states, factors, log, log_constant, directed=False)
         self._core = Core(native.create(spec, False))
 
     def __getstate__(self) -> dict[str, Core]:
@@ -314,15 +314,22 @@ def grid(nodes: ArrayLike, table: ArrayLike, *, log: bool = False) -> Model:
 
 
 def _by_name(entries: Any) -> dict[str, Any]:
-    pairs = entries.items() if isinstance(entries, Mapping) else enumerate(entries)
-    return {spell(name): entry for name, entry in pairs}
+    by_key = entries if isinstance(entries, Mapping) else dict(enumerate(entries))
+    return dict(zip(spell_all(by_key), by_key.values(), strict=True))
+
+
+def _family(parents: dict[str, Any], name: str) -> list[Any]:
+    own = parents.get(name, ())
+    return [*(own if type(own) in (list, tuple) else name_list(own)), name]
 
 
 def _uniform(states: StateSpace, parents: dict[str, Any]) -> dict[str, Any]:
     core = Model(states, [])._core
+    families = {name: _family(parents, name) for name in [*core.variables, *parents]}
+    sizes = iter(core.n_states[core.find(chain.from_iterable(families.values()))].tolist())
     tables = {}
-    for name in dict.fromkeys([*core.variables, *parents]):
-        shape = core.n_states[core.find([*name_list(parents.get(name, ())), name])].tolist()
+    for name, family in families.items():
+        shape = list(islice(sizes, len(family)))
         tables[name] = np.broadcast_to(1 / shape[-1], shape)
     return tables
 
@@ -337,5 +344,5 @@ def bayes_net(states: StateSpace, parents: Any, tables: Any = None, *, log: bool
     tables, log = (_uniform(states, parents), False) if tables is None else (_by_name(tables), log)
     for name in parents.keys() - tables.keys():
         raise InputError(f'parents names "{name}", but tables does not')
-    factors = [([*name_list(parents.get(name, ())), name], tables[name]) for name in tables]
-    return _adopt(native.create(gather(states, factors)._replace(logs=log, directed=True), True))
+    factors = ((_family(parents, name), table) for name, table in tables.items())
+    return _adopt(native.create(gather(states, factors, log, 0.0, directed=True), True))

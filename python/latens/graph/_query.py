@@ -105,9 +105,9 @@ class Batch(NamedTuple):
 
 
 def _is_column(value: object) -> bool:
-    return not isinstance(value, str | int | float | bytes) and (
-        isinstance(value, Sequence) or np.ndim(value) > 0  # type: ignore[arg-type]
-    )
+    if isinstance(value, (str, int, float, bytes)):
+        return False
+    return getattr(value, "ndim", 0) > 0 or isinstance(value, Sequence) or np.ndim(value) > 0  # type: ignore[arg-type]
 
 
 def is_batch(evidence: Evidence) -> bool:

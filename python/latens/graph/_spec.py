@@ -55,7 +55,22 @@ def _declare(space: StateSpace) -> Spec:
             spelled[id(entry)] = entry, names
         states.append(names)
         counts.append(entry if names is None else len(names))
-    return Spec(as_array(counts, "states", np.uint32), variables, states if any(states) else None)
+    plain = all(type(count) is int and 0 <= count < 2**32 for count in counts)
+    n_states = np.array(counts, np.uint32) if plain else as_array(counts, "states", np.uint32)
+    return Spec(n_states, variables, states if any(states) else None)
+
+
+def spell_all(names: Iterable[Any]) -> list[str]:
+    """Spell names, most of which are text or plain integers."""
+    return [str(name) if type(name) in (str, int) else spell(name) for name in names]
+
+
+def _as_scope(scope: Any, factor: int) -> Any:
+    if isinstance(scope, set | frozenset):
+        raise InputError(
+            f"the scope of factor {factor} is a set, but its order matters; use a list"
+        )
+    return [scope] if isinstance(scope, str) or not hasattr(scope, "__iter__") else scope
 
 
 def _split(factors: Factors) -> tuple[list[str], list[int], list[Any]]:
@@ -69,12 +84,10 @@ def _split(factors: Factors) -> tuple[list[str], list[int], list[Any]]:
             raise InputError(
                 f"factor {i} is {factor!r:.80}, but a (scope, table) pair is needed"
             ) from None
-        if isinstance(scope, set | frozenset):
-            raise InputError(f"the scope of factor {i} is a set, but its order matters; use a list")
-        names += [scope] if isinstance(scope, str) or not hasattr(scope, "__iter__") else scope
+        names += scope if type(scope) in (list, tuple) else _as_scope(scope, i)
         starts.append(len(names))
         tables.append(table)
-    return [name if type(name) is str else spell(name) for name in names], starts, tables
+    return spell_all(names), starts, tables
 
 
 def _title(scope: list[str]) -> str:
@@ -91,18 +104,20 @@ def _table(table: Any, shape: tuple[int, ...], scope: list[str]) -> Floats:
     return array
 
 
-def gather(space: StateSpace, factors: Factors) -> Spec:
+def gather(
+    space: StateSpace, factors: Factors, logs: bool, constant: float, directed: bool
+) -> Spec:
     """Lay out a model. Factors that are given the same table object share it."""
     spec = _declare(space)
     names, starts, tables = _split(factors)
-    declared = native.create(spec, False)
+    unusual = (i for i, table in enumerate(tables) if type(table) not in (np.ndarray, list))
+    labelled = [i for i in unusual if is_labelled(tables[i])]
+    declared = native.create(spec if labelled else Spec(spec.n_states, spec.variables, None), False)
     scopes = native.find_variables(declared, names)
-    for i, table in enumerate(tables):
-        if type(table) not in (np.ndarray, list) and is_labelled(table):
-            scope = slice(starts[i], starts[i + 1])
-            tables[i] = in_order(
-                table, native.states(declared, scopes[scope]), _title(names[scope])
-            )
+    for i in labelled:
+        scope = slice(starts[i], starts[i + 1])
+        axes = native.states(declared, scopes[scope])
+        tables[i] = in_order(tables[i], axes, _title(names[scope]))
     sizes = spec.n_states[scopes].tolist()
     placed: dict[int, tuple[tuple[int, ...], int]] = {}
     arrays, table_start, end = [spec.values], [], 0
@@ -114,11 +129,10 @@ def gather(space: StateSpace, factors: Factors) -> Spec:
             arrays.append(_table(table, shape, names[first:last]))
             end += arrays[-1].size
         table_start.append(place[1])
-    return spec._replace(
-        scope_start=np.array(starts, np.uintp),
-        scopes=scopes,
-        table_start=np.array(table_start, np.uintp),
-        values=np.concatenate(arrays, axis=None, dtype=np.float64),
+    values = np.concatenate(arrays, axis=None, dtype=np.float64)
+    layout = np.array(starts, np.uintp), scopes, np.array(table_start, np.uintp)
+    return Spec(
+        spec.n_states, spec.variables, spec.states, *layout, values, logs, constant, directed
     )
 
 

@@ -10,7 +10,7 @@
 
 /* With more than FEW_STATES, the vector kernels repay the compiling, unless that means copying a
  * table for most edges. */
-enum { FEW_STATES = 16, MOST_STATES = 256, BLOCK = 1024 };
+enum { FEW_STATES = 16, MOST_STATES = 256, BLOCK = 1024, CACHED_VARIABLES = 1 << 14, AHEAD = 8 };
 
 /* Plain numbers serve while the model's non-zero values lie within this factor of 1, and those of
  * beliefs within its square below: no product of two beliefs and a value then leaves the range. */
@@ -139,6 +139,19 @@ LT_INLINE edge edge_above(const lt_forest *forest, uint32_t v)
     return e;
 }
 
+/* A parent may lie anywhere in memory. This fetches, in two stages, for the variable at a place in
+ * the order that a pass will soon reach, and for one twice as far on. */
+LT_INLINE void look_ahead(const lt_forest *forest, size_t soon, size_t later)
+{
+    const latens_graph *graph = forest->graph;
+    if (graph->n_variables < CACHED_VARIABLES || later >= graph->n_variables)
+        return;
+    const uint32_t parent = forest->parent[forest->order[later]];
+    __builtin_prefetch(graph->state_start + parent);
+    __builtin_prefetch(graph->n_states + parent);
+    __builtin_prefetch(forest->beliefs + graph->state_start[forest->parent[forest->order[soon]]]);
+}
+
 /* Sets weights[x] to the weight of state x given parent state p, and returns their total. In logs,
  * they are relative to the largest, whose log goes to `shift`; maximising leaves them as logs. */
 LT_INLINE double weigh(lt_algebra algebra, edge e, size_t p, double *weights, double *shift)
@@ -222,6 +235,7 @@ LT_INLINE latens_status pass_up(lt_algebra algebra, lt_forest *forest, const int
     if (!start_beliefs(algebra, forest, given))
         return LATENS_OK;
     for (size_t i = 0; i < graph->n_variables; i++) {
+        look_ahead(forest, i + AHEAD, i + 2 * (size_t)AHEAD);
         edge e = edge_above(forest, forest->order[i]);
         double message[MOST_STATES], weights[MOST_STATES], shift = 0;
         for (size_t p = 0; p < e.n_parent; p++) {
@@ -313,6 +327,7 @@ static latens_status pass_down(lt_forest *forest, double *pairs, const size_t *s
     const latens_graph *graph = forest->graph;
     forest->beliefs[graph->state_start[graph->n_variables]] = 1;
     for (size_t i = graph->n_variables; i--;) {
+        look_ahead(forest, i - AHEAD, i - 2 * (size_t)AHEAD);
         uint32_t v = forest->order[i], f = forest->factor[v];
         edge e = edge_above(forest, v);
         double *pair = start && f < graph->n_factors ? pairs + start[f] : NULL;
