@@ -8,6 +8,7 @@
 #define LATENS_SSM_FIT_H
 
 #include <latens/ssm.h>
+#include <latens/workers.h>
 
 typedef struct latens_ssm_unknowns {
     const char *const *fixed; /* names of parameters, or of elements such as "v.(0)" */
@@ -35,6 +36,8 @@ typedef struct latens_ssm_search {
     /* Passes of iterated filtering, or the most iterations of a direct search. LATENS_SSM_AUTO is
      * 60 or 1,000. */
     size_t max_iter;
+    /* NULL, or they take the starts, and a profile's points, with latens_ssm_fit_task. */
+    const latens_workers *workers;
 } latens_ssm_search;
 
 /* Four starts. */
@@ -84,6 +87,11 @@ LATENS_CALL latens_ssm_profile(const latens_ssm *model, const latens_table *data
                                const latens_ssm_options *options, const latens_ssm_search *search,
                                latens_ssm_profiled *result, latens_error *error);
 
+/* On a worker, with the arguments of the fit or profile. */
+LATENS_CALL latens_ssm_fit_task(const latens_ssm *model, const latens_table *data,
+                                const latens_ssm_options *options, const latens_ssm_search *search,
+                                latens_message request, latens_message *reply, latens_error *error);
+
 /* ---- Posterior draws ---- */
 
 typedef struct latens_ssm_sampler {
@@ -93,6 +101,7 @@ typedef struct latens_ssm_sampler {
     size_t draws;
     size_t warmup; /* LATENS_SSM_AUTO is 200 for each parameter of an update, and at least 600 */
     size_t paths;  /* LATENS_SSM_AUTO is 50, or fewer for very large data */
+    const latens_workers *workers; /* NULL, or they run the chains with latens_ssm_posterior_task */
 } latens_ssm_sampler;
 
 /* Four chains of 2,000 draws. */
@@ -126,6 +135,12 @@ LATENS_CALL latens_ssm_posterior(const latens_ssm *model, const latens_table *da
                                  const latens_ssm_options *options,
                                  const latens_ssm_sampler *sampler, latens_ssm_drawn *result,
                                  latens_error *error);
+
+/* On a worker, with the arguments of that call. */
+LATENS_CALL latens_ssm_posterior_task(const latens_ssm *model, const latens_table *data,
+                                      const latens_ssm_options *options,
+                                      const latens_ssm_sampler *sampler, latens_message request,
+                                      latens_message *reply, latens_error *error);
 
 /* Each of `params` holds n_draws sets of values end to end; a set is as in the options. */
 typedef struct latens_ssm_param_draws {

@@ -16,7 +16,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import latens
 from hmm_kinds import MODELS, SHAPES, STICKY, simulate
-from latens import bayes, graph, hmm
+from latens import bayes, graph, hmm, ssm
 from latens._dask import pieces, tasks
 
 PLAIN = hmm.Model([0.5, 0.5], STICKY, {"y": hmm.Normal([0, 4], [1, 1])})
@@ -51,6 +51,20 @@ def rounds(monkeypatch):
 
     monkeypatch.setattr(tasks.Workers, "__call__", count)
     return counts
+
+
+def watch_waits(monkeypatch, module, act=None):
+    """List a module's waits for answers, and act on their number as each begins."""
+    gather, waits = module.gather, []
+
+    def watched(client, futures):
+        waits.append(len(futures))
+        if act:
+            act(len(waits))
+        return gather(client, futures)
+
+    monkeypatch.setattr(module, "gather", watched)
+    return waits
 
 
 def panel(model=PLAIN, n_rows=900, n_sequences=9, mixed=False):
@@ -135,6 +149,18 @@ def test_default_priors_have_the_scale_of_all_the_data(client):
 def test_numbers_of_states_are_compared(client):
     spread, alone = check_fit(client, panel(), [400], range(1, 3), "normal", **FEW)
     assert spread.by_bic == alone.by_bic == 2
+
+
+def test_a_checkpoint_resumes_and_is_tied_to_the_partitions(client, tmp_path, monkeypatch):
+    def fit(frame, **more):
+        return hmm.fit(cut(frame, 400), start=PLAIN, by="id", max_iter=3, client=client, **more)
+
+    first = fit(panel(), checkpoint=tmp_path / "saved")
+    waits = watch_waits(monkeypatch, pieces)
+    assert str(fit(panel(), checkpoint=tmp_path / "saved")) == str(first)
+    assert len(waits) == 5  # two to lay out, two to survey, and a pass to restore
+    with pytest.raises(latens.InputError, match="data"):
+        fit(panel().assign(y=lambda frame: -frame.y), checkpoint=tmp_path / "saved")
 
 
 def test_only_statistics_travel(client, monkeypatch):
@@ -305,23 +331,36 @@ def test_gibbs_chains_as_tasks(client, rounds):
     assert rounds == [3]
 
 
+LEVEL = ssm.Model("""
+    param level = 1 ~ normal(0, 3)
+    param noise = 0.5 in (0, inf) ~ lognormal(0, 1)
+    initial { x ~ normal(0, 1) }
+    step    { x ~ normal(0.5 * x, noise) }
+    observe { y ~ normal(level + x, 1) }""")
+SERIES = pd.DataFrame({"y": np.random.default_rng(0).normal(2, 1.5, 24), "id": [0, 1] * 12})
+
+
+@pytest.mark.parametrize("options", [{}, {"particles": 40, "max_iter": 4}])
+def test_state_space_starts_and_profile_points_as_tasks(client, rounds, options):
+    job = LEVEL, SERIES, "noise", [0.3, 0.8, 1.5, 3]
+    options = options | {"starts": 3, "by": "id", "per_series": "level"}
+    spread, alone = ssm.profile(*job, client=client, **options), ssm.profile(*job, **options)
+    pd.testing.assert_frame_equal(spread.to_pandas(), alone.to_pandas(), check_exact=True)
+    assert_array_equal(spread.best.start_logliks, alone.best.start_logliks)
+    assert repr(ssm.fit(LEVEL, SERIES, client=client, **options)) == repr(alone.best)
+    assert set(rounds) == {3, 4}
+
+
 # ---- Losing a worker
 
 
 def kill_during(monkeypatch, client, module, wait):
     """Kill a worker that has tasks in hand, as the given wait for answers begins."""
     client.wait_for_workers(2)
-    gather, waits = module.gather, []
-
-    def gather_after_loss(client, futures):
-        waits.append(None)
-        if len(waits) == wait:
-            os.kill(min(processes), signal.SIGKILL)
-        return gather(client, futures)
-
-    processes = client.run(os.getpid).values()
-    monkeypatch.setattr(module, "gather", gather_after_loss)
-    return waits
+    process = min(client.run(os.getpid).values())
+    return watch_waits(
+        monkeypatch, module, lambda count: count == wait and os.kill(process, signal.SIGKILL)
+    )
 
 
 def test_a_fit_survives_a_worker_and_has_the_same_bits(client, monkeypatch):
@@ -331,6 +370,16 @@ def test_a_fit_survives_a_worker_and_has_the_same_bits(client, monkeypatch):
     waits = kill_during(monkeypatch, client, pieces, 9)
     assert hmm.fit(spread, 2, "normal", **options).model.to_json() == unbroken.model.to_json()
     assert len(waits) > 12
+
+
+def test_state_space_chains_survive_a_worker_with_the_same_bits(client, monkeypatch):
+    options = {"chains": 2, "warmup": 30, "draws": 20, "paths": 3, "method": "particle", "seed": 1}
+    waits = kill_during(monkeypatch, client, tasks, 4)
+    spread = ssm.posterior(LEVEL, SERIES, by="id", client=client, **options)
+    alone = ssm.posterior(LEVEL, SERIES, by="id", **options)
+    for name in ("draws", "paths", "logliks", "n_particles", "acceptance"):
+        np.testing.assert_equal(getattr(spread, name), getattr(alone, name))
+    assert len(waits) == 7
 
 
 def test_a_partition_that_comes_back_different_is_refused(client):

@@ -11,6 +11,7 @@ def fit(
     per_series: _Names,
     starts: int | None,
     max_iter: int | None,
+    workers: object,
     /,
 ) -> _Answer: ...
 def profile(
@@ -23,6 +24,7 @@ def profile(
     max_iter: int | None,
     name: str,
     values: object,
+    workers: object,
     /,
 ) -> tuple[_Answer, tuple[float, float], Any, Any, Any]: ...
 def posterior(
@@ -35,6 +37,9 @@ def posterior(
     draws: int | None,
     warmup: int | None,
     paths: int | None,
+    workers: object,
     /,
 ) -> _Answer: ...
 def rewrite(model: object, values: object, /) -> str: ...
+def fit_task(*job_and_request: object) -> bytes: ...
+def posterior_task(*job_and_request: object) -> bytes: ...

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from latens._arrays import Floats, as_array
 from latens._checkpoint import resumable
+from latens._dask.tasks import Client, workers_for
 from latens._errors import InputError
 from latens._native import plot as pictures
 from latens._native import ssm_fit as native
@@ -137,16 +138,19 @@ def fit(
     per_series: Names = (),
     starts: int | None = None,
     max_iter: int | None = None,
+    client: Client = None,
     **options: Unpack[JobOptions],
 ) -> Fit:
     """Maximise the likelihood: directly where it is exact, and elsewhere by iterated filtering.
 
     ``params=`` gives the start. `fixed` names parameters that keep their values, or is a dict of
     them. With ``by=``, each series has its own value of those in `per_series`. Without a seed, a
-    fixed one is used.
+    fixed one is used. With a Dask `client`, each start is a task.
     """
     run, arguments = prepare(model, data, fixed, per_series, _with_seed(options))
-    return _as_fit(model, run, native.fit(*arguments, starts, max_iter))
+    job = *arguments, starts, max_iter
+    workers = workers_for(client, "ssm_fit.fit_task", job, [model])
+    return _as_fit(model, run, native.fit(*job, workers))
 
 
 @resumable
@@ -160,13 +164,14 @@ def profile(
     per_series: Names = (),
     starts: int | None = None,
     max_iter: int | None = None,
+    client: Client = None,
     **options: Unpack[JobOptions],
 ) -> Profile:
     """Fit as `fit` does, and then again with one parameter held at each of some rising values."""
     run, arguments = prepare(model, data, fixed, per_series, _with_seed(options))
     grid = as_array(values, "values").flatten()
-    answer, interval, logliks, errors, found = native.profile(
-        *arguments, starts, max_iter, name, grid
-    )
+    job = *arguments, starts, max_iter
+    workers = workers_for(client, "ssm_fit.fit_task", job, [model])
+    answer, interval, logliks, errors, found = native.profile(*job, name, grid, workers)
     best = _as_fit(model, run, answer)
     return Profile(name, grid, logliks, errors, interval, best._unknowns.divide(found), best, found)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from latens._arrays import Floats
 from latens._checkpoint import resumable
+from latens._dask.tasks import Client, workers_for
 from latens._draws import Draws
 from latens._native import ssm_fit as native
 from latens._results import result
@@ -69,18 +70,20 @@ def posterior(
     paths: int | None = None,
     fixed: Fixed = (),
     per_series: Names = (),
+    client: Client = None,
     **options: Unpack[JobOptions],
 ) -> Posterior:
     """Draw the parameters by Metropolis-Hastings, with an exact likelihood or a particle filter's.
 
     Every parameter needs a prior, unless it is `fixed`. `draws` (2,000), `warmup` and `paths` (50)
     are counts for each of the `chains` (4). Warm-up tunes the proposals and, unless
-    ``particles=`` is given, the filter. The other arguments are as for `fit`.
+    ``particles=`` is given, the filter. The other arguments are as for `fit`; with a Dask
+    `client`, each chain is a task.
     """
     run, arguments = prepare(model, data, fixed, per_series, options)
-    fields, own, estimated, values, drawn_paths = native.posterior(
-        *arguments, chains, draws, warmup, paths
-    )
+    job = *arguments, chains, draws, warmup, paths
+    workers = workers_for(client, "ssm_fit.posterior_task", job, [model])
+    fields, own, estimated, values, drawn_paths = native.posterior(*job, workers)
     unknowns = Unknowns.of(model, keys_of(run.data), own, estimated)
     parts = unknowns.divide(values)
     free = [v.name for v in unknowns.variables if unknowns.estimated[v.first : v.end].any()]

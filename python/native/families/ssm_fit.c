@@ -1,6 +1,7 @@
 /* Bindings of ssm_fit.h. Each verb takes the model, the options, the data, and the names that are
  * fixed and per series. Arrays of parameters end in the axes (G, P). */
 #include "ssm_model.h"
+#include "workers.h"
 
 #include <latens/ssm_fit.h>
 
@@ -80,6 +81,7 @@ static PyObject *fit(py_call *call, PyObject *const *args)
     struct search search;
     latens_ssm_fitted fitted = read_search(call, args, &search);
     const struct task *task = &search.task;
+    search.options.workers = py_workers(call, args[OWN + 2]);
     if (!PY_RUN(call, latens_ssm_fit(task->run.model, &task->data, &task->run.options,
                                      &search.options, &fitted, &call->error)))
         return NULL;
@@ -95,6 +97,7 @@ static PyObject *profile(py_call *call, PyObject *const *args)
     py_array logliks = floats(call, PY_SHAPE(values.size)), errors = floats(call, &logliks.shape);
     py_array params = floats(call, PY_SHAPE(values.size, task->n_sets, task->n_params));
     result.name = py_text(call, args[OWN + 2], "the parameter's name");
+    search.options.workers = py_workers(call, args[OWN + 4]);
     result.values = values.values;
     result.n_values = values.size;
     result.logliks = logliks.values;
@@ -107,15 +110,43 @@ static PyObject *profile(py_call *call, PyObject *const *args)
                          result.upper, logliks.object, errors.object, params.object);
 }
 
-static PyObject *posterior(py_call *call, PyObject *const *args)
+static PyObject *fit_task(py_call *call, PyObject *const *args)
 {
-    struct task task;
+    struct search search;
+    const struct task *task = &search.task;
+    read_search(call, args, &search);
+    latens_message request = py_request(call, args[OWN + 2]), reply = {0};
+    PY_RUN(call, latens_ssm_fit_task(task->run.model, &task->data, &task->run.options,
+                                     &search.options, request, &reply, &call->error));
+    return py_reply(call, reply);
+}
+
+static latens_ssm_sampler read_sampler(py_call *call, PyObject *const *args, struct task *task)
+{
     latens_ssm_sampler sampler = latens_ssm_sampler_defaults();
-    read_task(call, args, &task, &sampler.unknowns);
+    read_task(call, args, task, &sampler.unknowns);
     read_count(call, args[OWN], "chains", &sampler.chains);
     read_count(call, args[OWN + 1], "draws", &sampler.draws);
     read_count(call, args[OWN + 2], "warmup", &sampler.warmup);
     read_count(call, args[OWN + 3], "paths", &sampler.paths);
+    return sampler;
+}
+
+static PyObject *posterior_task(py_call *call, PyObject *const *args)
+{
+    struct task task;
+    latens_ssm_sampler sampler = read_sampler(call, args, &task);
+    latens_message request = py_request(call, args[OWN + 4]), reply = {0};
+    PY_RUN(call, latens_ssm_posterior_task(task.run.model, &task.data, &task.run.options, &sampler,
+                                           request, &reply, &call->error));
+    return py_reply(call, reply);
+}
+
+static PyObject *posterior(py_call *call, PyObject *const *args)
+{
+    struct task task;
+    latens_ssm_sampler sampler = read_sampler(call, args, &task);
+    sampler.workers = py_workers(call, args[OWN + 4]);
     size_t n_paths = 0, chains = sampler.chains;
     PY_RUN(call,
            latens_ssm_sampler_paths(task.run.model, &task.data, &sampler, &n_paths, &call->error));
@@ -155,9 +186,11 @@ static PyObject *rewrite(py_call *call, PyObject *const *args)
 }
 
 const py_function py_family_ssm_fit[] = {
-    {"fit", 7, fit},
-    {"profile", 9, profile},
-    {"posterior", 9, posterior},
+    {"fit", 8, fit},
+    {"fit_task", 8, fit_task},
+    {"profile", 10, profile},
+    {"posterior", 10, posterior},
+    {"posterior_task", 10, posterior_task},
     {"rewrite", 2, rewrite},
     {0},
 };

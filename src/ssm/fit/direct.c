@@ -215,16 +215,21 @@ static latens_status step(void *state, latens_progress *progress, bool *finished
     return status;
 }
 
-static void archive_climber(lt_archive *archive, struct climber *climber)
+void lt_summit_archive(lt_archive *archive, lt_summit *summit, size_t n)
 {
-    lt_summit *summit = climber->summit;
-    size_t n = climber->scorer.problem->n, trouble = LT_LBFGS_STALLED;
+    size_t trouble = LT_LBFGS_STALLED;
     while (trouble && summit->trouble != lt_lbfgs_stop_text((lt_lbfgs_stop)trouble))
         trouble--;
     trouble = lt_archive_choice(archive, "trouble", trouble, LT_LBFGS_STALLED);
     summit->trouble = trouble ? lt_lbfgs_stop_text((lt_lbfgs_stop)trouble) : NULL;
     lt_archive_doubles(archive, "point", summit->point, n);
     lt_archive_double(archive, "loglik", &summit->loglik);
+}
+
+static void archive_climber(lt_archive *archive, struct climber *climber)
+{
+    size_t n = climber->scorer.problem->n;
+    lt_summit_archive(archive, climber->summit, n);
     lt_archive_size(archive, "iterations left", &climber->iterations_left,
                     climber->iterations_left);
     lt_archive_flag(archive, "done", &climber->done);
@@ -273,7 +278,7 @@ latens_status lt_climb_directly(const lt_problem *problem, size_t max_iter, lt_s
     latens_status status = LATENS_OK;
     for (size_t i = 0; i < n_starts && !status; i++) {
         party.climbers[i] = (struct climber){.summit = &summits[i], .iterations_left = max_iter};
-        status = start_climber(&party.climbers[i], problem, i == 0, error);
+        status = start_climber(&party.climbers[i], problem, !summits[i].number, error);
     }
     if (!status)
         status = lt_run(

@@ -1,8 +1,8 @@
 /* Maximum likelihood from several starts, and profile likelihoods. */
+#include "ssm/fit/fit.h"
 #include "base/error.h"
 #include "base/meter.h"
 #include "base/number.h"
-#include "ssm/fit/search.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -16,9 +16,10 @@ enum {
     SEARCH_PARTICLES = 2000,
     /* A likelihood is measured with this many times the search's particles, in replicates. */
     MEASURING_FACTOR = 5,
-    NOISY_FACTOR = 25, /* when the first leaves an error above `good_error` */
+    NOISY_FACTOR = LT_MOST_FACTOR, /* when the first leaves an error above `good_error` */
     COMPARING_REPLICATES = 3,
     FINAL_REPLICATES = 8,
+    MEASURES_IN_POINT = 1 << 20, /* more than one search can make */
 };
 static const double start_spread = 0.7, good_error = 0.15;
 /* Half the 95% point of chi-squared with one degree of freedom. */
@@ -28,16 +29,6 @@ latens_ssm_search latens_ssm_search_defaults(void)
 {
     return (latens_ssm_search){.starts = STARTS, .max_iter = LATENS_SSM_AUTO};
 }
-
-struct fit {
-    lt_problem problem;
-    size_t n_starts, max_iter, particles;
-    size_t factor;   /* of the particles, for measuring */
-    size_t n_values; /* G * P */
-    lt_summit *summits, *best;
-    double *values, *errors; /* (G, P) */
-    uint64_t n_measured;
-};
 
 /* A value that the likelihood does not depend on stays as it is. */
 static void hold_unused(const lt_problem *problem)
@@ -51,7 +42,7 @@ static void hold_unused(const lt_problem *problem)
     }
 }
 
-static latens_status prepare(struct fit *fit, const latens_ssm_search *search, latens_error *error)
+static latens_status prepare(lt_ssm_fit *fit, const latens_ssm_search *search, latens_error *error)
 {
     lt_problem *problem = &fit->problem;
     size_t particles = problem->panel.options.particles;
@@ -76,10 +67,20 @@ static latens_status prepare(struct fit *fit, const latens_ssm_search *search, l
     fit->n_values = problem->panel.n_sets * problem->n_params;
     fit->values = LT_NEW(&problem->arena, double, fit->n_values);
     fit->errors = LT_NEW(&problem->arena, double, fit->n_values);
-    fit->summits = LT_NEW(&problem->arena, lt_summit, fit->n_starts);
+    fit->summits = LT_ZEROED(&problem->arena, lt_summit, fit->n_starts);
     for (size_t i = 0; fit->summits && i < fit->n_starts; i++)
         fit->summits[i].point = LT_NEW(&problem->arena, double, problem->n);
     return status || !problem->arena.failed ? status : lt_fail_memory(error);
+}
+
+latens_status lt_ssm_fit_open(lt_ssm_fit *fit, const latens_ssm *model, const latens_table *data,
+                              const latens_ssm_options *options, const latens_ssm_search *search,
+                              latens_error *error)
+{
+    *fit = (lt_ssm_fit){.workers = search->workers};
+    latens_status status =
+        lt_problem_init(&fit->problem, model, data, options, &search->unknowns, error);
+    return status ? status : prepare(fit, search, error);
 }
 
 struct measurement {
@@ -110,8 +111,8 @@ static latens_status estimate_loglik(const lt_panel *panel, lt_summit *summit, l
     return status;
 }
 
-/* With random numbers that nothing else has used. */
-static latens_status measure(struct fit *fit, lt_summit *summit, size_t replicates,
+/* Each `number` has random numbers of its own. */
+static latens_status measure(lt_ssm_fit *fit, lt_summit *summit, size_t replicates, uint64_t number,
                              latens_error *error)
 {
     lt_panel panel = fit->problem.panel;
@@ -119,49 +120,67 @@ static latens_status measure(struct fit *fit, lt_summit *summit, size_t replicat
     panel.values = fit->values;
     panel.options.particles = fit->factor * fit->particles;
     panel.options.replicates = replicates;
-    panel.options.seed = lt_subseed(panel.options.seed, MOST_STARTS + fit->n_measured++);
+    panel.options.seed = lt_subseed(panel.options.seed, MOST_STARTS + number);
     return estimate_loglik(&panel, summit, error);
 }
 
-static latens_status compare_starts(struct fit *fit, latens_error *error)
+latens_status lt_ssm_fit_compare(lt_ssm_fit *fit, size_t start, latens_error *error)
+{
+    return measure(fit, &fit->summits[start], COMPARING_REPLICATES, fit->n_measured + start, error);
+}
+
+static latens_status compare_starts(lt_ssm_fit *fit, latens_error *error)
 {
     for (;; fit->factor = NOISY_FACTOR) {
+        latens_status status = fit->workers ? lt_ssm_compare_abroad(fit, error) : LATENS_OK;
         double variance = 0;
-        for (lt_summit *summit = fit->summits; summit < fit->summits + fit->n_starts; summit++) {
-            latens_status status = measure(fit, summit, COMPARING_REPLICATES, error);
-            if (status)
-                return status;
+        for (size_t i = 0; i < fit->n_starts && !status; i++) {
+            const lt_summit *summit = &fit->summits[i];
+            status = fit->workers ? LATENS_OK : lt_ssm_fit_compare(fit, i, error);
             variance += summit->standard_error * summit->standard_error / (double)fit->n_starts;
         }
-        if (variance < good_error * good_error || fit->factor == NOISY_FACTOR)
-            return LATENS_OK;
+        fit->n_measured += fit->n_starts;
+        if (status || variance < good_error * good_error || fit->factor == NOISY_FACTOR)
+            return status;
     }
 }
 
-static latens_status climb_by_filtering(struct fit *fit, latens_error *error)
+latens_status lt_ssm_fit_climb(const lt_ssm_fit *fit, size_t first, size_t count,
+                               latens_error *error)
 {
-    /* What the model refuses at the given values is no fault of the search. */
+    const lt_problem *problem = &fit->problem;
+    for (size_t i = first; i < first + count; i++) {
+        fit->summits[i] = (lt_summit){.point = fit->summits[i].point, .number = i};
+        lt_problem_start(problem, i, start_spread, fit->summits[i].point);
+    }
+    if (problem->exact)
+        return lt_climb_directly(problem, fit->max_iter, fit->summits + first, count, error);
+    return problem->n ? lt_climb_by_filtering(problem, fit->max_iter, fit->particles,
+                                              fit->summits + first, count, error)
+                      : LATENS_OK;
+}
+
+/* What the model refuses at the given values is no fault of the search. */
+static latens_status try_given_values(const lt_ssm_fit *fit, latens_error *error)
+{
     lt_panel trial = fit->problem.panel;
     trial.options.particles = fit->particles;
     trial.options.replicates = 1;
-    latens_status status = estimate_loglik(&trial, &(lt_summit){0}, error);
-    if (!status && fit->problem.n)
-        status = lt_climb_by_filtering(&fit->problem, fit->max_iter, fit->particles, fit->summits,
-                                       fit->n_starts, error);
-    return status ? status : compare_starts(fit, error);
+    return estimate_loglik(&trial, &(lt_summit){0}, error);
 }
 
 /* Leaves the best start's values in fit->values. */
-static latens_status maximise(struct fit *fit, lt_summit *top, latens_error *error)
+static latens_status maximise(lt_ssm_fit *fit, lt_summit *top, latens_error *error)
 {
     const lt_problem *problem = &fit->problem;
-    for (size_t i = 0; i < fit->n_starts; i++) {
-        fit->summits[i] = (lt_summit){.point = fit->summits[i].point};
-        lt_problem_start(problem, i, start_spread, fit->summits[i].point);
-    }
-    latens_status status = problem->exact ? lt_climb_directly(problem, fit->max_iter, fit->summits,
-                                                              fit->n_starts, error)
-                                          : climb_by_filtering(fit, error);
+    latens_status status = problem->exact ? LATENS_OK : try_given_values(fit, error);
+    if (!status)
+        status = fit->workers ? lt_ssm_climb_abroad(fit, error)
+                              : lt_ssm_fit_climb(fit, 0, fit->n_starts, error);
+    if (!status && !problem->exact)
+        status = compare_starts(fit, error);
+    if (status)
+        return status;
     fit->best = fit->summits;
     for (lt_summit *summit = fit->summits; summit < fit->summits + fit->n_starts; summit++)
         fit->best = summit->loglik > fit->best->loglik ? summit : fit->best;
@@ -169,12 +188,13 @@ static latens_status maximise(struct fit *fit, lt_summit *top, latens_error *err
     lt_problem_all_values(problem, top->point, fit->values);
     /* The best of several noisy figures is too high. */
     size_t replicates = problem->panel.options.replicates;
-    if (!status && !problem->exact)
-        status = measure(fit, top, replicates > 1 ? replicates : FINAL_REPLICATES, error);
+    if (!problem->exact)
+        status = measure(fit, top, replicates > 1 ? replicates : FINAL_REPLICATES,
+                         fit->n_measured++, error);
     return status;
 }
 
-static void judge_filtering(const struct fit *fit, latens_ssm_fitted *result)
+static void judge_filtering(const lt_ssm_fit *fit, latens_ssm_fitted *result)
 {
     double gap = INFINITY;
     for (const lt_summit *summit = fit->summits; summit < fit->summits + fit->n_starts; summit++)
@@ -195,7 +215,7 @@ static void judge_filtering(const struct fit *fit, latens_ssm_fitted *result)
                  gap);
 }
 
-static void judge_direct(const struct fit *fit, latens_ssm_fitted *result)
+static void judge_direct(const lt_ssm_fit *fit, latens_ssm_fitted *result)
 {
     const lt_problem *problem = &fit->problem;
     size_t i = 0;
@@ -221,13 +241,13 @@ static void copy_out(void *to, const void *from, size_t bytes)
 
 static latens_status find_errors(void *state, latens_error *error)
 {
-    const struct fit *fit = state;
+    const lt_ssm_fit *fit = state;
     return lt_standard_errors(&fit->problem, fit->best->point, fit->errors, error);
 }
 
 static void archive_errors(lt_archive *archive, void *state)
 {
-    const struct fit *fit = state;
+    const lt_ssm_fit *fit = state;
     lt_archive_doubles(archive, "errors", fit->errors, fit->n_values);
 }
 
@@ -239,16 +259,18 @@ static void identify(lt_fingerprint *print, const void *subject)
     lt_estimation_mark(print, estimation);
     lt_mark_count(print, "starts", search->starts);
     lt_mark_count(print, "max_iter", search->max_iter);
+    if (search->workers) /* their rounds are other jobs */
+        lt_mark_count(print, "client", 1);
     if (profile) {
         lt_mark_text(print, "name", profile->name);
         lt_mark_numbers(print, "values", profile->values, profile->n_values);
     }
 }
 
-static latens_status fit_all(struct fit *fit, latens_ssm_fitted *result, latens_error *error)
+static latens_status fit_all(lt_ssm_fit *fit, latens_ssm_fitted *result, latens_error *error)
 {
     const lt_problem *problem = &fit->problem;
-    lt_summit top;
+    lt_summit top = {0};
     latens_status status = maximise(fit, &top, error);
     if (!status && top.loglik == -INFINITY)
         status = lt_problem_explain_zero(problem, fit->particles, error);
@@ -280,11 +302,8 @@ latens_status latens_ssm_fit(const latens_ssm *model, const latens_table *data,
                              const latens_ssm_options *options, const latens_ssm_search *search,
                              latens_ssm_fitted *result, latens_error *error)
 {
-    struct fit fit = {0};
-    latens_status status =
-        lt_problem_init(&fit.problem, model, data, options, &search->unknowns, error);
-    if (!status)
-        status = prepare(&fit, search, error);
+    lt_ssm_fit fit;
+    latens_status status = lt_ssm_fit_open(&fit, model, data, options, search, error);
     const lt_estimation given = {
         {.model = model, .data = data, .options = options}, &search->unknowns, search, NULL};
     if (!status)
@@ -297,7 +316,7 @@ latens_status latens_ssm_fit(const latens_ssm *model, const latens_table *data,
 
 /* ---- Profiles ---- */
 
-static latens_status check_profile(struct fit *fit, const latens_ssm_profiled *profile,
+static latens_status check_profile(lt_ssm_fit *fit, const latens_ssm_profiled *profile,
                                    size_t *param, latens_error *error)
 {
     const lt_problem *problem = &fit->problem;
@@ -350,32 +369,62 @@ static double interval_end(const latens_ssm_profiled *profile, double estimate, 
     return end;
 }
 
-/* Each search starts from the best fit. */
-static latens_status trace_profile(struct fit *fit, size_t param, latens_ssm_profiled *profile,
-                                   latens_error *error)
+latens_status lt_ssm_fit_hold(lt_ssm_fit *fit, size_t param, latens_error *error)
 {
-    lt_problem *problem = &fit->problem;
-    double estimate = fit->values[param], highest = profile->best.loglik;
-    memcpy(problem->panel.values, fit->values, fit->n_values * sizeof(double));
-    problem->estimated[param] = false;
-    latens_status status = lt_problem_set_axes(problem, error);
+    memcpy(fit->problem.panel.values, fit->values, fit->n_values * sizeof(double));
+    fit->problem.estimated[param] = false;
+    return lt_problem_set_axes(&fit->problem, error);
+}
+
+latens_status lt_ssm_fit_point(lt_ssm_fit *fit, lt_profile_point point, lt_summit *top,
+                               latens_error *error)
+{
+    const size_t factor = fit->factor;
+    for (size_t s = 0; s < fit->problem.panel.n_sets; s++)
+        lt_panel_values(&fit->problem.panel, s)[point.param] = point.value;
+    fit->n_measured = (uint64_t)(point.index + 1) * MEASURES_IN_POINT;
+    latens_status status = maximise(fit, top, error);
+    fit->factor = factor;
+    return status;
+}
+
+void lt_ssm_fit_keep_point(const lt_ssm_fit *fit, size_t i, const lt_summit *top,
+                           const double *values, latens_ssm_profiled *profile)
+{
+    profile->logliks[i] = top->loglik;
+    if (profile->loglik_se)
+        profile->loglik_se[i] = top->standard_error;
+    if (profile->params)
+        memcpy(profile->params + i * fit->n_values, values, fit->n_values * sizeof(double));
+}
+
+static latens_status find_points(lt_ssm_fit *fit, size_t param, latens_ssm_profiled *profile,
+                                 latens_error *error)
+{
+    latens_status status = LATENS_OK;
     lt_meter meter;
     lt_meter_open_parts(&meter, "profile", profile->n_values);
     for (size_t i = 0; i < profile->n_values && !status; i++) {
-        for (size_t s = 0; s < problem->panel.n_sets; s++)
-            lt_panel_values(&problem->panel, s)[param] = profile->values[i];
-        lt_summit top;
-        status = maximise(fit, &top, error);
-        profile->logliks[i] = top.loglik;
-        highest = fmax(highest, top.loglik);
-        if (profile->loglik_se)
-            profile->loglik_se[i] = top.standard_error;
-        if (profile->params)
-            memcpy(profile->params + i * fit->n_values, fit->values,
-                   fit->n_values * sizeof(double));
+        lt_summit top = {0};
+        status =
+            lt_ssm_fit_point(fit, (lt_profile_point){param, i, profile->values[i]}, &top, error);
+        lt_ssm_fit_keep_point(fit, i, &top, fit->values, profile);
         lt_meter_next_part(&meter);
     }
     lt_meter_close(&meter);
+    return status;
+}
+
+/* Each search starts from the best fit. */
+static latens_status trace_profile(lt_ssm_fit *fit, size_t param, latens_ssm_profiled *profile,
+                                   latens_error *error)
+{
+    double estimate = fit->values[param], highest = profile->best.loglik;
+    latens_status status = lt_ssm_fit_hold(fit, param, error);
+    if (!status)
+        status = (fit->workers ? lt_ssm_profile_abroad : find_points)(fit, param, profile, error);
+    for (size_t i = 0; i < profile->n_values && !status; i++)
+        highest = fmax(highest, profile->logliks[i]);
     if (!status) {
         profile->lower = interval_end(profile, estimate, highest, false);
         profile->upper = interval_end(profile, estimate, highest, true);
@@ -387,12 +436,9 @@ latens_status latens_ssm_profile(const latens_ssm *model, const latens_table *da
                                  const latens_ssm_options *options, const latens_ssm_search *search,
                                  latens_ssm_profiled *result, latens_error *error)
 {
-    struct fit fit = {0};
+    lt_ssm_fit fit;
     size_t param = 0;
-    latens_status status =
-        lt_problem_init(&fit.problem, model, data, options, &search->unknowns, error);
-    if (!status)
-        status = prepare(&fit, search, error);
+    latens_status status = lt_ssm_fit_open(&fit, model, data, options, search, error);
     if (!status)
         status = check_profile(&fit, result, &param, error);
     const lt_estimation given = {

@@ -229,7 +229,7 @@ static void start_swarm(struct expedition *expedition, size_t number, lt_summit 
     lt_arena *arena = &expedition->arena;
     struct swarm swarm = {.expedition = expedition,
                           .summit = summit,
-                          .seed = lt_subseed(problem->panel.options.seed, number),
+                          .seed = lt_subseed(problem->panel.options.seed, summit->number),
                           .z = new_arrays(expedition, problem->n),
                           .spare = new_arrays(expedition, problem->n_shared + problem->n_own),
                           .sds = LT_NEW(arena, double, problem->n),

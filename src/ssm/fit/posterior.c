@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "run/diagnostics.h"
 #include "run/driver.h"
+#include "run/errand.h"
 #include "ssm/filter.h"
 #include "ssm/fit/sampler.h"
 
@@ -23,6 +24,7 @@ enum {
     MOST_ITERATIONS = 1000000000,
     ITERATIONS_IN_STEP = 50,
     MOVES_IN_STEP = 1 << 25, /* of a chain's particles, unless one iteration has more */
+    STEPS_IN_TASK = 64,      /* of a worker */
 };
 static const double most_noise = 2; /* the sd of the log-likelihood beyond which chains stick */
 
@@ -32,6 +34,8 @@ struct run {
     size_t width; /* G * P */
     size_t until; /* the iteration that ends the step in hand */
     size_t n_paths;
+    const latens_workers *workers;
+    size_t own_chain;     /* at a worker */
     uint64_t *path_seeds; /* (chains, paths, S) */
 };
 
@@ -198,6 +202,53 @@ static latens_status advance_chain(void *context, size_t c, size_t worker, laten
     return status;
 }
 
+/* What a chain takes to a worker and brings back. */
+static void carry_chain(lt_archive *archive, const struct run *run, size_t c)
+{
+    size_t n_seeds = run->n_paths * run->sampler.problem.panel.n_series;
+    lt_ssm_chain_archive(archive, &run->sampler.chains[c]);
+    lt_archive_words(archive, "path seeds", run->path_seeds + c * n_seeds, n_seeds);
+}
+
+static void carry_request(lt_archive *archive, void *context, size_t task)
+{
+    struct run *run = context;
+    lt_ssm_sampler *sampler = &run->sampler;
+    run->own_chain = lt_archive_choice(archive, "chain", task, sampler->n_chains - 1);
+    lt_archive_size(archive, "until", &run->until, sampler->warmup + sampler->draws);
+    lt_archive_size(archive, "iteration", &sampler->iteration, run->until);
+    sampler->stage =
+        (lt_chain_stage)lt_archive_choice(archive, "stage", sampler->stage, LT_SAMPLING);
+    if (!lt_archive_choice(archive, "logliks", run->result->logliks != NULL, 1))
+        run->result->logliks = NULL;
+    lt_target_archive(archive, &sampler->target);
+    carry_chain(archive, run, run->own_chain);
+}
+
+static latens_status advance_own(void *context, size_t task, size_t worker, latens_error *error)
+{
+    (void)task;
+    return advance_chain(context, ((const struct run *)context)->own_chain, worker, error);
+}
+
+static void carry_reply(lt_archive *archive, void *context, size_t task)
+{
+    const struct run *run = context;
+    const lt_ssm_sampler *sampler = &run->sampler;
+    size_t c = archive->reading ? task : run->own_chain, n = sampler->problem.n;
+    size_t first = lt_min(sampler->iteration, sampler->warmup),
+           end = lt_min(run->until, sampler->warmup);
+    carry_chain(archive, run, c);
+    lt_archive_doubles(archive, "history", sampler->history + (c * sampler->warmup + first) * n,
+                       (end - first) * n);
+    lt_result_rows draws = {.first = c * sampler->draws + sampler->iteration - first,
+                            .end = c * sampler->draws + run->until - end};
+    lt_archive_column(archive, "draws", run->result->params, draws, run->width);
+    lt_archive_column(archive, "logliks", run->result->logliks, draws, 1);
+}
+
+static const lt_errand errand = {"ssm chain", carry_request, advance_own, carry_reply, false};
+
 static latens_status step(void *state, latens_progress *progress, bool *finished,
                           latens_error *error)
 {
@@ -207,9 +258,12 @@ static latens_status step(void *state, latens_progress *progress, bool *finished
     size_t stop = sampler->stage == LT_SAMPLING ? total : lt_warmup_next_stop(sampler);
     size_t moves = lt_times(sampler->problem.panel.n_rows + 1,
                             sampler->problem.exact ? 64 : sampler->target.particles);
-    run->until = lt_min(stop, sampler->iteration +
-                                  lt_min(lt_ceil_div(MOVES_IN_STEP, moves), ITERATIONS_IN_STEP));
-    latens_status status = lt_parallel_for(n, lt_workers_for(n), advance_chain, run, error);
+    size_t stride = run->workers ? lt_ceil_div((size_t)MOVES_IN_STEP * STEPS_IN_TASK, moves)
+                                 : lt_min(lt_ceil_div(MOVES_IN_STEP, moves), ITERATIONS_IN_STEP);
+    run->until = lt_min(stop, sampler->iteration + stride);
+    latens_status status = run->workers
+                               ? lt_send(run->workers, &errand, run, n, error)
+                               : lt_parallel_for(n, lt_workers_for(n), advance_chain, run, error);
     sampler->iteration = progress->done = run->until;
     progress->total = total;
     progress->objective = 0;
@@ -394,10 +448,17 @@ static latens_status conclude(struct run *run, latens_error *error)
     return status ? status : lt_run_parts(&paths, error);
 }
 
-static latens_status sample(struct run *run, const latens_ssm_sampler *asked, latens_error *error)
+/* Close it whether or not this fails. */
+static latens_status open_run(struct run *run, const latens_ssm *model, const latens_table *data,
+                              const latens_ssm_options *options, const latens_ssm_sampler *asked,
+                              latens_error *error)
 {
     lt_ssm_sampler *sampler = &run->sampler;
-    latens_status status = lt_problem_set_axes(&sampler->problem, error);
+    latens_status status = latens_ssm_sampler_paths(model, data, asked, &run->n_paths, error);
+    if (!status)
+        status = lt_problem_init(&sampler->problem, model, data, options, &asked->unknowns, error);
+    if (!status)
+        status = lt_problem_set_axes(&sampler->problem, error);
     if (!status && !sampler->problem.n)
         return lt_fail(error, LATENS_INPUT,
                        "every parameter is fixed, so there is nothing to draw");
@@ -405,15 +466,17 @@ static latens_status sample(struct run *run, const latens_ssm_sampler *asked, la
         status = require_priors(&sampler->problem, error);
     if (!status)
         status = compile_priors(sampler, error);
-    if (!status)
-        status = make_chains(run, asked, error);
-    if (!status)
-        status = lt_run_once("starting", start, archive_run, run, error);
-    if (!status)
-        status = lt_run(
-            &(lt_job){.name = "posterior", .state = run, .step = step, .archive = archive_run},
-            error);
-    return status ? status : conclude(run, error);
+    return status ? status : make_chains(run, asked, error);
+}
+
+static latens_status close_run(struct run *run, latens_status status)
+{
+    for (size_t c = 0; c < run->sampler.n_chains; c++)
+        lt_scorer_free(&run->sampler.chains[c].scorer);
+    lt_lang_program_free(run->sampler.target.priors[0]);
+    lt_lang_program_free(run->sampler.target.priors[1]);
+    lt_arena_free(&run->sampler.problem.arena);
+    return status;
 }
 
 latens_status latens_ssm_posterior(const latens_ssm *model, const latens_table *data,
@@ -421,21 +484,34 @@ latens_status latens_ssm_posterior(const latens_ssm *model, const latens_table *
                                    const latens_ssm_sampler *sampler, latens_ssm_drawn *result,
                                    latens_error *error)
 {
-    struct run run = {.result = result};
-    latens_status status = latens_ssm_sampler_paths(model, data, sampler, &run.n_paths, error);
-    if (!status)
-        status =
-            lt_problem_init(&run.sampler.problem, model, data, options, &sampler->unknowns, error);
+    struct run run = {.result = result, .workers = sampler->workers};
+    latens_status status = open_run(&run, model, data, options, sampler, error);
     const lt_estimation given = {
         {.model = model, .data = data, .options = options}, &sampler->unknowns, sampler, result};
     if (!status)
         status = lt_checkpoint_identify("ssm posterior", identify, &given, error);
     if (!status)
-        status = sample(&run, sampler, error);
-    for (size_t c = 0; c < run.sampler.n_chains; c++)
-        lt_scorer_free(&run.sampler.chains[c].scorer);
-    lt_lang_program_free(run.sampler.target.priors[0]);
-    lt_lang_program_free(run.sampler.target.priors[1]);
-    lt_arena_free(&run.sampler.problem.arena);
-    return status;
+        status = lt_run_once("starting", start, archive_run, &run, error);
+    if (!status)
+        status = lt_run(
+            &(lt_job){.name = "posterior", .state = &run, .step = step, .archive = archive_run},
+            error);
+    return close_run(&run, status ? status : conclude(&run, error));
+}
+
+latens_status latens_ssm_posterior_task(const latens_ssm *model, const latens_table *data,
+                                        const latens_ssm_options *options,
+                                        const latens_ssm_sampler *sampler, latens_message request,
+                                        latens_message *reply, latens_error *error)
+{
+    latens_ssm_drawn drawn = {0};
+    struct run run = {.result = &drawn};
+    latens_status status = open_run(&run, model, data, options, sampler, error);
+    if (status)
+        return close_run(&run, status);
+    lt_arena *arena = &run.sampler.problem.arena;
+    drawn.logliks = LT_NEW(arena, double, sampler->chains * sampler->draws);
+    drawn.params = LT_NEW(arena, double, lt_times(sampler->chains * sampler->draws, run.width));
+    return close_run(&run, arena->failed ? lt_fail_memory(error)
+                                         : lt_serve(&errand, 1, &run, request, reply, error));
 }

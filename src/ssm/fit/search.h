@@ -9,7 +9,11 @@ typedef struct lt_summit {
     double *point; /* the start, and then the end */
     double loglik, standard_error;
     const char *trouble; /* static text: why a direct search has not converged; or NULL */
+    size_t number;       /* of the start; 0 is the given values */
 } lt_summit;
+
+/* Its point of n coordinates, its log-likelihood and its trouble. */
+void lt_summit_archive(lt_archive *archive, lt_summit *summit, size_t n);
 
 /* Direct searches on an exact likelihood. One that cannot start gets the log-likelihood -inf. */
 latens_status lt_climb_directly(const lt_problem *problem, size_t max_iter, lt_summit *summits,
