@@ -1,9 +1,10 @@
 """Results whose rows stay on the workers until they are asked for."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from importlib import import_module
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,11 +17,17 @@ from latens._results import Result, brief, import_pandas
 _Result = TypeVar("_Result", bound=Result)
 
 
-class Part(NamedTuple):
-    """A piece's result, and where its rows lie in the frame."""
+@dataclass(frozen=True)
+class Part:
+    """A piece's result, or its frame, and where its rows lie in the data."""
 
     result: Any
     places: Places
+
+    def __sizeof__(self) -> int:
+        """Tell the scheduler what it would cost to move."""
+        held = list(vars(self.result).values()) if isinstance(self.result, Result) else self.result
+        return int(import_module("dask.sizeof").sizeof(held))
 
 
 def _solve(piece: Piece, function: Callable[..., Result], *arguments: Any) -> Part:
@@ -42,12 +49,12 @@ def _places(part: Part | Error) -> Places:
 
 
 def _as_frame(part: Part | Error) -> Part:
-    result, places = _open(part)
-    return Part(result.to_pandas(), places)
+    found = _open(part)
+    return Part(found.result.to_pandas(), found.places)
 
 
 def _between(first: int, end: int, part: Part) -> Part:
-    frame, places = part
+    frame, places = part.result, part.places
     if isinstance(places, range):
         return part
     own = slice(*np.searchsorted(places, [first, end]))
