@@ -53,18 +53,17 @@ def rounds(monkeypatch):
     return counts
 
 
-def watch_waits(monkeypatch, module, act=None):
-    """List a module's waits for answers, and act on their number as each begins."""
-    gather, waits = module.gather, []
+def watch_replies(monkeypatch):
+    """The bytes that come back from the partitions in each round."""
+    sizes, ask = [], pieces.Pieces.ask
 
-    def watched(client, futures):
-        waits.append(len(futures))
-        if act:
-            act(len(waits))
-        return gather(client, futures)
+    def weigh(*arguments):
+        replies = ask(*arguments)
+        sizes.append(sum(map(len, replies)))
+        return replies
 
-    monkeypatch.setattr(module, "gather", watched)
-    return waits
+    monkeypatch.setattr(pieces.Pieces, "ask", weigh)
+    return sizes
 
 
 def panel(model=PLAIN, n_rows=900, n_sequences=9, mixed=False):
@@ -156,22 +155,15 @@ def test_a_checkpoint_resumes_and_is_tied_to_the_partitions(client, tmp_path, mo
         return hmm.fit(cut(frame, 400), start=PLAIN, by="id", max_iter=3, client=client, **more)
 
     first = fit(panel(), checkpoint=tmp_path / "saved")
-    waits = watch_waits(monkeypatch, pieces)
+    asked = watch_replies(monkeypatch)
     assert str(fit(panel(), checkpoint=tmp_path / "saved")) == str(first)
-    assert len(waits) == 5  # two to lay out, two to survey, and a pass to restore
+    assert len(asked) == 3  # two to survey the data, and a pass to restore the counts
     with pytest.raises(latens.InputError, match="data"):
         fit(panel().assign(y=lambda frame: -frame.y), checkpoint=tmp_path / "saved")
 
 
 def test_only_statistics_travel(client, monkeypatch):
-    sizes, ask = [], pieces.Pieces.ask
-
-    def weigh(*arguments):
-        replies = ask(*arguments)
-        sizes.append(sum(map(len, replies)))
-        return replies
-
-    monkeypatch.setattr(pieces.Pieces, "ask", weigh)
+    sizes = watch_replies(monkeypatch)
     hmm.fit(cut(panel(n_rows=50_000), 20_000), 2, "normal", by="id", client=client, **FEW)
     assert len(sizes) == 6 and sorted(sizes)[-2] < 1000 and max(sizes) < 40_000
 
@@ -223,6 +215,12 @@ def test_interleaved_sequences_are_shared_out_evenly(client):
     frame = cut(panel(n_rows=2000, n_sequences=40, mixed=True), 500, 1000, 1500)
     sizes = pieces.Pieces(client, frame, pieces.Reading("id", False, None), False).sizes
     assert len(sizes) == 4 and sizes.max() < 600
+
+
+def test_pieces_move_only_to_even_out_the_workers():
+    threads = {"a": 1, "b": 1, "c": 2}
+    assert pieces.plan_moves(list("abcc"), [5] * 4, threads) == {}
+    assert sorted(pieces.plan_moves(["a"] * 8, [5] * 8, threads).values()) == list("bbcccc")
 
 
 @pytest.mark.parametrize(("column", "value"), [("y", np.inf), ("y", "x"), ("y", []), ("id", None)])
@@ -358,9 +356,16 @@ def kill_during(monkeypatch, client, module, wait):
     """Kill a worker that has tasks in hand, as the given wait for answers begins."""
     client.wait_for_workers(2)
     process = min(client.run(os.getpid).values())
-    return watch_waits(
-        monkeypatch, module, lambda count: count == wait and os.kill(process, signal.SIGKILL)
-    )
+    gather, waits = module.gather, []
+
+    def gather_after_loss(client, futures):
+        waits.append(len(futures))
+        if len(waits) == wait:
+            os.kill(process, signal.SIGKILL)
+        return gather(client, futures)
+
+    monkeypatch.setattr(module, "gather", gather_after_loss)
+    return waits
 
 
 def test_a_fit_survives_a_worker_and_has_the_same_bits(client, monkeypatch):

@@ -6,7 +6,7 @@ so the pieces laid end to end are the very table that one machine would see.
 
 import pickle
 import zlib
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property, partial
 from importlib import import_module
 from operator import getitem
@@ -24,6 +24,7 @@ from latens._dask.tasks import (
     gather,
     large_graphs,
     raise_first,
+    same,
     ship,
 )
 from latens._errors import Error, InputError, moved_to_row
@@ -35,6 +36,7 @@ Places: TypeAlias = range | NDArray[np.intp]
 
 _MOST_GROWTH = 2
 """A piece may be this many times the largest partition before all are cut afresh."""
+_LEAST_GAIN = 1.05
 
 
 class Piece(TableSource):
@@ -177,6 +179,28 @@ def _choose_homes(
     return (before * (len(sizes) / sum(sizes))).astype(np.intp)
 
 
+def plan_moves(
+    holders: Sequence[str | None], sizes: Sequence[int], n_threads: Mapping[str, int]
+) -> dict[int, str]:
+    """Give a new worker to each piece whose move evens out the rows for a thread."""
+    loads = dict.fromkeys(n_threads, 0.0)
+    held = [
+        (size, i, own)
+        for i, (size, own) in enumerate(zip(sizes, holders, strict=False))
+        if own and own in loads
+    ]
+    for size, _, holder in held:
+        loads[holder] += size / n_threads[holder]
+    moves = {}
+    for size, i, holder in sorted(held, reverse=True):
+        other = min(loads, key=loads.__getitem__)
+        if (loads[other] + size / n_threads[other]) * _LEAST_GAIN < loads[holder]:
+            loads[holder] -= size / n_threads[holder]
+            loads[other] += size / n_threads[other]
+            moves[i] = other
+    return moves
+
+
 class Pieces:
     """The pieces of a frame. With no `reading`, each row stands alone.
 
@@ -268,13 +292,27 @@ class Pieces:
         """Likewise, and return the results, or raise the first refusal."""
         return raise_first(gather(self.client, self.start(function, *arguments)))
 
+    def _holders(self) -> list[str | None]:
+        known = self.client.who_has(self.futures)
+        return [min(known.get(future.key, ()), default=None) for future in self.futures]
+
+    def balance(self) -> None:
+        """Move pieces from the workers that have too many rows, for a job of many passes."""
+        moves = plan_moves(self._holders(), self.sizes.tolist(), self.client.nthreads())
+        for i, worker in moves.items():
+            self.futures[i] = self.client.submit(
+                same, self.futures[i], workers=[worker], allow_other_workers=True, pure=False
+            )
+        if moves:
+            gather(self.client, self.client.map(_digest, self.futures, pure=False))
+
     @cached_property
     def _batches(self) -> list[list[int]]:
         """Pieces that lie together, in a batch for each of their worker's threads."""
-        holders, n_threads = self.client.who_has(self.futures), self.client.nthreads()
+        n_threads = self.client.nthreads()
         held: dict[str | None, list[int]] = {}
-        for i, future in enumerate(self.futures):
-            held.setdefault(min(holders.get(future.key, ()), default=None), []).append(i)
+        for i, worker in enumerate(self._holders()):
+            held.setdefault(worker, []).append(i)
         counts = {worker: min(len(own), n_threads.get(worker, 1)) for worker, own in held.items()}
         return [held[worker][i::n] for worker, n in counts.items() for i in range(n)]
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latens._dask.pieces import Piece, Pieces, Places, listed
-from latens._dask.tasks import Future, gather, raise_first
+from latens._dask.tasks import Future, gather, raise_first, same
 from latens._errors import Error
 from latens._results import Result, brief, import_pandas
 
@@ -115,10 +115,6 @@ class Parts:
         )
 
 
-def _same(value: Any) -> Any:
-    return value
-
-
 class _OnWorkers:
     """Stands in for a result. Its totals are here, and any other field gathers all the rows."""
 
@@ -137,7 +133,7 @@ class _OnWorkers:
         return getattr(self._whole, name)
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
-        return _same, (self._whole,)
+        return same, (self._whole,)
 
     def __repr__(self) -> str:
         totals = [(key, value) for key, value in self._totals.items() if key[0] != "_"]
@@ -158,6 +154,7 @@ def on_workers(
     empty: _Result, parts: Parts, totals: Mapping[str, Any], gather_all: Callable[[], _Result]
 ) -> _Result:
     """Make a result of the class of `empty`, which is that of no rows."""
-    result: _Result = object.__new__(_stand_in(type(empty)))
+    kind: type = type(empty)
+    result: _Result = object.__new__(_stand_in(kind))
     vars(result).update(totals, _parts=parts, _empty=empty, _totals=totals, _gather=gather_all)
     return result

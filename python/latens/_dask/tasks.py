@@ -47,6 +47,11 @@ def attempt(function: Callable[..., Any], *arguments: Any) -> Any:
         return error.with_traceback(None)
 
 
+def same(value: Any) -> Any:
+    """Return the value: as a task, on another worker."""
+    return value
+
+
 def gather(client: Client, futures: Sequence[Future]) -> list[Any]:
     """Wait for results, and drop the work that is left if the wait ends early."""
     try:

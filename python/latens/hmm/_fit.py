@@ -276,8 +276,8 @@ def _add_data(
 
 
 def _answer(known: str | None, piece: Piece, request: bytes) -> bytes:
-    tables = (piece._table, None) if known is None else _part_known(piece._table, known)
-    return hmm_fit.partition_task(*tables, request)
+    table, states = (piece._table, None) if known is None else _part_known(piece._table, known)
+    return hmm_fit.partition_task(table, states, request)
 
 
 @contextmanager

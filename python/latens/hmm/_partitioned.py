@@ -87,6 +87,7 @@ def infer(
 @contextmanager
 def as_partitions(pieces: Pieces, answer: Callable[[Piece, bytes], bytes]) -> Iterator[Any]:
     """Give what py_partitions reads, and number the rows of a refusal as the frame does."""
+    pieces.balance()
     n_sequences = 1 if pieces.lengths is None else len(pieces.lengths)
     try:
         yield partial(pieces.ask, answer), pieces.sizes, n_sequences, pieces.digests
