@@ -247,6 +247,7 @@ def test_what_cannot_go_by_partition_is_refused(client):
         (lambda: PLAIN.smooth(spread, lengths=[900], client=client), "by, not lengths"),
         (lambda: PLAIN.smooth(spread, by=frame.id, client=client), "name of a column"),
         (lambda: PLAIN.smooth(spread, by="di", client=client), 'no column "di"'),
+        (lambda: hmm.fit(cut(frame[:0], 0), start=PLAIN, by="id", client=client), "no rows"),
         (lambda: PLAIN.smooth(frame).to_dask(), "to_pandas"),
         (lambda: hmm.fit(spread, start=PLAIN, known=frame.id, client=client), "name of a column"),
         (lambda: hmm.posterior(PLAIN, spread, client=client), "compute"),

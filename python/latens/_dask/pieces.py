@@ -104,12 +104,12 @@ def _join(reading: Reading | None, *shares: tuple[Data, Places]) -> Piece | Erro
     return _located(data, places) if isinstance(data, Error) else Piece(data, places)
 
 
-def _digest(piece: Piece | Error) -> int | Error:
-    return piece if isinstance(piece, Error) else piece.digest
+def _outline(piece: Piece | Error) -> tuple[int, int] | Error:
+    return piece if isinstance(piece, Error) else (len(piece.places), piece.digest)
 
 
 def _apply(piece: Piece, digest: int, function: Callable[..., Any], *arguments: Any) -> Any:
-    if _digest(piece) != digest:
+    if isinstance(piece, Error) or piece.digest != digest:
         return InputError(
             "a partition was lost with its worker, and had other rows when it was computed again; "
             "give a frame that comes out the same each time, such as one read from files"
@@ -224,7 +224,9 @@ class Pieces:
         join = import_module("dask").delayed(partial(_join, reading), name="latens-piece")
         with large_graphs():
             self.futures: list[Future] = client.compute([join(*own.values()) for own in shares])
-        self.digests = raise_first(gather(client, client.map(_digest, self.futures, pure=False)))
+        found = raise_first(gather(client, client.map(_outline, self.futures, pure=False)))
+        self.sizes = np.array([size for size, _ in found], np.intp)
+        self.digests = [digest for _, digest in found]
 
     def _survey(self, partitions: list[Future], by: By) -> list[Rows]:
         look = partial(attempt, partial(_survey, by=by))
@@ -250,7 +252,6 @@ class Pieces:
             self.lengths[own_numbers] += np.asarray(survey.lengths)
         firsts = np.repeat(np.arange(len(surveys)), np.diff([0, *counts]))
         homes = _choose_homes(firsts, self.lengths, [survey.size for survey in surveys])
-        self.sizes = np.bincount(homes, self.lengths)[np.unique(homes)].astype(np.intp)
         return [homes[own_numbers] for own_numbers in numbers]
 
     def _share_out(
@@ -270,7 +271,6 @@ class Pieces:
             )
         else:
             homes = [np.array([i]) for i in range(len(surveys))]
-            self.sizes = np.array([surveys[i].size for i in filled], np.intp)
         shares: dict[int, dict[int, Any]] = {}
         for i in filled or [0]:
             targets, first = np.unique(homes[i]).tolist() or [0], self.bounds[i]
@@ -304,7 +304,7 @@ class Pieces:
                 same, self.futures[i], workers=[worker], allow_other_workers=True, pure=False
             )
         if moves:
-            gather(self.client, self.client.map(_digest, self.futures, pure=False))
+            gather(self.client, self.client.map(_outline, self.futures, pure=False))
 
     @cached_property
     def _batches(self) -> list[list[int]]:
