@@ -14,6 +14,7 @@ from typing import Any, ParamSpec, Self, TypeAlias, TypedDict, TypeVar
 
 from latens._errors import InputError
 from latens._native import checkpoint as native
+from latens._table import is_dask
 
 CheckpointPath: TypeAlias = "str | os.PathLike[str] | None"
 _Arguments = ParamSpec("_Arguments")
@@ -105,8 +106,8 @@ def resumable(verb: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Resu
             return verb(*arguments, **keywords)
         path: Any = keywords.pop("checkpoint", None)
         every: Any = keywords.pop("checkpoint_every", None)
-        if path is not None and keywords.get("client") is not None:
-            raise InputError("this work is not saved on Dask's workers; give checkpoint or client")
+        if path is not None and any(map(is_dask, (*arguments, *keywords.values()))):
+            raise InputError("answers by partition are not saved; leave checkpoint out")
         find_tag = getattr(arguments[0] if arguments else keywords.get("model"), "_tag", None)
         with checkpointing(path, every, find_tag(keywords) if path and find_tag else None):
             return verb(*arguments, **keywords)

@@ -350,6 +350,12 @@ def test_state_space_starts_and_profile_points_as_tasks(client, rounds, options)
     assert set(rounds) == {3, 4}
 
 
+def test_a_checkpoint_holds_the_rounds_that_have_ended(client, rounds, tmp_path):
+    options = {"starts": 2, "client": client, "checkpoint": tmp_path / "saved"}
+    first, again = (ssm.profile(LEVEL, SERIES, "noise", [1, 2, 3], **options) for _ in range(2))
+    assert repr(first) == repr(again) and rounds == [2, 3]
+
+
 # ---- Losing a worker
 
 
