@@ -47,7 +47,7 @@ static void draws_have_the_conjugate_mean(void **state)
     for (size_t m = 0; m < LT_COUNT(methods); m++) {
         latens_ssm_options options = latens_ssm_defaults();
         options.method = methods[m];
-        latens_ssm_sampler sampler = {unknowns, CHAINS, DRAWS, 200, PATHS};
+        latens_ssm_sampler sampler = {unknowns, CHAINS, DRAWS, 200, .paths = PATHS};
         static double params[CHAINS * DRAWS * SERIES * PARAMS];
         double paths[CHAINS * PATHS * ROWS], sums[SERIES] = {0};
         int64_t path_draws[PATHS];
