@@ -67,6 +67,15 @@ void latens_ssm_online_destroy(latens_ssm_online *online)
     lt_free(online);
 }
 
+/* The next step needs the last row's inputs, which the Kalman filter may not have read. One that is
+ * missing is reported by the step that needs it. */
+static void keep_inputs(lt_course *course)
+{
+    lt_lang_moment moment;
+    latens_status unread = lt_course_moment(course, course->clock.time, &moment, NULL);
+    (void)unread;
+}
+
 static latens_status update(latens_ssm_online *online, const lt_rows *rows,
                             latens_ssm_filtered *result, latens_error *error)
 {
@@ -75,6 +84,8 @@ static latens_status update(latens_ssm_online *online, const lt_rows *rows,
         lt_kalman_copy(&online->kalman_backup, &online->kalman);
         if ((status = lt_exact_update(&online->kalman, rows, result, error)))
             lt_kalman_copy(&online->kalman, &online->kalman_backup);
+        else if (rows->n && rows->inputs)
+            keep_inputs(&online->kalman.system.course);
     } else {
         lt_ensemble_copy(&online->backup, &online->ensemble);
         if ((status = lt_record_rows(&online->ensemble, rows, result, error)))
