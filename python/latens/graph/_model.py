@@ -26,6 +26,7 @@ from latens.graph._query import (
     JobSettings,
     Options,
     Place,
+    Settings,
     answer_rows,
     as_given,
     is_batch,
@@ -256,7 +257,8 @@ class Model:
         **options: Unpack[JobSettings],
     ) -> Draws:
         """Draw whole assignments, independently and exactly, given the evidence."""
-        core, query = prepare(self._core, evidence, None, {**options, "seed": None})
+        settings: Settings = options
+        core, query = prepare(self._core, evidence, None, {**settings, "seed": None})
         number = as_seed(seed)
         answer = Answer(*graph_query.sample(query, draws, number))
         return Draws(core, None, answer.outcome, None, answer.values, number)

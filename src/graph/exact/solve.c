@@ -188,8 +188,7 @@ static latens_status run_slices(solver *s, bool saved, latens_error *error)
     lt_job job = {.name = "exact inference",
                   .state = s,
                   .step = run_wave,
-                  .archive = saved ? archive_slices : NULL,
-                  .is_one_step = s->n_slices == 1};
+                  .archive = saved ? archive_slices : NULL};
     latens_status status = lt_check_cancel(error);
     for (; !status && s->first_of_wave < s->n_slices; job.archive = NULL)
         status = lt_run(&job, error);
