@@ -52,6 +52,7 @@ def miss(p):
 
 FITS = [
     ("exp", "(exp(r) - 1) / r", exp_rest, -0.3466, 0.3466, 11),
+    ("short_exp", "The same", exp_rest, -0.02167, 0.02167, 6),
     ("log", "(2 atanh(s) / s - 2) / z in z = s^2", log_rest, 0, 0.04, 8),
     ("sine", "sin(pi x) / x in z = x^2", sine, 0, 0.25, 9),
     ("cosine", "cos(pi x) in z = x^2", cosine, 0, 0.25, 9),
@@ -76,6 +77,9 @@ def main():
         print(f"/* {formula}, on [{low}, {high}]; error {mp.nstr(error, 2)}. */")
         numbers = ", ".join(repr(float(c)) for c in fit)
         print(f"static const double {name}_polynomial[] = {{{numbers}}};\n")
+    if not for_floats:
+        powers = ", ".join(repr(float(mp.root(2**j, 16))) for j in range(16))
+        print(f"/* 2^(j / 16). */\nstatic const double roots_of_two[] = {{{powers}}};\n")
     print("#endif")
 
 

@@ -19,9 +19,10 @@ typedef struct lt_change_counter {
 
 /* Both return false when out of memory. Free the counter's arena afterwards. */
 bool lt_counter_open(lt_change_counter *counter, size_t n_rows) LATENS_MUST_CHECK;
-/* Takes the next row, given the log weight of a run for each row so far, or for the first alone. */
-bool lt_counter_add(lt_change_counter *counter, const double *log_weights, size_t n_runs,
-                    double log_total) LATENS_MUST_CHECK;
+/* Takes the next row, given the log weight of a run for each row so far, or for the first alone.
+ * Those before `first` are negligible, and not read. */
+bool lt_counter_add(lt_change_counter *counter, const double *log_weights, size_t first,
+                    size_t n_runs, double log_total) LATENS_MUST_CHECK;
 /* Writes a probability for each row taken. */
 void lt_counter_finish(const lt_change_counter *counter, double *probs);
 

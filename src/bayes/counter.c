@@ -32,21 +32,22 @@ bool lt_counter_open(lt_change_counter *counter, size_t n_rows)
     return !arena->failed && add_window(counter, 0, &(double){1}, 0, 1);
 }
 
-bool lt_counter_add(lt_change_counter *counter, const double *log_weights, size_t n_runs,
-                    double log_total)
+bool lt_counter_add(lt_change_counter *counter, const double *log_weights, size_t first,
+                    size_t n_runs, double log_total)
 {
     const struct lt_sweep_kernels *kernels = LT_KERNELS(lt_sweep_kernels);
-    const size_t n = kernels->select(n_runs, log_weights, log_total, NEGLIGIBLE, counter->weights,
-                                     counter->positions);
+    const size_t n = kernels->select(n_runs - first, log_weights + first, log_total, NEGLIGIBLE,
+                                     counter->weights, counter->positions);
+    const window *windows = counter->windows + first;
     int32_t low = INT32_MAX, end = 0;
     for (size_t i = 0; i < n; i++) {
-        const window *w = &counter->windows[(int32_t)counter->positions[i]];
+        const window *w = &windows[(int32_t)counter->positions[i]];
         low = w->low < low ? w->low : low;
         end = w->low + w->width > end ? w->low + w->width : end;
     }
     for (int32_t k = low; k < end; k += LT_MIX_WIDTH) {
         for (size_t i = 0; i < n; i++) {
-            const window *w = &counter->windows[(int32_t)counter->positions[i]];
+            const window *w = &windows[(int32_t)counter->positions[i]];
             const int32_t offset = k - w->low;
             counter->sources[i] =
                 w->probs + (offset > -LT_MIX_WIDTH && offset < w->width ? offset : -LT_MIX_WIDTH);

@@ -63,7 +63,7 @@ static void summarize(const latens_prior *prior, const lt_block *block, double *
     for (size_t k = 0; k < dim; k++)
         total += statistics[k] =
             dot_product(block->n, block->weights, block->features + k * block->stride);
-    if (!prior->pair->has_peak || total == 0)
+    if (!prior->pair->has_peak || block->skips_peak || total == 0)
         return;
     vec peak = vec_zero();
     for (size_t i = 0; i < block->n; i += VEC_LANES) {
@@ -152,6 +152,14 @@ LT_INLINE vec times_rising(vec product, vec x, double n)
     return product;
 }
 
+/* Adds counts to the vector of runs at i. */
+LT_INLINE void add_counts(size_t dim, const lt_run_span *runs, size_t i, list counts, double total)
+{
+    for (size_t k = 0; k < dim; k++)
+        vec_add_to(runs->fields + k * runs->stride + i, entry(counts, k));
+    vec_add_to(runs->fields + dim * runs->stride + i, vec_splat(total));
+}
+
 static void step(const latens_prior *prior, const lt_run_span *runs, const lt_row *row,
                  double *work)
 {
@@ -179,9 +187,7 @@ static void step(const latens_prior *prior, const lt_run_span *runs, const lt_ro
         vec_add_to(runs->log_weights + i, few && is_in_range(above) && is_in_range(ratio)
                                               ? row->log_coefficient + vec_log(ratio)
                                               : row->peak + predict_counts(dim, alpha, counts));
-        for (size_t k = 0; k < dim; k++)
-            vec_add_to(runs->fields + k * runs->stride + i, entry(counts, k));
-        vec_add_to(runs->fields + dim * runs->stride + i, vec_splat(total));
+        add_counts(dim, runs, i, counts, total);
     }
 }
 
@@ -199,5 +205,28 @@ static void track(const latens_prior *prior, const lt_run_span *runs, const doub
     }
 }
 
-const struct lt_pair_kernels LT_KERNEL(lt_dirichlet_kernels) = {summarize, predict, start, prepare,
-                                                                NULL,      step,    track};
+/* A leap takes about six logs for each symbol, and a step with one symbol takes one. */
+static double ceiling(const latens_prior *prior, const lt_run_span *runs, double n_rows)
+{
+    (void)runs;
+    return prior->layout.categorical && 6 * (double)prior->n_state > n_rows ? INFINITY : 0;
+}
+
+static void leap(const latens_prior *prior, const lt_run_span *runs, const double *statistics,
+                 double *work)
+{
+    (void)work;
+    const size_t dim = prior->n_state;
+    const list counts = {statistics, 1, false};
+    const double total = sum_of(dim, counts)[0];
+    const double peak =
+        prior->pair->has_peak ? statistics[dim + LT_TALLY_PEAK] : ordered_peak(dim, counts)[0];
+    for (size_t i = 0; i < runs->n; i += VEC_LANES) {
+        const list alpha = {runs->fields + i, runs->stride, true};
+        vec_add_to(runs->log_weights + i, peak + predict_counts(dim, alpha, counts));
+        add_counts(dim, runs, i, counts, total);
+    }
+}
+
+const struct lt_pair_kernels LT_KERNEL(lt_dirichlet_kernels) = {
+    summarize, predict, start, prepare, NULL, step, track, ceiling, leap};

@@ -23,7 +23,7 @@ typedef struct lt_row {
     double peak, log_coefficient;
 } lt_row;
 
-/* `start`, `prepare` and `tabulate` may be NULL. */
+/* `start`, `prepare`, `tabulate`, and `ceiling` with `leap`, may be NULL. */
 struct lt_pair_kernels {
     /* Writes a block's statistics over zeros, but for the count. Spoils the features. */
     void (*summarize)(const latens_prior *prior, const lt_block *block, double *statistics);
@@ -43,6 +43,12 @@ struct lt_pair_kernels {
     /* The weighted sums of the runs' posterior means, n_tracked of them. */
     void (*track)(const latens_prior *prior, const lt_run_span *runs, const double *weights,
                   double *sums, double *work);
+    /* No run gives any of its next n_rows rows a higher log predictive density than this. It is
+     * infinite where a leap would not pay. */
+    double (*ceiling)(const latens_prior *prior, const lt_run_span *runs, double n_rows);
+    /* As `step` for each of the rows that have these statistics; there is at least one. */
+    void (*leap)(const latens_prior *prior, const lt_run_span *runs, const double *statistics,
+                 double *work);
 };
 
 LT_DECLARE_KERNELS(struct lt_pair_kernels, lt_dirichlet_kernels);

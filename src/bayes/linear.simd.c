@@ -71,15 +71,26 @@ static void predict(const latens_prior *prior, const lt_block *block, double *ou
             subtract_multiple(block->n, state[j * m + k], block->features + j * block->stride,
                               block->features + k * block->stride);
     }
-    for (size_t i = 0; i < block->n; i += VEC_LANES) {
-        vec squares[2] = {vec_zero(), vec_zero()};
-        for (size_t j = 0; j < m; j++) {
-            vec r = vec_load(block->features + j * block->stride + i);
-            squares[j >= p] += r * r / (known && j ? prior->constant : state[j * (m + 1)]);
+    /* Each feature's share of its sum of squares replaces it, and they add up in the first. */
+    double *squares[2] = {block->features, block->features + p * block->stride};
+    for (size_t j = 0; j < m; j++) {
+        const double scale = 1 / sqrt(known && j ? prior->constant : state[j * (m + 1)]);
+        double *sum = squares[j >= p], *x = block->features + j * block->stride;
+        for (size_t i = 0; i < block->n; i += VEC_LANES) {
+            vec r = vec_load(x + i) * scale;
+            vec_store(sum + i, x == sum ? r * r : vec_fma(r, r, vec_load(sum + i)));
         }
-        vec distance = squares[1] / (1 + squares[0]);
-        vec_store(out + i, constant - 0.5 * (d * vec_log1p(squares[0]) +
-                                             (known ? distance : (df + 1) * vec_log1p(distance))));
+    }
+    vec leverage = vec_splat(NAN), w = leverage, height = leverage;
+    for (size_t i = 0; i < block->n; i += VEC_LANES) {
+        /* Without covariates, every row has the same. */
+        if (!mask_all(vec_eq(leverage, vec_load(squares[0] + i)))) {
+            leverage = vec_load(squares[0] + i);
+            w = 1 / (1 + leverage);
+            height = constant - 0.5 * d * vec_log1p(leverage);
+        }
+        vec distance = vec_load(squares[1] + i) * w;
+        vec_store(out + i, height - (known ? 0.5 * distance : (df + 1) / 2 * vec_log1p(distance)));
     }
 }
 
@@ -253,5 +264,84 @@ static void track(const latens_prior *prior, const lt_run_span *runs, const doub
     sums[prior->dim] = vec_sum_across(sum)[0];
 }
 
-const struct lt_pair_kernels LT_KERNEL(lt_linear_kernels) = {summarize, predict, start, NULL,
-                                                             tabulate,  step,    track};
+/* The density at its mode. There w is at most 1, S only grows, and Gamma(x + 1/2) / Gamma(x) is at
+ * most the root of x. */
+static double ceiling(const latens_prior *prior, const lt_run_span *runs, double n_rows)
+{
+    if (lt_has_known_variance(prior))
+        return -0.5 * log(2 * M_PI * prior->constant);
+    const double *rows = runs->fields + (prior->n_state - 1) * runs->stride;
+    const double df = prior->state[prior->n_state - 1] + n_rows;
+    vec most = vec_splat(-INFINITY);
+    for (size_t i = 0; i < runs->n; i += VEC_LANES) {
+        const vec log_df = vec_log((df + vec_load(rows + i)) * (0.5 * M_1_PI));
+        most = vec_max(most, (double)prior->layout.n_columns * log_df -
+                                 vec_load(rows + runs->stride + i));
+    }
+    return vec_max_across(most)[0] / 2;
+}
+
+/* These two merge statistics into a vector of runs. They return the growth of the log determinant
+ * of the precision, and set that of log |S|, or with a known variance that of S. */
+LT_INLINE vec merge_univariate(const latens_prior *prior, double *run, size_t stride,
+                               const double *statistics, vec *growth)
+{
+    const vec kappa = prior->state[KAPPA] + vec_load(run + ROWS * stride);
+    const vec r = statistics[MEAN] - vec_load(run + MEAN * stride);
+    const vec shift = r * (statistics[KAPPA] / (kappa + statistics[KAPPA]));
+    const vec gain = *growth = statistics[SCALE] + kappa * r * shift;
+    vec_add_to(run + MEAN * stride, shift);
+    if (!lt_has_known_variance(prior)) {
+        *growth = vec_log1p(gain * vec_load(run + INVERSE_SCALE * stride));
+        vec_add_to(run + SCALE * stride, gain);
+        vec_store(run + INVERSE_SCALE * stride, 1 / vec_load(run + SCALE * stride));
+    }
+    return vec_log1p(statistics[KAPPA] / kappa);
+}
+
+LT_INLINE vec merge_general(const latens_prior *prior, double *run, size_t stride,
+                            const double *statistics, vec *growth, vec *x)
+{
+    const size_t m = prior->n_features;
+    vec log_gain = *growth = vec_zero();
+    for (size_t j = 0; j < m; j++) {
+        const double root = sqrt(statistics[j * (m + 1)]);
+        for (size_t k = 0; k < m; k++)
+            x[k] = vec_splat(k < j ? 0 : k == j ? root : root * statistics[j * m + k]);
+        vec squares[2] = {vec_zero(), vec_zero()};
+        add_row(m, prior->n_predictors, run, stride, x, squares);
+        log_gain += vec_log1p(squares[0]);
+        *growth += vec_log1p(squares[1] / (1 + squares[0]));
+    }
+    return log_gain;
+}
+
+/* The rows' ratios of gamma functions telescope, column by column. */
+static void leap(const latens_prior *prior, const lt_run_span *runs, const double *statistics,
+                 double *work)
+{
+    const size_t last = prior->n_state - 1, d = prior->layout.n_columns, stride = runs->stride;
+    const double count = statistics[last];
+    for (size_t i = 0; i < runs->n; i += VEC_LANES) {
+        double *run = runs->fields + i, *rows = run + last * stride, *log_s = rows + stride;
+        vec growth,
+            gain = is_univariate(prior)
+                       ? merge_univariate(prior, run, stride, statistics, &growth)
+                       : merge_general(prior, run, stride, statistics, &growth, (vec *)work);
+        gain *= -0.5 * (double)d;
+        vec_add_to(rows, vec_splat(count));
+        if (lt_has_known_variance(prior)) {
+            gain -= 0.5 * (count * log(2 * M_PI * prior->constant) + growth / prior->constant);
+        } else {
+            const vec df = prior->state[last] + vec_load(rows);
+            for (size_t j = 1; j <= d; j++)
+                gain += student_constant(df - (double)j, count);
+            gain -= 0.5 * (count * vec_load(log_s) + df * growth);
+            vec_add_to(log_s, growth);
+        }
+        vec_add_to(runs->log_weights + i, gain);
+    }
+}
+
+const struct lt_pair_kernels LT_KERNEL(lt_linear_kernels) = {
+    summarize, predict, start, NULL, tabulate, step, track, ceiling, leap};

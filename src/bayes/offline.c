@@ -55,8 +55,9 @@ static latens_status take_tile(void *state, latens_progress *progress, bool *fin
             p->record->log_bests[t] = sweep->results[i].log_best;
             p->record->best_starts[t] = (int32_t)fmin(sweep->results[i].best_start, (double)t);
         }
-        if (p->counter && !lt_counter_add(p->counter, sweep->setup.kept + i * s->n,
-                                          lt_min(t, sweep->n_runs), sweep->kept_totals[i]))
+        if (p->counter &&
+            !lt_counter_add(p->counter, sweep->setup.kept + i * s->n, sweep->n_dormant,
+                            lt_min(t, sweep->n_runs), sweep->kept_totals[i]))
             status = lt_fail_memory(error);
     }
     if (s->n_means && !status)

@@ -45,6 +45,7 @@ enum { LT_MOST_FIELDS = 5, LT_BLOCK_ROWS = 512 };
 typedef struct lt_block {
     size_t n, stride;
     double *features, *weights;
+    bool skips_peak; /* its statistics will give no evidence */
 } lt_block;
 
 /* Draws for n elements: number k of element i is values[k * stride + i]. */

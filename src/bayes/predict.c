@@ -26,8 +26,8 @@ static latens_status predict_stretch(void *context, size_t task, size_t worker, 
         if (status)
             return status;
         lt_kernels_of(job->rows.prior)->predict(job->rows.prior, &block, densities);
-        for (size_t i = 0; i < block.n; i++)
-            job->out[row + i] = block.weights[i] > 0 ? densities[i] : 0;
+        LT_KERNELS(lt_row_kernels)
+            ->keep_weighted(block.n, densities, block.weights, job->out + row);
     }
     return LATENS_OK;
 }

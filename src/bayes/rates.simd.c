@@ -6,7 +6,7 @@ static void summarize(const latens_prior *prior, const lt_block *block, double *
     const double *events = block->features, *exposure = events + block->stride;
     statistics[0] = dot_product(block->n, block->weights, events);
     statistics[1] = dot_product(block->n, block->weights, exposure);
-    if (!prior->pair->has_peak || statistics[0] == 0)
+    if (!prior->pair->has_peak || block->skips_peak || statistics[0] == 0)
         return;
     const vec rate = vec_splat(statistics[0] / statistics[1]);
     vec peak = vec_zero();
@@ -116,5 +116,35 @@ static void track(const latens_prior *prior, const lt_run_span *runs, const doub
     *sums = vec_sum_across(sum)[0];
 }
 
-const struct lt_pair_kernels LT_KERNEL(lt_rate_kernels) = {summarize, predict, NULL, prepare,
-                                                           NULL,      step,    track};
+static double ceiling(const latens_prior *prior, const lt_run_span *runs, double n_rows)
+{
+    if (prior->pair->has_peak)
+        return 0;
+    vec most = vec_zero();
+    for (size_t i = 0; i < runs->n; i += VEC_LANES)
+        most = vec_max(most, (vec_load(runs->fields + i) + n_rows) /
+                                 vec_load(runs->fields + runs->stride + i));
+    return log(vec_max_across(most)[0]);
+}
+
+static void leap(const latens_prior *prior, const lt_run_span *runs, const double *statistics,
+                 double *work)
+{
+    (void)work;
+    const vec events = vec_splat(statistics[0]), time = vec_splat(statistics[1]);
+    for (size_t i = 0; i < runs->n; i += VEC_LANES) {
+        double *shapes = runs->fields + i, *rates = shapes + runs->stride;
+        const vec shape = vec_load(shapes), rate = vec_load(rates), more = shape + events;
+        const vec gain =
+            prior->pair->has_peak
+                ? statistics[2 + LT_TALLY_PEAK] + predict_count(shape, rate, events, time)
+                : events * vec_log(more / (rate + time)) + vec_gamma_rest(more) -
+                      vec_deviance(shape, more, vec_splat(1)) - shape * vec_log1p(time / rate);
+        vec_add_to(runs->log_weights + i, gain - vec_gamma_rest(shape));
+        vec_store(shapes, more);
+        vec_store(rates, rate + time);
+    }
+}
+
+const struct lt_pair_kernels LT_KERNEL(lt_rate_kernels) = {
+    summarize, predict, NULL, prepare, NULL, step, track, ceiling, leap};

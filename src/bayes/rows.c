@@ -7,6 +7,8 @@
 #include <math.h>
 #include <string.h>
 
+enum { STRAY_WORDS = LT_BLOCK_ROWS / 64 };
+
 static bool counts_failures(const latens_prior *prior)
 {
     return prior->pair->id == LT_BETA_GEOMETRIC || prior->pair->id == LT_BETA_NEG_BINOMIAL;
@@ -133,6 +135,7 @@ latens_status lt_rows_open(lt_rows *rows, const latens_prior *prior, const laten
                       .inputs = LT_NEW(arena, lt_row_input, prior->n_features + 2),
                       .weighted = data->weights,
                       .has_trials = data->trials,
+                      .has_exposure = data->exposure,
                       .n_sequences = table->lengths ? table->n_sequences : 1};
     rows->starts = LT_ZEROED(arena, size_t, rows->n_sequences + 1);
     if (arena->failed)
@@ -209,8 +212,8 @@ static latens_status settle_pairs(const lt_rows *rows, const lt_block *block, si
     const bool trials = counts_successes(rows->prior);
     double *x = block->features, *other = x + block->stride;
     if (trials ? kernels->subtract(block->n, x, other)
-               : rows->prior->pair->id != LT_GAMMA_POISSON ||
-                     kernels->all_within(block->n, other, LT_DIST_POSITIVE))
+               : !rows->has_exposure || kernels->all_within(block->n, other, LT_DIST_POSITIVE,
+                                                            (uint64_t[STRAY_WORDS]){0}))
         return LATENS_OK;
     for (size_t i = 0; i < block->n; i++) {
         if (trials ? other[i] < 0 : other[i] == 0 && x[i] > 0)
@@ -231,6 +234,7 @@ latens_status lt_rows_load(const lt_rows *rows, size_t first, size_t count, lt_b
     const struct lt_row_kernels *kernels = LT_KERNELS(lt_row_kernels);
     const latens_prior *prior = rows->prior;
     block->n = count;
+    block->skips_peak = rows->skips_peak;
     /* Of the features, only the first two can be constants. */
     for (size_t k = 0; k < lt_min(2, prior->n_features); k++) {
         if (k != rows->inputs->feature)
@@ -238,18 +242,21 @@ latens_status lt_rows_load(const lt_rows *rows, size_t first, size_t count, lt_b
                           block->features + k * block->stride);
     }
     kernels->fill(count, 1, block->weights);
-    bool plain = true;
+    uint64_t strays[STRAY_WORDS] = {0};
     latens_status status = LATENS_OK;
     for (size_t j = 0; j < rows->n_inputs && !status; j++) {
         const lt_row_input *input = &rows->inputs[j];
         double *values = values_of(block, input);
         status = read_input(input, first, block, error);
         memset(values + count, 0, LT_MOST_LANES * sizeof *values);
-        plain = plain && !status &&
-                kernels->all_within(count, values,
-                                    values == block->weights ? LT_DIST_POSITIVE : input->domain);
+        if (!status)
+            kernels->all_within(
+                count, values, values == block->weights ? LT_DIST_POSITIVE : input->domain, strays);
     }
-    for (size_t i = 0; i < count && !plain && !status; i++)
-        status = screen_row(rows, block, i, first, error);
+    for (size_t word = 0; word * 64 < count; word++) {
+        for (uint64_t left = strays[word]; left && !status; left &= left - 1)
+            status =
+                screen_row(rows, block, word * 64 + (size_t)__builtin_ctzll(left), first, error);
+    }
     return status ? status : settle_pairs(rows, block, first, error);
 }

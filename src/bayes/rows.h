@@ -17,7 +17,8 @@ typedef struct lt_rows {
     const latens_prior *prior;
     lt_row_input *inputs; /* the observation's columns come first */
     size_t n_inputs;
-    bool weighted, has_trials;
+    bool weighted, has_trials, has_exposure;
+    bool skips_peak; /* for the caller to set, as in lt_block */
     size_t n_sequences;
     size_t *starts; /* (n_sequences + 1) */
 } lt_rows;
@@ -41,8 +42,11 @@ latens_status lt_rows_load(const lt_rows *rows, size_t first, size_t count, lt_b
 #define LT_LARGEST_VALUE 1e100
 
 struct lt_row_kernels {
-    /* Whether every value of a padded array is in the domain, and not too large. */
-    bool (*all_within)(size_t n, const double *values, lt_dist_domain domain);
+    /* Whether every value of a padded array is in the domain, and not too large. Sets the bit of
+     * each other one in `strays`. */
+    bool (*all_within)(size_t n, const double *values, lt_dist_domain domain, uint64_t *strays);
+    /* out = values, or 0 where the weight is 0. Only `out` needs no padding. */
+    void (*keep_weighted)(size_t n, const double *values, const double *weights, double *out);
     void (*fill)(size_t n, double value, double *values);
     /* from -= values; returns whether no result is negative. */
     bool (*subtract)(size_t n, const double *values, double *from);

@@ -9,17 +9,24 @@
 
 /* Terms for longer runs are computed as they are needed, so that memory stays bounded. */
 enum { MOST_TERMS = 1 << 18, LEAST_SHARED_STEPS = 8192 };
+/* Scouts and leaps pay from so many runs and rows on. Runs fall dormant by the batch, and a leap
+ * costs about as much as some steps. */
+enum { LEAST_SCOUTED = 192, LEAST_LEAP = 16, BATCH = 32, STEPS_IN_LEAP = 8, PIECE_RUNS = 512 };
 
 static size_t pieces_for(size_t n_runs)
 {
-    return n_runs <= LT_BLOCK_ROWS / 4 ? n_runs > 0
-                                       : lt_round_up(lt_ceil_div(n_runs, LT_BLOCK_ROWS), 2);
+    return n_runs <= PIECE_RUNS / 4 ? n_runs > 0 : lt_round_up(lt_ceil_div(n_runs, PIECE_RUNS), 2);
+}
+
+static size_t work_size(const lt_sweep *sweep)
+{
+    return 2 * sweep->prior->n_features * LT_MOST_LANES;
 }
 
 /* A piece's sums for each row of a tile, and then its work space. */
 static size_t piece_size(const lt_sweep *sweep)
 {
-    return LT_TILE_ROWS * sweep->sum_size + 2 * sweep->prior->n_features * LT_MOST_LANES;
+    return LT_TILE_ROWS * sweep->sum_size + work_size(sweep);
 }
 
 static bool make_room(lt_sweep *sweep, size_t n_runs)
@@ -32,6 +39,7 @@ static bool make_room(lt_sweep *sweep, size_t n_runs)
     lt_arena storage = {0};
     double *fields = LT_NEW(&storage, double, lt_times(sweep->n_fields, stride));
     double *sums = LT_NEW(&storage, double, lt_times(pieces_for(stride) + 1, piece_size(sweep)));
+    double *leap_work = LT_NEW(&storage, double, lt_times(pieces_for(stride), work_size(sweep)));
     if (storage.failed) {
         lt_arena_free(&storage);
         return false;
@@ -42,6 +50,7 @@ static bool make_room(lt_sweep *sweep, size_t n_runs)
     lt_arena_free(&sweep->storage);
     sweep->storage = storage;
     sweep->fields = fields, sweep->sums = sums, sweep->stride = stride;
+    sweep->leap_work = leap_work;
     return true;
 }
 
@@ -128,13 +137,20 @@ static bool start_run(lt_sweep *sweep)
 
 typedef struct tile {
     lt_sweep *sweep;
-    size_t n_old, n_pieces;
-    double shift; /* to take from the log weights first */
+    size_t n_old, n_pieces; /* the pieces hold the old runs that are not dormant */
+    double shift;           /* to take from the log weights first */
 } tile;
 
 static size_t piece_start(const tile *t, size_t piece)
 {
-    return t->n_old / LT_MOST_LANES * piece / t->n_pieces * LT_MOST_LANES;
+    const size_t first = t->sweep->n_dormant;
+    return first + (t->n_old - first) / LT_MOST_LANES * piece / t->n_pieces * LT_MOST_LANES;
+}
+
+static lt_run_span span_of(const lt_sweep *sweep, size_t first, size_t count)
+{
+    double *run = sweep->fields + first;
+    return (lt_run_span){count, sweep->stride, run, run + LT_RUN_CORE * sweep->stride, NULL, 0};
 }
 
 static void shift_runs(const tile *t, size_t first, size_t end)
@@ -146,12 +162,27 @@ static void shift_runs(const tile *t, size_t first, size_t end)
         log_weights[i] -= shift;
 }
 
-/* The youngest go first, since they are the likeliest to need adding up. */
+static void leap_piece(const tile *t, size_t piece)
+{
+    const lt_sweep *sweep = t->sweep;
+    const size_t first = piece * PIECE_RUNS, count = lt_min(PIECE_RUNS, sweep->n_dormant - first);
+    const lt_run_span runs = span_of(sweep, first, count);
+    shift_runs(t, first, first + count);
+    if (sweep->statistics[sweep->prior->n_state + LT_TALLY_COUNT] > 0)
+        sweep->kernels->leap(sweep->prior, &runs, sweep->statistics,
+                             sweep->leap_work + piece * work_size(sweep));
+}
+
+/* The youngest go first, since they are the likeliest to need adding up, and the dormant last. */
 static latens_status advance_piece(void *context, size_t task, size_t worker, latens_error *error)
 {
     (void)worker, (void)error;
     const tile *t = context;
     const lt_sweep *sweep = t->sweep;
+    if (task >= t->n_pieces) {
+        leap_piece(t, task - t->n_pieces);
+        return LATENS_OK;
+    }
     const size_t piece = t->n_pieces - 1 - task;
     const size_t first = piece_start(t, piece), end = piece_start(t, piece + 1);
     double *sums = sweep->sums + piece * piece_size(sweep);
@@ -169,7 +200,7 @@ static void set_floors(const tile *t)
     lt_sweep *sweep = t->sweep;
     for (size_t i = 0; i < sweep->block.n; i++)
         sweep->floors[i] = -INFINITY;
-    if (t->n_old < LT_BLOCK_ROWS)
+    if (t->n_old < LEAST_SCOUTED)
         return;
     const double *starts = sweep->fields + LT_RUN_START * sweep->stride;
     size_t first = sweep->n_runs - LT_MOST_LANES;
@@ -181,6 +212,55 @@ static void set_floors(const tile *t)
     for (size_t i = 0; i < LT_MOST_LANES; i++)
         sweep->scouts[i] -= t->shift;
     LT_KERNELS(lt_sweep_kernels)->scout(sweep, sweep->sums + LT_TILE_ROWS * sweep->sum_size);
+}
+
+/* Whether a batch of runs stays out of every sum, and behind the best score, even if each row has
+ * the highest density that they can give. */
+static bool is_dormant(const tile *t, size_t first, double least_bonus)
+{
+    const lt_sweep *sweep = t->sweep;
+    const size_t n = sweep->block.n;
+    double reach = LT_KERNELS(lt_sweep_kernels)->top_weight(sweep, first, BATCH, least_bonus) -
+                   t->shift + LT_LOST_IN_ROUNDING;
+    const lt_run_span runs = span_of(sweep, first, BATCH);
+    const double rise = sweep->kernels->ceiling(sweep->prior, &runs, (double)n);
+    bool below = true;
+    for (size_t i = 0; i < n; i++)
+        below &= reach + rise * sweep->rows_taken[i] < sweep->floors[i];
+    return below;
+}
+
+/* Counts the dormant runs, and if there are any, works out the tile's statistics. */
+static bool find_dormant(const tile *t)
+{
+    lt_sweep *sweep = t->sweep;
+    const latens_prior *prior = sweep->prior;
+    const lt_block *block = &sweep->block;
+    sweep->n_dormant = 0;
+    if (!sweep->kernels->leap || t->n_old < LEAST_SCOUTED || block->n < LEAST_LEAP)
+        return true;
+    double least_bonus = INFINITY, taken = 0;
+    for (size_t i = 0; i < LT_MOST_LANES; i++)
+        least_bonus = fmin(least_bonus, sweep->scouts[LT_RUN_BONUS * LT_MOST_LANES + i]);
+    for (size_t i = 0; i < block->n; i++)
+        sweep->rows_taken[i] = taken +=
+            block->weights[sweep->setup.backward ? block->n - 1 - i : i];
+    while (sweep->n_dormant + BATCH <= t->n_old && is_dormant(t, sweep->n_dormant, least_bonus))
+        sweep->n_dormant += BATCH;
+    if (!sweep->n_dormant)
+        return true;
+    if (!sweep->statistics) {
+        sweep->summarizer = lt_summarizer_new(prior, LT_TILE_ROWS, &sweep->arena);
+        sweep->statistics = LT_NEW(&sweep->arena, double, lt_statistics_size(prior));
+    }
+    if (sweep->arena.failed)
+        return false;
+    sweep->summarizer.block.n = block->n;
+    memcpy(sweep->summarizer.block.features, block->features,
+           (prior->n_features + 1) * block->stride * sizeof(double));
+    memset(sweep->statistics, 0, lt_statistics_size(prior) * sizeof(double));
+    lt_summarize_block(prior, &sweep->summarizer, sweep->statistics);
+    return true;
 }
 
 /* Takes the young runs through row i, and adds up. Returns false on overflow. */
@@ -227,14 +307,18 @@ latens_status lt_sweep_advance(lt_sweep *sweep, size_t first, size_t count, late
     tile t = {.sweep = sweep,
               .n_old = sweep->n_runs / LT_MOST_LANES * LT_MOST_LANES,
               .shift = sweep->n_runs ? sweep->log_total : 0};
-    t.n_pieces = pieces_for(t.n_old);
     sweep->offset += t.shift;
     sweep->log_total -= t.shift;
     sweep->log_best -= t.shift;
     set_floors(&t);
+    if (!find_dormant(&t))
+        return lt_fail_memory(error);
     shift_runs(&t, t.n_old, sweep->n_runs);
-    const size_t n_workers = t.n_old * count < LEAST_SHARED_STEPS ? 1 : lt_workers_for(t.n_pieces);
-    status = lt_parallel_for(t.n_pieces, n_workers, advance_piece, &t, error);
+    t.n_pieces = pieces_for(t.n_old - sweep->n_dormant);
+    const size_t n_tasks = t.n_pieces + lt_ceil_div(sweep->n_dormant, PIECE_RUNS);
+    const size_t steps = (t.n_old - sweep->n_dormant) * count + sweep->n_dormant * STEPS_IN_LEAP;
+    const size_t n_workers = steps < LEAST_SHARED_STEPS ? 1 : lt_workers_for(n_tasks);
+    status = lt_parallel_for(n_tasks, n_workers, advance_piece, &t, error);
     for (size_t i = 0; i < count && !status; i++) {
         if (!finish_row(&t, i))
             status = lt_fail_at_row(error, LATENS_INPUT,

@@ -5,15 +5,21 @@
  * Runs do not interact, except that a new one starts from the total of the others. So the rows are
  * taken a tile at a time: threads carry pieces of the older runs, each small enough for the first
  * cache, through the whole tile; then the few young runs go row by row. Weights stay in logs, so a
- * run that has become very unlikely can still recover. */
+ * run that has become very unlikely can still recover.
+ *
+ * After a change, the runs from before it are as a rule too unlikely to alter any sum. Those that
+ * provably stay so through a tile are *dormant*, and leap over it in one update. */
 #ifndef LT_BAYES_SWEEP_H
 #define LT_BAYES_SWEEP_H
 
 #include "base/archive.h"
 #include "bayes/kernels.h"
-#include "bayes/rows.h"
+#include "bayes/statistics.h"
 
 enum { LT_TILE_ROWS = 64 };
+
+/* Runs this far below another in logs cannot change a sum. They are kept, but not added up. */
+#define LT_LOST_IN_ROUNDING 60
 
 /* A run's first fields; the core's follow. Adding its bonus to a run's log weight replaces the sum
  * over earlier segmentations by the best of them. */
@@ -40,7 +46,8 @@ typedef struct lt_sweep_setup {
      * and a best of best_entries[row] (NULL without `maximize`). None starts at -inf. */
     double log_odds;
     const double *entries, *best_entries;
-    /* NULL, or room for each run's log weight after each row of a tile, `kept_stride` apart. */
+    /* NULL, or room for each run's log weight after each row of a tile, `kept_stride` apart. The
+     * places of dormant runs are left alone. */
     double *kept;
     size_t kept_stride;
 } lt_sweep_setup;
@@ -61,15 +68,19 @@ typedef struct lt_sweep {
     /* The last tile, in the order taken. */
     lt_sweep_row results[LT_TILE_ROWS];
     double kept_totals[LT_TILE_ROWS]; /* log totals on the scale of `kept` */
+    size_t n_dormant;                 /* the oldest runs */
     double *means;                    /* (LT_TILE_ROWS, n_tracked) */
 
     lt_block block;
     double peaks[LT_TILE_ROWS], log_coefficients[LT_TILE_ROWS];
     /* For each row of a tile, a log weight that some run reaches. */
     double floors[LT_TILE_ROWS];
-    double *scouts; /* a copy of LT_MOST_LANES runs, from which to learn those */
-    double *fresh;  /* the core's fields of a new run */
-    double *terms, *sums;
+    double rows_taken[LT_TILE_ROWS]; /* up to each row, without the missing ones */
+    double *scouts;                  /* a copy of LT_MOST_LANES runs, from which to learn those */
+    lt_summarizer summarizer;
+    double *statistics; /* of the tile, if some run is dormant */
+    double *fresh;      /* the core's fields of a new run */
+    double *terms, *sums, *leap_work;
     size_t n_terms, terms_capacity, sum_size;
     lt_arena arena, storage; /* storage holds what grows with the runs */
 } lt_sweep;
@@ -98,6 +109,9 @@ struct lt_sweep_kernels {
                     double *work);
     /* Takes the scouts through the tile, to set the floors. */
     void (*scout)(lt_sweep *sweep, double *work);
+    /* The largest log weight of those runs, each with as much of its bonus as is above the least.
+     */
+    double (*top_weight)(const lt_sweep *sweep, size_t first, size_t count, double least_bonus);
     /* Merges n sums, `stride` apart, into the first. */
     void (*merge)(size_t n, size_t stride, size_t n_means, double *sums);
     /* Lists the weights exp(log_weights - log_total) that reach `least`, and where they are. */

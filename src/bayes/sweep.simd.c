@@ -3,13 +3,10 @@
 
 /* Smaller weights vanish beside the largest, which is 1; zeroing them avoids slow subnormals. */
 #define LEAST_LOG_WEIGHT (-600.0)
-/* Runs this far below another in logs cannot change a sum. They are kept, but not added up. */
-#define LOST_IN_ROUNDING 60
 
 LT_INLINE vec weight_of(vec log_weight)
 {
-    const vec least = vec_splat(LEAST_LOG_WEIGHT);
-    return vec_select(vec_lt(log_weight, least), vec_zero(), vec_exp(vec_max(least, log_weight)));
+    return vec_weight(log_weight, LEAST_LOG_WEIGHT);
 }
 
 LT_INLINE vec score_at(const double *run, size_t stride, size_t i, bool bonus)
@@ -85,7 +82,7 @@ static void advance(const lt_sweep *sweep, size_t first, size_t count, size_t i,
     else
         find_tops(run, stride, count, false, sweep->floors[i], sums);
 
-    if (sums[LT_SUM_TOP] < sweep->floors[i] - LOST_IN_ROUNDING) {
+    if (sums[LT_SUM_TOP] < sweep->floors[i] - LT_LOST_IN_ROUNDING) {
         sums[LT_SUM_WEIGHT] = sums[LT_SUM_START] = 0;
         memset(sums + LT_SUM_MEANS, 0, sweep->prior->layout.n_tracked * sizeof *sums);
         return;
@@ -103,6 +100,13 @@ static void advance(const lt_sweep *sweep, size_t first, size_t count, size_t i,
     sums[LT_SUM_START] = vec_sum_across(starts)[0];
     if (sweep->setup.tracks)
         sweep->kernels->track(sweep->prior, &span, weights, sums + LT_SUM_MEANS, work);
+}
+
+static double top_weight(const lt_sweep *sweep, size_t first, size_t count, double least_bonus)
+{
+    const double *run = sweep->fields + first;
+    return fmax(top_score(run, sweep->stride, count, false),
+                top_score(run, sweep->stride, count, true) - least_bonus);
 }
 
 static void merge(size_t n, size_t stride, size_t n_means, double *sums)
@@ -162,5 +166,5 @@ static void mix(size_t n, const double *weights, const double *const *sources, d
     memcpy(out, sums, sizeof sums);
 }
 
-const struct lt_sweep_kernels LT_KERNEL(lt_sweep_kernels) = {advance, scout, merge, select_weights,
-                                                             mix};
+const struct lt_sweep_kernels LT_KERNEL(lt_sweep_kernels) = {advance, scout,          top_weight,
+                                                             merge,   select_weights, mix};

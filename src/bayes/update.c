@@ -36,10 +36,12 @@ void latens_statistics_destroy(latens_statistics *statistics)
 }
 
 static latens_status pool_rows(const latens_prior *prior, const latens_bayes_data *data,
-                               double **values, lt_arena *arena, latens_error *error)
+                               bool for_evidence, double **values, lt_arena *arena,
+                               latens_error *error)
 {
     lt_rows rows;
     latens_status status = lt_rows_open(&rows, prior, data, NULL, arena, error);
+    rows.skips_peak = !for_evidence;
     return status ? status : lt_summarize_rows(&rows, true, values, arena, error);
 }
 
@@ -48,7 +50,7 @@ latens_status latens_statistics_from_rows(const latens_prior *prior, const laten
 {
     lt_arena arena = {0};
     double *values;
-    latens_status status = pool_rows(prior, data, &values, &arena, error);
+    latens_status status = pool_rows(prior, data, true, &values, &arena, error);
     if (!status) {
         const latens_prior named = lt_named_after(prior, data, &arena);
         status = arena.failed ? lt_fail_memory(error)
@@ -155,7 +157,7 @@ latens_status latens_bayes_update(const latens_prior *prior, const latens_bayes_
     _Alignas(LT_ALIGNMENT) char buffer[8192];
     lt_arena arena = lt_arena_over(buffer, sizeof buffer);
     double *values;
-    latens_status status = pool_rows(prior, data, &values, &arena, error);
+    latens_status status = pool_rows(prior, data, log_evidence, &values, &arena, error);
     if (!status) {
         const latens_prior named = lt_named_after(prior, data, &arena);
         status = arena.failed ? lt_fail_memory(error)

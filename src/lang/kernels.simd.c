@@ -261,7 +261,7 @@ static bool normal_log_scale(const code_frame *frame, const code_instruction *in
     vec_mask all = vec_eq(vec_zero(), vec_zero());
     for (size_t i = 0, n = frame->n; i < n; i += VEC_LANES) {
         vec c = advance(&logs);
-        vec z = (advance(&values) - advance(&means)) * inverse * vec_exp(-c);
+        vec z = (advance(&values) - advance(&means)) * inverse * vec_exp_moderate(-c);
         vec density = vec_fma(-0.5 * z, z, offset - c);
         vec_mask usual = vec_lt(vec_abs(c), vec_splat(600)) & vec_lt(vec_splat(-INFINITY), density);
         all &= usual;

@@ -101,13 +101,12 @@ double lt_gamma_log_kernel(double shape, double x)
     return -lt_deviance(shape, x) - lt_gamma_rest(shape);
 }
 
-lt_tails lt_gamma_tails(double shape, double x)
+static lt_tails gamma_tails(double shape, double x, double kernel)
 {
     if (x <= 0 || isinf(x))
         return (lt_tails){x > 0, x <= 0};
     if (shape >= LARGE_SHAPE)
         return saddlepoint(lt_deviance(shape, x), (x - shape) / sqrt(shape), 1 / (3 * sqrt(shape)));
-    const double kernel = exp(lt_gamma_log_kernel(shape, x));
     if (x < shape + 1) {
         double term = 1, sum = 1;
         for (int k = 1; k < MOST_TERMS && term > 1e-17 * sum; k++)
@@ -123,6 +122,11 @@ lt_tails lt_gamma_tails(double shape, double x)
     return (lt_tails){1 - kernel / f.value, kernel / f.value};
 }
 
+lt_tails lt_gamma_tails(double shape, double x)
+{
+    return gamma_tails(shape, x, exp(lt_gamma_log_kernel(shape, x)));
+}
+
 static double beta_deviance(double a, double b, double x, double y)
 {
     const double excess = a * y - b * x;
@@ -130,13 +134,18 @@ static double beta_deviance(double a, double b, double x, double y)
            deviance_given_excess(b, (a + b) * y, -excess);
 }
 
+static double beta_constant(double a, double b)
+{
+    return lt_gamma_rest(a + b) - lt_gamma_rest(a) - lt_gamma_rest(b);
+}
+
 double lt_beta_log_kernel(double a, double b, double x, double y)
 {
-    return lt_gamma_rest(a + b) - lt_gamma_rest(a) - lt_gamma_rest(b) - beta_deviance(a, b, x, y);
+    return beta_constant(a, b) - beta_deviance(a, b, x, y);
 }
 
 /* The even part of the usual continued fraction, written in x and y so that neither is lost. */
-static double beta_lower(double a, double b, double x, double y)
+static double beta_lower(double a, double b, double x, double y, double kernel)
 {
     const double excess = a * y - b * x + 1, first = a * excess / (a + 1);
     fraction f = {first, first, 0};
@@ -146,10 +155,10 @@ static double beta_lower(double a, double b, double x, double y)
                         m + part + (a + m) / (odd + 2) * (excess + m * (1 + y))))
             break;
     }
-    return fmin(exp(lt_beta_log_kernel(a, b, x, y)) / f.value, 1);
+    return fmin(kernel / f.value, 1);
 }
 
-lt_tails lt_beta_tails(double a, double b, double x, double y)
+static lt_tails beta_tails(double a, double b, double x, double y, double kernel)
 {
     if (x <= 0 || y <= 0)
         return (lt_tails){x > 0, x <= 0};
@@ -159,41 +168,77 @@ lt_tails lt_beta_tails(double a, double b, double x, double y)
                            (b - a) / (a + b) / (3 * spread));
     }
     if (x * (b + 1) < y * (a + 1)) {
-        const double lower = beta_lower(a, b, x, y);
+        const double lower = beta_lower(a, b, x, y, kernel);
         return (lt_tails){lower, 1 - lower};
     }
-    const double upper = beta_lower(b, a, y, x);
+    const double upper = beta_lower(b, a, y, x, kernel);
     return (lt_tails){1 - upper, upper};
 }
 
-/* The tails and log kernel at a gamma's x (when b is 0) or at a beta's odds. */
-static lt_tails tails_at(double a, double b, double point, double *log_kernel)
+lt_tails lt_beta_tails(double a, double b, double x, double y)
 {
-    const double y = 1 / (1 + point), x = point * y;
-    *log_kernel = b > 0 ? lt_beta_log_kernel(a, b, x, y) : lt_gamma_log_kernel(a, point);
-    return b > 0 ? lt_beta_tails(a, b, x, y) : lt_gamma_tails(a, point);
+    return beta_tails(a, b, x, y, exp(lt_beta_log_kernel(a, b, x, y)));
 }
 
-/* Newton's method on the log of a tail against the log of the point, where it is concave. A step
- * that leaves what is known to bracket the answer is replaced by bisection. */
+/* The log density of the log of a gamma's x (when b is 0) or of a beta's odds, with its first two
+ * derivatives, and the tails there. */
+typedef struct sounding {
+    double log_kernel, slope, bend;
+    lt_tails tails;
+} sounding;
+
+static sounding sound(double a, double b, double constant, double point)
+{
+    if (b == 0) {
+        const double log_kernel = constant - lt_deviance(a, point);
+        return (sounding){log_kernel, a - point, -point, gamma_tails(a, point, exp(log_kernel))};
+    }
+    const double y = 1 / (1 + point), x = point * y;
+    const double log_kernel = constant - beta_deviance(a, b, x, y);
+    return (sounding){log_kernel, a * y - b * x, -(a + b) * x * y,
+                      beta_tails(a, b, x, y, exp(log_kernel))};
+}
+
+/* The quantile whose normal score is z: by Cornish and Fisher's expansion of its log, in which the
+ * polygamma functions are as at large shapes; roughly at small ones. */
+static double first_guess(double a, double b, double z)
+{
+    if (a < 2 || (b > 0 && b < 2) || z * z > 4 * (b > 0 ? fmin(a, b) : a))
+        return (b > 0 ? a / b : a) * exp(z * fmin(sqrt(1 / a + (b > 0 ? 1 / b : 0)), 1));
+    const double p = 1 / (a - 0.5), q = b > 0 ? 1 / (b - 0.5) : 0;
+    const double cubes = p * p * p + q * q * q, variance = p + q - cubes / 12, sd = sqrt(variance);
+    const double skew = (q * q - p * p) / (variance * sd),
+                 excess = 2 * cubes / (variance * variance);
+    const double score = z + skew * (z * z - 1) / 6 +
+                         z * (excess * (z * z - 3) / 24 - skew * skew * (2 * z * z - 5) / 36);
+    return (b > 0 ? q : 1) / p * exp((p * p - q * q) / 24 + sd * score);
+}
+
+/* Newton's method on the log of a tail against the log of the point, where it is concave, with two
+ * more terms of the inverse series once they are small. A step that leaves what is known to bracket
+ * the answer is replaced by bisection. */
 static double solve(double a, double b, lt_tails wanted)
 {
     const bool lower = wanted.lower <= wanted.upper;
     const double target = lower ? wanted.lower : wanted.upper, side = lower ? -1 : 1;
     if (!(target > 0))
         return lower ? 0 : INFINITY;
+    /* Abramowitz and Stegun 26.2.23. */
     const double t = sqrt(-2 * log(target));
-    const double z = t - (2.30753 + 0.27061 * t) / (1 + t * (0.99229 + 0.04481 * t));
-    const double spread = fmin(sqrt(1 / a + (b > 0 ? 1 / b : 0)), 1);
-    double low = 1e-306, high = 1e306;
-    double point = fmin(fmax((b > 0 ? a / b : a) * exp(side * z * spread), low), high);
+    const double z = t - (2.515517 + t * (0.802853 + t * 0.010328)) /
+                             (1 + t * (1.432788 + t * (0.189269 + t * 0.001308)));
+    const double constant = b > 0 ? beta_constant(a, b) : -lt_gamma_rest(a);
+    double low = 1e-306, high = 1e306, point = fmin(fmax(first_guess(a, b, side * z), low), high);
     for (int i = 0; i < MOST_STEPS && high > low * (1 + 1e-15); i++) {
-        double log_kernel;
-        const lt_tails tails = tails_at(a, b, point, &log_kernel);
-        const double tail = lower ? tails.lower : tails.upper, miss = log(tail / target);
+        const sounding at = sound(a, b, constant, point);
+        const double tail = lower ? at.tails.lower : at.tails.upper, miss = log(tail / target);
         *(miss * side > 0 ? &low : &high) = point;
-        const double next = point * exp(side * miss * exp(log(tail) - log_kernel));
-        if (fabs(miss) < 1e-7 || next == point)
+        const double step = side * miss * exp(log(tail) - at.log_kernel);
+        const double turn = step * at.slope + miss, curve = step * step * at.bend;
+        const double size = fabs(miss) + fabs(step) + fabs(turn) + sqrt(-curve);
+        const double series = 1 - turn / 2 + (turn * (2 * turn - miss) - curve) / 6;
+        const double next = point * exp(size < 1 ? step * series : step);
+        if (fabs(miss) < 1e-7 || size < 2e-3 || next == point)
             return next;
         point = next > low && next < high ? next : sqrt(low) * sqrt(high);
     }

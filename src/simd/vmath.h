@@ -69,14 +69,44 @@ LT_INLINE vec vec_scale(vec x, vec k)
 #endif
 }
 
+/* exp(x) / 2^floor(*power). With a table that fits in registers, the power goes in sixteenths. */
+LT_INLINE vec vec_exp_reduced(vec x, vec *power)
+{
+    const double rounder = VEC_LANES == 8 ? VEC_ROUNDER / 16 : VEC_ROUNDER;
+    vec rounded = vec_fma(x, vec_splat(M_LOG2E), vec_splat(rounder));
+    *power = rounded - rounder;
+    /* log 2 in two parts, the first short enough for an exact product. */
+    vec r = vec_fma(*power, vec_splat(-0x1.62e42feep-1), x);
+    r = vec_fma(*power, vec_splat(-0x1.a39ef35793c76p-33), r);
+#if VEC_LANES == 8
+    vec root =
+        _mm512_permutex2var_pd(vec_load(roots_of_two), (ivec)rounded, vec_load(roots_of_two + 8));
+    return vec_fma(VEC_POLYNOMIAL(r, short_exp_polynomial), r * root, root);
+#else
+    return vec_fma(VEC_POLYNOMIAL(r, exp_polynomial), r, vec_splat(1));
+#endif
+}
+
+/* For x from -700 to 700 only, where it has the bits of vec_exp. */
+LT_INLINE vec vec_exp_moderate(vec x)
+{
+    vec power, reduced = vec_exp_reduced(x, &power);
+    return VEC_LANES == 8 ? vec_scale(reduced, power)
+                          : (vec)((uvec)reduced + ((uvec)(power + VEC_ROUNDER) << 52));
+}
+
 LT_INLINE vec vec_exp(vec x)
 {
-    x = vec_min(vec_splat(710), vec_max(vec_splat(-746), x));
-    vec k = vec_fma(x, vec_splat(M_LOG2E), vec_splat(VEC_ROUNDER)) - VEC_ROUNDER;
-    /* log 2 in two parts, the first short enough for an exact product. */
-    vec r = vec_fma(k, vec_splat(-0x1.62e42feep-1), x);
-    r = vec_fma(k, vec_splat(-0x1.a39ef35793c76p-33), r);
-    return vec_scale(vec_fma(VEC_POLYNOMIAL(r, exp_polynomial), r, vec_splat(1)), k);
+    vec power,
+        reduced = vec_exp_reduced(vec_min(vec_splat(710), vec_max(vec_splat(-746), x)), &power);
+    return vec_scale(reduced, power);
+}
+
+/* A weight from its log, which is at most 700. It is 0 below exp(least), for a least from -700. */
+LT_INLINE vec vec_weight(vec log_weight, double least)
+{
+    return vec_select(vec_lt(log_weight, vec_splat(least)), vec_zero(),
+                      vec_exp_moderate(log_weight));
 }
 
 /* x = mantissa 2^exponent with the mantissa in [0.75, 1.5). Where x has no finite log, the two

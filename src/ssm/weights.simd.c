@@ -2,6 +2,12 @@
 
 #include "simd/vmath.h"
 
+/* Beside a block's largest weight, which is 1. */
+LT_INLINE vec weight_of(vec log_weight)
+{
+    return vec_weight(log_weight, -700);
+}
+
 LT_INLINE double largest(const double *values, size_t n)
 {
     vec even = vec_splat(-INFINITY), odd = even;
@@ -24,7 +30,7 @@ static void weigh(double *log_weights, size_t n, lt_block_weight *block, double 
     for (size_t i = 0; i < n; i += VEC_LANES) {
         vec log_weight = vec_load(log_weights + i) - shift;
         vec_store(log_weights + i, log_weight);
-        vec weight = vec_exp(log_weight);
+        vec weight = weight_of(log_weight);
         vec_store(weights + i, weight);
         sum += weight;
         squares = vec_fma(weight, weight, squares);
@@ -38,9 +44,9 @@ static void expand(const double *log_weights, size_t n, double scale, double *we
 {
     size_t i = 0;
     for (; i + VEC_LANES <= n; i += VEC_LANES)
-        vec_store(weights + i, vec_exp(vec_load(log_weights + i)) * scale);
+        vec_store(weights + i, weight_of(vec_load(log_weights + i)) * scale);
     if (i < n) {
-        vec last = vec_exp(vec_load_first(log_weights + i, n - i, 0));
+        vec last = weight_of(vec_load_first(log_weights + i, n - i, 0));
         vec_store_first(weights + i, n - i, last * scale);
     }
 }

@@ -216,3 +216,56 @@ def test_long_runs_have_the_weights_of_the_closed_form(prior):
     before = bayes.online_changepoints(y[:start], prior, 0.01).log_evidence
     joint = before + np.log(0.01) + 400 * np.log(0.99) + prior.log_evidence(y[start:])
     assert np.log(probs[400]) + total == pytest.approx(joint, abs=1e-9)
+
+
+def regimes(case, n):
+    """Stretches of one row each, with gaps. Runs from the first regime recover when it returns."""
+    rows = np.repeat([2, 3, 0, 3, 2, 1, 2], np.array([3, 1, 1, 1, 1, 1, 4]) * n // 12)
+    data, roles = case.part(rows)
+    data = data.astype(float)
+    data[np.random.default_rng(3).random(len(data)) < 0.05] = np.nan
+    data[n // 2 : n // 2 + 130] = np.nan
+    return data, roles
+
+
+@each_pair
+def test_runs_that_leap_are_as_if_they_had_stepped(case):
+    data, roles = regimes(case, 2400)
+
+    def follow(size):
+        online = case.prior.online(0.01, max_runs=0)
+        parts = [
+            online.extend(data[i : i + size], **{k: v[i : i + size] for k, v in roles.items()})
+            for i in range(0, len(data), size)
+        ]
+        return pd.concat(part.to_pandas() for part in parts), online.runs()[1]
+
+    (leapt, probs), (stepped, expected) = follow(len(data)), follow(12)  # too few rows to leap
+    np.testing.assert_allclose(leapt, stepped, 1e-9, 1e-11)
+    np.testing.assert_allclose(probs, expected, 1e-8, 1e-250)
+
+
+@pytest.mark.parametrize("changes", [None, 4])
+def test_dormant_runs_leave_the_best_segmentation_and_the_counts_alone(changes):
+    y = long_series(900, seed=4) + np.repeat([0, 9, -9, 0, 0, 0], 150)
+    n, prior = len(y), bayes.NormalNormal(0, 10, 1)
+    found = bayes.changepoints(y, prior, None if changes else 0.2, changes=changes)
+    sums = np.append(0, y.cumsum())
+    size = np.maximum(np.arange(n + 1) - np.arange(n + 1)[:, None], 0)
+    gains = 50 * (sums - sums[:, None]) ** 2 / (1 + 100 * size) - 0.5 * np.log1p(100 * size)
+    gains[size == 0] = -np.inf
+    layers, best = [gains[0]], [gains[0]]
+    for _ in range(changes or 45):
+        layers.append(logsumexp(layers[-1][:, None] + gains, axis=0))
+        best.append((best[-1][:, None] + gains).max(axis=0))
+    log_prior = np.arange(len(best)) * np.log(0.25)
+    score = sum(gains[span] for span in pairwise([0, *found.starts, n]))
+    if changes:
+        assert score == pytest.approx(best[-1][n], abs=1e-8)
+        return
+    assert score + log_prior[len(found.starts)] == pytest.approx(max(log_prior + np.array(best)[:, n]))
+    counts = log_prior + np.array(layers)[:, n]
+    likely = found.count_probs[: len(counts)] > 1e-9
+    gaps = np.log(found.count_probs[: len(counts)][likely]) - counts[likely]
+    assert likely.sum() > 5
+    assert np.ptp(gaps) < 1e-6

@@ -253,6 +253,9 @@ class Prior:
 
     def update(self, data: Data = None, **roles_or_totals: Any) -> Self:
         """Return the posterior after rows, totals or `Statistics`."""
+        if data is not None and not isinstance(data, Statistics):
+            roles: Any = roles_or_totals
+            return self._like(native.update(self._handle, self._observe(data, roles)))
         statistics = self.statistics(data, **roles_or_totals)
         posterior = self._like(native.absorb(self._handle, statistics._handle))
         vars(posterior)["_before"] = self._handle

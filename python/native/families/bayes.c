@@ -280,6 +280,15 @@ static PyObject *absorb(py_call *call, PyObject *const *args)
     return new_prior(call, posterior);
 }
 
+static PyObject *update(py_call *call, PyObject *const *args)
+{
+    const latens_prior *prior = py_unwrap(call, &py_prior_kind, args[0]);
+    const latens_bayes_data data = py_bayes_data(call, args[1]);
+    latens_prior *posterior = NULL;
+    PY_RUN(call, latens_bayes_update(prior, &data, &posterior, NULL, &call->error));
+    return new_prior(call, posterior);
+}
+
 static PyObject *log_evidence(py_call *call, PyObject *const *args)
 {
     const latens_prior *prior = py_unwrap(call, &py_prior_kind, args[0]);
@@ -381,6 +390,7 @@ const py_function py_family_bayes[] = {
     {"unpack", 1, unpack},
     {"restore", 2, restore},
     {"absorb", 2, absorb},
+    {"update", 2, update},
     {"log_evidence", 2, log_evidence},
     {"log_predictive", 2, log_predictive},
     {"log_factor", 3, log_factor},
