@@ -5,6 +5,7 @@ axis of its state.
 """
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -28,6 +29,11 @@ SITES = f"""
     initial {{ x ~ normal(zeros({N_SITES}), 0.3) }}
     step    {{ x ~ normal({MIXING.tolist()} @ x, 0.2) }}
     observe {{ [{", ".join(f"y{i}" for i in range(N_SITES))}] ~ bernoulli(inv_logit(x)) }}"""
+
+
+def at_size(job):
+    """The set-up of a job that needs none."""
+    return partial(partial, job)
 
 
 def generator():

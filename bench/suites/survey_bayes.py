@@ -8,6 +8,7 @@ import pandas as pd
 from harness import Cost, Survey, Verb, close
 from latens import bayes
 from suites import _survey_conjugate as by_hand
+from suites._survey_particles import at_size
 
 TITLE = "Survey: conjugate Bayes"
 PEERS = ["scipy", "pandas"]
@@ -128,8 +129,8 @@ def summaries():
     yield Verb(
         "sample, normal",
         draws,
-        lambda n: lambda: np.median(LEVEL.sample(n, seed=1)["mean"][:99]),
-        {"NumPy": lambda n: lambda: np.median(by_hand.level_draws(n)[:99])},
+        at_size(lambda n: np.median(LEVEL.sample(n, seed=1)["mean"][:99])),
+        {"NumPy": at_size(lambda n: np.median(by_hand.level_draws(n)[:99]))},
         lambda n: line("sample", LEVEL, None, "--draws", n),
         lambda n: Cost(180 * n, 16 * n),
         sampled,
@@ -137,8 +138,8 @@ def summaries():
     yield Verb(
         "sample, next count",
         draws,
-        lambda n: lambda: RATE.sample_predictive(n, seed=1)[:99].mean(),
-        {"NumPy": lambda n: lambda: rng().negative_binomial(2, 0.5, n)[:99].mean()},
+        at_size(lambda n: RATE.sample_predictive(n, seed=1)[:99].mean()),
+        {"NumPy": at_size(lambda n: rng().negative_binomial(2, 0.5, n)[:99].mean())},
         lambda n: line("predict", RATE, None, "--draws", n),
         lambda n: Cost(200 * n, 8 * n),
         sampled,

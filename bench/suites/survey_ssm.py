@@ -10,6 +10,7 @@ from harness import Cost, Survey, Verb, close
 from latens import ssm
 from suites import _survey_linear as linear
 from suites import _survey_particles as by_hand
+from suites._survey_particles import at_size
 
 TITLE = "Survey: state-space models"
 PEERS = ["scipy", "pandas", "statsmodels", "hmmlearn"]
@@ -169,8 +170,8 @@ def simulation_verbs():
     yield Verb(
         "sample, one path",
         (10, 20_000, 200_000),
-        lambda n: lambda: model.sample(n, seed=1).states["x"].mean(),
-        {"NumPy": lambda n: lambda: by_hand.one_path(n)[0].mean()},
+        at_size(lambda n: model.sample(n, seed=1).states["x"].mean()),
+        {"NumPy": at_size(lambda n: by_hand.one_path(n)[0].mean())},
         lambda n: line("sample", text, None, "--steps", n),
         lambda n: Cost(150 * n, 16 * n),
         roughly(1),
@@ -178,8 +179,8 @@ def simulation_verbs():
     yield Verb(
         "sample, paths of 70",
         (10, 2_000, 20_000),
-        lambda n: lambda: mean_of(model.sample(70, draws=n, seed=1)),
-        {"NumPy": lambda n: lambda: by_hand.simulate(by_hand.generator(), np.full(n, 1.5), 70)},
+        at_size(lambda n: mean_of(model.sample(70, draws=n, seed=1))),
+        {"NumPy": at_size(lambda n: by_hand.simulate(by_hand.generator(), np.full(n, 1.5), 70))},
         lambda n: line("sample", text, None, "--steps", 70, "--draws", n),
         lambda n: Cost(70 * 150 * n, 70 * 16 * n),
         roughly(0.4),
@@ -193,7 +194,7 @@ def particle_estimation():
     yield Verb(
         "fit, 15 passes",
         (100, 500, 5_000),
-        lambda n: lambda: ssm.fit(model, data, particles=n, **search).loglik,
+        at_size(lambda n: ssm.fit(model, data, particles=n, **search).loglik),
         {"NumPy": lambda n: partial(by_hand.iterated_filtering, data["y"], n, 15)},
         lambda n: line("fit", text, data, "--particles", n, *flags(search)),
         lambda n: Cost(40 * n * (55 * step + 15 * NORMAL)),
@@ -213,7 +214,7 @@ def particle_estimation():
     yield Verb(
         "posterior",
         (10, 200, 2_000),
-        lambda n: lambda: ssm.posterior(model, data, draws=n, **chain).draws["level"].mean(),
+        at_size(lambda n: ssm.posterior(model, data, draws=n, **chain).draws["level"].mean()),
         {"NumPy": by_numpy},
         lambda n: line("posterior", text, data, "--draws", n, *flags(chain)),
         lambda n: Cost(2 * (100 + n) * 40 * 150 * step),
@@ -307,7 +308,7 @@ def kalman_verbs():
     yield Verb(
         "smooth, 20 paths",
         (10, 1_000, 10_000),
-        lambda n: lambda: mean_of(ssm.Model(text).smooth(linear.level(n).data, draws=20)),
+        at_size(lambda n: mean_of(ssm.Model(text).smooth(linear.level(n).data, draws=20))),
         {"statsmodels": drawn_paths},
         lambda n: line("smooth", text, linear.level(n).data, "--draws", 20),
         lambda n: Cost(20 * NORMAL * n, 160 * n),
@@ -462,7 +463,7 @@ def plumbing():
     yield Verb(
         "compile, by states",
         (1, 60, 600),
-        lambda n: lambda text=wide_text(n): len(ssm.Model(text).states),  # noqa: B008
+        lambda n: partial(lambda text: len(ssm.Model(text).states), wide_text(n)),
         command=lambda n: line("sample", wide_text(n), None, "--steps", 1),
     )
     yield Verb("save and load", (1, 60, 600), saved_and_loaded)
