@@ -236,6 +236,8 @@ def as_column(name: str | None, values: Any) -> Column:
 
     A string is one row a letter, and any other single value is one row.
     """
+    if type(values) is np.ndarray and values.ndim == 1 and values.dtype in READABLE_TYPES:
+        return Column(name, values)
     if isinstance(values, str | bytes):
         return _from_letters(name, values)
     if type(values) is list and str in map(type, values[:_FEW_ROWS]):

@@ -167,7 +167,8 @@ def _key_codes(name: str | None, values: Any, size: int) -> tuple[NDArray[Any], 
     if values.shape != (size,):
         raise InputError(f"by has shape {values.shape}, but the data has {size} rows")
     codes, distinct = factorize(values, name)
-    missing = np.array([*map(is_missing, distinct), True])[codes]
+    plain = set(map(type, distinct)) <= {str, int}
+    missing = codes < 0 if plain else np.array([*map(is_missing, distinct), True])[codes]
     if missing.any():
         raise at_row(int(missing.argmax()), f'"{name}" is missing, so the row is in no sequence')
     return codes, distinct
@@ -183,9 +184,10 @@ def _group(keys: _Sources, rows: Rows) -> Rows:
         codes, pairs = factorize(codes * len(inner) + inner_codes, None)
         distinct = [(*distinct[pair // len(inner)], inner[pair % len(inner)]) for pair in pairs]
     together = (codes[1:] >= codes[:-1]).all()
+    narrow = codes.astype(np.min_scalar_type(len(distinct)))  # which NumPy sorts in linear time
     return rows._replace(
         lengths=np.bincount(codes).astype(np.uintp),
-        order=None if together else np.argsort(codes, kind="stable").astype(np.uintp),
+        order=None if together else np.argsort(narrow, kind="stable").astype(np.uintp),
         keys=distinct,
     )
 

@@ -1,8 +1,11 @@
 /* A posterior for each group. */
 #include "base/error.h"
+#include "base/parallel.h"
 #include "bayes/empirical.h"
 #include "bayes/statistics.h"
 #include "bayes/summary.h"
+
+enum { TASK_GROUPS = 256 };
 
 typedef struct grouping {
     latens_groups result;
@@ -28,15 +31,37 @@ static latens_status choose_prior(grouping *g, const lt_grouped *grouped, bool e
     return status ? status : lt_prior_with_state(grouped->prior, fit.state, &g->prior, error);
 }
 
+typedef struct weighing {
+    const grouping *groups;
+    size_t n_groups, work_size;
+    double *counts, *log_evidences, *work;
+} weighing;
+
+static latens_status weigh_groups(void *context, size_t task, size_t worker, latens_error *error)
+{
+    (void)error;
+    const weighing *job = context;
+    const latens_prior *prior = job->groups->prior;
+    for (size_t i = task * TASK_GROUPS; i < lt_min((task + 1) * TASK_GROUPS, job->n_groups); i++) {
+        const double *statistics = job->groups->statistics + i * lt_statistics_size(prior);
+        job->counts[i] = statistics[prior->n_state + LT_TALLY_COUNT];
+        job->log_evidences[i] =
+            lt_log_evidence(prior, prior->state, statistics, job->work + worker * job->work_size);
+    }
+    return LATENS_OK;
+}
+
 static latens_status infer(grouping *g, const lt_rows *rows, bool empirical, lt_arena *scratch,
                            latens_error *error)
 {
     const latens_prior *prior = rows->prior;
     const size_t n = rows->n_sequences, size = lt_statistics_size(prior);
     double *counts = LT_NEW(&g->arena, double, n), *log_evidences = LT_NEW(&g->arena, double, n);
+    const size_t n_tasks = lt_ceil_div(n, TASK_GROUPS), n_workers = lt_workers_for(n_tasks);
+    const size_t work_size = lt_round_up(prior->n_work, LT_MOST_LANES);
     double *pooled = LT_ZEROED(scratch, double, size),
-           *work = LT_NEW(scratch, double, prior->n_work);
-    latens_status status = scratch->failed
+           *work = LT_NEW(scratch, double, lt_times(n_workers, work_size));
+    latens_status status = scratch->failed || g->arena.failed
                                ? lt_fail_memory(error)
                                : lt_summarize_rows(rows, false, &g->statistics, &g->arena, error);
     for (size_t i = 0; i < n && !status; i++)
@@ -44,15 +69,14 @@ static latens_status infer(grouping *g, const lt_rows *rows, bool empirical, lt_
     if (!status)
         status = choose_prior(g, &(lt_grouped){prior, n, g->statistics, pooled}, empirical, scratch,
                               error);
+    if (!status)
+        status = lt_parallel_for(n_tasks, n_workers, weigh_groups,
+                                 &(weighing){g, n, work_size, counts, log_evidences, work}, error);
     if (status)
         return status;
     latens_groups *out = &g->result;
-    for (size_t i = 0; i < n; i++) {
-        const double *statistics = g->statistics + i * size;
-        counts[i] = statistics[prior->n_state + LT_TALLY_COUNT];
-        log_evidences[i] = lt_log_evidence(prior, g->prior->state, statistics, work);
+    for (size_t i = 0; i < n; i++)
         out->log_evidence += log_evidences[i];
-    }
     out->log_bayes_factor =
         out->log_evidence - lt_log_evidence(prior, g->prior->state, pooled, work);
     out->n_groups = n, out->prior = g->prior;

@@ -138,6 +138,7 @@ static bool start_run(lt_sweep *sweep)
 typedef struct tile {
     lt_sweep *sweep;
     size_t n_old, n_pieces; /* the pieces hold the old runs that are not dormant */
+    size_t n_shares;        /* of the pieces, among threads */
     double shift;           /* to take from the log weights first */
 } tile;
 
@@ -173,17 +174,9 @@ static void leap_piece(const tile *t, size_t piece)
                              sweep->leap_work + piece * work_size(sweep));
 }
 
-/* The youngest go first, since they are the likeliest to need adding up, and the dormant last. */
-static latens_status advance_piece(void *context, size_t task, size_t worker, latens_error *error)
+static void advance_piece(const tile *t, size_t piece)
 {
-    (void)worker, (void)error;
-    const tile *t = context;
     const lt_sweep *sweep = t->sweep;
-    if (task >= t->n_pieces) {
-        leap_piece(t, task - t->n_pieces);
-        return LATENS_OK;
-    }
-    const size_t piece = t->n_pieces - 1 - task;
     const size_t first = piece_start(t, piece), end = piece_start(t, piece + 1);
     double *sums = sweep->sums + piece * piece_size(sweep);
     shift_runs(t, first, end);
@@ -191,6 +184,21 @@ static latens_status advance_piece(void *context, size_t task, size_t worker, la
         LT_KERNELS(lt_sweep_kernels)
             ->advance(sweep, first, end - first, i, sums + i * sweep->sum_size,
                       sums + LT_TILE_ROWS * sweep->sum_size);
+}
+
+/* The first tasks each take adjacent pieces: were two threads to take neighbours, each processor
+ * would fetch ahead into the other's piece at every row. The rest leap. */
+static latens_status advance_share(void *context, size_t task, size_t worker, latens_error *error)
+{
+    (void)worker, (void)error;
+    const tile *t = context;
+    const size_t n = t->n_shares;
+    if (task >= n) {
+        leap_piece(t, task - n);
+        return LATENS_OK;
+    }
+    for (size_t piece = task * t->n_pieces / n; piece < (task + 1) * t->n_pieces / n; piece++)
+        advance_piece(t, piece);
     return LATENS_OK;
 }
 
@@ -315,10 +323,11 @@ latens_status lt_sweep_advance(lt_sweep *sweep, size_t first, size_t count, late
         return lt_fail_memory(error);
     shift_runs(&t, t.n_old, sweep->n_runs);
     t.n_pieces = pieces_for(t.n_old - sweep->n_dormant);
-    const size_t n_tasks = t.n_pieces + lt_ceil_div(sweep->n_dormant, PIECE_RUNS);
+    const size_t n_leaps = lt_ceil_div(sweep->n_dormant, PIECE_RUNS);
     const size_t steps = (t.n_old - sweep->n_dormant) * count + sweep->n_dormant * STEPS_IN_LEAP;
-    const size_t n_workers = steps < LEAST_SHARED_STEPS ? 1 : lt_workers_for(n_tasks);
-    status = lt_parallel_for(n_tasks, n_workers, advance_piece, &t, error);
+    const size_t n_workers = steps < LEAST_SHARED_STEPS ? 1 : lt_workers_for(t.n_pieces + n_leaps);
+    t.n_shares = lt_min(t.n_pieces, n_workers);
+    status = lt_parallel_for(t.n_shares + n_leaps, n_workers, advance_share, &t, error);
     for (size_t i = 0; i < count && !status; i++) {
         if (!finish_row(&t, i))
             status = lt_fail_at_row(error, LATENS_INPUT,

@@ -125,6 +125,17 @@ bool lt_lang_program_reads(const lt_lang_program *program, lt_lang_phase phase, 
            (phase == LANG_STEP_GUIDED && program->phases[LANG_STEP]->reads[place]);
 }
 
+bool lt_lang_program_reads_clock(const lt_lang_program *program, lt_lang_phase phase)
+{
+    const code_phase *code = program->phases[phase];
+    bool reads = false;
+    for (size_t i = 0; i < code->n_shared; i++) {
+        ssa_op op = code->shared[i].op;
+        reads |= op == SSA_TIME || op == SSA_TIME_STEP || op == SSA_ROW || op == SSA_INPUT;
+    }
+    return reads;
+}
+
 bool lt_lang_program_reads_param(const lt_lang_program *program, lt_lang_phase phase, size_t param)
 {
     const code_phase *code = program->phases[phase];

@@ -170,6 +170,9 @@ const lt_lang_structure *lt_lang_program_structure(const lt_lang_program *progra
 /* Whether the phase reads this place of `history`. Other places may be NULL or stale. */
 bool lt_lang_program_reads(const lt_lang_program *program, lt_lang_phase phase, size_t place);
 
+/* Whether the phase reads the time, the step's length, the row's number or an input. */
+bool lt_lang_program_reads_clock(const lt_lang_program *program, lt_lang_phase phase);
+
 /* Whether the phase reads this scalar parameter; with LANG_N_PHASES, whether the priors do. */
 bool lt_lang_program_reads_param(const lt_lang_program *program, lt_lang_phase phase, size_t param);
 

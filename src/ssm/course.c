@@ -18,6 +18,8 @@ struct lt_track {
     struct knot last; /* at or before the latest moment; its value is NaN while there is none */
     bool reads_rows;
     size_t in_rows, in_inputs; /* the next cell of each table */
+    struct knot peeked;        /* from the rows, if `peeked_end` is the cell after `in_rows` */
+    size_t peeked_end;
 };
 
 enum { AHEAD = 64 };
@@ -73,6 +75,7 @@ void lt_course_archive(lt_archive *archive, lt_course *course)
     lt_archive_doubles(archive, "cells", course->cells, declared->n_data);
     for (struct lt_track *track = course->tracks; track < course->tracks + declared->n_inputs;
          track++) {
+        track->peeked_end = 0;
         lt_archive_double(archive, "input time", &track->last.time);
         lt_archive_double(archive, "input", &track->last.value);
         lt_archive_size(archive, "next in rows", &track->in_rows,
@@ -97,7 +100,7 @@ void lt_course_attach(lt_course *course, const lt_rows *rows, const lt_rows *inp
         struct lt_track *track = &course->tracks[j];
         track->reads_rows = lt_rows_have_input(rows, j) &&
                             (!lt_rows_have_input(inputs, j) || starts_later(inputs, rows));
-        track->in_rows = 0;
+        track->in_rows = track->peeked_end = 0;
         if (inputs != course->inputs)
             track->in_inputs = 0;
     }
@@ -243,8 +246,12 @@ static latens_status follow(lt_course *course, size_t input, double reach, struc
         latens_status status = LATENS_OK;
         size_t *cursor = &track->in_rows;
         *next = (struct knot){INFINITY, NAN};
+        if (track->reads_rows && track->peeked_end != *cursor + 1) {
+            status = peek(course->rows, input, cursor, &track->peeked, error);
+            track->peeked_end = status ? 0 : *cursor + 1;
+        }
         if (track->reads_rows)
-            status = peek(course->rows, input, cursor, next, error);
+            *next = track->peeked;
         /* A later row at the same time has not been seen yet. */
         bool unseen = !isnan(next->value) && course->rows->first + *cursor >= course->clock.n_rows;
         if (!status && isnan(next->value) && lt_rows_have_input(course->inputs, input)) {

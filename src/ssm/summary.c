@@ -41,6 +41,10 @@ void lt_summary_set(const latens_ssm_summary *summary, size_t place, lt_moments 
 static lt_moments moments_of(const lt_sample *sample, size_t value)
 {
     const struct lt_weight_kernels *kernels = LT_KERNELS(lt_weight_kernels);
+    if (sample->n == 1) {
+        double only = *sample->values[value];
+        return (lt_moments){*sample->weights, only, isnan(only) ? NAN : 0};
+    }
     lt_moments moments = {0};
     for (size_t start = 0; start < sample->n; start += LT_BLOCK) {
         size_t n = lt_min(LT_BLOCK, sample->n - start);

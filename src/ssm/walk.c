@@ -14,6 +14,10 @@ enum {
      * Below that a thread has one task, and as a rule finds its particles in its own cache. */
     LEAST_FOR_THREADS = 4,
     MOST_IN_TASK = 256,
+    /* From so many particles on they outgrow the second-level cache. More arrays than these would
+     * not wait in the first. */
+    LEAST_FETCHED = 1 << 15,
+    MOST_FETCHED_STATES = 4,
 };
 
 enum stage_kind { INITIAL, STEP, OBSERVE };
@@ -130,6 +134,26 @@ static void arrive(const lt_walk *walk, const struct lt_worker *worker, const lt
     }
 }
 
+static void fetch(const double *block)
+{
+    for (size_t i = 0; i < LT_BLOCK; i += LT_ALIGNMENT / sizeof *block)
+        __builtin_prefetch(block + i, 1, 2);
+}
+
+/* Asks for the block after this one, which then arrives during the arithmetic. */
+static void fetch_ahead(const lt_walk *walk, size_t start, enum stage_kind kind)
+{
+    const lt_cloud *cloud = &walk->cloud;
+    size_t next = start + walk->span, n_states = cloud->declared->n_states;
+    if (cloud->n < LEAST_FETCHED || next + LT_BLOCK > cloud->n || n_states > MOST_FETCHED_STATES)
+        return;
+    for (size_t s = 0; s < n_states; s++)
+        fetch(next + (kind == OBSERVE ? cloud->rings.history[cloud->declared->states[s].offset]
+                                      : cloud->rings.next[s]));
+    if (kind == OBSERVE && walk->setup.log_weights)
+        fetch(walk->setup.log_weights + next);
+}
+
 static latens_status run_span(const lt_walk *walk, const struct lt_worker *worker, size_t start,
                               latens_error *error)
 {
@@ -144,6 +168,8 @@ static latens_status run_span(const lt_walk *walk, const struct lt_worker *worke
     lt_lang_particles particles = particles_in(walk, &rings, start, count);
     for (const struct lt_stage *stage = walk->stages; stage < walk->stages + walk->n_stages;
          stage++) {
+        if (stage == walk->stages || stage->kind == OBSERVE)
+            fetch_ahead(walk, start, stage->kind);
         particles.stream = stage->stream;
         particles.step = stage->step;
         latens_status status =

@@ -555,3 +555,19 @@ def test_empirical_bayes_rules_out_nothing_for_being_unseen():
     three = bayes.DirichletCategorical([1, 1, 1])
     found = bayes.groups(table | {"y": [0, 0, 1, 1, 0, 1]}, three, by="id", empirical=True)
     assert found.prior.mean[2] > 0.05
+
+
+@pytest.mark.parametrize("level", [0.01, 0.9, 0.999, 1 - 1e-9])
+def test_intervals_at_any_shapes(level):
+    tail = (1 - level) / 2
+    for a, b in np.exp(np.random.default_rng(1).uniform(-2, 11, (200, 2))):
+        ends = (
+            bayes.BetaBernoulli(a, b).interval(level)[0],
+            *bayes.GammaPoisson(a, 1).interval(level),
+        )
+        expected = (
+            special.betaincinv(a, b, tail),
+            special.gammaincinv(a, tail),
+            special.gammainccinv(a, tail),
+        )
+        np.testing.assert_allclose(ends, expected, 1e-11)

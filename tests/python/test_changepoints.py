@@ -263,7 +263,9 @@ def test_dormant_runs_leave_the_best_segmentation_and_the_counts_alone(changes):
     if changes:
         assert score == pytest.approx(best[-1][n], abs=1e-8)
         return
-    assert score + log_prior[len(found.starts)] == pytest.approx(max(log_prior + np.array(best)[:, n]))
+    assert score + log_prior[len(found.starts)] == pytest.approx(
+        max(log_prior + np.array(best)[:, n])
+    )
     counts = log_prior + np.array(layers)[:, n]
     likely = found.count_probs[: len(counts)] > 1e-9
     gaps = np.log(found.count_probs[: len(counts)][likely]) - counts[likely]

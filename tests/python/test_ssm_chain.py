@@ -224,3 +224,15 @@ def test_steps_too_unlikely_for_a_double(size, drift, rows):
     assert smoothed.mean["x"] == pytest.approx(mean, abs=1e-6)
     error = np.abs(smoothed.paths["x"].mean(0) - mean)
     assert np.all(error <= 6 * smoothed.sd["x"] / np.sqrt(400) + 0.02)
+
+
+@pytest.mark.parametrize("extra", ["0", "t / 100", "u", "y[-1]"])
+def test_rows_with_the_same_cells_are_scored_alike_only_if_they_are(extra):
+    y, u = np.random.default_rng(1).integers(0, 4, (2, 300))
+    model = ssm.Model(f"""input u
+        initial {{ x ~ bernoulli(0.3); y[-1] = 0 }}
+        step {{ x ~ bernoulli(0.3) }}
+        observe {{ y ~ poisson(1 + x + {extra}) }}""")
+    rate = 1 + {"0": 0, "u": u, "y[-1]": np.append(0, y[:-1])}.get(extra, np.arange(300) / 100)
+    expected = np.log(0.7 * stats.poisson.pmf(y, rate) + 0.3 * stats.poisson.pmf(y, rate + 1))
+    np.testing.assert_allclose(model.filter({"y": y, "u": u}, method="chain").increments, expected)

@@ -84,7 +84,7 @@ def test_frames_keep_their_index_and_models_survive_storage(tmp_path):
     assert result.paths["x"].shape == (3, 5)
     LEVEL.save(tmp_path / "level.ssm")
     for copy in (ssm.load(tmp_path / "level.ssm"), pickle.loads(pickle.dumps(LEVEL))):
-        assert copy.loglik(Y, seed=1) == result.loglik
+        assert copy.loglik(Y, seed=1) == LEVEL.loglik(Y) == pytest.approx(result.loglik, 1e-14)
     assert list(pickle.loads(pickle.dumps(result)).quantile("x", 0.1)) == list(
         result.quantile("x", 0.1)
     )

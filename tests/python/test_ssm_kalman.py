@@ -231,6 +231,34 @@ def test_lags_equal_the_companion_form():
     same(lagged.mean["x"], paired.mean["v"][:, 0], 1e-13)
 
 
+@pytest.mark.parametrize("lag", [3, 17, 40])
+def test_a_factor_that_widens_between_reductions(lag):
+    model = ssm.Model(f"""
+        initial {{ x ~ normal(0, 1) }}
+        step {{ x ~ normal(0.5 * x - 0.4 * x[-{lag}], 1) }}
+        observe {{ y ~ normal(x, 2); report gap = x - x[-2] }}""")
+    rng, joint = np.random.default_rng(lag), Joint(200)
+    y = np.where(rng.random(70) < 0.2, np.nan, rng.normal(size=70))
+    xs = [joint.noise(1)] * lag
+    for _ in y:
+        xs.append(0.5 * xs[-1] - 0.4 * xs[-lag] + joint.noise(1))
+    values = [np.vstack([xs[t], xs[t] - xs[t - 2]]) for t in range(lag - 1, len(xs))]
+    observed = [value[:1] + joint.noise(2) for value in values]
+    online, filtered = model.online(seed=1), model.filter(y)
+    for row, cell in enumerate(y):
+        update = online.update(cell)
+        mean, cov, loglik = Joint.given(values[row], observed[: row + 1], y[: row + 1])
+        same([update.mean["x"], update.mean["gap"], update.loglik], [*mean, loglik])
+        same(update.cov, cov)
+        assert update.sd["gap"] == filtered.sd["gap"][row]
+        if row > 65:
+            cov = Joint.given(values[row + 1], observed[: row + 1], y[: row + 1])[1]
+            ahead = online.forecast(1, draws=20_000)
+            same(ahead.sd["gap"] ** 2, cov[1, 1])
+            assert ahead.paths["gap"].var() == pytest.approx(cov[1, 1], rel=0.05)
+    assert online.loglik == filtered.loglik
+
+
 def test_a_vague_start_with_precise_data_loses_no_digits():
     """The variances differ by 1e24, where the covariance form of the filter keeps none."""
     model = ssm.Model("""

@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import field
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
@@ -107,6 +108,10 @@ class Runs(_Tracked):
         return self._plot(ax, run_lengths=self.mean_run_lengths)
 
 
+def _cut(values: Floats, lengths: NDArray[np.uintp]) -> list[Floats]:
+    return [values[start:end] for start, end in pairwise([0, *lengths.cumsum().tolist()])]
+
+
 def changepoints(
     data: Data,
     prior: Prior,
@@ -135,9 +140,7 @@ def changepoints(
         rows.restore(means),
         rows.restore(segments),
         starts,
-        counts
-        if rows.lengths is None
-        else np.split(counts, np.cumsum(rows.lengths, dtype=int))[:-1],
+        counts if rows.lengths is None else _cut(counts, rows.lengths),
         log_evidences,
         log_evidence,
         _data=observed.table,
@@ -147,7 +150,8 @@ def changepoints(
 def _filter(prior: Prior, observed: Observed, state: Any) -> Runs:
     arrays, log_evidence, discarded, exact = native.online(prior._handle, observed, state)
     rows = observed.rows
-    probs, means, lengths, mean_lengths, increments = map(rows.restore, arrays)
+    restored = arrays if rows.order is None else map(rows.restore, arrays)
+    probs, means, lengths, mean_lengths, increments = restored
     figures = log_evidence, discarded, exact
     return Runs(
         rows,
@@ -214,8 +218,10 @@ class Online(Saveable):
 
     def update(self, row: Data, **roles: Unpack[Roles]) -> Runs:
         """Take one row. The result's arrays have one entry."""
+        if isinstance(row, float | int) and not roles:
+            return self.extend(np.array([row]))
         rows, roles = lift_row(row, roles)
-        return self.extend(np.array(rows) if type(row) in (int, float) else rows, **roles)
+        return self.extend(rows, **roles)
 
     def extend(self, data: Data, **roles: Unpack[Roles]) -> Runs:
         """Take many rows at once."""

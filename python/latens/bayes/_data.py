@@ -150,6 +150,8 @@ def _as_rows(row: Any) -> Any:
 
 def is_one_row(data: Data, n_columns: int, symbols: Names | None) -> bool:
     """Tell whether data is a single observation, and not a run of them."""
+    if type(data) is np.ndarray and n_columns == 1:
+        return data.ndim == 0
     if isinstance(data, str):
         return not symbols or data in symbols or any(len(symbol) > 1 for symbol in symbols)
     if isinstance(data, Mapping):

@@ -37,6 +37,8 @@ def divide(array: Floats, variables: Iterable[Variable]) -> Named:
         variable.name: array[..., variable.first : variable.end].reshape(
             array.shape[:-1] + variable.shape
         )
+        if variable.shape
+        else array[..., variable.first]
         for variable in variables
     }
 

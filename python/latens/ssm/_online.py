@@ -139,7 +139,10 @@ class Online(Saveable):
             if len(values) != len(names):
                 raise InputError(f"the row has {len(values)} values, but the columns are {names}")
             row = dict(zip(names, values, strict=True))
-        data = {name: [value] for name, value in row.items()}
+        data = {
+            name: np.array([value]) if isinstance(value, float | int) else [value]
+            for name, value in row.items()
+        }
         if time is not None and self._model.time is not None:
             data[self._model.time] = [time]
         filtered = self.extend(data)

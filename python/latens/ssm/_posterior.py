@@ -90,7 +90,7 @@ def posterior(
     pooled = {name: part.reshape(-1, *part.shape[2:]) for name, part in parts.items()}
     return Posterior(
         draws={name: parts[name] for name in free},
-        paths=divide(run.restore(drawn_paths, 2), run.layout.values),
+        paths=divide(run.restored([drawn_paths], 2)[0], run.layout.values),
         series=tuple(unknowns.keys),
         seed=run.settings.seed,
         **fields,

@@ -1,6 +1,6 @@
 """One run of a model: calling the library, and naming the parts of its answer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -65,9 +65,11 @@ class Run(NamedTuple):
     dated: bool = False
     param_draws: tuple[int, tuple[tuple[str, Floats], ...]] = (0, ())
 
-    def restore(self, array: Any, axis: int = 0) -> Any:
-        """Put an axis over the data's rows, which ``by=`` has regrouped, in the user's order."""
-        return array if array is None or self.data is None else self.data.rows.restore(array, axis)
+    def restored(self, arrays: Sequence[Any], axis: int = 0) -> Sequence[Any]:
+        """Put axes over the data's rows, which ``by=`` has regrouped, in the user's order."""
+        if self.data is None or self.data.rows.order is None:
+            return arrays
+        return [array if array is None else self.data.rows.restore(array, axis) for array in arrays]
 
     def _summary(
         self,
@@ -76,7 +78,7 @@ class Run(NamedTuple):
         variables: tuple[Variable, ...],
         repeat: Callable[[tuple[float, ...]], Summary],
     ) -> dict[str, Any]:
-        days, mean, sd, found = map(self.restore, arrays)
+        days, mean, sd, found = self.restored(arrays)
         times: NDArray[Any] = days
         if self.dated or has_dates(self.data, self.layout.time):
             times = np.round(days * _MICROSECONDS_A_DAY).astype("datetime64[us]")
@@ -118,7 +120,7 @@ class Run(NamedTuple):
         estimate, summary, rest = native.filter(
             self.source._handle, self.settings, self.data, self.online, keep, probs
         )
-        increments, ess, resampled, cov, particles, weights, parents = map(self.restore, rest)
+        increments, ess, resampled, cov, particles, weights, parents = self.restored(rest)
         values = self.layout.values
         return Filtered(
             **self._located(estimate),
@@ -139,7 +141,7 @@ class Run(NamedTuple):
         estimate, summary, (*rest, chosen, its_lag) = native.smooth(
             self.source._handle, self.settings, self.data, draws, probs, smoother, lag
         )
-        paths, ancestors, ess = map(self.restore, rest)
+        paths, ancestors, ess = self.restored(rest)
         values = self.layout.values
         return Smoothed(
             **self._located(estimate),

@@ -23,6 +23,7 @@ struct explorer {
     void *shared;
     double dt;
     bool accumulates;
+    bool all_seen; /* with one move so far, a row has seen all that it reaches */
 };
 
 static latens_status add_move(lt_finite *finite, lt_move move, latens_error *error)
@@ -72,6 +73,10 @@ static void follow(struct explorer *explorer, const lt_outcomes *outcomes, size_
 {
     lt_finite *finite = explorer->finite;
     bool single = finite->n_moves <= 2;
+    bool same = single && n_old == outcomes->count && explorer->all_seen;
+    explorer->all_seen = same || (seen && single && n_old > 0);
+    if (same)
+        return;
     if (!single)
         memset(explorer->next, 0, finite->cases.n_joint * sizeof(bool));
     for (size_t e = single ? n_old : 0; e < outcomes->count; e++)
@@ -224,6 +229,28 @@ static latens_status find_possible(lt_finite *finite, latens_error *error)
     return status;
 }
 
+/* The tile's first stop with the same cells as stop t, as far as a small hash table remembers. It
+ * holds stops counted from 1. */
+static size_t first_alike(const lt_tile_request *tile, size_t t, uint8_t table[256])
+{
+    const lt_finite *finite = tile->context;
+    const lt_itinerary *itinerary = &finite->itinerary;
+    const lt_stop *stops = itinerary->stops + tile->first;
+    size_t n = finite->job->model->declared->n_data;
+    const double *cells = itinerary->sights[stops[t].row].data;
+    uint64_t hash = 0;
+    for (size_t i = 0; i < n; i++) {
+        uint64_t bits;
+        memcpy(&bits, cells + i, sizeof bits);
+        hash = (hash ^ bits ^ bits >> 32) * 0x9e3779b97f4a7c15;
+    }
+    uint8_t *entry = &table[hash >> 56];
+    if (!*entry ||
+        memcmp(cells, itinerary->sights[stops[*entry - 1].row].data, n * sizeof *cells) != 0)
+        *entry = (uint8_t)(t + 1);
+    return *entry - 1U;
+}
+
 /* The scratch memory holds the log weights, and then a prepared phase. */
 static latens_status fill_likelihoods(const lt_tile_request *tile, double *by_state,
                                       latens_error *error)
@@ -235,14 +262,18 @@ static latens_status fill_likelihoods(const lt_tile_request *tile, double *by_st
     void *shared = log_weights + lt_round_up(n, LANG_PADDING);
     lt_lang_machine *machine;
     latens_status status = lt_lang_machine_new(finite->job->model->program, &machine, error);
+    bool by_cells = !finite->possible &&
+                    !lt_lang_program_reads_clock(finite->job->model->program, LANG_OBSERVE);
+    uint8_t table[256] = {0};
     for (size_t t = 0; t < tile->count && !status; t++) {
         size_t row = itinerary->stops[tile->first + t].row;
+        size_t alike = by_cells && row != SIZE_MAX ? first_alike(tile, t, table) : t;
         if (row == SIZE_MAX)
             memset(log_weights, 0, n * sizeof *log_weights);
-        else
+        else if (alike == t)
             status = score_row(finite, row, machine, log_weights, shared, error);
         for (size_t k = 0; k < n; k++)
-            by_state[k * LT_TILE + t] = log_weights[k];
+            by_state[k * LT_TILE + t] = alike == t ? log_weights[k] : by_state[k * LT_TILE + alike];
     }
     lt_lang_machine_free(machine);
     return status;

@@ -12,6 +12,20 @@ enum { WORK_IN_STEP = 1 << 20 };
 
 static const double log_two_pi = 1.8378770664093454836;
 
+/* Reducing every k rows spreads the cost of the history's pivots, and widens each row's other
+ * work. The costs are in cycles, roughly, and this is the k with the least sum. Saved
+ * filters may be this wide, so the result must never shrink. */
+static size_t widest_factor(const lt_system *system)
+{
+    const lt_linear_block *step = &system->linear->blocks[LINEAR_STEP];
+    size_t n = system->n_history, vectors = lt_ceil_div(system->n_outputs, LT_MOST_LANES);
+    size_t growth = lt_max(1, lt_min(step->n_normals, n) + system->n_observed);
+    double pivots = (double)(n * (50 + 2 * vectors * n));
+    double widening = (double)(growth * vectors * (4 * system->n_observed + n + 1));
+    size_t k = (size_t)(2 * sqrt(pivots / widening));
+    return n + lt_min(growth * (lt_max(k, 1) - 1), lt_max(n, 2 * LT_MOST_LANES));
+}
+
 void lt_kalman_init(lt_kalman *kalman, const lt_ssm_job *job, bool smoothing, lt_arena *arena)
 {
     size_t n = job->model->declared->n_history, n_extra = smoothing ? n : 0;
@@ -20,9 +34,11 @@ void lt_kalman_init(lt_kalman *kalman, const lt_ssm_job *job, bool smoothing, lt
     size_t n_rows = kalman->n_rows = kalman->system.n_outputs + n_extra;
     kalman->mean = lt_panel_new(n_rows, 1, arena).at;
     kalman->earlier_mean = lt_panel_new(n_rows, 1, arena).at;
-    kalman->triangle = lt_panel_new(n_rows, n_observed + n, arena);
-    kalman->earlier_triangle = lt_panel_new(n_rows, n_observed + n, arena);
-    kalman->array = lt_panel_new(n_rows, 2 * n + n_observed, arena);
+    size_t most = kalman->most_width = smoothing ? n : widest_factor(&kalman->system);
+    kalman->width = n;
+    kalman->triangle = lt_panel_new(n_rows, n_observed + most, arena);
+    kalman->earlier_triangle = lt_panel_new(n_rows, n_observed + most, arena);
+    kalman->array = lt_panel_new(n_rows, most + n + n_observed, arena);
     kalman->squares = lt_panel_new(n_rows, 1, arena).at;
     kalman->values = LT_NEW(arena, double, n_observed);
     kalman->innovations = LT_NEW(arena, double, n_observed);
@@ -34,15 +50,16 @@ void lt_kalman_init(lt_kalman *kalman, const lt_ssm_job *job, bool smoothing, lt
 
 static size_t triangle_bytes(const lt_kalman *kalman)
 {
-    const lt_system *system = &kalman->system;
-    return (system->n_observed + system->n_history) * kalman->triangle.pitch * sizeof(double);
+    return (kalman->system.n_observed + kalman->width) * kalman->triangle.pitch * sizeof(double);
 }
 
 void lt_kalman_restart(lt_kalman *kalman, const double *params)
 {
     lt_course_restart(&kalman->system.course);
     kalman->system.params = params;
-    kalman->loglik = 0;
+    kalman->loglik = kalman->log_constant = 0;
+    kalman->width = kalman->system.n_history;
+    kalman->settling = false;
     memset(kalman->mean, 0, kalman->n_rows * sizeof(double));
     memset(kalman->triangle.at, 0, triangle_bytes(kalman));
 }
@@ -56,6 +73,8 @@ void lt_kalman_copy(lt_kalman *to, const lt_kalman *from)
     memcpy(to->precisions, from->precisions, n_observed * sizeof(double));
     memcpy(to->missing, from->missing, n_observed * sizeof(bool));
     to->loglik = from->loglik;
+    to->width = from->width;
+    to->settling = from->settling;
     to->at_rest = from->at_rest;
     to->tidy = from->tidy;
     to->log_constant = from->log_constant;
@@ -106,7 +125,10 @@ static latens_status weigh_innovations(lt_kalman *kalman, latens_error *error)
             product = 1;
         }
     }
-    kalman->log_constant = log_constant - log(product);
+    log_constant -= log(product);
+    kalman->settling =
+        fabs(log_constant - kalman->log_constant) <= 1e-14 * (1 + fabs(log_constant));
+    kalman->log_constant = log_constant;
     return LATENS_OK;
 }
 
@@ -126,28 +148,43 @@ static void tidy_normals(lt_kalman *kalman)
     kalman->tidy = true;
 }
 
+/* An observation without noise of its own can pin a state exactly, and only that state's pivot
+ * tells what is left of it from rounding. */
+static bool may_stay_wide(const lt_kalman *kalman)
+{
+    const lt_system *system = &kalman->system;
+    bool may = !kalman->settling && kalman->n_columns <= kalman->most_width;
+    for (size_t i = 0; i < system->n_observed && may; i++)
+        may = *lt_panel_at(system->blocks[LINEAR_OBSERVE].map, i, system->n_history + i) > 0;
+    return may;
+}
+
 static latens_status move_factor(lt_kalman *kalman, latens_error *error)
 {
     const struct lt_panel_kernels *kernels = LT_KERNELS(lt_panel_kernels);
     const lt_system *system = &kalman->system;
     size_t n = system->n_history, n_observed = system->n_observed, n_rows = kalman->n_rows;
-    lt_panel before = lt_kalman_factor(kalman), array = kalman->array;
+    size_t width = kalman->width;
+    lt_panel before = lt_kalman_factor(kalman), triangle = kalman->earlier_triangle;
+    kalman->earlier_triangle = kalman->triangle;
+    kalman->triangle = triangle;
+    kalman->n_columns = width + system->row.n_normals;
+    bool wide = may_stay_wide(kalman) && kalman->n_columns > n;
+    kalman->width = wide ? kalman->n_columns : n;
+    /* A wide S is worked out in its place. */
+    lt_panel array = wide ? lt_panel_from(triangle, 0, n_observed) : kalman->array;
     tidy_normals(kalman);
     kernels->multiply(
-        &(lt_product){array, system->row.map, before.at, 1, before.pitch, n_rows, n, n});
-    kernels->copy(lt_panel_from(array, 0, n), lt_panel_from(system->row.map, 0, n), n_rows,
+        &(lt_product){array, system->row.map, before.at, 1, before.pitch, n_rows, n, width});
+    kernels->copy(lt_panel_from(array, 0, width), lt_panel_from(system->row.map, 0, n), n_rows,
                   system->row.n_normals);
     for (size_t row = system->n_outputs; row < n_rows; row++)
         *lt_panel_at(array, row, row - system->n_outputs) = 1;
-    kalman->n_columns = n + system->row.n_normals;
-
-    lt_panel triangle = kalman->earlier_triangle;
-    kalman->earlier_triangle = kalman->triangle;
-    kalman->triangle = triangle;
-    kernels->reduce(&(lt_reduction){triangle, array, n_rows, kalman->n_columns, n_observed + n,
-                                    kalman->tidy ? n : kalman->n_columns - n_observed,
-                                    kalman->missing, kalman->squares});
+    kernels->reduce(&(lt_reduction){
+        triangle, array, n_rows, kalman->n_columns, n_observed + (wide ? 0 : n),
+        kalman->tidy ? width : kalman->n_columns - n_observed, kalman->missing, kalman->squares});
     kalman->at_rest =
+        kalman->settling && width == n && !wide &&
         kernels->agree(before, lt_kalman_factor(kalman), n, kalman->squares + n_observed);
     return weigh_innovations(kalman, error);
 }
@@ -172,7 +209,9 @@ static latens_status advance(lt_kalman *kalman, latens_error *error)
     latens_status status = lt_system_advance(system, error);
     if (status)
         return status;
-    kalman->moved = read_values(kalman) || system->remapped || !kalman->at_rest;
+    bool changed = read_values(kalman) || system->remapped;
+    kalman->settling &= !changed;
+    kalman->moved = changed || !kalman->at_rest;
     if (kalman->moved && (status = move_factor(kalman, error)))
         return status;
     double *before = kalman->mean;
@@ -220,7 +259,12 @@ void lt_kalman_archive(lt_archive *archive, lt_kalman *kalman)
     size_t n_observed = kalman->system.n_observed;
     lt_system_archive(archive, &kalman->system, kalman->n_rows);
     lt_archive_doubles(archive, "mean", kalman->mean, kalman->n_rows);
-    for (size_t k = 0; k < n_observed + kalman->system.n_history; k++)
+    if (lt_archive_has(archive, "width")) {
+        lt_archive_sizes(archive, "width", &kalman->width, 1, kalman->system.n_history,
+                         kalman->most_width);
+        lt_archive_flag(archive, "settling", &kalman->settling);
+    }
+    for (size_t k = 0; k < n_observed + lt_min(kalman->width, kalman->most_width); k++)
         lt_archive_doubles(archive, "triangle", lt_panel_at(kalman->triangle, 0, k),
                            kalman->n_rows);
     lt_archive_doubles(archive, "precisions", kalman->precisions, n_observed);
@@ -257,19 +301,19 @@ latens_status lt_kalman_run(lt_kalman *kalman, const lt_rows *rows, const lt_row
 latens_status lt_kalman_draw_history(const lt_kalman *kalman, lt_stream stream, size_t count,
                                      double *const *history, latens_error *error)
 {
-    size_t n = kalman->system.n_history;
+    size_t n = kalman->system.n_history, width = kalman->width;
     const double *mean = kalman->mean + kalman->system.n_observed;
     lt_arena arena = {0};
-    lt_panel factor = lt_kalman_factor(kalman), normals = lt_panel_new(LT_BLOCK, n, &arena),
+    lt_panel factor = lt_kalman_factor(kalman), normals = lt_panel_new(LT_BLOCK, width, &arena),
              drawn = lt_panel_new(LT_BLOCK, n, &arena);
     bool failed = arena.failed;
     for (size_t first = 0; first < count && !failed; first += LT_BLOCK) {
         size_t size = lt_min(LT_BLOCK, count - first);
-        for (uint32_t k = 0; k < n; k++)
+        for (uint32_t k = 0; k < width; k++)
             lt_source_normals((lt_source){stream, .draw = k, .first = first}, size,
                               lt_panel_at(normals, 0, k));
         LT_KERNELS(lt_panel_kernels)
-            ->multiply(&(lt_product){drawn, normals, factor.at, factor.pitch, 1, size, n, n});
+            ->multiply(&(lt_product){drawn, normals, factor.at, factor.pitch, 1, size, width, n});
         for (size_t k = 0; k < n; k++) {
             for (size_t i = 0; i < size; i++)
                 history[k][first + i] = mean[k] + *lt_panel_at(drawn, i, k);

@@ -8,6 +8,9 @@
  *
  *     z at the row before = its mean + G z + W w,   for normals w that no later row depends on.
  *
+ * The observations' pivots alone already leave an S, only a wider one. So unless it is smoothing,
+ * the filter lets S widen for some rows before it reduces the rest.
+ *
  * While the map and the missing cells stay the same, S comes to rest, and only the mean moves. */
 #ifndef LT_SSM_EXACT_KALMAN_H
 #define LT_SSM_EXACT_KALMAN_H
@@ -21,8 +24,9 @@ typedef struct lt_kalman {
     size_t n_rows; /* of the array: the system's outputs, and then z when smoothing */
 
     double *mean;
-    lt_panel triangle; /* a column for each observation, and then S */
-    lt_panel array;    /* its rows of z hold W */
+    lt_panel triangle;        /* a column for each observation, and then S */
+    size_t width, most_width; /* S's columns; as many as its rows when it is a triangle */
+    lt_panel array;           /* its rows of z hold W */
     size_t n_columns;
     bool moved; /* the triangle was worked out for the latest row */
     double loglik, increment;
@@ -31,6 +35,7 @@ typedef struct lt_kalman {
     lt_panel earlier_triangle;
     double *squares, *values, *precisions, *innovations;
     bool *missing; /* by pivot */
+    bool settling; /* the innovations are as at the row before, so S may be at rest */
     bool at_rest;
     bool tidy; /* all the normals of the system's map form one lower triangle */
     double log_constant;

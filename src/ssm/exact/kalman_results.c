@@ -70,7 +70,7 @@ static void write_covariance(const struct recorder *recorder, double *cov)
     for (size_t a = 0; a < width; a++) {
         for (size_t b = 0; b <= a; b++) {
             double sum = 0;
-            for (size_t k = 0; k < recorder->kalman->system.n_history; k++)
+            for (size_t k = 0; k < recorder->kalman->width; k++)
                 sum += *lt_panel_at(factor, places[a], k) * *lt_panel_at(factor, places[b], k);
             cov[a * width + b] = cov[b * width + a] = sum;
         }
@@ -85,8 +85,8 @@ static latens_status record_filtered(void *context, size_t row, latens_error *er
     const latens_ssm_filtered *result = recorder->result;
     if (kalman->moved || !recorder->has_sds)
         LT_KERNELS(lt_panel_kernels)
-            ->norms(lt_kalman_factor(kalman), system->n_outputs - system->n_observed,
-                    system->n_history, recorder->sds);
+            ->norms(lt_kalman_factor(kalman), system->n_outputs - system->n_observed, kalman->width,
+                    recorder->sds);
     recorder->has_sds = true;
     if (result->summary.times)
         result->summary.times[row] = system->course.clock.time;
@@ -139,7 +139,7 @@ static latens_status record_forecast(void *context, size_t row, latens_error *er
     const lt_kalman *kalman = recorder->kalman;
     const lt_system *system = &kalman->system;
     LT_KERNELS(lt_panel_kernels)
-        ->norms(lt_kalman_factor(kalman), system->n_outputs - system->n_observed, system->n_history,
+        ->norms(lt_kalman_factor(kalman), system->n_outputs - system->n_observed, kalman->width,
                 recorder->sds + system->n_observed);
     for (size_t i = 0; i < system->n_observed; i++)
         recorder->sds[i] = sqrt(kalman->squares[i]);

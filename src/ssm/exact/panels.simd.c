@@ -7,11 +7,23 @@
  * in the change from one row's factor to the next. */
 static const double lost_pivot = 0x1p-96, no_change = 0x1p-98;
 
-LT_INLINE void multiply_tile(const lt_product *product, size_t row, size_t column, size_t width)
+/* Lags and separate parts of a model leave most of a large map zero. */
+enum { LEAST_SPARSE = 16, MOST_SPARSE = 512 };
+
+/* A vector of the left factor's rows, and the columns in which it counts; NULL for the first few.
+ */
+typedef struct strip {
+    size_t row, n_used;
+    const uint16_t *used;
+} strip;
+
+LT_INLINE void multiply_tile(const lt_product *product, strip rows, size_t column, size_t width)
 {
     vec sums[8] = {0};
-    const double *left = product->left.at + row, *right = product->right + column * product->across;
-    for (size_t k = 0; k < product->n_inner; k++) {
+    const double *left = product->left.at + rows.row;
+    const double *right = product->right + column * product->across;
+    for (size_t i = 0; i < rows.n_used; i++) {
+        size_t k = rows.used ? rows.used[i] : i;
         vec entries = vec_load(left + k * product->left.pitch);
         LT_UNROLL
         for (size_t j = 0; j < width; j++)
@@ -20,21 +32,44 @@ LT_INLINE void multiply_tile(const lt_product *product, size_t row, size_t colum
     }
     LT_UNROLL
     for (size_t j = 0; j < width; j++)
-        vec_store(lt_panel_at(product->out, row, column + j), sums[j]);
+        vec_store(lt_panel_at(product->out, rows.row, column + j), sums[j]);
+}
+
+LT_INLINE void multiply_strip(const lt_product *product, strip rows)
+{
+    size_t column = 0;
+    for (; column + 8 <= product->n_columns; column += 8)
+        multiply_tile(product, rows, column, 8);
+    for (; column + 4 <= product->n_columns; column += 4)
+        multiply_tile(product, rows, column, 4);
+    for (; column < product->n_columns; column++)
+        multiply_tile(product, rows, column, 1);
+}
+
+static __attribute__((noinline)) void multiply_sparse(const lt_product *given)
+{
+    const lt_product product = *given;
+    uint16_t used[MOST_SPARSE];
+    for (size_t row = 0; row < product.n_rows; row += VEC_LANES) {
+        size_t n_used = 0;
+        for (size_t k = 0; k < product.n_inner; k++) {
+            used[n_used] = (uint16_t)k;
+            n_used += mask_any(vec_ne(vec_load(lt_panel_at(product.left, row, k)), vec_zero()) &
+                               mask_first(product.n_rows - row));
+        }
+        multiply_strip(&product, (strip){row, n_used, used});
+    }
 }
 
 static void multiply(const lt_product *given)
 {
-    const lt_product copy = *given, *product = &copy; /* which no store can change */
-    for (size_t row = 0; row < product->n_rows; row += VEC_LANES) {
-        size_t column = 0;
-        for (; column + 8 <= product->n_columns; column += 8)
-            multiply_tile(product, row, column, 8);
-        for (; column + 4 <= product->n_columns; column += 4)
-            multiply_tile(product, row, column, 4);
-        for (; column < product->n_columns; column++)
-            multiply_tile(product, row, column, 1);
+    if (given->n_inner >= LEAST_SPARSE && given->n_inner <= MOST_SPARSE) {
+        multiply_sparse(given);
+        return;
     }
+    const lt_product product = *given; /* which no store can change */
+    for (size_t row = 0; row < product.n_rows; row += VEC_LANES)
+        multiply_strip(&product, (strip){row, product.n_inner, NULL});
 }
 
 /* The products of a vector of rows with one row, or with NULL each with itself. */
