@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "base/monitor.h"
 
+enum { ROWS_BETWEEN_CHECKS = 64 };
+
 struct writer {
     lt_itinerary *itinerary;
     lt_arena *arena;
@@ -59,7 +61,8 @@ static latens_status add_row(struct writer *writer, size_t row, size_t most_step
     itinerary->stop_of[row] = itinerary->n_stops - 1;
     itinerary->stops[itinerary->n_stops - 1].row = row;
     status = keep_moment(writer, clock->time, &itinerary->sights[row], error);
-    return status ? status : lt_check_cancel(error);
+    return status || (row % ROWS_BETWEEN_CHECKS && clock->n_steps <= 1) ? status
+                                                                        : lt_check_cancel(error);
 }
 
 latens_status lt_itinerary_init(lt_itinerary *itinerary, const lt_ssm_job *job, const lt_rows *rows,

@@ -23,7 +23,7 @@ struct explorer {
     void *shared;
     double dt;
     bool accumulates;
-    bool all_seen; /* with one move so far, a row has seen all that it reaches */
+    bool closed; /* the one move so far reaches nothing new, and a row has seen all it reaches */
 };
 
 static latens_status add_move(lt_finite *finite, lt_move move, latens_error *error)
@@ -73,10 +73,7 @@ static void follow(struct explorer *explorer, const lt_outcomes *outcomes, size_
 {
     lt_finite *finite = explorer->finite;
     bool single = finite->n_moves <= 2;
-    bool same = single && n_old == outcomes->count && explorer->all_seen;
-    explorer->all_seen = same || (seen && single && n_old > 0);
-    if (same)
-        return;
+    explorer->closed = single && seen && n_old && n_old == outcomes->count;
     if (!single)
         memset(explorer->next, 0, finite->cases.n_joint * sizeof(bool));
     for (size_t e = single ? n_old : 0; e < outcomes->count; e++)
@@ -92,8 +89,8 @@ static latens_status visit(struct explorer *explorer, size_t place, latens_error
     const lt_stop *stop = &finite->itinerary.stops[place];
     size_t kind, n_sources = !place;
     latens_status status = find_move(explorer, place, &kind, error);
-    if (status)
-        return status;
+    if (status || (explorer->closed && finite->n_moves <= 2))
+        return status || place % LT_TILE ? status : lt_check_cancel(error);
     for (size_t k = 0; k < finite->cases.n_joint; k++) {
         if (explorer->here[k] && !explorer->expanded[kind][k]) {
             explorer->expanded[kind][k] = true;

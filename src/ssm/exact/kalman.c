@@ -260,8 +260,8 @@ void lt_kalman_archive(lt_archive *archive, lt_kalman *kalman)
     lt_system_archive(archive, &kalman->system, kalman->n_rows);
     lt_archive_doubles(archive, "mean", kalman->mean, kalman->n_rows);
     if (lt_archive_has(archive, "width")) {
-        lt_archive_sizes(archive, "width", &kalman->width, 1, kalman->system.n_history,
-                         kalman->most_width);
+        lt_archive_size(archive, "width", &kalman->width, kalman->most_width);
+        lt_archive_require(archive, kalman->width >= kalman->system.n_history, "width");
         lt_archive_flag(archive, "settling", &kalman->settling);
     }
     for (size_t k = 0; k < n_observed + lt_min(kalman->width, kalman->most_width); k++)

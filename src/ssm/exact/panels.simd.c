@@ -91,27 +91,80 @@ LT_INLINE vec row_products(const double *rows, const double *other, size_t pitch
     return (sums[1] + sums[2]) + sums[3] + sums[0];
 }
 
-/* One pass over a vector of rows, which takes a share of the pivot out of each, and returns their
- * products with the next pivot as it then is. That is a lane of these rows, or else was done first.
- */
-LT_INLINE vec project(const lt_reduction *reduction, size_t row, vec shares, size_t pivot,
-                      size_t next, bool has_next)
+/* Vectors of rows that take one pass together, and the sums that hide a product's latency. */
+enum { MOST_HEIGHT = 2, N_SUMS = 4 };
+
+typedef struct projection {
+    size_t row, pivot, next;
+    bool has_next; /* the next pivot is a lane of the first vector; otherwise it was done first */
+    vec shares[MOST_HEIGHT];
+} projection;
+
+LT_INLINE void project_column(const projection *pass, size_t height, double *column, vec *sums)
 {
-    size_t pitch = reduction->array.pitch;
-    size_t count = lt_min(reduction->n_columns, reduction->n_dense + next + 1);
-    double *column = reduction->array.at;
-    const ivec lane = (ivec){0} + (long long)(next % VEC_LANES);
-    vec sums[3] = {0};
-    for (; count; count--, column += pitch) {
-        vec entries = vec_fma(shares, vec_splat(column[pivot]), vec_load(column + row));
-        vec_store(column + row, entries);
-        vec sum = vec_fma(entries, has_next ? vec_permute(entries, lane) : vec_splat(column[next]),
-                          sums[0]);
-        sums[0] = sums[1];
-        sums[1] = sums[2];
-        sums[2] = sum;
+    const vec pivot = vec_splat(column[pass->pivot]);
+    vec entries[MOST_HEIGHT];
+    LT_UNROLL
+    for (size_t v = 0; v < height; v++)
+        entries[v] = vec_fma(pass->shares[v], pivot, vec_load(column + pass->row + v * VEC_LANES));
+    const vec next = pass->has_next
+                         ? vec_permute(entries[0], (ivec){0} + (long long)(pass->next % VEC_LANES))
+                         : vec_splat(column[pass->next]);
+    LT_UNROLL
+    for (size_t v = 0; v < height; v++) {
+        vec_store(column + pass->row + v * VEC_LANES, entries[v]);
+        sums[v] = vec_fma(entries[v], next, sums[v]);
     }
-    return sums[0] + sums[1] + sums[2];
+}
+
+/* One pass over `height` vectors of rows, which takes its share of the pivot out of each row, and
+ * leaves in the triangle their products with the next pivot as it then is. */
+LT_INLINE void project(const lt_reduction *reduction, projection pass, size_t height, double square)
+{
+    const size_t pitch = reduction->array.pitch, stride = N_SUMS / height;
+    LT_UNROLL
+    for (size_t v = 0, row = pass.row; v < height; v++, row += VEC_LANES) {
+        vec_mask done = mask_first(row <= pass.pivot ? pass.pivot - row + 1 : 0);
+        vec products = vec_load(lt_panel_at(reduction->triangle, row, pass.pivot));
+        pass.shares[v] = vec_select(done, vec_zero(), products / -square);
+    }
+    size_t count = lt_min(reduction->n_columns, reduction->n_dense + pass.next + 1);
+    double *column = reduction->array.at;
+    vec sums[N_SUMS] = {0};
+    for (; count >= stride; count -= stride) {
+        LT_UNROLL
+        for (size_t j = 0; j < stride; j++, column += pitch)
+            project_column(&pass, height, column, sums + j * height);
+    }
+    LT_UNROLL
+    for (size_t j = 0; j + 1 < stride; j++) {
+        if (j < count)
+            project_column(&pass, height, column + j * pitch, sums + j * height);
+    }
+    if (pass.next >= reduction->n_pivots)
+        return;
+    LT_UNROLL
+    for (size_t v = 0; v < height; v++)
+        vec_store(lt_panel_at(reduction->triangle, pass.row + v * VEC_LANES, pass.next),
+                  height == 1 ? (sums[0] + sums[1]) + (sums[2] + sums[3]) : sums[v] + sums[2 + v]);
+}
+
+/* All the rows from the next pivot's on. */
+LT_INLINE void project_rest(const lt_reduction *reduction, size_t pivot, size_t next, double square)
+{
+    const size_t n_rows = reduction->n_rows, pair = (size_t)MOST_HEIGHT * VEC_LANES;
+    projection pass = {
+        .row = next / VEC_LANES * VEC_LANES, .pivot = pivot, .next = next, .has_next = true};
+    if (pass.row + VEC_LANES >= n_rows) {
+        project(reduction, pass, 1, square);
+        return;
+    }
+    project(reduction, pass, MOST_HEIGHT, square);
+    pass.has_next = false;
+    for (pass.row += pair; pass.row + VEC_LANES < n_rows; pass.row += pair)
+        project(reduction, pass, MOST_HEIGHT, square);
+    if (pass.row < n_rows)
+        project(reduction, pass, 1, square);
 }
 
 LT_INLINE void clear(double *column, size_t n_rows)
@@ -138,15 +191,8 @@ LT_INLINE void take_pivot(const lt_reduction *reduction, size_t pivot, size_t ne
         clear(column, n_rows);
         square = 1;
     }
-    for (size_t row = next / VEC_LANES * VEC_LANES; next < n_rows && row < n_rows;
-         row += VEC_LANES) {
-        vec_mask done = mask_first(row <= pivot ? pivot - row + 1 : 0);
-        vec shares = vec_select(done, vec_zero(), vec_load(column + row) / -square);
-        vec products = row <= next ? project(reduction, row, shares, pivot, next, true)
-                                   : project(reduction, row, shares, pivot, next, false);
-        if (next < reduction->n_pivots)
-            vec_store(lt_panel_at(reduction->triangle, row, next), products);
-    }
+    if (next < n_rows)
+        project_rest(reduction, pivot, next, square);
     clear(column, first);
     const double scale = 1 / sqrt(square);
     for (size_t row = first; row < n_rows; row += VEC_LANES)
