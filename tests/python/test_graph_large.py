@@ -107,3 +107,15 @@ def test_mean_field_ends_on_its_fixed_point_and_bound(most_states):
         assert_allclose(own, np.exp(logs) / np.exp(logs).sum(), rtol=1e-10)
     entropy = -sum(own @ np.log(own) for own in q)
     assert found.log_z == pytest.approx(entropy + sum(expected(*pair, []) for pair in factors))
+
+
+@pytest.mark.parametrize("corners", [(0, 1, 1, 0), (1, 0, 0, 1), (0, 0, 1, 0), (1, 0, 1, 0.5)])
+def test_binary_propagation_holds_the_widest_table_and_surest_nodes(corners):
+    rng = np.random.default_rng(3)
+    nodes = np.zeros((16, 9, 2))
+    nodes[..., 1] = rng.choice([-390, -300, 300, 390], (16, 9))
+    nodes[::2, ::2] = rng.normal(size=(8, 5, 2))
+    model = graph.grid(nodes, -39.9 * np.reshape(corners, (2, 2)), log=True)
+    found, exact = model.marginals(method="bp", damping=0), model.marginals()
+    assert found.log_z == pytest.approx(exact.log_z, rel=1e-12)
+    assert_allclose(found.to_numpy(), exact.to_numpy(), atol=1e-10)
