@@ -88,6 +88,16 @@ def test_gibbs_on_a_field_whose_blocks_are_grouped(strength):
     assert np.mean(scores**2) == pytest.approx(1, abs=0.05)
 
 
+def test_gibbs_counts_every_factor_of_a_hub():
+    n, rng = 700, np.random.default_rng(4)
+    nodes, tables = rng.random((n, 3)) + 0.2, np.exp(rng.normal(0, 0.05, (n - 1, 3, 3)))
+    edges = np.stack([np.zeros(n - 1, int), np.arange(1, n)], axis=1)
+    logs = np.log(nodes[0]) + np.log(np.einsum("eab,eb->ea", tables, nodes[1:])).sum(axis=0)
+    weights = np.exp(logs - logs.max())
+    found = graph.pairwise(nodes, edges, tables).marginals(method="gibbs", max_iter=1000, seed=1)
+    assert_allclose(found[0], weights / weights.sum(), atol=0.03)
+
+
 @pytest.mark.parametrize("most_states", [2, 4, 8, 19])
 def test_mean_field_ends_on_its_fixed_point_and_bound(most_states):
     rng = np.random.default_rng(most_states)

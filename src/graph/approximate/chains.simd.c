@@ -102,9 +102,11 @@ LT_INLINE void add_outside_factors(const block *work, size_t alike)
             if (i == end && ++m < work->count)
                 i = field->link_start[work->members[m].variable];
         }
+        // NOLINTBEGIN(clang-analyzer-core.*): an entry is set before it is counted
         for (size_t j = 0; j < n_listed; j++)
             add_factor(work, outside[j].factor, work->members[outside[j].member].variable,
                        work->logs[outside[j].member], alike);
+        // NOLINTEND(clang-analyzer-core.*)
     }
 }
 
