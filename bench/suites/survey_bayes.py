@@ -214,7 +214,6 @@ def changepoints():
         (20, 3_000, 30_000),
         lambda n: partial(evidence, normal, levels(n)),
         command=lambda n: line(online[0], normal, levels(n), online[1]),
-        cost=lambda n: Cost(n * min(n / 2, 1750) * 3 * EXP),
     )
 
     def panel(n):
@@ -235,11 +234,13 @@ def tables():
         "Pairs",
         [*updates(), *summaries(), grouped("groups", False), grouped("empirical Bayes", True)],
         "A size is rows or draws, unless the name says otherwise. The peers are the closed forms "
-        "in NumPy, SciPy and pandas, and check nothing.",
+        "in NumPy, SciPy and pandas. They check nothing, give only the answer that is compared, "
+        "and do not wait for a saved file to reach the disk.",
     )
     yield Survey(
         "Changepoints",
         list(changepoints()),
         "A size is pairs of rows in the first two jobs, then rows, and last series. The peers give "
-        "only the evidence or the probabilities of change.",
+        "only the evidence or the probabilities of change. The limits are those of stepping "
+        "through every pair.",
     )

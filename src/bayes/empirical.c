@@ -31,6 +31,7 @@ typedef struct search {
     double (*maxima)[2]; /* Pareto: the groups' statistics, by their largest value */
     size_t n_used;       /* groups that are not empty */
     bool differentiate;
+    double *digammas; /* for that: of each entry of the state, and of their sum */
     size_t n_tasks, task_size;
     double *tasks; /* each task's sum, gradient and work space */
 } search;
@@ -84,26 +85,33 @@ static void set_state(search *s, const double *x)
     }
     if (s->maxima)
         s->state[1] = best_scale(s, s->state[0]);
+    double strength = 0;
+    for (size_t k = 0; k < s->n && s->differentiate; k++) {
+        s->digammas[k] = lt_digamma(s->state[k]);
+        strength += s->state[k];
+    }
+    if (s->differentiate)
+        s->digammas[s->n] = lt_digamma(strength);
 }
 
-/* digamma(x + n) - digamma(x). */
-static double digamma_gain(double x, double n)
+/* digamma(x + n) - digamma(x), given the latter. */
+static double digamma_gain(double x, double digamma, double n)
 {
     if (n == 0)
         return 0;
-    return x < 1e4 ? lt_digamma(x + n) - lt_digamma(x)
+    return x < 1e4 ? lt_digamma(x + n) - digamma
                    : log1p(n / x) + n / (x * (x + n)) * (0.5 + (1 / x + 1 / (x + n)) / 12);
 }
 
-static void add_count_gradient(size_t n, const double *alpha, const double *counts,
-                               double *gradient)
+static void add_count_gradient(const search *s, const double *counts, double *gradient)
 {
+    const double *alpha = s->state;
     double strength = 0, total = 0;
-    for (size_t k = 0; k < n; k++)
+    for (size_t k = 0; k < s->n; k++)
         strength += alpha[k], total += counts[k];
-    const double shared = digamma_gain(strength, total);
-    for (size_t k = 0; k < n; k++)
-        gradient[k] += alpha[k] * (digamma_gain(alpha[k], counts[k]) - shared);
+    const double shared = digamma_gain(strength, s->digammas[s->n], total);
+    for (size_t k = 0; k < s->n; k++)
+        gradient[k] += alpha[k] * (digamma_gain(alpha[k], s->digammas[k], counts[k]) - shared);
 }
 
 static latens_status add_up_groups(void *context, size_t task, size_t worker, latens_error *error)
@@ -117,7 +125,7 @@ static latens_status add_up_groups(void *context, size_t task, size_t worker, la
         const double *statistics = s->groups.statistics + g * lt_statistics_size(prior);
         sums[0] += lt_log_evidence(prior, s->state, statistics, sums + 1 + s->n);
         if (s->differentiate)
-            add_count_gradient(s->n, s->state, statistics, sums + 1);
+            add_count_gradient(s, statistics, sums + 1);
     }
     return LATENS_OK;
 }
@@ -225,6 +233,7 @@ static latens_status set_up(search *s, lt_arena *arena, latens_error *error)
     s->task_size = lt_round_up(1 + n_state + prior->n_work, LT_MOST_LANES);
     s->tasks = LT_NEW(arena, double, lt_times(s->n_tasks, s->task_size));
     s->whole = LT_NEW(arena, double, n_state);
+    s->digammas = LT_NEW(arena, double, n_state + 1);
     s->point = LT_NEW(arena, double, n_state);
     s->state = LT_ZEROED(arena, double, n_state);
     s->coordinates = LT_NEW(arena, coordinate, n_state);

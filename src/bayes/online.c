@@ -156,6 +156,7 @@ static latens_status feed_or_undo(latens_run_filter *filter, const lt_rows *rows
     lt_sweep *sweep = &filter->sweep;
     const size_t n_rows = sweep->n_rows, n_runs = sweep->n_runs;
     const double offset = sweep->offset, log_total = sweep->log_total, log_kept = filter->log_kept;
+    const double leader = sweep->leader;
     const bool pruned = filter->pruned;
     if (!lt_reserve(&filter->saved, &filter->saved_capacity,
                     sweep->n_fields * (n_runs + LT_MOST_LANES), sizeof(double)))
@@ -164,7 +165,7 @@ static latens_status feed_or_undo(latens_run_filter *filter, const lt_rows *rows
     latens_status status = feed(filter, rows, 0, result, error);
     if (status) {
         sweep->n_rows = n_rows, sweep->n_runs = n_runs;
-        sweep->offset = offset, sweep->log_total = log_total;
+        sweep->offset = offset, sweep->log_total = log_total, sweep->leader = leader;
         filter->log_kept = log_kept, filter->pruned = pruned;
         copy_runs(filter, false);
     }

@@ -77,6 +77,8 @@ latens_status lt_sweep_open(lt_sweep *sweep, const lt_sweep_setup *setup, latens
     sweep->block = lt_block_new(prior, LT_TILE_ROWS, &sweep->arena);
     sweep->means = LT_NEW(&sweep->arena, double, LT_TILE_ROWS * prior->layout.n_tracked);
     sweep->scouts = LT_NEW(&sweep->arena, double, sweep->n_fields *LT_MOST_LANES);
+    sweep->summarizer = lt_summarizer_new(prior, LT_TILE_ROWS, &sweep->arena);
+    sweep->statistics = LT_NEW(&sweep->arena, double, lt_statistics_size(prior));
     sweep->fresh = LT_ZEROED(&sweep->arena, double, prior->n_run_fields);
     if (sweep->arena.failed)
         return lt_fail_memory(error);
@@ -239,14 +241,14 @@ static bool is_dormant(const tile *t, size_t first, double least_bonus)
 }
 
 /* Counts the dormant runs, and if there are any, works out the tile's statistics. */
-static bool find_dormant(const tile *t)
+static void find_dormant(const tile *t)
 {
     lt_sweep *sweep = t->sweep;
     const latens_prior *prior = sweep->prior;
     const lt_block *block = &sweep->block;
     sweep->n_dormant = 0;
     if (!sweep->kernels->leap || t->n_old < LEAST_SCOUTED || block->n < LEAST_LEAP)
-        return true;
+        return;
     double least_bonus = INFINITY, taken = 0;
     for (size_t i = 0; i < LT_MOST_LANES; i++)
         least_bonus = fmin(least_bonus, sweep->scouts[LT_RUN_BONUS * LT_MOST_LANES + i]);
@@ -256,19 +258,12 @@ static bool find_dormant(const tile *t)
     while (sweep->n_dormant + BATCH <= t->n_old && is_dormant(t, sweep->n_dormant, least_bonus))
         sweep->n_dormant += BATCH;
     if (!sweep->n_dormant)
-        return true;
-    if (!sweep->statistics) {
-        sweep->summarizer = lt_summarizer_new(prior, LT_TILE_ROWS, &sweep->arena);
-        sweep->statistics = LT_NEW(&sweep->arena, double, lt_statistics_size(prior));
-    }
-    if (sweep->arena.failed)
-        return false;
+        return;
     sweep->summarizer.block.n = block->n;
     memcpy(sweep->summarizer.block.features, block->features,
            (prior->n_features + 1) * block->stride * sizeof(double));
     memset(sweep->statistics, 0, lt_statistics_size(prior) * sizeof(double));
     lt_summarize_block(prior, &sweep->summarizer, sweep->statistics);
-    return true;
 }
 
 /* Takes the young runs through row i, and adds up. Returns false on overflow. */
@@ -319,8 +314,7 @@ latens_status lt_sweep_advance(lt_sweep *sweep, size_t first, size_t count, late
     sweep->log_total -= t.shift;
     sweep->log_best -= t.shift;
     set_floors(&t);
-    if (!find_dormant(&t))
-        return lt_fail_memory(error);
+    find_dormant(&t);
     shift_runs(&t, t.n_old, sweep->n_runs);
     t.n_pieces = pieces_for(t.n_old - sweep->n_dormant);
     const size_t n_leaps = lt_ceil_div(sweep->n_dormant, PIECE_RUNS);
