@@ -5,17 +5,18 @@
 #include "numeric/random.h"
 #include "simd/lanes.h"
 
-/* Vectors of counters that must advance together to hide the latency of a round. */
-enum { PHILOX_BATCH = VEC_REGISTERS == 32 ? 4 : 3 };
+/* Vectors of counters that advance together to hide the latency of a round: as many as fit in
+ * registers, and the larger number that pays in a loop that does nothing else. */
+enum { PHILOX_BATCH = VEC_REGISTERS == 32 ? 4 : 3, PHILOX_MOST = VEC_REGISTERS / 4 };
 
-/* What lt_random_bits gives in each lane of a constant number of vectors, at most PHILOX_BATCH.
+/* What lt_random_bits gives in each lane of a constant number of vectors, at most PHILOX_MOST.
  * `element_and_step` holds the element in its low 32 bits and the step in its high ones. Within the
  * rounds a word's high half is left as junk, since the multiplication never reads it. */
 LT_INLINE void vec_random_batch(lt_stream stream, size_t n_vectors, const uvec *element_and_step,
                                 uint32_t draw, uint32_t attempt, uvec bits[][2])
 {
     const uvec zero = {0};
-    uvec w0[PHILOX_BATCH], w1[PHILOX_BATCH], w2[PHILOX_BATCH], w3[PHILOX_BATCH];
+    uvec w0[PHILOX_MOST], w1[PHILOX_MOST], w2[PHILOX_MOST], w3[PHILOX_MOST];
     LT_UNROLL
     for (size_t j = 0; j < n_vectors; j++) {
         w0[j] = element_and_step[j];

@@ -16,7 +16,7 @@ LT_INLINE size_t position_of(size_t i)
 LT_INLINE void fill_batch(const lt_source *source, size_t i, size_t n_vectors, bool as_uniforms,
                           char *out)
 {
-    uvec places[PHILOX_BATCH], bits[PHILOX_BATCH][2];
+    uvec places[PHILOX_MOST], bits[PHILOX_MOST][2];
     LT_UNROLL
     for (size_t j = 0; j < n_vectors; j++)
         places[j] =
@@ -33,10 +33,14 @@ LT_INLINE void fill_batch(const lt_source *source, size_t i, size_t n_vectors, b
 
 LT_INLINE void fill_groups(lt_source source, size_t n_groups, bool as_uniforms, void *out)
 {
-    const size_t batch = (size_t)PHILOX_BATCH * VEC_LANES, n = n_groups * COUNTERS;
+    const size_t batch = (size_t)PHILOX_MOST * VEC_LANES, n = n_groups * COUNTERS;
     size_t i = 0;
     for (; i + batch <= n; i += batch)
-        fill_batch(&source, i, PHILOX_BATCH, as_uniforms, out);
+        fill_batch(&source, i, PHILOX_MOST, as_uniforms, out);
+    if (i + batch / 2 <= n) {
+        fill_batch(&source, i, PHILOX_MOST / 2, as_uniforms, out);
+        i += batch / 2;
+    }
     for (; i < n; i += VEC_LANES)
         fill_batch(&source, i, 1, as_uniforms, out);
 }
@@ -61,11 +65,12 @@ static void fill_normals(lt_source source, size_t n_groups, void *out)
     fill_uniforms(source, n_groups, normals);
     for (size_t i = 0; i < n_groups * COUNTERS; i += VEC_LANES) {
         double *u = normals + position_of(i);
-        vec_store(u, vec_sqrt(-2 * vec_log(vec_load(u))));
+        vec_store(u, vec_log(vec_load(u)));
     }
     for (size_t i = 0; i < n_groups * COUNTERS; i += VEC_LANES) {
         double *u = normals + position_of(i), *v = u + COUNTERS;
-        vec radius = vec_load(u), turn = 2 * vec_load(v) - 1, angle = vec_abs(turn) - 0.5;
+        vec radius = vec_sqrt(-2 * vec_load(u)), turn = 2 * vec_load(v) - 1,
+            angle = vec_abs(turn) - 0.5;
         vec_store(u, radius * vec_sin_pi_central(angle));
         vec_store(v, vec_copysign(radius, turn) * vec_cos_pi_central(angle));
     }
