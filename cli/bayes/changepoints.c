@@ -219,7 +219,7 @@ static latens_status run_online(bayes_job *job, const latens_changepoint_options
 
 static latens_status run_changepoints(cli_run *run, latens_error *error)
 {
-    bayes_job job = {.run = run};
+    bayes_job job = {.run = run, .is_series = true};
     latens_changepoint_options options = latens_changepoint_defaults();
     double hazard = 0;
     size_t changes = 0;

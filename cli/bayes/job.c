@@ -116,6 +116,7 @@ latens_status bayes_open(bayes_job *job, const char *path, latens_error *error)
     const cli_list others = {known.items + observed.count, known.count - observed.count};
     const cli_request request = {.path = path,
                                  .by = run->by,
+                                 .is_series = job->is_series,
                                  .passes_through = run->command->takes & CLI_TAKES_KEEP,
                                  .columns = known,
                                  .symbols = layout->categorical ? symbols : (cli_list){0},

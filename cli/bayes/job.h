@@ -17,6 +17,7 @@ typedef struct bayes_job {
     cli_run *run;
     cli_list columns, covariates, totals;
     const char *roles[BAYES_N_ROLES]; /* each a column's name, a number, or NULL */
+    bool is_series;                   /* the order of the rows matters */
     latens_prior *prior;
     latens_prior *before; /* NULL, or the prior that bayes_learn replaced */
 

@@ -58,7 +58,7 @@ typedef struct cli_data_options {
     int header, empty_lines;
     size_t skip;
     cli_list missing;
-    bool codes;
+    bool codes, any_order;
 } cli_data_options;
 
 /* See plot.h. */

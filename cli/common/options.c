@@ -248,6 +248,8 @@ static const cli_option *data_options(cli_run *run)
         {"skip", CLI_COUNT, &data->skip, "N", "the number of lines above the table"},
         {"date-format", CLI_TEXT, &data->date_format, "FORMAT",
          "how times are written, if not year first, such as %d/%m/%Y"},
+        {"any-order", CLI_FLAG, &data->any_order, NULL,
+         "take the rows of a series as they lie, though their dates run backwards"},
         {"alphabet", CLI_TEXT, &data->alphabet, "LETTERS",
          "the symbols of a FASTA file, if not the model's or ACGT"},
         {0}};

@@ -7,7 +7,7 @@ typedef struct outlook {
     double level;
     const char **names;    /* of the model's columns */
     latens_forecast block; /* for the sequences that end in it */
-    latens_table inputs;
+    cli_block future;      /* the rows of --inputs that go with it */
 } outlook;
 
 static bool make_room(hmm_job *job, outlook *outlook, size_t n_sequences)
@@ -19,7 +19,7 @@ static bool make_room(hmm_job *job, outlook *outlook, size_t n_sequences)
                                        LT_NEW(arena, double, lt_times(n_rows, outlook->width)),
                                        LT_NEW(arena, double, lt_times(n_rows, outlook->width)),
                                        LT_NEW(arena, double, lt_times(n_rows, outlook->n_symbols)),
-                                       job->inputs ? &outlook->inputs : NULL,
+                                       job->inputs ? &outlook->future.table : NULL,
                                        LT_NEW(arena, double, lt_times(n_rows, outlook->width)),
                                        LT_NEW(arena, double, lt_times(n_rows, outlook->width)),
                                        outlook->level};
@@ -45,6 +45,13 @@ static latens_status forecast_part(hmm_job *job, const hmm_part *part, void *con
     return status || !part->ends ? status : latens_hmm_online_forecast(job->online, &result, error);
 }
 
+/* The ids and dates of the forecast's rows, or NULL if --inputs has none for them. */
+static const cli_block *about_rows(const outlook *outlook, size_t count)
+{
+    const cli_block *future = &outlook->future;
+    return future->n_kept && future->table.n_rows == count * outlook->steps ? future : NULL;
+}
+
 static latens_status write_json(hmm_job *job, const outlook *outlook, size_t count,
                                 latens_error *error)
 {
@@ -55,6 +62,8 @@ static latens_status write_json(hmm_job *job, const outlook *outlook, size_t cou
     bool has_ids = job->block && job->block->ids;
     if (has_ids)
         lt_json_strings(json, "sequences", job->block->ids, count);
+    if (about_rows(outlook, count))
+        cli_json_index(json, &outlook->future);
     lt_json_strings(json, "state_names", job->spec->states, job->n_states);
     lt_json_bool(json, "exact", latens_hmm_forecast_is_exact(job->model, outlook->steps));
     size_t n_numbers = 0;
@@ -159,7 +168,8 @@ static latens_status write_forecast(hmm_job *job, const outlook *outlook, size_t
     if (job->block && job->block->ids)
         *next++ = hmm_id_column(job->block, sequences, LATENS_UINT64);
     *next++ = (latens_column){"step", steps, .type = LATENS_UINT64};
-    cli_rows rows = {n_rows, columns, .n_keys = (size_t)(next - columns), .is_matrix = true};
+    cli_rows rows = {n_rows, columns, .n_keys = (size_t)(next - columns), .is_matrix = true,
+                     .about = about_rows(outlook, count)};
     cli_matrix_columns(job->run, outlook->block.probs, job->n_states, "p_", job->spec->states,
                        next);
     rows.n_columns = (size_t)(add_observations(job, outlook, next + job->n_states) - columns);
@@ -172,7 +182,7 @@ static latens_status forecast_block(hmm_job *job, void *context, latens_error *e
     size_t count = job->block->table.n_sequences - job->block->unfinished;
     latens_status status = make_room(job, outlook, count) ? LATENS_OK : lt_fail_memory(error);
     if (!status && job->inputs)
-        status = hmm_future_inputs(job, outlook->steps, &outlook->inputs, error);
+        status = hmm_future_inputs(job, outlook->steps, &outlook->future, error);
     if (!status)
         status = hmm_each_part(job, 0, forecast_part, context, error);
     return status || (!count && !job->block->last) ? status
@@ -182,9 +192,8 @@ static latens_status forecast_block(hmm_job *job, void *context, latens_error *e
 static latens_status forecast(hmm_job *job, outlook *outlook, latens_error *error)
 {
     if (job->inputs) {
-        outlook->inputs = job->inputs->table;
-        if (!cli_given(job->run, "steps") && outlook->inputs.n_rows)
-            outlook->steps = outlook->inputs.lengths[0];
+        if (!cli_given(job->run, "steps") && job->inputs->table.n_rows)
+            outlook->steps = job->inputs->table.lengths[0];
     }
     if (!latens_hmm_forecast_is_exact(job->model, outlook->steps))
         cli_note(job->run,
@@ -202,7 +211,10 @@ static latens_status forecast(hmm_job *job, outlook *outlook, latens_error *erro
         .overlap = job->run->plot.path ? latens_plot_forecast_past(outlook->steps) : 0};
     if (job->input)
         return hmm_each_block(job, extent, forecast_block, outlook, error);
-    latens_status status = latens_hmm_online_create(job->model, 0, &job->online, error);
+    latens_status status =
+        job->inputs ? hmm_future_inputs(job, outlook->steps, &outlook->future, error) : LATENS_OK;
+    if (!status)
+        status = latens_hmm_online_create(job->model, 0, &job->online, error);
     if (!status)
         status = latens_hmm_online_forecast(job->online, &outlook->block, error);
     return status ? status : write_forecast(job, outlook, 1, error);

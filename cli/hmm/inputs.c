@@ -25,7 +25,8 @@ latens_status hmm_read_inputs(hmm_job *job, latens_error *error)
                        "the model has no covariates or trials, so it takes no --inputs");
     const cli_request request = {.path = job->inputs_path,
                                  .by = run->by,
-                                 .passes_through = run->command->takes & CLI_TAKES_KEEP,
+                                 .is_series = true,
+                                 .passes_through = true,
                                  .columns = {(const char **)names, count}};
     cli_input *input;
     latens_status status = cli_input_open(run, request, &input, error);
@@ -68,10 +69,26 @@ static latens_status find_starts(hmm_job *job, size_t steps, size_t *starts, lat
     return status;
 }
 
-latens_status hmm_future_inputs(hmm_job *job, size_t steps, latens_table *table,
-                                latens_error *error)
+/* Makes the ids and dates of `future` those of the rows from each of `starts`. */
+static void gather_kept(hmm_job *job, const size_t *starts, size_t steps, cli_block *future)
 {
-    *table = job->inputs->table;
+    lt_arena *arena = &job->block_arena;
+    size_t n_rows = future->table.n_rows;
+    cli_kept *kept = LT_NEW(arena, cli_kept, future->n_kept);
+    for (size_t i = 0; kept && i < future->n_kept; i++) {
+        size_t *gathered = LT_NEW(arena, size_t, n_rows);
+        for (size_t row = 0; gathered && row < n_rows; row++)
+            gathered[row] = future->kept[i].starts[starts[row / steps] + row % steps];
+        kept[i] = (cli_kept){future->kept[i].name, future->kept[i].chars, gathered};
+    }
+    future->kept = kept;
+}
+
+latens_status hmm_future_inputs(hmm_job *job, size_t steps, cli_block *future, latens_error *error)
+{
+    latens_table *table = &future->table;
+    *future =
+        (cli_block){job->inputs->table, .kept = job->inputs->kept, .n_kept = job->inputs->n_kept};
     if (!job->block || !job->block->ids || !job->inputs->ids)
         return LATENS_OK;
     lt_arena *arena = &job->block_arena;
@@ -91,5 +108,6 @@ latens_status hmm_future_inputs(hmm_job *job, size_t steps, latens_table *table,
             *values++ = cli_value_at(&table->columns[i], starts[row / steps] + row % steps);
     }
     *table = (latens_table){n_rows, columns, .n_columns = table->n_columns};
-    return LATENS_OK;
+    gather_kept(job, starts, steps, future);
+    return arena->failed ? lt_fail_memory(error) : LATENS_OK;
 }

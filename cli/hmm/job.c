@@ -125,6 +125,7 @@ latens_status hmm_open_data(hmm_job *job, const char *path, latens_error *error)
     cli_request request = {
         .path = path,
         .by = run->by,
+        .is_series = true,
         .passes_through = run->command->takes & CLI_TAKES_KEEP,
         .columns = {hmm_column_names(job), latens_hmm_n_columns(job->model) + n_inputs},
         .symbols = all_symbols(job)};

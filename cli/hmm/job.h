@@ -41,8 +41,9 @@ latens_status hmm_close(hmm_job *job, latens_status status);
 
 /* Reads and checks --inputs, which a model has if and only if it needs them. */
 latens_status hmm_read_inputs(hmm_job *job, latens_error *error) LATENS_MUST_CHECK;
-/* The inputs of `steps` rows after each of the block's sequences, matched by --by. */
-latens_status hmm_future_inputs(hmm_job *job, size_t steps, latens_table *table,
+/* The inputs of `steps` rows after each of the block's sequences, matched by --by. Only the
+ * table and the kept columns of `future` are set. */
+latens_status hmm_future_inputs(hmm_job *job, size_t steps, cli_block *future,
                                 latens_error *error) LATENS_MUST_CHECK;
 
 /* The name of each of the model's columns ("y", or "y0", "y1", ... where they have none), and then

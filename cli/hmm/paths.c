@@ -90,6 +90,8 @@ static latens_status run_decode(cli_run *run, latens_error *error)
     if (groups->is_bed && run->json)
         cli_wrong_usage(run, "choose either BED or JSON");
     latens_status status = hmm_open(&job, error);
+    if (!status && groups->is_bed)
+        status = hmm_choose_coordinates(&job, error);
     if (!status)
         status = hmm_make_groups(&job, groups, error);
     if (!status)

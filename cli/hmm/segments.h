@@ -21,4 +21,7 @@ latens_status hmm_make_groups(hmm_job *job, hmm_groups *groups,
 latens_status hmm_write_segments(hmm_job *job, const hmm_groups *groups, const int32_t *states,
                                  latens_error *error) LATENS_MUST_CHECK;
 
+/* For BED: keeps the columns of each row's start and end, if the table has them, and no others. */
+latens_status hmm_choose_coordinates(hmm_job *job, latens_error *error) LATENS_MUST_CHECK;
+
 #endif

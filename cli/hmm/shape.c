@@ -78,6 +78,7 @@ static latens_status make_request(hmm_job *job, const hmm_fitting *fitting, cli_
         count += fitting->emissions[i].n_columns;
     *request = (cli_request){.path = run->arguments.items[0],
                              .by = run->by,
+                             .is_series = true,
                              .columns = {LT_NEW(&run->arena, const char *, count), 0},
                              .symbols = fitting->symbols ? cli_split(run, fitting->symbols)
                                                          : (cli_list){0}};

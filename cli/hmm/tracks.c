@@ -35,10 +35,11 @@ static latens_status run_steps_and_angles(cli_run *run, latens_error *error)
                        {"x", CLI_TEXT, &names[0], "NAME", "the column of eastings, or longitudes"},
                        {"y", CLI_TEXT, &names[1], "NAME", "the column of northings, or latitudes"},
                        {"lonlat", CLI_FLAG, &lonlat, NULL,
-                        "they are degrees; steps are then kilometres on WGS 84"},
+                        "they are degrees, as names such as lon and lat also show; steps are then "
+                        "kilometres on WGS 84"},
                        {0}});
     const cli_request request = {run->arguments.items[0], run->by, .passes_through = true,
-                                 .columns = {names, 2}};
+                                 .is_series = true, .columns = {names, 2}};
     latens_status status = cli_input_open(run, request, &job.input, error);
     for (size_t axis = 0, column; axis < 2 && !status; axis++) {
         if (!(status = cli_input_find(job.input, names[axis], &column, error)))

@@ -135,6 +135,7 @@ static latens_status read_table(ssm_request *request, cli_request wanted, size_t
     if (!wanted.columns.items)
         return lt_fail_memory(error);
     wanted.width = wanted.columns.count;
+    wanted.is_series = !request->about->time_column; /* which the library checks */
     cli_input *input;
     latens_status status = cli_input_open(request->run, wanted, &input, error);
     if (!status)

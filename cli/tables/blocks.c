@@ -85,10 +85,11 @@ static latens_status start(cli_input *input, latens_error *error)
     return status ? status : cli_group_rows(input, error);
 }
 
-static const char *name_of(const cli_input *input, size_t column, lt_arena *arena)
+const char *cli_column_name(cli_input *input, size_t column)
 {
-    return input->header.names ? input->header.names[column]
-                               : lt_arena_printf(arena, "%zu", column);
+    const char *name = input->header.names ? input->header.names[column]
+                                           : lt_arena_printf(&input->block_arena, "%zu", column);
+    return name ? name : "";
 }
 
 static void show_columns(cli_input *input)
@@ -96,7 +97,6 @@ static void show_columns(cli_input *input)
     cli_block *block = &input->block;
     lt_arena *arena = &input->block_arena;
     size_t skipped = input->block_row - input->first_row;
-    block->n_kept = input->n_stores - input->n_selected - (input->request.by != NULL);
     latens_column *columns = LT_NEW(arena, latens_column, input->n_selected);
     cli_kept *kept = LT_NEW(arena, cli_kept, block->n_kept);
     for (size_t i = 0; i < input->n_selected + block->n_kept && !arena->failed; i++) {
@@ -106,7 +106,7 @@ static void show_columns(cli_input *input)
         const void *values = (char *)store->values + skipped * cli_type_size(store->type);
         if (i >= input->n_selected) {
             kept[i - input->n_selected] =
-                (cli_kept){name_of(input, store->column, arena), store->chars.chars, values};
+                (cli_kept){cli_column_name(input, store->column), store->chars.chars, values};
             continue;
         }
         columns[i] =
@@ -122,7 +122,7 @@ static void show_columns(cli_input *input)
     block->table.codes = input->run->data.codes;
     block->kept = kept;
     if (input->request.by)
-        block->id_name = name_of(input, input->by_column, arena);
+        block->id_name = cli_column_name(input, input->by_column);
 }
 
 static void show_sequences(cli_input *input, size_t count, size_t end)
@@ -177,7 +177,7 @@ latens_status cli_input_read(cli_input *input, cli_extent extent, const cli_bloc
     show_sequences(input, after - input->next_sequence, end);
     input->next_row = end;
     input->next_sequence = after - block->unfinished;
-    return input->block_arena.failed ? lt_fail_memory(error) : LATENS_OK;
+    return input->block_arena.failed ? lt_fail_memory(error) : cli_check_series(input, error);
 }
 
 size_t cli_sequence_of(const cli_block *block, size_t row)

@@ -26,6 +26,12 @@ enum { CLI_ANY_DATE = 0xFFFF };
 cli_reading cli_read_date(cli_field field, const cli_data_options *options, cli_date_forms *forms,
                           double *days);
 
+/* Whether `forms` have been narrowed, but not to one. */
+static inline bool cli_dates_are_ambiguous(cli_date_forms forms)
+{
+    return forms != CLI_ANY_DATE && forms & (forms - 1);
+}
+
 /* Words such as "none" and "-" are missing values only where `loosely` says that they cannot be
  * values of their own. */
 bool cli_is_missing(cli_field field, const cli_data_options *options, bool loosely);

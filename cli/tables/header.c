@@ -5,8 +5,9 @@
 #include "tables/sample.h"
 
 #include <math.h>
+#include <stdio.h>
 
-enum { MOST_TITLES = 100, SURELY_NUMBERED = 4 };
+enum { MOST_TITLES = 100, SURELY_NUMBERED = 4, LONGEST_ID_NAME = 64 };
 
 static bool is_absent(const cli_sample *sample, cli_field field)
 {
@@ -169,6 +170,25 @@ static cli_start start_above_text(const cli_sample *sample)
     return (cli_start){first, !recurs(sample, first), .is_above_text = true};
 }
 
+/* As pandas writes unnamed columns with an id added: "0,1,id". */
+static bool numbers_columns_beside_id(const cli_sample *sample, size_t index)
+{
+    const cli_record *record = &sample->records[index];
+    size_t n_ids = 0, n_numbers = 0;
+    for (size_t i = 0; i < record->reach; i++) {
+        cli_field field = record->fields[i];
+        char name[LONGEST_ID_NAME];
+        snprintf(name, sizeof name, "%.*s", (int)lt_min(field.length, sizeof name), field.chars);
+        if (field.length > 1 && latens_names_an_id(name) &&
+            !cli_count_in_column(sample, index + 1, i, field))
+            n_ids++;
+        else if ((i || field.length) &&
+                 !cli_field_is(field, lt_format_number((double)n_numbers++).chars))
+            return false;
+    }
+    return n_ids;
+}
+
 /* A row 0, 1, 2, ... is how pandas names columns that have no names, but may be data. So may the
  * names of a model's numbered variables. */
 static latens_status weigh_numbers(const cli_sample *sample, cli_start *start, latens_error *error)
@@ -216,6 +236,7 @@ latens_status cli_find_start(const cli_sample *sample, lt_arena *arena, cli_star
     }
     if (at_top && start->record)
         *start = (cli_start){0, .is_header = true};
-    start->is_header |= header == CLI_HEADER_YES;
+    start->is_header |=
+        header == CLI_HEADER_YES || numbers_columns_beside_id(sample, start->record);
     return start->is_header ? LATENS_OK : weigh_numbers(sample, start, error);
 }

@@ -98,12 +98,14 @@ latens_status cli_input_find(const cli_input *input, const char *name, size_t *c
                    header->file, name, header->n_columns - 1);
 }
 
-static latens_status add_store(cli_input *input, size_t column, cli_use use, cli_list declared,
-                               latens_error *error)
+latens_status cli_add_store(cli_input *input, size_t column, cli_use use, cli_list declared,
+                            latens_error *error)
 {
     static const latens_type types[] = {[CLI_USE_LABELS] = LATENS_INT32,
                                         [CLI_USE_IDS] = LATENS_INT32,
-                                        [CLI_USE_TEXT] = LATENS_UINT64};
+                                        [CLI_USE_TEXT] = LATENS_UINT64,
+                                        [CLI_USE_ORDER] = LATENS_FLOAT64,
+                                        [CLI_USE_HASHES] = LATENS_FLOAT64};
     if (!lt_reserve(&input->stores, &input->stores_capacity, input->n_stores + 1,
                     sizeof(cli_store)))
         return lt_fail_memory(error);
@@ -116,7 +118,7 @@ latens_status cli_input_select(cli_input *input, size_t column, cli_kind kind, c
                                latens_error *error)
 {
     input->n_selected++;
-    return add_store(input, column, (cli_use)kind, declared, error);
+    return cli_add_store(input, column, (cli_use)kind, declared, error);
 }
 
 static latens_status add_kept(cli_input *input, latens_error *error)
@@ -139,7 +141,7 @@ static latens_status add_kept(cli_input *input, latens_error *error)
         passes[input->by_column] = false;
     for (size_t i = 0; i < n_columns && !status; i++) {
         if (passes[i])
-            status = add_store(input, i, CLI_USE_TEXT, (cli_list){0}, error);
+            status = cli_add_store(input, i, CLI_USE_TEXT, (cli_list){0}, error);
     }
     return status;
 }
@@ -147,8 +149,11 @@ static latens_status add_kept(cli_input *input, latens_error *error)
 latens_status cli_add_unselected(cli_input *input, latens_error *error)
 {
     latens_status status = input->request.passes_through ? add_kept(input, error) : LATENS_OK;
+    input->block.n_kept = input->n_stores - input->n_selected;
+    if (!status)
+        status = cli_watch_series(input, error);
     if (!status && input->request.by)
-        status = add_store(input, input->by_column, CLI_USE_IDS, (cli_list){0}, error);
+        status = cli_add_store(input, input->by_column, CLI_USE_IDS, (cli_list){0}, error);
     return status;
 }
 

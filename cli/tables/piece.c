@@ -73,6 +73,27 @@ LT_INLINE bool read_plain_number(cli_field field, cli_mark mark, double *value)
            lt_parse_number(field.chars, field.length, value);
 }
 
+static double time_of(const cli_row_rules *rules, size_t column, cli_field field)
+{
+    cli_style style = rules->layout.styles[column];
+    double value = NAN;
+    cli_reading reading =
+        rules->input->is_date[column]
+            ? cli_read_date(field, &rules->input->run->data, &style.date_forms, &value)
+        : read_plain_number(field, style.mark, &value) ? CLI_READ
+                                                       : CLI_UNREADABLE;
+    return reading == CLI_UNREADABLE ? NAN : value;
+}
+
+/* FNV-1a, in the bits that a double holds. */
+static double hash_of(cli_field field)
+{
+    uint64_t hash = 0xcbf29ce484222325;
+    for (size_t i = 0; i < field.length; i++)
+        hash = (hash ^ (unsigned char)field.chars[i]) * 0x100000001b3;
+    return (double)(int64_t)(hash >> 11);
+}
+
 static bool make_room(lt_text *text, size_t length)
 {
     size_t needed = text->length + length + 1;
@@ -118,6 +139,9 @@ LT_INLINE latens_status store_row(const cli_row_rules *rules, cli_piece *piece)
             ((size_t *)store->values)[piece->n_rows] = text->length;
             text->length += cli_unquote(field, text->chars + text->length);
             text->chars[text->length++] = '\0';
+        } else if (store->use >= CLI_USE_ORDER) {
+            ((double *)store->values)[piece->n_rows] =
+                store->use == CLI_USE_ORDER ? time_of(rules, store->column, field) : hash_of(field);
         } else {
             double *value = (double *)store->values + piece->n_rows;
             if (input->run->data.missing.count ||

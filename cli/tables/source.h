@@ -13,6 +13,9 @@ typedef enum cli_use {
     CLI_USE_TIMES = CLI_AS_TIMES,
     CLI_USE_IDS,  /* labels, none of which is missing */
     CLI_USE_TEXT, /* size_t positions in `chars` */
+    /* Doubles that only series.c reads. */
+    CLI_USE_ORDER,  /* times; NaN for any that cannot be read */
+    CLI_USE_HASHES, /* of the text */
 } cli_use;
 
 /* One use of one of the file's columns, and its values in the rows in hand. */
@@ -37,6 +40,13 @@ typedef struct cli_sequence {
     size_t name; /* a position in the input's `names` */
 } cli_sequence;
 
+/* What series.c has seen of the rows so far. */
+typedef struct cli_watch {
+    double latest, slack; /* the greatest time of the sequence, and how far one may lie below it */
+    double first_id;
+    bool id_recurs, id_changes;
+} cli_watch;
+
 typedef struct cli_format {
     /* Sets the header's n_columns and names, and `state`. */
     latens_status (*open)(cli_input *input, latens_error *error);
@@ -58,7 +68,8 @@ struct cli_input {
     bool *is_date;
     size_t by_column;
 
-    /* The selected columns, then from the first read on those that pass through, then the ids. */
+    /* The selected columns, then from the first read on those that pass through, those that are
+     * watched, and the ids. */
     cli_store *stores;
     size_t n_stores, stores_capacity, n_selected;
     size_t first_row, n_rows; /* in hand */
@@ -69,6 +80,7 @@ struct cli_input {
     size_t n_sequences, sequences_capacity;
     lt_text names;
 
+    cli_watch watch;
     cli_block block;
     lt_arena block_arena;
     size_t block_row;               /* the block's first, from the file's first */
@@ -82,8 +94,17 @@ void cli_store_free(cli_store *store);
 /* Starts a sequence at the next row. */
 bool cli_add_sequence(cli_input *input, const char *name, size_t length) LATENS_MUST_CHECK;
 
-/* Adds the stores of what passes through, and of the ids. */
+latens_status cli_add_store(cli_input *input, size_t column, cli_use use, cli_list declared,
+                            latens_error *error) LATENS_MUST_CHECK;
+/* Adds the stores of what passes through, of what is watched, and of the ids. */
 latens_status cli_add_unselected(cli_input *input, latens_error *error) LATENS_MUST_CHECK;
+
+/* Adds the stores that show whether the rows are a series, and checks the block's new rows. */
+latens_status cli_watch_series(cli_input *input, latens_error *error) LATENS_MUST_CHECK;
+latens_status cli_check_series(cli_input *input, latens_error *error) LATENS_MUST_CHECK;
+
+/* Its name or else its number, valid as long as the block; "" when memory runs out. */
+const char *cli_column_name(cli_input *input, size_t column);
 
 /* Once all rows are in hand, makes a sequence of each id's rows. Sets block.order if any moved. */
 latens_status cli_group_rows(cli_input *input, latens_error *error) LATENS_MUST_CHECK;

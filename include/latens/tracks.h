@@ -7,8 +7,9 @@
 typedef struct latens_tracks {
     /* The names of the columns; NULL for both takes a table's only two. */
     const char *x, *y;
-    /* Whether they are degrees of longitude and latitude. Steps are then kilometres along
-     * geodesics of WGS 84; otherwise they are straight, in the columns' own unit. */
+    /* Whether they are degrees of longitude and latitude, as they also are when their names say so.
+     * Steps are then kilometres along geodesics of WGS 84; otherwise they are straight, in the
+     * columns' own unit. */
     bool lonlat;
 
     double *steps; /* (T): the distance to the next row */

@@ -1,5 +1,6 @@
 """The user's data as a latens_table, and the way back to the user's rows."""
 
+import re
 import sys
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
@@ -20,6 +21,7 @@ from latens._columns import (
 )
 from latens._errors import InputError, at_row
 from latens._native import core
+from latens._order import check_order, find_times
 
 Data: TypeAlias = Any
 """An array, list, string, Series, DataFrame, record array, dict of columns, or list of dicts."""
@@ -28,6 +30,8 @@ By: TypeAlias = Any
 """What tells sequences apart: a column's name, a list of names, or a value for each row."""
 
 _ROWS_IN_BLOCK = 128
+_FILE_NAME = re.compile(r"\.(csv|tsv|txt|npy|fa|fna|faa|fasta|xlsx|parquet|gz)$", re.IGNORECASE)
+_LONGEST_EXTENSION = 8
 _Array = TypeVar("_Array", bound=NDArray[Any])
 _Sources: TypeAlias = list[tuple[str | None, Any]]
 
@@ -104,6 +108,11 @@ def split_columns(data: Data) -> _Sources:
         return [(spell(name), column) for name, column in data.items()]
     if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
         return _split_rows(data)
+    if isinstance(data, str) and _FILE_NAME.search(data[-_LONGEST_EXTENSION:]):
+        raise InputError(
+            f"the data is {data!r:.80}, which names a file; read it with pandas.read_csv or "
+            "latens.read_fasta"
+        )
     if isinstance(data, str | bytes) or is_pandas(data, "Categorical") or is_pandas(data, "Index"):
         return [(None, data)]
     if is_dask(data) and data.ndim > 1:
@@ -226,6 +235,17 @@ def _convert(
     return columns, size
 
 
+def _check_series(sources: _Sources, only: Collection[str] | None, rows: Rows) -> None:
+    """Look for times among the index and the columns that are not themselves the data."""
+    read = {name.lower() for name in only or ()}
+    spare = [(name, values) for name, values in sources if name and name.lower() not in read]
+    spare = spare if len(sources) > 1 else []
+    if (index := rows.labels) is not None:
+        spare += [(name, index.get_level_values(i)) for i, name in enumerate(index.names)]
+    if times := find_times(spare):
+        check_order(*times, rows.size, rows.lengths, rows.order)
+
+
 def as_table(
     data: Data,
     lengths: ArrayLike | None = None,
@@ -233,13 +253,15 @@ def as_table(
     codes: bool = False,
     only: Collection[str] | None = None,
     dates: bool = False,
+    *,
+    series: bool = False,
 ) -> Table:
     """Convert data, copying only what the library cannot read in place.
 
     `only` names the columns that the model may read. The others keep their names, for the
     library's messages, but are not converted and read as missing. A lone Series is taken for the
     one column of `only`, whatever it is called. With `dates`, dates and durations are read as
-    by `as_days`, and otherwise as text.
+    by `as_days`, and otherwise as text. A `series` is refused if its times run backwards.
     """
     if isinstance(data, TableSource):
         if by is not None:
@@ -257,6 +279,8 @@ def as_table(
     columns, size = _convert(sources, only, dates)
     rows = Rows(size if sources or index is None else len(index), labels=index)
     rows = _group(keys, rows) if keys else lay_out(rows, lengths)
+    if series:
+        _check_series(sources, only, rows)
     unread = np.zeros(0 if all(columns) else size, np.uint8)
     return Table(
         tuple(
@@ -277,7 +301,7 @@ def as_native(
     plain = type(data) is np.ndarray and data.ndim == 1 and data.dtype in READABLE_TYPES
     if plain and lengths is None and by is None and not codes:
         return data  # type: ignore[no-any-return]
-    return as_table(data, lengths, by, codes, only)
+    return as_table(data, lengths, by, codes, only, series=True)
 
 
 def rows_of(table: Native) -> Rows:

@@ -70,10 +70,41 @@ latens_status latens_find_column(const char *name, const char *const *names, siz
 
 bool latens_names_an_id(const char *name)
 {
-    static const char *const keys[] = {
-        "",     "id",    "index",   "row",      "t",       "time",      "timestamp", "datetime",
-        "date", "day",   "week",    "month",    "quarter", "year",      "period",    "position",
-        "pos",  "chrom", "subject", "sequence", "series",  "Unnamed: 0"};
+    static const char *const keys[] = {"",
+                                       "id",
+                                       "index",
+                                       "row",
+                                       "t",
+                                       "time",
+                                       "timestamp",
+                                       "datetime",
+                                       "date",
+                                       "day",
+                                       "week",
+                                       "month",
+                                       "quarter",
+                                       "year",
+                                       "period",
+                                       "position",
+                                       "pos",
+                                       "chrom",
+                                       "subject",
+                                       "sequence",
+                                       "series",
+                                       "Unnamed: 0",
+                                       "chr",
+                                       "chromosome",
+                                       "start",
+                                       "end",
+                                       "chromStart",
+                                       "chromEnd",
+                                       "patient",
+                                       "participant",
+                                       "animal",
+                                       "individual",
+                                       "ticker",
+                                       "individual-local-identifier",
+                                       "individual.local.identifier"};
     for (size_t i = 0; i < LT_COUNT(keys); i++) {
         if (!lt_compare_folded(name, keys[i]))
             return true;

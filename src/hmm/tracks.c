@@ -2,11 +2,13 @@
 #include "base/meter.h"
 #include "base/number.h"
 #include "base/parallel.h"
+#include "base/text.h"
 #include "data/reader.h"
 #include "data/table.h"
 
 #include <latens/tracks.h>
 #include <math.h>
+#include <string.h>
 
 enum { BLOCK = 1024, MOST_ROUNDS = 200 };
 
@@ -80,6 +82,7 @@ struct tracer {
     const latens_table *data;
     const latens_tracks *tracks;
     lt_reader readers[2];
+    bool lonlat;
     bool *ends; /* for each row, whether it is the last of its track */
 };
 
@@ -89,7 +92,7 @@ static latens_status read_axis(const struct tracer *tracer, size_t axis, size_t 
     static const char *const rules[] = {
         "a longitude must be from -360 to 360 degrees",
         "a latitude must be from -90 to 90 degrees, and comes second"};
-    const bool lonlat = tracer->tracks->lonlat;
+    const bool lonlat = tracer->lonlat;
     const double most = !lonlat ? 1e300 : axis ? 90 : 360;
     latens_status status = lt_read_numbers(&tracer->readers[axis], first, count, values, error);
     for (size_t t = 0; t < count && !status; t++) {
@@ -121,7 +124,7 @@ static latens_status trace_block(void *context, size_t task, size_t worker, late
         const leg out =
             tracer->ends[row]
                 ? none
-                : (tracks->lonlat ? geodesic : straight)(x + (row - first), y + (row - first));
+                : (tracer->lonlat ? geodesic : straight)(x + (row - first), y + (row - first));
         if (isinf(out.length))
             return lt_fail_at_row(error, LATENS_INPUT, row + 1,
                                   "the position is opposite the one before it on the globe, so the "
@@ -137,6 +140,34 @@ static latens_status trace_block(void *context, size_t task, size_t worker, late
     return LATENS_OK;
 }
 
+/* Whether a word of the name is one of `words`, as in "location-long" or "Lat (deg)". */
+static bool says(const char *name, const char *const *words)
+{
+    for (size_t length; name && *name; name += length + (name[length] != 0)) {
+        length = strcspn(name, " _.-(");
+        for (const char *const *word = words; *word; word++) {
+            if (strlen(*word) == length && !lt_compare_folded_start(name, *word, length))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Degrees taken for a plane would stretch every step that goes east or west. */
+static latens_status settle_lonlat(struct tracer *tracer, const char *x, const char *y,
+                                   latens_error *error)
+{
+    static const char *const east[] = {"lon", "long", "lng", "longitude", "decimalLongitude", NULL};
+    static const char *const north[] = {"lat", "latitude", "decimalLatitude", NULL};
+    tracer->lonlat = tracer->tracks->lonlat || (says(x, east) && says(y, north));
+    if (says(x, north) && says(y, east))
+        return lt_fail(
+            error, LATENS_INPUT,
+            "x is \"%s\" and y is \"%s\", but x is the longitude; name them the other way round", x,
+            y);
+    return LATENS_OK;
+}
+
 static latens_status open_tracer(struct tracer *tracer, lt_arena *arena, latens_error *error)
 {
     const latens_table *data = tracer->data;
@@ -149,6 +180,8 @@ static latens_status open_tracer(struct tracer *tracer, lt_arena *arena, latens_
                        data->n_columns);
     if (status || (status = lt_table_match(data, names, 2, positions, error)))
         return status;
+    status = settle_lonlat(tracer, data->columns[positions[0]].name,
+                           data->columns[positions[1]].name, error);
     for (size_t axis = 0; axis < 2 && !status; axis++)
         status = lt_reader_open(&tracer->readers[axis], &data->columns[positions[axis]], NULL,
                                 false, arena, error);

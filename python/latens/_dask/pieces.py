@@ -95,12 +95,16 @@ def _located(answer: Any, places: Places) -> Any:
     return answer
 
 
+def _as_series(frame: Data, reading: Reading) -> Table:
+    return as_table(frame, None, *reading, series=True)
+
+
 def _join(reading: Reading | None, *shares: tuple[Data, Places]) -> Piece | Error:
     frame, places = shares[0]
     if len(shares) > 1:
         frame = import_pandas().concat([part for part, _ in shares])
         places = np.concatenate([listed(own) for _, own in shares])
-    data = frame if reading is None else attempt(as_table, frame, None, *reading)
+    data = frame if reading is None else attempt(_as_series, frame, reading)
     return _located(data, places) if isinstance(data, Error) else Piece(data, places)
 
 

@@ -128,7 +128,7 @@ def changepoints(
     number of rows. `changes` instead fixes their number. Time grows as the square of the rows.
     """
     prior = check_prior(prior, "prior")
-    observed = prior._observe(data, roles, lengths, by)
+    observed = prior._observe(data, roles, lengths, by, series=True)
     rows = observed.rows
     arrays, log_evidence = native.offline(prior._handle, observed, (hazard, changes, None))
     probs, means, segments, counts, log_evidences = arrays
@@ -178,7 +178,9 @@ def online_changepoints(
 ) -> Runs:
     """Run the run-length filter over each sequence, as `Online` would."""
     prior = check_prior(prior, "prior")
-    return _filter(prior, prior._observe(data, roles, lengths, by), (hazard, None, max_runs))
+    return _filter(
+        prior, prior._observe(data, roles, lengths, by, series=True), (hazard, None, max_runs)
+    )
 
 
 class Online(Saveable):
@@ -225,7 +227,7 @@ class Online(Saveable):
 
     def extend(self, data: Data, **roles: Unpack[Roles]) -> Runs:
         """Take many rows at once."""
-        observed = self._prior._observe(data, roles)
+        observed = self._prior._observe(data, roles, series=True)
         with self._lock:
             return _filter(self._prior, observed, self._handle)
 

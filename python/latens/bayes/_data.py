@@ -109,6 +109,8 @@ def observe(
     covariates: Names | None = None,
     lengths: ArrayLike | None = None,
     by: By = None,
+    *,
+    series: bool = False,
 ) -> Observed:
     """Sort the columns into their roles. `covariates` are the prior's names for its own."""
     plain = type(data) is np.ndarray and data.ndim == 1 and data.dtype in READABLE_TYPES
@@ -123,7 +125,7 @@ def observe(
     wanted = [spell(name) for name in np.atleast_1d(column)] if column is not None else None
     named = {role: _names_in(value) for role, value in given.items()}
     only = wanted and wanted + [name for names in named.values() for name in names]
-    table = as_table(data, lengths, by, roles.get("codes", False), only)
+    table = as_table(data, lengths, by, roles.get("codes", False), only, series=series)
     names = [column.name for column in table.columns]
     places = {role: [core.find_column(name, names) for name in named[role]] for role in named}
     beside = [

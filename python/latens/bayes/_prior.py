@@ -227,12 +227,18 @@ class Prior:
         return is_one_row(data, self._layout.n_columns, symbols)
 
     def _observe(
-        self, data: Data, roles: Roles, lengths: ArrayLike | None = None, by: By = None
+        self,
+        data: Data,
+        roles: Roles,
+        lengths: ArrayLike | None = None,
+        by: By = None,
+        *,
+        series: bool = False,
     ) -> Observed:
         if self._is_one_row(data):
             data, roles = lift_row(data, roles)
         covariates = self._names if self._names_are == "covariates" else None
-        return observe(data, roles, covariates, lengths, by)
+        return observe(data, roles, covariates, lengths, by, series=series)
 
     def _totals(self, totals: Mapping[str, Any]) -> list[tuple[str, Any]]:
         names = self._names

@@ -271,7 +271,7 @@ def _add_data(
     if is_series and known.name in data and known.equals(data[known.name]):
         known = spell(known.name)
     names = (*names, known) if names and isinstance(known, str) else names
-    table, options["known"] = _part_known(as_table(data, *layout, names), known)
+    table, options["known"] = _part_known(as_table(data, *layout, names, series=True), known)
     return table, options
 
 

@@ -56,7 +56,7 @@ def future_inputs(
     if inputs is None:
         return 1 if steps is None else steps, None
     keyed = past.keys is not None and _has_keys(inputs, by)
-    table = as_table(inputs, None, by if keyed else None, False, names or None)
+    table = as_table(inputs, None, by if keyed else None, False, names or None, series=True)
     table = _in_order_of(table, past.keys) if keyed else table
     n_sequences = 1 if past.lengths is None else max(len(past.lengths), 1)
     return max(table.rows.size // n_sequences, 1) if steps is None else steps, table

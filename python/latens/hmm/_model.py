@@ -220,7 +220,9 @@ class Model(Parameters):
         if inputs is None and by is not None:
             raise InputError("by divides the rows of inputs, which are not given")
         table = (
-            None if inputs is None else as_table(inputs, lengths, by, False, self.inputs or None)
+            None
+            if inputs is None
+            else as_table(inputs, lengths, by, False, self.inputs or None, series=True)
         )
         layout = table.rows if table else lay_out(Rows(0), lengths)
         if rows is None:

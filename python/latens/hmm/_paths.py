@@ -37,7 +37,7 @@ class Segment(NamedTuple):
 class Segments(Result):
     """Runs of one state, or of one group of states: columns, and also a list of `Segment`."""
 
-    _keys: Sequence[Any] | None
+    _rows: Rows
     sequence: NDArray[np.int64]
     start: NDArray[np.int64]
     end: NDArray[np.int64]
@@ -50,17 +50,33 @@ class Segments(Result):
 
     def __getitem__(self, i: int) -> Segment:
         state, sequence = int(self.state[i]), int(self.sequence[i])
-        key = sequence if self._keys is None else self._keys[sequence]
+        key = sequence if self._rows.keys is None else self._rows.keys[sequence]
         return Segment(int(self.start[i]), int(self.end[i]), state, self.names[state], key)
 
     def __iter__(self) -> Iterator[Segment]:
         return map(self.__getitem__, range(len(self)))
 
     def to_pandas(self) -> "pd.DataFrame":
-        """Return a row for each run; the columns are in the order of a BED file."""
-        keys = self.sequence if self._keys is None else [self._keys[i] for i in self.sequence]
+        """Return a row for each run, which starts with the columns of a BED file.
+
+        An index that has a name or holds dates adds its value at each run's first and last row.
+        """
+        rows = self._rows
+        keys = self.sequence if rows.keys is None else [rows.keys[i] for i in self.sequence]
         state = named(self.state, self.names)
-        return data_frame({"sequence": keys, "start": self.start, "end": self.end, "state": state})
+        columns = {"sequence": keys, "start": self.start, "end": self.end, "state": state}
+        if rows.labels is not None and (rows.labels.name or rows.labels.dtype.kind == "M"):
+            first = _first_rows(rows, self.sequence)
+            labels, name = rows.arrange(rows.labels), rows.labels.name or "time"
+            columns[f"first_{name}"] = labels[first + self.start]
+            columns[f"last_{name}"] = labels[first + self.end - 1]
+        return data_frame(columns)
+
+
+def _first_rows(rows: Rows, sequences: NDArray[np.int64]) -> Any:
+    if rows.lengths is None:
+        return 0
+    return (np.cumsum(rows.lengths) - rows.lengths).astype(np.int64)[sequences]
 
 
 def _group_of_each(states: tuple[str, ...], groups: Groups) -> list[str]:
@@ -103,8 +119,8 @@ class StatePath(Result):
         sequence, start, end, state = chain.segments(
             self._rows.arrange(self.states), lengths, [numbers[label] for label in labels]
         )
-        first = 0 if lengths is None else (np.cumsum(lengths) - lengths).astype(np.int64)[sequence]
-        return Segments(self._rows.keys, sequence, start - first, end - first, state, (*numbers,))
+        first = _first_rows(self._rows, sequence)
+        return Segments(self._rows, sequence, start - first, end - first, state, (*numbers,))
 
     def to_pandas(self) -> "pd.DataFrame":
         """Return the states by name, with the input's index."""

@@ -39,8 +39,10 @@ def steps_and_angles(
 ) -> Movement:
     """Measure tracks whose positions are the columns `x` and `y`, or the data's only two.
 
-    With `lonlat` they are degrees of longitude and latitude, and steps are kilometres on WGS 84.
+    With `lonlat`, or names such as "lon" and "lat", they are degrees of longitude and latitude, and
+    steps are kilometres on WGS 84.
     """
-    table = as_table(data, lengths, by, False, None if x is None or y is None else (x, y))
+    only = None if x is None or y is None else (x, y)
+    table = as_table(data, lengths, by, False, only, series=True)
     arrays = hmm_checking.steps_and_angles(table, x, y, lonlat)
     return Movement(table.rows, *map(table.rows.restore, arrays))

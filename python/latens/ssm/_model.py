@@ -186,6 +186,7 @@ class Model:
                 options.get("lengths"),
                 options.get("by"),
                 only=None if self._functions else self._layout.read,
+                series=self.time is None,
             )
             table = detached(table) if repeatable else table
         if functions := self._functions:

@@ -120,8 +120,8 @@ def as_inputs(inputs: Data, layout: Layout, by: By = None, keys: Keys = ()) -> T
     held = [*column_names(inputs), *getattr(getattr(inputs, "index", None), "names", ())]
     names = by if isinstance(by, list | tuple) else [by]
     if keys and isinstance(names[0], str) and names[0].lower() in (str(n).lower() for n in held):
-        return in_order(as_table(inputs, by=by, only=layout.read), keys)
-    return detached(as_table(inputs, only=layout.read))
+        return in_order(as_table(inputs, by=by, only=layout.read, series=layout.time is None), keys)
+    return detached(as_table(inputs, only=layout.read, series=layout.time is None))
 
 
 def as_probs(quantiles: ArrayLike | None) -> tuple[float, ...]:

@@ -1,0 +1,184 @@
+"""What a table's dates, ids and coordinates say is heeded, and never silently passed over."""
+
+import datetime
+import io
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from latens import InputError, bayes, graph, hmm, ssm
+from support import ROOT
+
+COUNTS = [1, 0, 2, 1, 9, 12, 8, 11]
+MODEL = hmm.Model([0.5, 0.5], [[0.9, 0.1], [0.1, 0.9]], {"n": hmm.Poisson([1, 10])})
+WALK = "initial { x ~ normal(0, 1) }\nstep { x ~ normal(x, 1) }\nobserve { n ~ normal(x, 1) }\n"
+DAYS = pd.date_range("2020-01-10", periods=len(COUNTS), name="date")
+FRAME = pd.DataFrame({"n": COUNTS}, DAYS)
+PRIOR = "gamma_poisson(1, 1)"
+COMMANDS = [
+    ("hmm", "loglik", "m.json", "-"),
+    ("hmm", "decode", "m.json", "-"),
+    ("hmm", "forecast", "m.json", "-"),
+    ("hmm", "fit", "-", "--states", 2, "--emission", "poisson"),
+    ("ssm", "filter", "walk.ssm", "-"),
+    ("bayes", "changepoints", PRIOR, "-"),
+]
+CALLS = [
+    MODEL.loglik,
+    MODEL.smooth,
+    lambda data, **options: hmm.fit(data, 2, "poisson", column="n", **options),
+    ssm.Model(WALK).filter,
+    lambda data, **options: bayes.changepoints(
+        data, bayes.GammaPoisson(1, 1), column="n", **options
+    ),
+]
+
+
+@pytest.fixture(autouse=True)
+def models(command):
+    MODEL.save("m.json")
+    Path("walk.ssm").write_text(WALK)
+
+
+@pytest.mark.parametrize("words", COMMANDS)
+@pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%m/%d/%Y", "%b %d, %Y"])
+def test_the_newest_row_may_not_come_first(command, words, spelling):
+    command(*words, stdin=FRAME.to_csv(date_format=spelling))
+    backwards = FRAME[::-1].to_csv(date_format=spelling)
+    assert ':3: column "date" runs backwards' in command.error(*words, stdin=backwards)
+    command(*words, "--any-order", stdin=backwards)
+
+
+@pytest.mark.parametrize("words", COMMANDS)
+def test_stacked_series_need_by(command, words):
+    stacked = pd.concat([FRAME.assign(site_id="a"), FRAME.assign(site_id="b")]).to_csv()
+    assert ':10: column "date" runs backwards' in command.error(*words, stdin=stacked)
+    command(*words, "--by", "site_id", stdin=stacked)
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        ["2020-10-25 02:30", "2020-10-25 02:59", "2020-10-25 02:00"],  # the clock is put back
+        ["01/01/2020", "10/01/2020", "01/02/2020"],  # the day may come first
+        ["01/01/2020", "01/10/2020", "02/01/2020"],
+        ["2020-01-01", "NA", "2020-01-01"],
+    ],
+)
+def test_times_that_may_be_in_order_are_taken(command, times):
+    data = "date,n\n" + "".join(f"{time},1\n" for time in times)
+    assert_allclose(float(command(*COMMANDS[0], stdin=data)), MODEL.loglik([1, 1, 1]))
+    assert MODEL.loglik({"date": times, "n": [1, 1, 1]}) == MODEL.loglik([1, 1, 1])
+
+
+def test_order_is_checked_far_down_and_only_where_it_matters(command):
+    data = "Year,n\n" + "".join(f"{year},1\n" for year in [*range(300_000), 5])
+    assert ':300002: column "Year" runs' in command.error(*COMMANDS[0], stdin=data)
+    command("bayes", "update", PRIOR, "-", stdin=data)
+    assert bayes.GammaPoisson(1, 1).update(FRAME[::-1]).shape == 1 + sum(COUNTS)
+
+
+@pytest.mark.parametrize(
+    ("ids", "noted"), [("aabb", True), ("abab", True), ("abcd", False), ("aaaa", False)]
+)
+def test_ids_of_several_series_are_pointed_out(command, ids, noted):
+    data = "id,n\n" + "".join(f"{name},1\n" for name in ids)
+    assert ("--by" in command.run(*COMMANDS[0], stdin=data).stderr) == noted
+
+
+@pytest.mark.parametrize("call", CALLS)
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda frame: frame,
+        lambda frame: frame.tz_localize("Europe/Paris"),
+        lambda frame: frame.reset_index(),
+        lambda frame: pd.read_csv(io.StringIO(frame.to_csv())),
+        lambda frame: frame.assign(year=frame.index.day + 2000).reset_index(drop=True),
+        lambda frame: {
+            **frame.to_dict("list"),
+            "date": [datetime.date(2020, 1, day) for day in frame.index.day],
+        },
+    ],
+)
+def test_python_refuses_times_that_run_backwards(call, form):
+    call(form(FRAME))
+    with pytest.raises(InputError, match="runs backwards") as caught:
+        call(form(FRAME[::-1]))
+    assert caught.value.row == 1
+    stacked = pd.concat([FRAME.assign(site="a"), FRAME.assign(site="b")])
+    call(form(stacked), by="site")
+    call(form(stacked.sort_index()), by="site")
+    with pytest.raises(InputError, match=r"row 8: .* runs backwards"):
+        call(form(stacked))
+
+
+def test_python_segments_keep_their_dates():
+    runs = MODEL.decode(FRAME).segments().to_pandas()
+    assert [*runs.first_date, *runs.last_date] == [*DAYS[[0, 4, 3, 7]]]
+
+
+def test_a_file_name_is_not_fitted_letter_by_letter():
+    with pytest.raises(InputError, match="names a file"):
+        hmm.fit("genome.fa", 2, "categorical")
+
+
+def test_bed_has_the_coordinates_of_a_table_of_bins(command):
+    bins = "".join(f"chr2\t{500 * i}\t{500 * i + 500}\t{n}\n" for i, n in enumerate(COUNTS, 1))
+    words = "hmm", "decode", "m.json", "-", "--bed"
+    expected = "chr2\t500\t2500\t0\nchr2\t2500\t4500\t1\n"
+    named = "chrom\tStart\tEnd\tn\n" + bins
+    assert command(*words, "--by", "chrom", stdin=named) == expected
+    assert "--by chrom" in command.error(*words, stdin=named)
+    bare = *words, "--by", 0, "--column", 3
+    assert "--keep START" in command.error(*bare, stdin=bins)
+    assert command(*bare, "--keep", 1, "--keep", 2, stdin=bins) == expected
+    assert command(*bare, "--keep", "", stdin=bins) == "chr2\t0\t4\t0\nchr2\t4\t8\t1\n"
+    assert command(*words, stdin=FRAME.assign(id=range(8)).to_csv()).startswith("sequence\t0\t4")
+
+
+def test_a_forecast_keeps_the_dates_of_its_inputs(command):
+    emission = hmm.Normal([0], [1], coefficients=[[1]], covariates=["x"], columns="n")
+    hmm.Model([1], [[1]], emission).save("r.json")
+    Path("in.csv").write_text("id,date,x\nb,2020-02-01,5\na,2020-03-01,7\n")
+    words = "hmm", "forecast", "r.json", "-", "--inputs", "in.csv", "--by", "id"
+    past = "id,x,n\na,1,1\nb,2,2\n"
+    rows = [(row["id"], row["date"], row["n_mean"]) for row in command.rows(*words, stdin=past)]
+    assert rows == [("a", "2020-03-01", "7"), ("b", "2020-02-01", "5")]
+    assert command.json(*words, stdin=past)["index"] == {"date": ["2020-03-01", "2020-02-01"]}
+
+
+def test_columns_named_as_degrees_are_degrees():
+    track = {"location-long": [10, 11, 11], "location-lat": [60, 60, 61]}
+    expected = hmm.steps_and_angles(np.array([*track.values()]).T, lonlat=True).step
+    assert_allclose(hmm.steps_and_angles(track).step, expected)
+    with pytest.raises(InputError, match="other way round"):
+        hmm.steps_and_angles({"Lat": [60, 60], "Lon": [10, 11]})
+
+
+def test_edges_name_nodes_by_their_ids(command):
+    plain = ROOT / "examples" / "plots.csv", ROOT / "examples" / "borders.csv"
+    nodes, edges = map(pd.read_csv, plain)
+    fit = "graph", "fit-loglinear"
+    expected = command.json(*fit, *plain, "-o", "m.json")["loglik"]
+    nodes.assign(node=nodes.index)[::-1].to_csv("n.csv", index=False)
+    assert_allclose(command.json(*fit, "n.csv", plain[1])["loglik"], expected)
+
+    nodes.assign(ID=[f"p{i}" for i in nodes.index])[::-1].to_csv("n.csv", index=False)
+    assert "--ignore ID" in command.error(*fit, "n.csv", plain[1])
+    edges[["from", "to"]] = "p" + edges[["from", "to"]].astype(str)
+    edges.to_csv("e.csv", index=False)
+    command("graph", "apply", "m.json", *plain, "-o", "plain.uai")
+    command("graph", "apply", "m.json", "n.csv", "e.csv", "-o", "named.uai")
+    found = graph.load("named.uai").marginals()["p3"]
+    assert_allclose(found, graph.load("plain.uai").marginals()["3"])
+
+
+@pytest.mark.parametrize("data", ["0,id\n3,a\n4,b\n", "animal_id,0\na,3\nb,4\n", "3,a\n4,b\n"])
+def test_a_numbered_column_beside_an_id_has_a_header(command, data):
+    column = ("--column", 0) if "id" not in data else ()
+    command("bayes", "update", PRIOR, "-", *column, "-o", "p.json", stdin=data)
+    assert bayes.load("p.json").rate == 3
