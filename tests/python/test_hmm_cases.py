@@ -226,3 +226,14 @@ def test_a_tiny_probability_is_used_as_it_is():
     model = hmm.Model([1, 0], [[1, 1e-300], [1e-300, 1]], hmm.Categorical(IDENTITY))
     y = [0, 1] * 500
     assert [model.loglik(y), model.decode(y).logprob] == approx([999 * np.log(1e-300)] * 2, 1e-12)
+
+
+def test_a_peak_that_one_start_found_calls_for_more_starts():
+    gains = []
+    for seed in range(12):
+        counts = np.random.default_rng(seed).poisson(np.repeat([3, 9, 5, 14], 15))
+        few, fit = hmm.fit(counts, 4, "normal", restarts=36), hmm.fit(counts, 4, "normal")
+        assert fit.restarts == 36 or few.agreed == 1
+        gains.append(fit.loglik - few.loglik)
+    assert min(gains) >= -0.01
+    assert max(gains) > 0.1

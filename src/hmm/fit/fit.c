@@ -13,13 +13,15 @@
 
 #include <math.h>
 
-enum { HEAT_ITERATIONS = 500, LONGEST_CHOSEN_DWELL = 800 };
+enum { HEAT_ITERATIONS = 500, LONGEST_CHOSEN_DWELL = 800, MORE_STARTS = 5 };
 /* A worker's task is the work of many steps, and at least some updates. */
 enum { STEPS_IN_TASK = 2000, LEAST_IN_TASK = 20 };
 
 static const double heat_tol = 1e-4, agreement = 0.01;
 /* In units of update_cost: of one step of the job, and of one update of all the starts together. */
 static const double step_budget = 2e7, restart_budget = 4e6;
+/* In rows times the square of the states. */
+static const double largest_retried = 1e5;
 
 struct race {
     lt_hmm_problem problem;
@@ -228,10 +230,47 @@ static latens_status fit_with_dwell(const latens_table *data, const latens_hmm_f
     return status;
 }
 
-latens_status latens_hmm_fit(const latens_table *data, const latens_hmm_fit_options *options,
-                             latens_hmm_fitted **fitted, latens_error *error)
+static latens_status fit_from_starts(const latens_table *data,
+                                     const latens_hmm_fit_options *options,
+                                     latens_hmm_fitted **fitted, latens_error *error)
 {
     *fitted = NULL;
     return options->dwell && !options->start ? fit_with_dwell(data, options, fitted, error)
                                              : fit_once(data, options, NULL, fitted, error);
+}
+
+/* A peak that only one start found is often not the highest: in random fits of 300 rows, a third
+ * of them were not. */
+static bool deserves_more_starts(const latens_table *data, const latens_hmm_fit_options *options,
+                                 const latens_hmm_fitted *fit)
+{
+    const double n_states = (double)fit->model->markov.n_states;
+    return !options->restarts && fit->restarts > 1 && fit->agreed == 1 && fit->converged &&
+           (double)lt_hmm_rows_to_fit(data, options) * n_states * n_states <= largest_retried;
+}
+
+static bool is_better(const latens_hmm_fitted *fit, const latens_hmm_fitted *other)
+{
+    if (fit->collapsed != other->collapsed)
+        return other->collapsed;
+    return fit->history[fit->iterations] > other->history[other->iterations] + agreement;
+}
+
+latens_status latens_hmm_fit(const latens_table *data, const latens_hmm_fit_options *options,
+                             latens_hmm_fitted **fitted, latens_error *error)
+{
+    latens_status status = fit_from_starts(data, options, fitted, error);
+    if (status || !deserves_more_starts(data, options, *fitted))
+        return status;
+    latens_hmm_fitted *first = *fitted;
+    latens_hmm_fit_options more = *options;
+    more.restarts = MORE_STARTS * first->restarts;
+    status = fit_from_starts(data, &more, fitted, error);
+    if (!status && is_better(first, *fitted)) {
+        latens_hmm_fitted *poorer = *fitted;
+        *fitted = first;
+        first = poorer;
+    }
+    latens_hmm_fit_destroy(first);
+    return status;
 }
