@@ -268,3 +268,9 @@ latens_status bayes_read_groups(bayes_job *job, bool empirical, latens_groups **
         cli_note(job->run, "latens: %s", (*groups)->warning);
     return status;
 }
+
+cli_option bayes_empirical_option(bool *empirical)
+{
+    return (cli_option){"empirical", CLI_FLAG, empirical, NULL,
+                        "with --by: use the shared prior that has the greatest evidence"};
+}

@@ -43,6 +43,8 @@ typedef struct bayes_job {
     "  linear_regression([mean, ...], precision, shape, scale, intercept=1)\n"                     \
     "  pareto_uniform(shape, scale)"
 
+cli_option bayes_empirical_option(bool *empirical);
+
 /* As cli_parse, adding the options that choose columns and, with `pools`, weights and totals. */
 void bayes_parse(bayes_job *job, const cli_option *own, bool pools);
 /* Whether an option's text is a number, and so not a column's name. */

@@ -95,7 +95,7 @@ typedef struct cli_run {
 typedef struct cli_command {
     const char *name;
     const char *arguments; /* such as "MODEL [DATA]", which also sets how many there may be */
-    const char *summary;   /* one line */
+    const char *summary;   /* one line, with a capital and no full stop */
     const char *details;   /* NULL, or more for its own help, in lines of up to 80 columns */
     const char *example;   /* whole command lines */
     unsigned takes;

@@ -1,9 +1,8 @@
 #include "common/help.h"
 
+#include "base/number.h"
 #include "base/output.h"
 #include "common/console.h"
-
-#include "base/number.h"
 
 #include <math.h>
 #include <stdio.h>

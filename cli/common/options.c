@@ -279,7 +279,8 @@ void cli_parse(cli_run *run, const cli_option *options)
     const cli_option seeded[] = {
         {"seed", CLI_COUNT, &seed, "N", "the same seed gives the same result"}, {0}};
     const cli_option grouped[] = {
-        {"by", CLI_TEXT, &run->by, "COLUMN", "a sequence for each value of this column"}, {0}};
+        {"by", CLI_TEXT, &run->by, "COLUMN", "a series, or a group, for each value of this column"},
+        {0}};
     const cli_option kept[] = {
         {"keep", CLI_LIST, &run->keep, "COLUMN",
          "copy this column to the output, in place of the ids and dates; may be repeated, and "

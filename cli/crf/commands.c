@@ -260,23 +260,23 @@ static latens_status run_evaluate(cli_run *run, latens_error *error)
 }
 
 static const cli_command *const commands[] = {
-    &(const cli_command){"fit", "DATA", "learn a model from labelled sequences",
+    &(const cli_command){"fit", "DATA", "Learn a model from labelled sequences",
                          DATA_FORMAT "\nThe model goes to -o FILE, or else to standard output.",
                          "latens crf fit train.txt --l1 0.1 --l2 0.1 -o model.crf",
                          CLI_TAKES_CHECKPOINT, run_fit},
-    &(const cli_command){"decode", "MODEL DATA", "the jointly most probable labels",
+    &(const cli_command){"decode", "MODEL DATA", "The jointly most probable labels",
                          DATA_FORMAT "\nThe labels are not read, and may be empty.",
                          "latens crf decode model.crf test.txt -o labels.csv", 0, run_decode},
-    &(const cli_command){"marginals", "MODEL DATA", "the probability of each label in each row",
+    &(const cli_command){"marginals", "MODEL DATA", "The probability of each label in each row",
                          DATA_FORMAT "\nThe labels are not read, and may be empty.",
                          "latens crf marginals model.crf test.txt", 0, run_marginals},
-    &(const cli_command){"loglik", "MODEL DATA", "the log probability of the data's labels",
+    &(const cli_command){"loglik", "MODEL DATA", "The log probability of the data's labels",
                          DATA_FORMAT, "latens crf loglik model.crf test.txt", 0, run_loglik},
     &(const cli_command){"evaluate", "MODEL DATA",
-                         "accuracy, and each label's precision and recall", DATA_FORMAT,
+                         "Accuracy, and each label's precision and recall", DATA_FORMAT,
                          "latens crf evaluate model.crf test.txt", 0, run_evaluate},
     NULL,
 };
 
-const cli_family cli_crf_family = {"crf", "conditional random fields for labelling sequences",
+const cli_family cli_crf_family = {"crf", "Conditional random fields for labelling sequences",
                                    commands};

@@ -184,7 +184,7 @@ static latens_status run_decode(cli_run *run, latens_error *error)
 const cli_command graph_log_z_command = {
     .name = "log-z",
     .arguments = "MODEL",
-    .summary = "the log of the normaliser, or of the probability of the evidence",
+    .summary = "The log of the normaliser, or of the probability of the evidence",
     .details = "The log is natural, except in the UAI format (--uai, -o FILE.PR), which has\n"
                "log10 Z. Impossible evidence gives -inf.",
     .example = "latens graph log-z examples/greenhouse.bif --given leaves=wilted",
@@ -194,7 +194,7 @@ const cli_command graph_log_z_command = {
 const cli_command graph_marginals_command = {
     .name = "marginals",
     .arguments = "MODEL",
-    .summary = "the probabilities of each variable's states, given the evidence",
+    .summary = "The probabilities of each variable's states, given the evidence",
     .details = "With a table as --evidence, each row is a query: its columns name variables, any\n"
                "cell may be missing, and a target's own column is never evidence. An impossible\n"
                "row has that status and empty cells, and the rest go on.",
@@ -207,7 +207,7 @@ const cli_command graph_marginals_command = {
 const cli_command graph_decode_command = {
     .name = "decode",
     .arguments = "MODEL",
-    .summary = "the jointly most probable states",
+    .summary = "The jointly most probable states",
     .details = "With --targets, the other variables are summed out (marginal MAP). With a table\n"
                "as --evidence, each row is a query. For a model that is too wide, --method may be\n"
                "cut, expansion, swap, trws, icm, local, or best (within --seconds).",

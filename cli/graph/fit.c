@@ -40,14 +40,6 @@ void graph_note_fit(const cli_run *run, const latens_graph_fit_report *report)
              report->iterations, report->stop_reason);
 }
 
-latens_status graph_turn_to_report(cli_run *run, latens_error *error)
-{
-    latens_status status = cli_output_close(run, LATENS_OK, error);
-    run->output_path = NULL;
-    run->json = true;
-    return status;
-}
-
 void graph_json_fit(lt_json_writer *json, const latens_graph_fit_report *report)
 {
     lt_json_number(json, "loglik", report->loglik);
@@ -192,7 +184,7 @@ static latens_status report(const fitting *job, latens_error *error)
         return write_json(job, hidden, error);
     run->json = false;
     latens_status status = graph_write_model(run, fitted->model, job->format, error);
-    if (!status && reports && !(status = graph_turn_to_report(run, error)))
+    if (!status && reports && !(status = cli_turn_to_report(run, error)))
         status = write_json(job, hidden, error);
     return status;
 }
@@ -243,7 +235,7 @@ static latens_status run_fit(cli_run *run, latens_error *error)
 const cli_command graph_fit_command = {
     .name = "fit",
     .arguments = "MODEL DATA",
-    .summary = "learn a model's tables from rows, which may have gaps",
+    .summary = "Learn a model's tables from rows, which may have gaps",
     .details = "MODEL gives the variables and the graph, and DATA has a column for each variable\n"
                "that is observed. A Bayes net is fitted by counting or EM, and a Markov network\n"
                "by likelihood or pseudo-likelihood.",

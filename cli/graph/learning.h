@@ -9,8 +9,6 @@
 /* Parses the command line, with the command's `own` options before those of every fit. */
 void graph_parse_fit(cli_run *run, const cli_option *own, latens_graph_fit_options *options);
 void graph_note_fit(const cli_run *run, const latens_graph_fit_report *report);
-/* With --json and -o, the file takes the model. This closes it, and turns to standard output. */
-latens_status graph_turn_to_report(cli_run *run, latens_error *error) LATENS_MUST_CHECK;
 void graph_json_fit(lt_json_writer *json, const latens_graph_fit_report *report);
 /* Some columns of a block, as a row-major matrix in the run's memory. */
 latens_status graph_read_numbers(cli_run *run, const cli_block *block, size_t first, size_t count,

@@ -14,7 +14,7 @@ static latens_status write_fitted(cli_run *run, const latens_loglinear *model,
         run->json = false;
         status = cli_write_text(run, text, strlen(text), error);
     }
-    if (!status && reports && !(status = graph_turn_to_report(run, error)) &&
+    if (!status && reports && !(status = cli_turn_to_report(run, error)) &&
         !(status = cli_write_json(run, &json, error))) {
         graph_json_fit(json, report);
         lt_json_verbatim(json, "model", text, strlen(text) - 1);
@@ -104,7 +104,7 @@ static latens_status run_apply(cli_run *run, latens_error *error)
 const cli_command graph_fit_loglinear_command = {
     .name = "fit-loglinear",
     .arguments = "NODES EDGES",
-    .summary = "learn a conditional random field from labelled graphs",
+    .summary = "Learn a conditional random field from labelled graphs",
     .details = "NODES has a row for each node, with its label. EDGES has the columns from and\n"
                "to, which name nodes by their column id, node or name, or without one count them\n"
                "from 0. In both, --by tells examples apart, rows with the same number in a\n"
@@ -116,7 +116,7 @@ const cli_command graph_fit_loglinear_command = {
 const cli_command graph_apply_command = {
     .name = "apply",
     .arguments = "MODEL.json NODES EDGES",
-    .summary = "the Markov network that a fitted log-linear model makes of one graph",
+    .summary = "The Markov network that a fitted log-linear model makes of one graph",
     .details = "The tables are those of fit-loglinear, and need no labels.",
     .example = "latens graph fit-loglinear examples/plots.csv examples/borders.csv -o blight.json\n"
                "latens graph apply blight.json examples/plots.csv examples/borders.csv -o farm.uai",

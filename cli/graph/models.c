@@ -86,7 +86,7 @@ static latens_status run_convert(cli_run *run, latens_error *error)
 const cli_command graph_condition_command = {
     .name = "condition",
     .arguments = "MODEL",
-    .summary = "the smaller model that is left once variables are fixed",
+    .summary = "The smaller model that is left once variables are fixed",
     .details =
         "Each edge to a fixed variable is folded into its neighbour, and the constants into\n"
         "the normaliser, so the result has the log Z of the evidence. It keeps its names.",
@@ -97,7 +97,7 @@ const cli_command graph_condition_command = {
 const cli_command graph_convert_command = {
     .name = "convert",
     .arguments = "MODEL",
-    .summary = "write a model in another format, or draw it",
+    .summary = "Write a model in another format, or draw it",
     .details = "Reads UAI, BIF, XMLBIF and Hugin .net; writes UAI, BIF, XMLBIF and Graphviz DOT.\n"
                "With -o FILE.evid (or --format evid) it writes --given as a UAI evidence file.",
     .example = "latens graph convert examples/greenhouse.bif -o greenhouse.xml.gz",

@@ -127,7 +127,7 @@ static latens_status run_plan(cli_run *run, latens_error *error)
 const cli_command graph_plan_command = {
     .name = "plan",
     .arguments = "MODEL",
-    .summary = "what exact inference would cost, before and after conditioning",
+    .summary = "What exact inference would cost, before and after conditioning",
     .details = "The cost is that of all marginals: operations are multiply-adds, and slices are\n"
                "the parts that it is done in, to fit --memory or to save time. Where at_least is\n"
                "true, the job is so far out of reach that the figures are lower bounds.",

@@ -43,8 +43,7 @@ static latens_status write_fit(cli_run *run, const latens_hmm_fitted *fitted, la
     if (!status && (run->output_path || !reports))
         status = cli_write_text(run, model, strlen(model), error);
     if (!status && reports) {
-        status = cli_output_close(run, status, error);
-        run->output_path = NULL;
+        status = cli_turn_to_report(run, error);
         lt_json_writer *json;
         if (!status && !(status = cli_write_json(run, &json, error)))
             add_report(json, fitted, model);
@@ -111,10 +110,9 @@ static latens_status write_comparison(cli_run *run, const latens_hmm_comparison 
         if ((status =
                  latens_hmm_to_json(comparison->fits[comparison->by_bic]->model, &text, error)))
             return status;
-        status = cli_output_close(run, cli_write_text(run, text, strlen(text), error), error);
+        status = cli_write_text(run, text, strlen(text), error);
         latens_free(text);
-        run->output_path = NULL;
-        run->json = cli_given(run, "json");
+        status = status ? status : cli_turn_to_report(run, error);
     }
     return status ? status : write_table(run, comparison, error);
 }

@@ -217,7 +217,7 @@ static latens_status run_profile(cli_run *run, latens_error *error)
 const cli_command ssm_fit = {
     .name = "fit",
     .arguments = "MODEL DATA",
-    .summary = "find the parameters that make the data most probable",
+    .summary = "Find the parameters that make the data most probable",
     .details = "Maximises an exact likelihood directly, and any other by iterated filtering.\n"
                "--param gives the start. -o FILE.ssm writes the model with the fitted values.",
     .example = "latens ssm fit examples/nile.ssm nile.csv -o fitted.ssm",
@@ -227,7 +227,7 @@ const cli_command ssm_fit = {
 const cli_command ssm_profile = {
     .name = "profile",
     .arguments = "MODEL DATA",
-    .summary = "maximise the likelihood at each of some values of one parameter",
+    .summary = "Maximise the likelihood at each of some values of one parameter",
     .example = "latens ssm profile examples/nile.ssm nile.csv --vary drift_var=100,400,1600,6400",
     .takes = CLI_TAKES_CHECKPOINT | CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_BY | CLI_TAKES_PLOT,
     .run = run_profile};

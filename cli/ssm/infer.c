@@ -39,7 +39,7 @@ static latens_status run_loglik(cli_run *run, latens_error *error)
 const cli_command ssm_loglik = {
     .name = "loglik",
     .arguments = "MODEL DATA",
-    .summary = "estimate the log-likelihood of the data",
+    .summary = "Estimate the log-likelihood of the data",
     .example = "latens ssm loglik examples/fibonacci.ssm examples/fibonacci.csv --replicates 10",
     .takes = CLI_TAKES_CHECKPOINT | CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_BY,
     .run = run_loglik};
@@ -121,7 +121,7 @@ static latens_status run_filter(cli_run *run, latens_error *error)
 const cli_command ssm_filter = {
     .name = "filter",
     .arguments = "MODEL DATA",
-    .summary = "estimate each row's states, given the data up to it",
+    .summary = "Estimate each row's states, given the data up to it",
     .example =
         "latens ssm filter examples/fibonacci.ssm examples/fibonacci.csv --quantiles 0.05,0.95",
     .takes = CLI_TAKES_CHECKPOINT | CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_BY |
@@ -208,7 +208,7 @@ static latens_status run_smooth(cli_run *run, latens_error *error)
 const cli_command ssm_smooth = {
     .name = "smooth",
     .arguments = "MODEL DATA",
-    .summary = "estimate each row's states, given all the data",
+    .summary = "Estimate each row's states, given all the data",
     .details = "Exact where the model allows it. With particles, a row's summary is no better\n"
                "than a sample of the size in its column \"ess\".",
     .example = "latens ssm smooth examples/fibonacci.ssm examples/fibonacci.csv --particles 100000",

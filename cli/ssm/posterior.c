@@ -207,7 +207,7 @@ static latens_status run_posterior(cli_run *run, latens_error *error)
 const cli_command ssm_posterior = {
     .name = "posterior",
     .arguments = "MODEL DATA",
-    .summary = "draw the parameters from their posterior",
+    .summary = "Draw the parameters from their posterior",
     .details = "Every parameter needs a prior, unless it is --fixed. Warm-up tunes the proposals\n"
                "and the number of particles. Give the table to \"forecast --posterior\".",
     .example = "latens ssm posterior examples/volatility.ssm returns.csv -o draws.csv",

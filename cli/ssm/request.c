@@ -135,7 +135,6 @@ static latens_status read_table(ssm_request *request, cli_request wanted, size_t
     if (!wanted.columns.items)
         return lt_fail_memory(error);
     wanted.width = wanted.columns.count;
-    wanted.is_series = !request->about->time_column; /* which the library checks */
     cli_input *input;
     latens_status status = cli_input_open(request->run, wanted, &input, error);
     if (!status)
@@ -147,7 +146,8 @@ static latens_status read_table(ssm_request *request, cli_request wanted, size_t
 static latens_status read_inputs(ssm_request *request, const char *path, latens_error *error)
 {
     cli_run *run = request->run;
-    cli_request wanted = {.path = path, .columns = names_to_read(request, false)};
+    cli_request wanted = {
+        .path = path, .is_series = true, .columns = names_to_read(request, false)};
     if (run->by && strcmp(path, "-") != 0) {
         cli_input *glance;
         size_t column;
@@ -178,6 +178,8 @@ static latens_status read_tables(ssm_request *request, const ssm_verb *verb,
     if (run->arguments.count > 1) {
         cli_request wanted = {.path = run->arguments.items[1],
                               .by = run->by,
+                              .is_series =
+                                  !request->about->time_column, /* else the library checks */
                               .passes_through = run->command->takes & CLI_TAKES_KEEP,
                               .columns = names_to_read(request, verb->filters)};
         status = read_table(request, wanted, inputs_path ? request->about->n_inputs : 0,
@@ -226,4 +228,4 @@ latens_status ssm_serve(cli_run *run, const ssm_verb *verb, latens_error *error)
 static const cli_command *const commands[] = {&ssm_sample,  &ssm_loglik,    &ssm_filter,
                                               &ssm_smooth,  &ssm_forecast,  &ssm_fit,
                                               &ssm_profile, &ssm_posterior, NULL};
-const cli_family cli_ssm_family = {"ssm", "state-space models and particle filters", commands};
+const cli_family cli_ssm_family = {"ssm", "State-space models and particle filters", commands};

@@ -211,7 +211,7 @@ static latens_status run_forecast(cli_run *run, latens_error *error)
 
 const cli_command ssm_sample = {.name = "sample",
                                 .arguments = "MODEL [DATA]",
-                                .summary = "simulate states and observations",
+                                .summary = "Simulate states and observations",
                                 .details = "With DATA, the rows have its times and inputs.",
                                 .example =
                                     "latens ssm sample examples/fibonacci.ssm --steps 7\n"
@@ -222,7 +222,7 @@ const cli_command ssm_sample = {.name = "sample",
 const cli_command ssm_forecast = {
     .name = "forecast",
     .arguments = "MODEL DATA",
-    .summary = "simulate states and observations after the data's last row",
+    .summary = "Simulate states and observations after the data's last row",
     .details = "--steps goes on at the data's spacing. For an input that is a column of the data,\n"
                "--inputs holds what follows it.",
     .example = "latens ssm forecast examples/fibonacci.ssm examples/fibonacci.csv --steps 3",

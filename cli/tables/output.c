@@ -255,3 +255,11 @@ latens_status cli_output_close(cli_run *run, latens_status status, latens_error 
         return !status && (fflush(stdout) || ferror(stdout)) ? cannot_write(output, error) : status;
     return lt_sink_close(&output->sink, status, error);
 }
+
+latens_status cli_turn_to_report(cli_run *run, latens_error *error)
+{
+    latens_status status = cli_output_close(run, LATENS_OK, error);
+    run->output_path = NULL;
+    run->json = cli_given(run, "json");
+    return status;
+}

@@ -51,4 +51,8 @@ void cli_matrix_columns(cli_run *run, const double *values, size_t width, const 
 latens_status cli_output_close(cli_run *run, latens_status status,
                                latens_error *error) LATENS_MUST_CHECK;
 
+/* Where -o has taken a model: completes that file, and turns to standard output, as JSON only
+ * under --json. */
+latens_status cli_turn_to_report(cli_run *run, latens_error *error) LATENS_MUST_CHECK;
+
 #endif

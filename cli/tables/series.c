@@ -34,7 +34,7 @@ static bool names_series(const char *name)
 static bool is_spare(const cli_input *input, size_t column)
 {
     for (size_t i = 0; i < input->n_selected; i++) {
-        if (input->stores[i].column == column)
+        if (input->stores[i].column == column && input->stores[i].use != CLI_USE_TIMES)
             return false;
     }
     return !input->request.by || column != input->by_column;
@@ -47,8 +47,10 @@ latens_status cli_watch_series(cli_input *input, latens_error *error)
     if (!input->request.is_series || input->run->data.any_order ||
         input->format != &cli_text_format)
         return LATENS_OK;
+    size_t declared =
+        input->n_selected && input->stores->use == CLI_USE_TIMES ? input->stores->column : SIZE_MAX;
     for (size_t i = header->n_columns; i-- > 0;) {
-        if (!is_spare(input, i))
+        if (!is_spare(input, i) || (declared != SIZE_MAX && i != declared))
             continue;
         if (header->is_date[i])
             dates = i;

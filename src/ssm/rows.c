@@ -139,6 +139,7 @@ latens_status lt_rows_of_data(const latens_ssm *model, const latens_table *table
 static latens_status check_order(const lt_rows *rows, latens_error *error)
 {
     double before = -INFINITY, time = 0;
+    lt_number_text (*spell)(double) = rows->dated ? lt_format_date : lt_format_number;
     for (size_t i = 0; i < rows->n; i++, before = time) {
         latens_status status = lt_rows_time(rows, i, &time, error);
         if (status)
@@ -146,7 +147,7 @@ static latens_status check_order(const lt_rows *rows, latens_error *error)
         if (time < before)
             return lt_fail_at_row(error, LATENS_INPUT, i,
                                   "time runs backwards, from %s to %s; sort the rows by time",
-                                  lt_format_number(before).chars, lt_format_number(time).chars);
+                                  spell(before).chars, spell(time).chars);
     }
     return LATENS_OK;
 }

@@ -182,3 +182,14 @@ def test_a_numbered_column_beside_an_id_has_a_header(command, data):
     column = ("--column", 0) if "id" not in data else ()
     command("bayes", "update", PRIOR, "-", *column, "-o", "p.json", stdin=data)
     assert bayes.load("p.json").rate == 3
+
+
+def test_inputs_out_of_order_are_refused_at_their_own_line(command):
+    Path("t.ssm").write_text(
+        "time date\ninput u\n" + WALK.replace("n ~ normal(x", "n ~ normal(x + u")
+    )
+    FRAME.rename(columns={"n": "u"})[::-1].to_csv("u.csv")
+    words = "ssm", "loglik", "t.ssm", "-", "--inputs", "u.csv"
+    assert 'u.csv:3: column "date" runs backwards' in command.error(*words, stdin=FRAME.to_csv())
+    with pytest.raises(InputError, match="from 2020-01-17 to 2020-01-16"):
+        ssm.load("t.ssm").loglik(FRAME, inputs=pd.read_csv("u.csv"))
