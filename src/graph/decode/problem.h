@@ -86,9 +86,9 @@ LT_INLINE void problem_links(const lt_problem *problem, size_t v, lt_links *link
 LT_INLINE void problem_look_ahead(const lt_problem *problem, size_t v, bool backwards,
                                   const double *places)
 {
-    enum { AHEAD = 12, CACHED_TABLES = 2048 };
+    enum { AHEAD = 12, CACHED_FACTORS = 1 << 14 };
     const lt_field *field = &problem->field;
-    if (field->width || field->n_factors <= CACHED_TABLES)
+    if (field->width || field->n_factors <= CACHED_FACTORS)
         return;
     const size_t n_links = field->link_start[field->n_variables],
                  step = backwards ? -(size_t)AHEAD : AHEAD;
