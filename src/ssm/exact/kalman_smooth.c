@@ -10,7 +10,7 @@
 
 #include <string.h>
 
-enum { DRAWS_IN_TASK = 256, ROWS_BETWEEN_CHECKS = 64, FIRST_ROOM = 128 };
+enum { DRAWS_IN_TASK = 256, ROWS_BETWEEN_CHECKS = 64, FIRST_ROOM = 128, LATER_DOUBLES = 3 << 20 };
 
 struct smoother {
     lt_arena arena;
@@ -34,11 +34,14 @@ struct path_room {
     lt_panel normals, drawn, noise;
 };
 
-/* Memory for factors comes in ever larger pieces, which are much quicker to touch. */
+/* Most filters come to rest within the first room. For the others memory comes in few, ever larger
+ * pieces, which are much quicker to touch. */
 static latens_status add_room(struct smoother *smoother, size_t row, size_t size,
                               latens_error *error)
 {
-    smoother->n_free = lt_min(smoother->n_rows - row, lt_max(FIRST_ROOM, 3 * smoother->n_kept));
+    size_t wanted =
+        smoother->n_kept ? lt_max(LATER_DOUBLES / size, 3 * smoother->n_kept) : FIRST_ROOM;
+    smoother->n_free = lt_min(smoother->n_rows - row, wanted);
     smoother->n_kept += smoother->n_free;
     size_t count = lt_times(smoother->n_free + LT_MOST_LANES, size);
     smoother->bytes += count * sizeof(double);
