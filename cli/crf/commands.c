@@ -32,9 +32,9 @@ static latens_status report_fit(cli_run *run, const latens_crf_fitted *fitted, l
     return LATENS_OK;
 }
 
-/* `sink` is NULL for standard output, which --json takes for itself. */
+/* Without -o, --json takes standard output for itself. */
 static latens_status fit_and_write(cli_run *run, const latens_crf_fit_options *options,
-                                   lt_sink *sink, latens_error *error)
+                                   latens_error *error)
 {
     latens_crf_data *data = NULL;
     latens_crf_fitted fitted = {0};
@@ -45,11 +45,9 @@ static latens_status fit_and_write(cli_run *run, const latens_crf_fit_options *o
     latens_crf_data_destroy(data);
     if (!status)
         status = latens_crf_to_text(fitted.model, &text, error);
-    if (!status && sink)
-        status = lt_sink_write(sink, text, strlen(text), error);
-    else if (!status && !run->json)
+    if (!status && (run->output_path || !run->json))
         status = cli_write_text(run, text, strlen(text), error);
-    if (!status)
+    if (!status && !(status = cli_turn_to_report(run, error)))
         status = report_fit(run, &fitted, error);
     latens_free(text);
     latens_crf_destroy(fitted.model);
@@ -73,15 +71,8 @@ static latens_status run_fit(cli_run *run, latens_error *error)
                    "also fit the transitions that the data never takes"},
                   {0},
               });
-    const char *model_path = run->output_path;
-    if (!model_path)
-        return fit_and_write(run, &options, NULL, error);
-    run->output_path = NULL;
-    run->json = cli_given(run, "json");
-    lt_sink sink;
-    latens_status status = lt_sink_open(&sink, model_path, error);
-    return status ? status
-                  : lt_sink_close(&sink, fit_and_write(run, &options, &sink, error), error);
+    latens_status status = cli_output_open(run, error);
+    return status ? status : fit_and_write(run, &options, error);
 }
 
 /* ---- A model on data ---- */

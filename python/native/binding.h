@@ -123,6 +123,8 @@ const Py_buffer *py_view(py_call *call, PyObject *object);
 
 /* None for NULL. Bytes that are not UTF-8 are replaced. */
 PyObject *py_string(py_call *call, const char *text);
+/* Takes over text that the library allocated, and returns a new reference, as a binding does. */
+PyObject *py_take_text(py_call *call, char *text);
 /* A tuple of str; None for NULL. */
 PyObject *py_strings(py_call *call, const char *const *texts, size_t count);
 PyObject *py_list(py_call *call);

@@ -140,3 +140,9 @@ void py_append(py_call *call, PyObject *list, PyObject *item)
     call->failed = call->failed || !item || PyList_Append(list, item) != 0;
     Py_DecRef(item);
 }
+
+PyObject *py_take_text(py_call *call, char *text)
+{
+    py_defer(call, latens_free, text);
+    return Py_XNewRef(py_string(call, text));
+}

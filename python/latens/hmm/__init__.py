@@ -27,7 +27,8 @@ from latens.hmm._families import (
     ZeroLognormal,
     ZeroWeibull,
 )
-from latens.hmm._fit import Comparison, Fit, fit
+from latens.hmm._fit import fit
+from latens.hmm._fitted import Comparison, Fit
 from latens.hmm._hmmlearn import from_hmmlearn, to_hmmlearn
 from latens.hmm._model import Model, load
 from latens.hmm._observations import Draw, Forecast, Residuals

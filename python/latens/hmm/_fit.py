@@ -2,34 +2,27 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import field
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from latens._arrays import Floats
 from latens._checkpoint import CheckpointPath, checkpointing
 from latens._columns import as_column, as_names, is_pandas, spell
 from latens._dask.pieces import Piece, Pieces, empty_like, read_by
 from latens._dask.tasks import Client, workers_for
 from latens._errors import InputError
 from latens._native import core, hmm_checking, hmm_fit
-from latens._native import plot as pictures
-from latens._plot import Axes, draw
-from latens._results import Result, data_frame, result
 from latens._settings import Seed, as_seed
 from latens._table import By, Data, Native, Table, as_native, as_table, is_dask
 from latens.hmm._emissions import Columns, Names, as_columns
+from latens.hmm._fitted import Comparison, Fit, as_fit
 from latens.hmm._model import Model, is_stationary
-from latens.hmm._parameters import Parameters
 from latens.hmm._partitioned import as_partitions
 from latens.hmm._posterior import Priors, listed_priors, prior_handles
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from latens._native import hmm as native
 
 _Value = TypeVar("_Value")
@@ -40,115 +33,12 @@ _NOT_SENT = frozenset(["data", "by", "lengths", "column", "symbols", "client", "
 """Keywords that a worker has no use for, as they are already in the table or the shapes."""
 
 
-@result
-class Fit(Result):
-    """A fitted model, and how the fit went. Printing it gives the summary."""
-
-    model: Model = field(repr=False)
-    loglik: float
-    """That of `model`."""
-    aic: float
-    bic: float
-    converged: bool
-    stop_reason: str
-    iterations: int
-    restarts: int
-    """The starts tried."""
-    agreed: int
-    """The starts that reached `loglik`."""
-    warnings: tuple[str, ...]
-    collapsed: bool = field(repr=False)
-    """Whether a state has shrunk onto too few values, so that `loglik` says little."""
-    n_parameters: int = field(repr=False)
-    n_observations: int = field(repr=False)
-    history: Floats = field(repr=False)
-    """The log-likelihood at the start and after each update."""
-    seed: int = field(repr=False)
-    method: str = field(repr=False)
-    """One of "em", "direct" and "em+direct"."""
-    standard_errors: Parameters | None = field(repr=False)
-    """0 where a number was not estimated; NaN where it is on a boundary or not identified."""
-    lower: Parameters | None = field(repr=False)
-    upper: Parameters | None = field(repr=False)
-    on_boundary: Parameters | None = field(repr=False)
-    """Booleans. This and the three before it are None unless standard errors were computed."""
-    _summary: str
-
-    def summary(self) -> str:
-        """Describe the fit and the model in words and tables."""
-        return self._summary
-
-    def __str__(self) -> str:
-        return self._summary
-
-    def to_pandas(self) -> "pd.DataFrame":
-        """Return the parameters, with a row for each state."""
-        return self.model.to_pandas()
-
-    def estimates(self) -> "pd.DataFrame":
-        """Return a row for each number of `to_pandas`, with its standard error and interval."""
-        parts = {
-            "estimate": self.model,
-            "standard_error": self.standard_errors,
-            "lower": self.lower,
-            "upper": self.upper,
-            "on_boundary": self.on_boundary,
-        }
-        table = data_frame({key: part.to_pandas().unstack() for key, part in parts.items() if part})
-        return table.rename_axis(["parameter", "state"])
-
-    def plot(self, ax: Axes = None) -> Axes:
-        """Draw `history`, and how far from its end each update was."""
-        return draw(pictures.history(self.history), ax)
-
-
-@result
-class Comparison(Fit):
-    """Fits of several numbers of states. As a Fit, it is the one that BIC prefers."""
-
-    fits: Mapping[int, Fit] = field(repr=False)
-    """By the number of states."""
-    by_aic: int
-    """The number of states that AIC prefers."""
-    by_bic: int
-
-    def to_pandas(self) -> "pd.DataFrame":
-        """Return a row for each number of states."""
-        names = (
-            "n_parameters",
-            "loglik",
-            "aic",
-            "bic",
-            "converged",
-            "collapsed",
-            "agreed",
-            "restarts",
-        )
-        columns = {name: [getattr(fit, name) for fit in self.fits.values()] for name in names}
-        return data_frame(columns, list(self.fits)).rename_axis("states")
-
-    def plot(self, ax: Axes = None) -> Axes:
-        """Draw AIC and BIC against the number of states."""
-        fits = self.fits.values()
-        aic, bic = [fit.aic for fit in fits], [fit.bic for fit in fits]
-        return draw(pictures.criteria(list(self.fits), aic, bic), ax)
-
-
 def _compare(table: Native, options: dict[str, Any], states: Sequence[Any]) -> Comparison:
     options = options | {"states": None}
     each, by_aic, by_bic, summary = hmm_checking.compare(table, options, states)
     fits = dict(zip(states, map(as_fit, each), strict=True))
     best: dict[str, Any] = each[by_bic] | {"_summary": summary}
     return Comparison(**best, fits=fits, by_aic=states[by_aic], by_bic=states[by_bic])
-
-
-def as_fit(fields: dict[str, Any]) -> Fit:
-    """Make a Fit of what py_hmm_fitted returns."""
-    fields.update(model=Model._from_handle(fields["model"]), warnings=fields["warnings"] or ())
-    for name in ("standard_errors", "lower", "upper", "on_boundary"):
-        if fields[name]:
-            fields[name] = Parameters._of(fields[name], as_flags=name == "on_boundary")
-    return Fit(**fields)
 
 
 def _shape(family: object, columns: object, own: dict[str, Any]) -> "native.Emission":

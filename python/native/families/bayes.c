@@ -123,8 +123,7 @@ static PyObject *to_text(py_call *call, PyObject *const *args)
     const bool json = py_bool(call, args[1]);
     char *text = NULL;
     PY_RUN(call, (json ? latens_prior_to_json : latens_prior_format)(prior, &text, &call->error));
-    py_defer(call, latens_free, text);
-    return Py_XNewRef(py_string(call, text));
+    return py_take_text(call, text);
 }
 
 /* Returns the family, its (name, value) pairs and its names. */

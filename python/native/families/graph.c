@@ -299,19 +299,13 @@ static PyObject *load_evidence(py_call *call, PyObject *const *args)
         py_copy(call, samples, LATENS_INT32, PY_SHAPE(count, model.spec.n_variables)));
 }
 
-static PyObject *take_text(py_call *call, char *text)
-{
-    py_defer(call, latens_free, text);
-    return Py_XNewRef(py_string(call, text));
-}
-
 static PyObject *write_model(py_call *call, PyObject *const *args)
 {
     py_graph model = py_graph_of(call, args[0]);
     const char *format = py_text(call, args[1], "format");
     char *text = NULL;
     PY_RUN(call, latens_graph_write(model.graph, format ? format : "", &text, &call->error));
-    return take_text(call, text);
+    return py_take_text(call, text);
 }
 
 static PyObject *write_mar(py_call *call, PyObject *const *args)
@@ -322,7 +316,7 @@ static PyObject *write_mar(py_call *call, PyObject *const *args)
     char *text = NULL;
     PY_RUN(call,
            latens_graph_write_mar(model.graph, targets.list, probs.values, &text, &call->error));
-    return take_text(call, text);
+    return py_take_text(call, text);
 }
 
 static PyObject *write_map(py_call *call, PyObject *const *args)
@@ -333,7 +327,7 @@ static PyObject *write_map(py_call *call, PyObject *const *args)
     char *text = NULL;
     PY_RUN(call,
            latens_graph_write_map(model.graph, targets.list, best.values, &text, &call->error));
-    return take_text(call, text);
+    return py_take_text(call, text);
 }
 
 const py_function py_family_graph[] = {

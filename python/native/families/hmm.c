@@ -57,8 +57,7 @@ static PyObject *summary(py_call *call, PyObject *const *args)
     const latens_hmm *model = py_unwrap(call, &py_hmm_kind, args[0]);
     char *text = NULL;
     PY_RUN(call, latens_hmm_summary(model, &text, &call->error));
-    py_defer(call, latens_free, text);
-    return Py_XNewRef(py_string(call, text));
+    return py_take_text(call, text);
 }
 
 const latens_table *py_hmm_inputs(py_call *call, PyObject *object)
