@@ -24,7 +24,7 @@ latens_status graph_read_numbers(cli_run *run, const cli_block *block, size_t fi
         for (size_t row = 0; row < n_rows && !status; row++)
             values[row * count + c] = column[row];
     }
-    return cli_locate(block, status, error);
+    return status ? cli_locate(block, status, error) : cli_refuse_gaps(block, first, count, error);
 }
 
 cli_option graph_ignore_option(graph_sheets *sheets)

@@ -62,14 +62,20 @@ static latens_status read_coordinate(const cli_block *block, const cli_kept *kep
     return LATENS_OK;
 }
 
-latens_status hmm_place_segment(const cli_block *block, latens_segment *segment,
-                                latens_error *error)
+latens_status hmm_place_segment(const hmm_job *job, latens_segment *segment, latens_error *error)
 {
+    const cli_block *block = job->block;
+    const char *const *names = job->run->keep.items;
+    size_t start, end;
+    latens_status status = cli_input_find(job->input, names[0], &start, error);
+    if (status || (status = cli_input_find(job->input, names[1], &end, error)))
+        return status;
+    /* Kept columns are in the file's order. */
     size_t first = block->starts[segment->sequence] + segment->start,
            last = block->starts[segment->sequence] + segment->end - 1;
-    latens_status status = read_coordinate(block, &block->kept[0], first, &segment->start, error);
+    status = read_coordinate(block, &block->kept[start > end], first, &segment->start, error);
     if (!status)
-        status = read_coordinate(block, &block->kept[1], last, &segment->end, error);
+        status = read_coordinate(block, &block->kept[start < end], last, &segment->end, error);
     if (status || segment->start < segment->end)
         return status;
     return cli_locate(

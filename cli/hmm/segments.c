@@ -147,7 +147,7 @@ latens_status hmm_write_segments(hmm_job *job, const hmm_groups *groups, const i
             segments[count++] = segment;
     }
     for (size_t i = 0; groups->is_bed && job->block->n_kept == 2 && i < count && !status; i++)
-        status = hmm_place_segment(job->block, &segments[i], error);
+        status = hmm_place_segment(job, &segments[i], error);
     if (!status)
         status = (job->run->json ? write_json : write_rows)(job, groups, count ? segments : &none,
                                                             count, error);

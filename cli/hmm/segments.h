@@ -24,7 +24,7 @@ latens_status hmm_write_segments(hmm_job *job, const hmm_groups *groups, const i
 /* For BED: keeps the columns of each row's start and end, if the table has them, and no others. */
 latens_status hmm_choose_coordinates(hmm_job *job, latens_error *error) LATENS_MUST_CHECK;
 /* Turns a run's rows into the coordinates that those two columns hold. */
-latens_status hmm_place_segment(const cli_block *block, latens_segment *segment,
+latens_status hmm_place_segment(const hmm_job *job, latens_segment *segment,
                                 latens_error *error) LATENS_MUST_CHECK;
 
 #endif

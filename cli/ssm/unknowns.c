@@ -123,7 +123,7 @@ latens_status ssm_read_param_draws(const ssm_request *request, const char *path,
         status = select_param(request, input, &about->params[v], &params[v].n_values, error);
     if (!status)
         status = cli_input_read(input, (cli_extent){0}, &block, error);
-    if (status)
+    if (status || (status = cli_refuse_gaps(block, 0, block->table.n_columns, error)))
         return status;
     *draws = (latens_ssm_param_draws){params, about->n_params, block->table.n_rows};
     const latens_column *column = block->table.columns;

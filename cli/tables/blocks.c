@@ -1,7 +1,9 @@
 /* Cutting the rows in hand into blocks, and finding a block's rows in the file. */
+#include "data/table.h"
 #include "tables/source.h"
 #include "tables/values.h"
 
+#include <math.h>
 #include <string.h>
 
 bool cli_add_sequence(cli_input *input, const char *name, size_t length)
@@ -219,4 +221,21 @@ latens_status cli_locate(const cli_block *block, latens_status status, latens_er
     while (mark->row > file_row)
         mark--;
     return lt_fail(error, status, "%s:%zu: %s", file, mark->line + file_row - mark->row, detail);
+}
+
+latens_status cli_refuse_gaps(const cli_block *block, size_t first, size_t count,
+                              latens_error *error)
+{
+    for (size_t c = first; c < first + count; c++) {
+        const latens_column *column = &block->table.columns[c];
+        for (size_t row = 0; row < block->table.n_rows; row++) {
+            if (isnan(cli_value_at(column, row)))
+                return cli_locate(block,
+                                  lt_fail_at_row(error, LATENS_INPUT, row,
+                                                 "%s is missing, but is needed in every row",
+                                                 lt_title_of(column).chars),
+                                  error);
+        }
+    }
+    return LATENS_OK;
 }

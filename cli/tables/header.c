@@ -97,6 +97,18 @@ static bool is_data(const cli_sample *sample, const cli_record *record, const bo
     return !record->is_comment && !n_texts && (fits || n_numbers == count_filled(record));
 }
 
+/* A spreadsheet pads a title with separators, so that it looks like an id with missing values. The
+ * header below it tells the two apart. */
+static size_t count_padded_titles(const cli_sample *sample)
+{
+    size_t count = 0;
+    while (count + 1 < lt_min(sample->count, MOST_TITLES) && sample->records[count].reach == 1 &&
+           !count_quantities(sample, &sample->records[count]))
+        count++;
+    const cli_record *next = &sample->records[count];
+    return count_filled(next) > 1 && !count_quantities(sample, next) ? count : 0;
+}
+
 /* Whether the row reads as a title: words with spaces between, or set apart from the next row. */
 static bool is_prose(const cli_record *record)
 {
@@ -110,7 +122,8 @@ static bool is_prose(const cli_record *record)
  * it is data with a fault, which must be refused and not passed over. */
 static cli_start start_above_numbers(const cli_sample *sample, const bool *holds)
 {
-    size_t data = 0;
+    size_t data = count_padded_titles(sample);
+    data = is_data(sample, &sample->records[data], holds) ? 0 : data;
     while (data < sample->count && !is_data(sample, &sample->records[data], holds))
         data++;
     if (data == sample->count)

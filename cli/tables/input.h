@@ -99,6 +99,10 @@ latens_status cli_input_read(cli_input *input, cli_extent extent, const cli_bloc
 latens_status cli_locate(const cli_block *block, latens_status status,
                          latens_error *error) LATENS_MUST_CHECK;
 
+/* Refuses a missing value in some columns of numbers, which need one for each row. */
+latens_status cli_refuse_gaps(const cli_block *block, size_t first, size_t count,
+                              latens_error *error) LATENS_MUST_CHECK;
+
 /* The sequence that holds a row. */
 size_t cli_sequence_of(const cli_block *block, size_t row);
 

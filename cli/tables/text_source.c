@@ -190,10 +190,12 @@ static size_t cut_pieces(const cli_input *input, source *text)
     return count;
 }
 
+/* As data, and not as the ids of the rows. */
 static bool reads_first_column(const cli_input *input)
 {
     for (size_t i = 0; i < input->n_selected; i++) {
-        if (!input->stores[i].column)
+        if (!input->stores[i].column && !(input->stores[i].use == CLI_USE_LABELS &&
+                                          input->header.is_key[0] && input->header.n_columns > 1))
             return true;
     }
     return false;

@@ -150,6 +150,15 @@ def column_names(data: Data) -> list[str | None]:
     return [name for name, _ in split_columns(data)]
 
 
+def has_keys(data: Data, by: By) -> bool:
+    """Tell whether `by` names columns, or levels of the index, that this table has."""
+    if not isinstance(by, str | int | list | tuple):
+        return False
+    levels = getattr(getattr(data, "index", None), "names", ())
+    names = {spell(name).lower() for name in (*column_names(data), *levels) if name is not None}
+    return all(spell(key).lower() in names for key in ([by] if isinstance(by, str | int) else by))
+
+
 def _take_keys(sources: _Sources, by: By, index: Any) -> _Sources:
     """Find the columns that `by` stands for, and remove them from `sources`."""
     names = [name for name, _ in sources]

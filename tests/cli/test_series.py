@@ -132,6 +132,8 @@ def test_bed_has_the_coordinates_of_a_table_of_bins(command):
     expected = "chr2\t500\t2500\t0\nchr2\t2500\t4500\t1\n"
     named = "chrom\tStart\tEnd\tn\n" + bins
     assert command(*words, "--by", "chrom", stdin=named) == expected
+    mirrored = "".join("\t".join(line.split()[::-1]) + "\n" for line in named.splitlines())
+    assert command(*words, "--by", "chrom", stdin=mirrored) == expected
     assert "--by chrom" in command.error(*words, stdin=named)
     bare = *words, "--by", 0, "--column", 3
     assert "--keep START" in command.error(*bare, stdin=bins)
@@ -193,3 +195,31 @@ def test_inputs_out_of_order_are_refused_at_their_own_line(command):
     assert 'u.csv:3: column "date" runs backwards' in command.error(*words, stdin=FRAME.to_csv())
     with pytest.raises(InputError, match="from 2020-01-17 to 2020-01-16"):
         ssm.load("t.ssm").loglik(FRAME, inputs=pd.read_csv("u.csv"))
+
+
+def test_a_padded_title_is_no_row_with_an_id(command):
+    for data in "Report,\n,\nid,n\na,3\nb,4\n", "id,n\nc,\na,3\nb,4\n", "c,\na,3\nb,4\n":
+        column = () if "id" in data else ("--column", 1)
+        assert command.json("bayes", "update", PRIOR, "-", *column, stdin=data)["shape"] == 8
+
+
+@pytest.mark.parametrize(
+    ("row", "edge", "cause"),
+    [
+        ("c,SICK,3", "1", '"SICK" and "sick" differ only in letter case'),
+        ("Total,,3", "1", "n.csv:4: the last row is a total"),
+        ("c,sick,3", "NA", 'e.csv:2: column "w" is missing'),
+    ],
+)
+def test_faults_of_nodes_and_edges_are_named(command, row, edge, cause):
+    Path("n.csv").write_text(f"id,label,x\na,sick,1\nb,well,2\n{row}\n")
+    Path("e.csv").write_text(f"from,to,w\na,b,{edge}\n")
+    assert cause in command.error("graph", "fit-loglinear", "n.csv", "e.csv")
+
+
+def test_future_inputs_may_come_in_turn():
+    emission = hmm.Normal([0], [1], coefficients=[[1]], covariates=["x"], columns="n")
+    future = pd.DataFrame({"x": [1, 2, 3, 4]}, DAYS[[0, 4, 0, 4]])
+    past = {"x": [1, 1], "n": [1, 1]}
+    ahead = hmm.Model([1], [[1]], emission).forecast(past, lengths=[1, 1], inputs=future)
+    assert_allclose(ahead.mean, [[1, 2], [3, 4]])

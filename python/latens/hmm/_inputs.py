@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from latens._columns import spell
 from latens._errors import InputError
 from latens._native import core
-from latens._table import By, Data, Rows, Table, as_table, column_names
+from latens._table import By, Data, Rows, Table, as_table, has_keys
 from latens.hmm._emissions import Names
 
 
@@ -21,14 +20,6 @@ def input_columns(table: Table, names: Names) -> dict[str, NDArray[Any]]:
         own = values.copy() if labels is None else np.array(labels, object)[values]
         columns[name] = table.rows.restore(own)
     return columns
-
-
-def _has_keys(inputs: Data, by: By) -> bool:
-    if not isinstance(by, str | int | list | tuple):
-        return False
-    levels = getattr(getattr(inputs, "index", None), "names", ())
-    names = {spell(name).lower() for name in (*column_names(inputs), *levels) if name is not None}
-    return all(spell(key).lower() in names for key in ([by] if isinstance(by, str | int) else by))
 
 
 def _in_order_of(table: Table, keys: Any) -> Table:
@@ -55,8 +46,9 @@ def future_inputs(
     """Give the steps of a forecast, and its inputs in the order of the past's sequences."""
     if inputs is None:
         return 1 if steps is None else steps, None
-    keyed = past.keys is not None and _has_keys(inputs, by)
-    table = as_table(inputs, None, by if keyed else None, False, names or None, series=True)
-    table = _in_order_of(table, past.keys) if keyed else table
+    keyed = past.keys is not None and has_keys(inputs, by)
     n_sequences = 1 if past.lengths is None else max(len(past.lengths), 1)
+    series = keyed or n_sequences == 1
+    table = as_table(inputs, None, by if keyed else None, False, names or None, series=series)
+    table = _in_order_of(table, past.keys) if keyed else table
     return max(table.rows.size // n_sequences, 1) if steps is None else steps, table

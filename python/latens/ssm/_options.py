@@ -10,7 +10,7 @@ from latens._checkpoint import Saving
 from latens._columns import as_days, is_pandas, spell
 from latens._errors import InputError
 from latens._settings import Seed
-from latens._table import By, Data, Table, as_table, column_names, split_columns
+from latens._table import By, Data, Table, as_table, has_keys, split_columns
 from latens.ssm._layout import Layout
 from latens.ssm._series import Keys, in_order, param_values
 
@@ -117,9 +117,7 @@ def as_inputs(inputs: Data, layout: Layout, by: By = None, keys: Keys = ()) -> T
     if inputs is None:
         return None
     inputs = with_times(inputs, layout.time)
-    held = [*column_names(inputs), *getattr(getattr(inputs, "index", None), "names", ())]
-    names = by if isinstance(by, list | tuple) else [by]
-    if keys and isinstance(names[0], str) and names[0].lower() in (str(n).lower() for n in held):
+    if keys and has_keys(inputs, by):
         return in_order(as_table(inputs, by=by, only=layout.read, series=layout.time is None), keys)
     return detached(as_table(inputs, only=layout.read, series=layout.time is None))
 

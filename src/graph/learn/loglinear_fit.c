@@ -1,5 +1,6 @@
 /* Fitting a log-linear model: reading its labels, and tying its weights. */
 #include "base/error.h"
+#include "base/text.h"
 #include "data/reader.h"
 #include "data/symbols.h"
 #include "data/table.h"
@@ -37,6 +38,22 @@ static size_t kinds_of(const latens_example_part *part, size_t so_far)
     return so_far;
 }
 
+/* Single letters are exempt, as alleles are written A and a. */
+static latens_status refuse_twins(const char *const *labels, size_t count, latens_error *error)
+{
+    enum { MOST_COMPARED = 1000 };
+    for (size_t i = 0; i < lt_min(count, MOST_COMPARED); i++) {
+        for (size_t j = 0; j < i && labels[i][0] && labels[i][1]; j++) {
+            if (!lt_compare_folded(labels[i], labels[j]))
+                return lt_fail(error, LATENS_INPUT,
+                               "the labels \"%s\" and \"%s\" differ only in letter case; mend one, "
+                               "or if they are two, list the states",
+                               labels[j], labels[i]);
+        }
+    }
+    return LATENS_OK;
+}
+
 static latens_status settle_form(fitting *job, latens_error *error)
 {
     const latens_loglinear_data *data = job->data;
@@ -67,6 +84,8 @@ static latens_status settle_form(fitting *job, latens_error *error)
         job->spec.n_states = found.count;
         if (!status && !found.count)
             return lt_fail(error, LATENS_INPUT, "there is nothing to fit: no node has a label");
+        if (!status && found.names)
+            status = refuse_twins(found.names, found.count, error);
     }
     return status ? status : lt_loglinear_lay_out(&job->spec, &job->examples.layout, error);
 }
