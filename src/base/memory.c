@@ -1,6 +1,7 @@
 #include "base/memory.h"
 
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,11 +20,14 @@ static const size_t shared_block_size = 0;
 static const size_t shared_block_size = 16384;
 #endif
 
-enum { HUGE_PAGE = 2 << 20 };
+enum { HUGE_PAGE = 2 << 20, LEAST_RECYCLED = 1 << 20, MOST_RECYCLED = 256 << 20 };
 
 struct lt_arena_block {
     struct lt_arena_block *next;
+    size_t recycled_bytes; /* 0 for a block that is simply freed */
 };
+
+static struct lt_arena_block *_Atomic spare_block;
 
 static size_t gap_to_multiple(const void *address, size_t multiple)
 {
@@ -87,16 +91,54 @@ lt_arena lt_arena_over(void *buffer, size_t size)
     return (lt_arena){.next = (char *)buffer + gap, .left = size - gap};
 }
 
+static char *adopt_block(lt_arena *arena, struct lt_arena_block *block, size_t recycled_bytes)
+{
+    *block = (struct lt_arena_block){arena->blocks, recycled_bytes};
+    arena->blocks = block;
+    return (char *)(block + 1) + gap_to_multiple(block + 1, LT_ALIGNMENT);
+}
+
 static char *add_block(lt_arena *arena, size_t bytes)
 {
     struct lt_arena_block *block = lt_alloc(sizeof *block + LT_ALIGNMENT + bytes, 1);
-    if (!block) {
-        arena->failed = true;
-        return NULL;
+    arena->failed |= !block;
+    return block ? adopt_block(arena, block, 0) : NULL;
+}
+
+void *lt_arena_recycled(lt_arena *arena, size_t count, size_t size)
+{
+    const size_t bytes = lt_times(count, size);
+    if (bytes < LEAST_RECYCLED || bytes > MOST_RECYCLED || !shared_block_size)
+        return lt_arena_alloc(arena, count, size);
+    struct lt_arena_block *block = atomic_exchange(&spare_block, NULL);
+    if (block && block->recycled_bytes >= bytes)
+        return adopt_block(arena, block, block->recycled_bytes);
+    free(block);
+    /* With room to grow, as a fit's pieces change a little from update to update. */
+    const size_t roomy = lt_round_up(bytes + bytes / 4, LT_ALIGNMENT);
+    char *memory = add_block(arena, roomy);
+    if (memory)
+        arena->blocks->recycled_bytes = roomy;
+    return memory;
+}
+
+static void release_block(struct lt_arena_block *block)
+{
+    if (block->recycled_bytes) {
+#ifdef MADV_FREE
+        const size_t gap = gap_to_multiple(block + 1, HUGE_PAGE);
+        if (block->recycled_bytes >= (size_t)8 * HUGE_PAGE)
+            madvise((char *)(block + 1) + gap,
+                    (block->recycled_bytes - gap) / HUGE_PAGE * HUGE_PAGE, MADV_FREE);
+#endif
+        block = atomic_exchange(&spare_block, block);
     }
-    block->next = arena->blocks;
-    arena->blocks = block;
-    return (char *)(block + 1) + gap_to_multiple(block + 1, LT_ALIGNMENT);
+    free(block);
+}
+
+__attribute__((destructor)) static void free_spare_block(void)
+{
+    free(atomic_exchange(&spare_block, NULL));
 }
 
 void *lt_arena_alloc(lt_arena *arena, size_t count, size_t size)
@@ -160,7 +202,7 @@ void lt_arena_free(lt_arena *arena)
     *arena = (lt_arena){0};
     while (block) {
         struct lt_arena_block *next = block->next;
-        free(block);
+        release_block(block);
         block = next;
     }
 }

@@ -30,6 +30,9 @@ typedef struct lt_arena {
 lt_arena lt_arena_over(void *buffer, size_t size);
 void *lt_arena_alloc(lt_arena *arena, size_t count, size_t size);
 void *lt_arena_zeroed(lt_arena *arena, size_t count, size_t size);
+/* For work memory that may be large. The library keeps the last such block for the next job, whose
+ * page faults could otherwise cost more than its arithmetic; the system may take the pages back. */
+void *lt_arena_recycled(lt_arena *arena, size_t count, size_t size);
 void *lt_arena_copy(lt_arena *arena, const void *source, size_t count, size_t size);
 char *lt_arena_string(lt_arena *arena, const char *text, size_t length);
 char *lt_arena_printf(lt_arena *arena, const char *format, ...) LT_PRINTF(2, 3);

@@ -21,6 +21,7 @@
 
 enum {
     LT_BUNDLE = 8,
+    LT_NARROW = 4,                /* lanes in a row that is worth packing beside others */
     LT_TILE_HEIGHT = LT_TILE + 1, /* the row after the last holds p */
     LT_CODE_PITCH = LT_TILE + 16,
 };
@@ -69,10 +70,12 @@ typedef struct lt_bundle {
     double *carried;  /* (n_slots, stride): p, or in logs when its bit of carried_in_logs is set */
     double *messages; /* (n_slots, message size) */
     unsigned carried_in_logs;
+    unsigned n_unpruned;    /* sweeps to go before pruning is tried again */
     double *probs, *ratios; /* tiles of rows: p when filtering, else smoothed and r */
-    double *pair_sums;      /* (stride, stride): the sum of a[t] r[t + 1], still to be times A */
-    double *by_state;       /* (stride, LT_TILE) */
-    double *shifts;         /* (n_slots, LT_TILE): logs taken out of each row's likelihoods */
+    int64_t *pointers; /* a tile of rows, when decoding narrow ones: each state's best source */
+    double *pair_sums; /* (stride, stride): the sum of a[t] r[t + 1], still to be times A */
+    double *by_state;  /* (stride, LT_TILE) */
+    double *shifts;    /* (n_slots, LT_TILE): logs taken out of each row's likelihoods */
     /* When transitions vary. */
     double *matrices[LT_N_FORMS]; /* (n_slots, LT_TILE, K + 1, pitch) */
     double *by_entry;             /* (K * K + stride, LT_TILE) */

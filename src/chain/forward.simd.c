@@ -1,5 +1,6 @@
 /* The forward pass of a bundle: which tiles need logs, the log-likelihood, and filtered rows. */
 #include "base/monitor.h"
+#include "chain/emissions.h"
 #include "chain/tile.h"
 
 /* p leaves logs again once its entries are above exp of this. */
@@ -64,17 +65,17 @@ static void leave(const lt_tile *tile, size_t slot)
     memcpy(bundle->stretches[slot]->exit, carried, tile->n_states * sizeof *carried);
 }
 
-/* a[0] = p e[0]. A slot that is bound for logs sweeps along from p = 1, to no effect. */
+/* a[0] = p e[0]. A slot that is bound for logs sweeps along, to no effect. */
 static void start_rows(const lt_tile *tile, size_t slot)
 {
     const lt_bundle *bundle = tile->bundle;
     const double *carried = bundle->carried + slot * tile->stride;
     const double *emit = tile->emissions + (size_t)tile->codes[slot * LT_CODE_PITCH] * tile->stride;
     double *row = row_at(tile, tile->rows, slot, 0);
-    const bool best = is_decoding(bundle), in_logs = bundle->carried_in_logs >> slot & 1;
+    const bool best = is_decoding(bundle);
     for (size_t j = 0; j < tile->stride; j += VEC_LANES) {
         vec p = vec_load(carried + j), likelihood = vec_load(emit + j);
-        vec_store(row + j, best ? p + likelihood : in_logs ? likelihood : p * likelihood);
+        vec_store(row + j, best ? p + likelihood : p * likelihood);
     }
     if (keeps_predictions(bundle))
         row_copy(row_at(tile, bundle->probs, slot, 0), carried, tile->stride);
@@ -84,12 +85,14 @@ static void start_rows(const lt_tile *tile, size_t slot)
 static bool nothing_underflowed(const lt_tile *tile, size_t slot, double least_emission)
 {
     const lt_bundle *bundle = tile->bundle;
+    if (exp(least_emission) < LT_SAFE_LEVEL)
+        return false;
     double least_p = least_above(0, tile, bundle->carried + slot * tile->stride, 1);
     double least_a = least_above(0, tile, row_at(tile, tile->rows, slot, 0), tile->n_rows[slot]);
-    return fmin(least_p, least_a * bundle->markov->smallest) * least_emission >= LT_SAFE_LEVEL;
+    return fmin(least_p, least_a * bundle->markov->smallest) * exp(least_emission) >= LT_SAFE_LEVEL;
 }
 
-/* `least` is the lowest p of all the slots together. */
+/* `least` is the slot's lowest p. */
 static bool sweep_stands(const lt_tile *tile, size_t slot, double least, double least_emission)
 {
     if (is_decoding(tile->bundle))
@@ -97,9 +100,7 @@ static bool sweep_stands(const lt_tile *tile, size_t slot, double least, double 
                blurred;
     if (tile->bundle->carried_in_logs >> slot & 1)
         return false;
-    return least >= LT_SAFE_LEVEL || nothing_underflowed(tile, slot, least_emission) ||
-           (tile->n_active > 1 &&
-            LT_KERNEL(lt_sweep)(tile, LT_SWEEP_FORWARD, slot, 1) >= LT_SAFE_LEVEL);
+    return least >= LT_SAFE_LEVEL || nothing_underflowed(tile, slot, least_emission);
 }
 
 static void mark_impossible(const lt_tile *tile, size_t slot, double zero)
@@ -112,13 +113,14 @@ static void mark_impossible(const lt_tile *tile, size_t slot, double zero)
     stretch->impossible_row = lt_min(stretch->impossible_row, first_row_of(tile, slot) + t);
 }
 
-/* Divides the p that leaves the tile by the total of the last a, which joins the log-likelihood. */
-static void rescale(const lt_tile *tile, size_t slot, bool in_logs)
+/* Divides the p that leaves the tile by the total of the last a, and returns that total, whose log
+ * has yet to join the log-likelihood. */
+static double rescale(const lt_tile *tile, size_t slot, bool in_logs)
 {
     const lt_bundle *bundle = tile->bundle;
     const size_t stride = tile->stride, n_rows = tile->n_rows[slot];
     const double *last = row_at(tile, tile->rows, slot, n_rows - 1), *next = last + tile->row_step;
-    double *carried = bundle->carried + slot * stride, log_total;
+    double *carried = bundle->carried + slot * stride, total = 1, log_total = 0;
     if (in_logs) {
         if (!is_decoding(bundle))
             row_exp(carried, last, stride);
@@ -126,15 +128,15 @@ static void rescale(const lt_tile *tile, size_t slot, bool in_logs)
         row_affine(carried, next, 1, log_total > -INFINITY ? -log_total : 0, stride);
         carry_logs(tile, slot);
     } else {
-        double total = row_sum(last, stride);
-        log_total = log(total);
+        total = row_sum(last, stride);
         row_affine(carried, next, total > 0 ? 1 / total : 0, 0, stride);
     }
-    if (log_total == -INFINITY)
+    if (log_total == -INFINITY || total == 0)
         mark_impossible(tile, slot, in_logs ? -INFINITY : 0);
     if (in_logs || always_shifts(bundle))
         log_total += row_sum(bundle->shifts + slot * LT_TILE, lt_round_up(n_rows, VEC_LANES));
     bundle->stretches[slot]->loglik += log_total;
+    return total;
 }
 
 /* With totals c[t] of a[t]: filtered = a[t] / c[t], predicted = p[t] / c[t - 1], and the row's
@@ -172,20 +174,22 @@ static void write_filtered(const lt_tile *tile, size_t slot, bool in_logs)
     }
 }
 
-static latens_status finish_slot(const lt_tile *tile, size_t slot, bool stands, latens_error *error)
+static latens_status finish_slot(const lt_tile *tile, size_t slot, bool stands, double *total,
+                                 latens_error *error)
 {
     lt_bundle *bundle = tile->bundle;
     const bool in_logs = !stands || is_decoding(bundle);
-    if (!stands) {
-        double *carried = bundle->carried + slot * tile->stride;
-        if (!(bundle->carried_in_logs >> slot & 1))
-            row_log(carried, carried, tile->stride);
-        latens_status status = LT_KERNEL(lt_forward_in_logs)(tile, slot, error);
+    if (!stands && !(bundle->carried_in_logs >> slot & 1)) {
+        double *carried = bundle->carried + slot * tile->stride, least;
+        row_log(carried, carried, tile->stride);
+        latens_status status = LT_KERNEL(lt_tile_load)(tile, slot, true, &least, error);
         if (status)
             return status;
     }
+    if (!stands)
+        LT_KERNEL(lt_forward_in_logs)(tile, slot);
     *tile->in_logs |= (uint8_t)(in_logs << slot);
-    rescale(tile, slot, in_logs);
+    *total = rescale(tile, slot, in_logs);
     if (bundle->pass.outputs && bundle->job->verb == LT_CHAIN_FILTER)
         write_filtered(tile, slot, in_logs);
     if (!stands)
@@ -200,23 +204,28 @@ static latens_status forward_tile(const lt_tile *tile, latens_error *error)
     const lt_bundle *bundle = tile->bundle;
     const bool best = is_decoding(bundle);
     const unsigned active = (1U << tile->n_active) - 1;
-    double least_emission[LT_BUNDLE] = {0}, least = 0;
+    double least_emission[LT_BUNDLE] = {0}, least[LT_BUNDLE] = {0}, totals[LT_BUNDLE];
     latens_status status = LATENS_OK;
-    if (best || (bundle->carried_in_logs & active) != active) {
-        for (size_t slot = 0; slot < tile->n_active; slot++) {
-            status = LT_KERNEL(lt_tile_load)(tile, slot, best, &least_emission[slot], error);
-            if (status)
-                return status;
-            start_rows(tile, slot);
-        }
-        least =
-            LT_KERNEL(lt_sweep)(tile, best ? LT_SWEEP_BEST : LT_SWEEP_FORWARD, 0, tile->n_active);
+    for (size_t slot = 0; slot < tile->n_active; slot++) {
+        const bool in_logs = bundle->carried_in_logs >> slot & 1;
+        status = LT_KERNEL(lt_tile_load)(tile, slot, in_logs, &least_emission[slot], error);
+        if (status)
+            return status;
+        start_rows(tile, slot);
     }
+    if (best || (bundle->carried_in_logs & active) != active)
+        LT_KERNEL(lt_sweep)(tile, best ? LT_SWEEP_BEST : LT_SWEEP_FORWARD, least);
     *tile->in_logs = 0;
-    for (size_t slot = 0; slot < tile->n_active && !status; slot++)
-        status =
-            finish_slot(tile, slot, sweep_stands(tile, slot, least, least_emission[slot]), error);
-    return status;
+    for (size_t slot = 0; slot < tile->n_active && !status; slot++) {
+        const bool stands = sweep_stands(tile, slot, least[slot], least_emission[slot]);
+        status = finish_slot(tile, slot, stands, &totals[slot], error);
+    }
+    if (status || best)
+        return status;
+    LT_KERNELS(lt_emission_kernels)->take_logs(totals, tile->n_active, totals);
+    for (size_t slot = 0; slot < tile->n_active; slot++)
+        bundle->stretches[slot]->loglik += totals[slot];
+    return LATENS_OK;
 }
 
 latens_status LT_KERNEL(lt_bundle_forward)(lt_bundle *bundle, latens_error *error)

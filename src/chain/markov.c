@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-enum { FEWEST_SPARSE_STATES = 12 };
+enum { FEWEST_SPARSE_STATES = 12, LEAST_PRUNED_COST = 100 };
 
 static size_t lanes_of(const lt_markov *markov)
 {
@@ -37,6 +37,8 @@ void lt_markov_init(lt_markov *markov, size_t n_states, lt_edges edges, bool var
     lt_kernel_set set = lt_active_set;
     if (set == LT_SET_AVX512 && n_states <= 4)
         set = LT_SET_AVX2;
+    if (n_states <= 2 && !varying)
+        set = LT_SET_BASE;
     const size_t lanes = (size_t)2 << set, stride = lt_round_up(n_states, lanes);
     *markov = (lt_markov){.n_states = n_states,
                           .layout = varying ? LT_VARYING : LT_DENSE,
@@ -59,6 +61,14 @@ void lt_markov_init(lt_markov *markov, size_t n_states, lt_edges edges, bool var
         }
         for (size_t j = 0; packed && j < n_states; j++)
             packed[n_states * markov->pitch + j] = 1;
+    }
+    for (size_t form = 0; form < 2 && markov->layout == LT_DENSE; form++) {
+        markov->ways[form].inputs = LT_ZEROED(arena, int32_t, LT_MOST_WAYS * stride);
+        markov->ways[form].logs = LT_NEW(arena, double, LT_MOST_WAYS *stride);
+    }
+    if (markov->layout == LT_DENSE && markov->cost >= LEAST_PRUNED_COST) {
+        markov->log_stays = LT_ZEROED(arena, double, stride);
+        markov->log_best_moves = LT_ZEROED(arena, double, stride);
     }
 }
 
@@ -119,6 +129,46 @@ static void set_from_edges(lt_markov *markov, const double *transition)
     }
 }
 
+static void set_ways(lt_markov *markov, int form)
+{
+    lt_ways *ways = &markov->ways[form];
+    const double *logs = markov->forms[form | LT_IN_LOGS];
+    const size_t n = markov->n_states, stride = markov->stride;
+    ways->count = 0;
+    for (size_t j = 0; j < stride; j++) {
+        size_t count = 0;
+        for (size_t i = 0; i < n && j < n; i++) {
+            if (logs[i * markov->pitch + j] == -INFINITY)
+                continue;
+            if (count == LT_MOST_WAYS) {
+                ways->count = 0;
+                return;
+            }
+            ways->inputs[count * stride + j] = (int32_t)i;
+            ways->logs[count++ * stride + j] = logs[i * markov->pitch + j];
+        }
+        ways->count = lt_max(ways->count, count);
+        for (; count < LT_MOST_WAYS; count++)
+            ways->logs[count * stride + j] = -INFINITY;
+    }
+}
+
+static void set_best_moves(lt_markov *markov)
+{
+    double *best = markov->log_best_moves;
+    for (size_t i = 0; i < markov->n_states; i++)
+        best[i] = -INFINITY;
+    for (size_t j = 0; j < markov->n_states; j++) {
+        const double *into = markov->forms[LT_BY_TARGET | LT_IN_LOGS] + j * markov->pitch;
+        const double own = best[j];
+#pragma omp simd
+        for (size_t i = 0; i < markov->n_states; i++)
+            best[i] = into[i] > best[i] ? into[i] : best[i];
+        best[j] = own;
+        markov->log_stays[j] = into[j];
+    }
+}
+
 void lt_markov_set(lt_markov *markov, const double *initial, const double *transition)
 {
     const struct lt_emission_kernels *kernels = LT_KERNELS(lt_emission_kernels);
@@ -140,15 +190,24 @@ void lt_markov_set(lt_markov *markov, const double *initial, const double *trans
         else
             kernels->take_logs(markov->forms[form], (n + 1) * markov->pitch,
                                markov->forms[form | LT_IN_LOGS]);
+        if (markov->layout == LT_DENSE)
+            set_ways(markov, form);
     }
+    if (markov->log_stays)
+        set_best_moves(markov);
     markov->smallest = lt_least_positive(transition, markov->edges.n_places, 1);
 }
 
 void lt_markov_set_tiny(lt_markov *markov, size_t from, size_t to, double log_probability)
 {
     markov->smallest = 0;
+    markov->ways[LT_BY_SOURCE].count = markov->ways[LT_BY_TARGET].count = 0;
     markov->forms[LT_BY_SOURCE | LT_IN_LOGS][from * markov->pitch + to] = log_probability;
     markov->forms[LT_BY_TARGET | LT_IN_LOGS][to * markov->pitch + from] = log_probability;
+    if (markov->log_stays && from == to)
+        markov->log_stays[from] = log_probability;
+    else if (markov->log_stays)
+        markov->log_best_moves[from] = fmax(markov->log_best_moves[from], log_probability);
 }
 
 void lt_markov_set_tiny_edge(lt_markov *markov, size_t edge, double log_probability)
@@ -253,6 +312,6 @@ void lt_code_table_set(lt_code_table *table, const lt_markov *markov, const doub
                 row[k] /= top;
         }
     }
-    table->smallest = lt_least_positive(table->scaled, size, 1);
+    table->log_smallest = log(lt_least_positive(table->scaled, size, 1));
     LT_KERNELS(lt_emission_kernels)->take_logs(table->scaled, size, table->logs);
 }

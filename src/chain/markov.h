@@ -17,6 +17,16 @@ typedef enum lt_markov_layout {
     LT_VARYING, /* the source gives a matrix for each row */
 } lt_markov_layout;
 
+/* A dense matrix whose columns have only a few entries each, as lists of those: in logs, every
+ * entry that is left out saves an exponential. */
+enum { LT_MOST_WAYS = 4 };
+
+typedef struct lt_ways {
+    size_t count;    /* the most in any column, or 0 if that is too many */
+    int32_t *inputs; /* (count, stride): each entry's row */
+    double *logs;    /* (count, stride); -inf where a column has fewer */
+} lt_ways;
+
 typedef struct lt_markov {
     size_t n_states;
     lt_markov_layout layout;
@@ -28,7 +38,10 @@ typedef struct lt_markov {
     lt_edges edges;
     double *forms[LT_N_FORMS];
     lt_terms terms[2]; /* for LT_BY_SOURCE and LT_BY_TARGET */
+    lt_ways ways[2];   /* likewise */
     double smallest;   /* no transition is below it but those that are zero */
+    /* For a large dense matrix, each state's step to itself and its likeliest other; else NULL. */
+    double *log_stays, *log_best_moves;
 
     /* Results may be given by groups of consecutive states. Without groups these are NULL. */
     size_t n_groups;
@@ -73,7 +86,7 @@ typedef struct lt_code_table {
     double *scaled, *logs; /* (n_codes, stride), less the code's shift */
     double *shifts;        /* (n_codes), in logs */
     bool shifted;          /* false when every shift is 0 */
-    double smallest;       /* the least scaled likelihood that is not zero */
+    double log_smallest;   /* of the least scaled likelihood that is not zero */
 } lt_code_table;
 
 void lt_code_table_init(lt_code_table *table, const lt_markov *markov, size_t n_symbols,

@@ -1,6 +1,6 @@
 /* Expected steps between states. Those from i to j at row t are a[t][i] A[i][j] r[t + 1][j]. */
 #include "chain/sparse.h"
-#include "chain/tile.h"
+#include "chain/sweep.h"
 
 /* The rows a[t] and r[t + 1] of one slot. */
 struct pairs {
@@ -30,6 +30,23 @@ static void add_dense_in_logs(const lt_tile *tile, struct pairs p)
                                    vec_load(p.ratios + t * p.step + j), true);
             vec_store(counts + j, sum);
         }
+    }
+}
+
+static void add_ways_in_logs(const lt_tile *tile, struct pairs p)
+{
+    const lt_ways *ways = &tile->bundle->markov->ways[LT_BY_SOURCE];
+    const size_t stride = tile->stride;
+    for (size_t at = 0; at < ways->count * stride; at += VEC_LANES) {
+        const size_t j = at % stride;
+        vec sum = vec_zero();
+        for (size_t t = 0; t < p.n_rows; t++)
+            sum +=
+                pair_weight(pick(p.rows + t * p.step, ways->inputs + at, stride),
+                            vec_load(ways->logs + at), vec_load(p.ratios + t * p.step + j), true);
+        double *counts = tile->bundle->counts.transitions + j;
+        for (size_t lane = 0; lane < VEC_LANES; lane++)
+            counts[(size_t)ways->inputs[at + lane] * stride + lane] += sum[lane];
     }
 }
 
@@ -87,20 +104,30 @@ static void add_varying(const lt_tile *tile, size_t slot, struct pairs p)
         source->collect_steps(&request, bundle->by_entry, bundle->counts.statistics);
 }
 
-void LT_KERNEL(lt_add_pairs)(const lt_tile *tile, size_t slot, bool ends_sequence)
+void LT_KERNEL(lt_add_pairs)(const lt_tile *tile)
 {
     const lt_bundle *bundle = tile->bundle;
-    const struct pairs p = {
-        row_at(tile, tile->rows, slot, 0), row_at(tile, bundle->ratios, slot, 1),
-        tile->n_rows[slot] - ends_sequence, tile->row_step, *tile->in_logs >> slot & 1};
-    if (!p.n_rows)
-        return;
-    if (bundle->markov->layout == LT_VARYING)
-        add_varying(tile, slot, p);
-    else if (bundle->markov->layout == LT_SPARSE)
-        add_sparse(tile, p);
-    else if (p.in_logs)
-        add_dense_in_logs(tile, p);
-    else
-        LT_KERNEL(lt_add_pair_sums)(tile, slot, p.n_rows);
+    size_t n_narrow[LT_BUNDLE] = {0};
+    for (size_t slot = 0; slot < tile->n_active; slot++) {
+        const struct pairs p = {row_at(tile, tile->rows, slot, 0),
+                                row_at(tile, bundle->ratios, slot, 1),
+                                tile->n_rows[slot] - ends_sequence(tile, slot), tile->row_step,
+                                *tile->in_logs >> slot & 1};
+        if (!p.n_rows)
+            continue;
+        if (bundle->markov->layout == LT_VARYING)
+            add_varying(tile, slot, p);
+        else if (bundle->markov->layout == LT_SPARSE)
+            add_sparse(tile, p);
+        else if (p.in_logs && bundle->markov->ways[LT_BY_SOURCE].count)
+            add_ways_in_logs(tile, p);
+        else if (p.in_logs)
+            add_dense_in_logs(tile, p);
+        else if (is_narrow(bundle->markov))
+            n_narrow[slot] = p.n_rows;
+        else
+            LT_KERNEL(lt_add_pair_sums)(tile, slot, p.n_rows);
+    }
+    if (is_narrow(bundle->markov))
+        LT_KERNELS(lt_narrow_kernels)->add_pair_sums(tile, n_narrow);
 }

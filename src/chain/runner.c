@@ -33,24 +33,22 @@ size_t lt_statistics_size(const lt_chain_job *job)
 static size_t row_step_of(const lt_runner *runner)
 {
     const size_t stride = runner->job->markov->stride;
-    return runner->n_slots * stride + (stride >= 16 ? LT_MOST_LANES : 0);
+    return lt_round_up(runner->n_slots * stride, LT_MOST_LANES) +
+           (stride >= 16 ? LT_MOST_LANES : 0);
 }
 
-/* The kept tiles of all workers are one allocation, which malloc then holds on to between calls. As
- * several, they would go back to the system each time, and cost more in page faults than they do to
- * fill. A table's emissions are touched only by tiles in logs, and so stay apart. */
+/* A table's emissions are touched only by tiles in logs, and so come after all that is sure to be.
+ */
 static void allocate_tiles(const lt_runner *runner, size_t n_tiles)
 {
-    const size_t tile_size = lt_round_up(LT_TILE_HEIGHT * row_step_of(runner), LT_MOST_LANES);
-    const size_t rows = n_tiles * tile_size;
+    const size_t tile_size = LT_TILE_HEIGHT * row_step_of(runner), rows = n_tiles * tile_size;
     const size_t emissions = runner->job->verb == LT_CHAIN_SMOOTH ? rows : tile_size;
-    const bool apart = runner->job->source->table;
-    const size_t each = rows + (apart ? 0 : emissions);
-    double *memory = LT_NEW(runner->arena, double, runner->n_workers *each);
-    for (size_t worker = 0; memory && worker < runner->n_workers; worker++, memory += each) {
-        runner->bundles[worker].rows = memory;
-        runner->bundles[worker].emissions =
-            apart ? LT_NEW(runner->arena, double, emissions) : memory + rows;
+    const size_t n_workers = runner->n_workers;
+    double *memory =
+        lt_arena_recycled(runner->arena, n_workers * (rows + emissions), sizeof *memory);
+    for (size_t worker = 0; memory && worker < n_workers; worker++) {
+        runner->bundles[worker].rows = memory + worker * rows;
+        runner->bundles[worker].emissions = memory + n_workers * rows + worker * emissions;
     }
 }
 
@@ -69,6 +67,8 @@ static void allocate_bundle(const lt_runner *runner, size_t n_tiles, lt_bundle *
     bundle->in_logs = LT_NEW(arena, uint8_t, n_tiles);
     bundle->carried = LT_NEW(arena, double, n_slots *stride);
     bundle->messages = LT_NEW(arena, double, lt_times(n_slots, lt_message_size(job)));
+    const bool points_back = job->verb == LT_CHAIN_DECODE && stride <= LT_NARROW;
+    bundle->pointers = points_back ? LT_NEW(arena, int64_t, tile_size) : NULL;
     bundle->probs = smooths || job->predicted ? LT_NEW(arena, double, tile_size) : NULL;
     bundle->ratios = smooths ? LT_NEW(arena, double, tile_size) : NULL;
     bundle->pair_sums =

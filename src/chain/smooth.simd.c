@@ -3,11 +3,6 @@
 #include "base/monitor.h"
 #include "chain/tile.h"
 
-static bool ends_sequence(const lt_tile *tile, size_t slot)
-{
-    return is_last_tile_of(tile, slot) && !tile->bundle->stretches[slot]->from_next;
-}
-
 /* r = smoothed / p for the row after the tile. Past the end of a sequence, smoothed is p itself. */
 static void start_ratios(const lt_tile *tile, size_t slot)
 {
@@ -61,8 +56,6 @@ static latens_status finish_slot(const lt_tile *tile, size_t slot, latens_error 
     const size_t stride = tile->stride;
     if (*tile->in_logs >> slot & 1)
         LT_KERNEL(lt_backward_in_logs)(tile, slot);
-    if (bundle->pass.counts)
-        LT_KERNEL(lt_add_pairs)(tile, slot, ends_sequence(tile, slot));
 
     const double *probs = row_at(tile, bundle->probs, slot, 0), total = row_sum(probs, stride);
     double *carried = bundle->carried + slot * stride;
@@ -93,10 +86,12 @@ latens_status LT_KERNEL(lt_bundle_smooth)(lt_bundle *bundle, latens_error *error
         if (*tile.in_logs != (1U << tile.n_active) - 1) {
             for (size_t slot = 0; slot < tile.n_active; slot++)
                 start_ratios(&tile, slot);
-            LT_KERNEL(lt_sweep)(&tile, LT_SWEEP_BACKWARD, 0, tile.n_active);
+            LT_KERNEL(lt_sweep)(&tile, LT_SWEEP_BACKWARD, NULL);
         }
         for (size_t slot = 0; slot < tile.n_active && !status; slot++)
             status = finish_slot(&tile, slot, error);
+        if (!status && bundle->pass.counts)
+            LT_KERNEL(lt_add_pairs)(&tile);
         meter_tile(&tile);
         if (!status)
             status = lt_check_cancel(error);

@@ -1,10 +1,12 @@
 /* The inner loops: each step multiplies a few rows by a matrix, a panel of registers at a time. */
+#include "chain/sweep.h"
+
 #include "chain/sparse.h"
-#include "chain/tile.h"
 
 enum {
     ACCUMULATORS = VEC_REGISTERS / 2,
     TALLEST = ACCUMULATORS / 2, /* rows in a panel at least two vectors wide */
+    UNPRUNED_TILES = 15,        /* after one on which pruning did not pay */
 };
 
 /* The two factors of a product: left[r * left_row + i * left_step] and right[i * right_step + j].
@@ -40,23 +42,6 @@ LT_INLINE void multiply(struct factors f, bool best, size_t height, size_t width
     }
 }
 
-/* Steps `begin` to end - 1 of some slots. Step t joins rows t and t + 1. */
-struct sweep {
-    size_t n_states, stride, pitch, row_step, begin, end;
-    lt_matrices matrices;
-    const lt_terms *terms; /* NULL unless sparse */
-    const double *emissions;
-    const int32_t *codes;
-    double *rows, *ratios, *probs;
-};
-
-/* The row that a step multiplies by the matrix. */
-LT_INLINE const double *moving_row(const struct sweep *s, lt_sweep_kind kind, size_t t)
-{
-    return kind == LT_SWEEP_BACKWARD ? s->ratios + (t + 1) * s->row_step
-                                     : s->rows + t * s->row_step;
-}
-
 /* Takes a step's products on to the next row, through its likelihoods. */
 LT_INLINE void store_panel(const struct sweep *s, lt_sweep_kind kind, size_t t, size_t j,
                            size_t height, size_t width, const vec *panel, vec *least)
@@ -64,11 +49,10 @@ LT_INLINE void store_panel(const struct sweep *s, lt_sweep_kind kind, size_t t, 
     const bool backward = kind == LT_SWEEP_BACKWARD;
     double *moving = backward ? s->ratios : s->rows;
     const size_t to = backward ? t : t + 1;
-    vec lowest = panel[0];
     LT_UNROLL
     for (size_t r = 0; r < height; r++) {
-        const double *emit =
-            s->emissions + (size_t)s->codes[r * LT_CODE_PITCH + to] * s->stride + j;
+        const double *emit = likelihoods_at(s, r, to) + j;
+        vec lowest = least[r];
         LT_UNROLL
         for (size_t v = 0; v < width; v++) {
             const size_t at = to * s->row_step + r * s->stride + j + v * VEC_LANES;
@@ -81,9 +65,9 @@ LT_INLINE void store_panel(const struct sweep *s, lt_sweep_kind kind, size_t t, 
                 vec_store(s->probs + at, product);
             lowest = vec_min(lowest, product);
         }
+        if (kind == LT_SWEEP_FORWARD)
+            least[r] = lowest;
     }
-    if (kind == LT_SWEEP_FORWARD)
-        *least = vec_min(*least, lowest);
 }
 
 LT_INLINE void step_panel(const struct sweep *s, lt_sweep_kind kind, size_t t, size_t j,
@@ -110,23 +94,30 @@ LT_INLINE size_t step_panels(const struct sweep *s, lt_sweep_kind kind, size_t t
     return j;
 }
 
-LT_INLINE vec sweep_group(struct sweep s, lt_sweep_kind kind, size_t height, vec least)
+LT_INLINE void sweep_group(struct sweep s, lt_sweep_kind kind, size_t height)
 {
+    vec least[LT_BUNDLE];
+    LT_UNROLL
+    for (size_t r = 0; r < height; r++)
+        least[r] = vec_load(s.lowest + r * VEC_LANES);
     for (size_t done = 0; done < s.end - s.begin; done++) {
         const size_t t = kind == LT_SWEEP_BACKWARD ? s.end - 1 - done : s.begin + done;
-        size_t j = height == 1 ? step_panels(&s, kind, t, 0, height, 8, &least) : 0;
-        j = step_panels(&s, kind, t, j, height, 4, &least);
-        j = step_panels(&s, kind, t, j, height, 2, &least);
-        step_panels(&s, kind, t, j, height, 1, &least);
+        size_t j = height == 1 ? step_panels(&s, kind, t, 0, height, 8, least) : 0;
+        j = step_panels(&s, kind, t, j, height, 4, least);
+        j = step_panels(&s, kind, t, j, height, 2, least);
+        step_panels(&s, kind, t, j, height, 1, least);
     }
-    return least;
+    LT_UNROLL
+    for (size_t r = 0; r < height; r++)
+        vec_store(s.lowest + r * VEC_LANES, least[r]);
 }
 
 /* One slot alone is bound by latency, so its row stays in a register from step to step. */
-LT_INLINE vec sweep_alone(struct sweep s, lt_sweep_kind kind, vec least)
+LT_INLINE void sweep_alone(struct sweep s, lt_sweep_kind kind)
 {
     const bool backward = kind == LT_SWEEP_BACKWARD, best = kind == LT_SWEEP_BEST;
     vec row = vec_load(moving_row(&s, kind, backward ? s.end - 1 : s.begin));
+    vec least = vec_load(s.lowest);
     for (size_t done = 0; done < s.end - s.begin; done++) {
         const size_t t = backward ? s.end - 1 - done : s.begin + done;
         vec product = vec_zero();
@@ -140,121 +131,150 @@ LT_INLINE vec sweep_alone(struct sweep s, lt_sweep_kind kind, vec least)
             else
                 product = i ? vec_fma(left, right, product) : left * right;
         }
-        const vec likelihood = vec_load(s.emissions + (size_t)s.codes[t + !backward] * VEC_LANES);
+        const vec likelihood = vec_load(likelihoods_at(&s, 0, t + !backward));
         row = best ? product + likelihood : product * likelihood;
         store_panel(&s, kind, t, 0, 1, 1, &product, &least);
     }
-    return least;
+    vec_store(s.lowest, least);
 }
 
-/* Rows of one vector get code of their own, with constant addresses. */
-LT_INLINE vec sweep_sized(struct sweep s, lt_sweep_kind kind, size_t height, vec least)
+/* Rows of one vector, unless they are narrow, get code of their own with constant addresses. */
+LT_INLINE void sweep_sized(struct sweep s, lt_sweep_kind kind, size_t height)
 {
-    if (s.stride > VEC_LANES)
-        return height <= TALLEST ? sweep_group(s, kind, height, least) : least;
+    if (s.stride > VEC_LANES || VEC_LANES <= LT_NARROW) {
+        if (height <= TALLEST)
+            sweep_group(s, kind, height);
+        return;
+    }
     s.stride = s.pitch = VEC_LANES;
-    return height == 1 ? sweep_alone(s, kind, least) : sweep_group(s, kind, height, least);
+    if (height == 1)
+        sweep_alone(s, kind);
+    else
+        sweep_group(s, kind, height);
 }
 
-LT_INLINE vec sweep_height(const struct sweep *s, lt_sweep_kind kind, size_t height, vec least)
+LT_INLINE void sweep_height(const struct sweep *s, lt_sweep_kind kind, size_t height)
 {
     if (height == 8)
-        return sweep_sized(*s, kind, 8, least);
-    if (height == 4)
-        return sweep_sized(*s, kind, 4, least);
-    return height == 2 ? sweep_sized(*s, kind, 2, least) : sweep_sized(*s, kind, 1, least);
-}
-
-LT_INLINE void skip_slots(struct sweep *s, size_t count)
-{
-    s->codes += count * LT_CODE_PITCH;
-    s->rows += count * s->stride;
-    s->ratios = s->ratios ? s->ratios + count * s->stride : NULL;
-    s->probs = s->probs ? s->probs + count * s->stride : NULL;
-    if (s->matrices.slot_step)
-        s->matrices.first += count * s->matrices.slot_step;
+        sweep_sized(*s, kind, 8);
+    else if (height == 4)
+        sweep_sized(*s, kind, 4);
+    else if (height == 2)
+        sweep_sized(*s, kind, 2);
+    else
+        sweep_sized(*s, kind, 1);
 }
 
 /* Takes the slots in groups of 8, 4, 2 and 1. */
-static vec sweep_together(struct sweep s, lt_sweep_kind kind, size_t n_slots, vec least)
+static void sweep_together(struct sweep s, lt_sweep_kind kind, size_t n_slots)
 {
     for (size_t height = s.stride == VEC_LANES ? LT_BUNDLE : TALLEST; n_slots; n_slots -= height) {
         while (height > n_slots)
             height /= 2;
         if (kind == LT_SWEEP_FORWARD)
-            least = sweep_height(&s, LT_SWEEP_FORWARD, height, least);
+            sweep_height(&s, LT_SWEEP_FORWARD, height);
         else if (kind == LT_SWEEP_BACKWARD)
-            least = sweep_height(&s, LT_SWEEP_BACKWARD, height, least);
+            sweep_height(&s, LT_SWEEP_BACKWARD, height);
         else
-            least = sweep_height(&s, LT_SWEEP_BEST, height, least);
+            sweep_height(&s, LT_SWEEP_BEST, height);
         skip_slots(&s, height);
     }
-    return least;
 }
 
 /* For sparse or varying matrices, whose loads the slots do not share. They still take each step in
  * turn, to hide each other's latency. */
-LT_INLINE vec sweep_in_turn(const struct sweep *first, lt_sweep_kind kind, size_t n_slots,
-                            vec least)
+LT_INLINE void sweep_in_turn(const struct sweep *first, lt_sweep_kind kind, size_t n_slots)
 {
     for (size_t done = 0; done < first->end - first->begin; done++) {
         const size_t t = kind == LT_SWEEP_BACKWARD ? first->end - 1 - done : first->begin + done;
         struct sweep s = *first;
         for (size_t slot = 0; slot < n_slots; slot++, skip_slots(&s, 1)) {
+            vec least = vec_load(s.lowest);
             if (!s.terms)
                 step_panels(&s, kind, t, 0, 1, 1, &least);
             for (size_t j = 0; s.terms && j < s.stride; j += VEC_LANES) {
-                vec product = fold_block(s.terms, j, moving_row(&s, kind, t),
-                                         kind == LT_SWEEP_BEST ? FOLD_BEST : FOLD_SUM, vec_zero());
+                vec product =
+                    fold_block(s.terms, j, moving_row(&s, kind, t), kind == LT_SWEEP_BEST);
                 if (j + VEC_LANES > s.n_states)
                     product = vec_select(mask_first(s.n_states - j), product, vec_splat(1));
                 store_panel(&s, kind, t, j, 1, 1, &product, &least);
             }
+            vec_store(s.lowest, least);
         }
     }
-    return least;
 }
 
-static vec sweep_apart(const struct sweep *s, lt_sweep_kind kind, size_t n_slots, vec least)
+static void sweep_apart(const struct sweep *s, lt_sweep_kind kind, size_t n_slots)
 {
     if (kind == LT_SWEEP_FORWARD)
-        return sweep_in_turn(s, LT_SWEEP_FORWARD, n_slots, least);
-    if (kind == LT_SWEEP_BACKWARD)
-        return sweep_in_turn(s, LT_SWEEP_BACKWARD, n_slots, least);
-    return sweep_in_turn(s, LT_SWEEP_BEST, n_slots, least);
+        sweep_in_turn(s, LT_SWEEP_FORWARD, n_slots);
+    else if (kind == LT_SWEEP_BACKWARD)
+        sweep_in_turn(s, LT_SWEEP_BACKWARD, n_slots);
+    else
+        sweep_in_turn(s, LT_SWEEP_BEST, n_slots);
 }
 
-double LT_KERNEL(lt_sweep)(const lt_tile *tile, lt_sweep_kind kind, size_t slot, size_t n_slots)
+static void sweep_pruning(struct sweep s, lt_bundle *bundle, size_t n_slots)
+{
+    if (bundle->n_unpruned) {
+        bundle->n_unpruned--;
+        sweep_together(s, LT_SWEEP_BEST, n_slots);
+        return;
+    }
+    size_t n_read = 0;
+    for (size_t slot = 0; slot < n_slots; slot++, skip_slots(&s, 1))
+        n_read += LT_KERNEL(lt_sweep_pruned)(&s, bundle);
+    if (3 * n_read > n_slots * (s.end - s.begin) * s.n_states)
+        bundle->n_unpruned = UNPRUNED_TILES;
+}
+
+static void sweep_phase(const struct sweep *s, lt_bundle *bundle, lt_sweep_kind kind,
+                        size_t n_slots)
+{
+    if (is_narrow(bundle->markov))
+        LT_KERNELS(lt_narrow_kernels)->sweep(s, kind, n_slots);
+    else if (bundle->markov->layout != LT_DENSE)
+        sweep_apart(s, kind, n_slots);
+    else if (kind == LT_SWEEP_BEST && bundle->markov->log_stays)
+        sweep_pruning(*s, bundle, n_slots);
+    else
+        sweep_together(*s, kind, n_slots);
+}
+
+void LT_KERNEL(lt_sweep)(const lt_tile *tile, lt_sweep_kind kind, double *least)
 {
     static const int forms[] = {LT_BY_SOURCE, LT_BY_TARGET, LT_BY_SOURCE | LT_IN_LOGS};
-    const lt_bundle *bundle = tile->bundle;
+    lt_bundle *bundle = tile->bundle;
     const bool backward = kind == LT_SWEEP_BACKWARD;
+    const size_t n_slots = tile->n_active;
+    _Alignas(64) double lowest[LT_BUNDLE * VEC_LANES];
+    LT_UNROLL
+    for (size_t slot = 0; slot < LT_BUNDLE; slot++)
+        vec_store(lowest + slot * VEC_LANES, vec_splat(INFINITY));
     struct sweep s = {
         .n_states = tile->n_states,
         .stride = tile->stride,
         .pitch = bundle->markov->pitch,
         .row_step = tile->row_step,
-        .matrices = LT_KERNEL(lt_tile_matrices)(tile, forms[kind], slot, n_slots),
+        .matrices = LT_KERNEL(lt_tile_matrices)(tile, forms[kind], 0, n_slots),
         .terms = bundle->markov->layout == LT_SPARSE ? &bundle->markov->terms[backward] : NULL,
         .emissions = tile->emissions,
         .codes = tile->codes,
         .rows = tile->rows,
         .ratios = backward ? bundle->ratios : NULL,
         .probs = backward || keeps_predictions(bundle) ? bundle->probs : NULL,
+        .lowest = lowest,
     };
-    skip_slots(&s, slot);
     /* The first `count` slots alone have the steps between their shortest and the next slot's. */
-    vec least = vec_splat(INFINITY);
-    const size_t *n_rows = tile->n_rows + slot;
     for (size_t phase = 0; phase < n_slots; phase++) {
         size_t count = backward ? phase + 1 : n_slots - phase;
-        s.begin = count < n_slots ? n_rows[count] : 0;
-        s.end = n_rows[count - 1];
+        s.begin = count < n_slots ? tile->n_rows[count] : 0;
+        s.end = tile->n_rows[count - 1];
         if (s.begin < s.end)
-            least = bundle->markov->layout == LT_DENSE ? sweep_together(s, kind, count, least)
-                                                       : sweep_apart(&s, kind, count, least);
+            sweep_phase(&s, bundle, kind, count);
     }
-    return vec_min_across(least)[0];
+    for (size_t slot = 0; slot < n_slots && kind == LT_SWEEP_FORWARD; slot++)
+        least[slot] = vec_min_across(vec_load(lowest + slot * VEC_LANES))[0];
 }
 
 LT_INLINE void add_panel(struct factors f, size_t i, size_t j, size_t height, size_t width,

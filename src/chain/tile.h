@@ -28,8 +28,8 @@ typedef struct lt_matrices {
 void LT_KERNEL(lt_tile_at)(lt_bundle *bundle, size_t index, lt_tile *tile);
 /* Good for n_slots slots from `slot`. */
 lt_matrices LT_KERNEL(lt_tile_matrices)(const lt_tile *tile, int form, size_t slot, size_t n_slots);
-/* Fetches a slot's likelihoods, in logs or not, and their shifts. `least` is a lower bound on those
- * that are not truly zero. */
+/* Fetches a slot's likelihoods, in logs or not, and their shifts. `least` is a lower bound on the
+ * logs of those that are not truly zero. */
 latens_status LT_KERNEL(lt_tile_load)(const lt_tile *tile, size_t slot, bool in_logs, double *least,
                                       latens_error *error);
 /* Rows of one slot, from the tile of rows `rows`, to their place in the caller's (T, groups). */
@@ -38,17 +38,17 @@ void LT_KERNEL(lt_tile_copy_out)(const lt_tile *tile, size_t slot, double *rows,
 void LT_KERNEL(lt_tile_by_state)(const lt_tile *tile, const double *rows, size_t n_rows,
                                  double *by_state);
 
-/* sweep.simd.c: the recursions on n_slots slots from `slot`, out of logs but for LT_SWEEP_BEST.
- * Forward returns the least entry of any p. */
+/* sweep.simd.c: the recursions on the active slots, out of logs but for LT_SWEEP_BEST.
+ * Forward gives each slot's least entry of any p. */
 typedef enum lt_sweep_kind { LT_SWEEP_FORWARD, LT_SWEEP_BACKWARD, LT_SWEEP_BEST } lt_sweep_kind;
-double LT_KERNEL(lt_sweep)(const lt_tile *tile, lt_sweep_kind kind, size_t slot, size_t n_slots);
+void LT_KERNEL(lt_sweep)(const lt_tile *tile, lt_sweep_kind kind, double *least);
 void LT_KERNEL(lt_add_pair_sums)(const lt_tile *tile, size_t slot, size_t n_rows);
 
-/* pairs.simd.c: adds a slot's expected steps to the counts, after its backward pass. */
-void LT_KERNEL(lt_add_pairs)(const lt_tile *tile, size_t slot, bool ends_sequence);
+/* pairs.simd.c: adds a tile's expected steps to the counts, after its backward pass. */
+void LT_KERNEL(lt_add_pairs)(const lt_tile *tile);
 
-/* logs.simd.c: the same for one slot, in logs. */
-latens_status LT_KERNEL(lt_forward_in_logs)(const lt_tile *tile, size_t slot, latens_error *error);
+/* logs.simd.c: the recursions for one slot, whose likelihoods were loaded in logs. */
+void LT_KERNEL(lt_forward_in_logs)(const lt_tile *tile, size_t slot);
 void LT_KERNEL(lt_backward_in_logs)(const lt_tile *tile, size_t slot);
 
 /* forward.simd.c, smooth.simd.c, trace.simd.c */
@@ -92,6 +92,12 @@ LT_INLINE size_t first_row_of(const lt_tile *tile, size_t slot)
 LT_INLINE bool is_last_tile_of(const lt_tile *tile, size_t slot)
 {
     return tile->offset + tile->n_rows[slot] == tile->bundle->stretches[slot]->n_rows;
+}
+
+/* For a backward pass. */
+LT_INLINE bool ends_sequence(const lt_tile *tile, size_t slot)
+{
+    return is_last_tile_of(tile, slot) && !tile->bundle->stretches[slot]->from_next;
 }
 
 LT_INLINE lt_tile_request request_for(const lt_tile *tile, size_t slot)

@@ -115,6 +115,26 @@ void LT_KERNEL(lt_tile_by_state)(const lt_tile *tile, const double *rows, size_t
     }
 }
 
+/* Gives each state the likelihoods of its group. */
+static void rows_from_groups(const lt_tile *tile, size_t n_rows, double padding, double *target)
+{
+    const int32_t *group_of = tile->bundle->markov->group_of;
+    const double *by_group = tile->bundle->by_state;
+    const size_t n = tile->n_states, stride = tile->stride;
+    for (size_t j = 0; j < stride; j += VEC_LANES) {
+        int32_t starts[VEC_LANES];
+        for (size_t lane = 0; lane < VEC_LANES; lane++)
+            starts[lane] = group_of[lt_min(j + lane, n - 1)] * LT_TILE;
+        const vec_mask states = mask_first(n - j);
+        const bool one_group = starts[0] == starts[VEC_LANES - 1];
+        for (size_t t = 0; t < n_rows; t++) {
+            const vec values = one_group ? vec_splat(by_group[(size_t)starts[0] + t])
+                                         : vec_gather(by_group + t, starts);
+            vec_store(target + t * stride + j, vec_select(states, values, vec_splat(padding)));
+        }
+    }
+}
+
 static latens_status load_codes(const lt_tile *tile, size_t slot, double *least,
                                 latens_error *error)
 {
@@ -129,7 +149,7 @@ static latens_status load_codes(const lt_tile *tile, size_t slot, double *least,
     double *shifts = tile->bundle->shifts + slot * LT_TILE;
     for (size_t t = 0; table->shifted && t < LT_TILE; t++)
         shifts[t] = t < request.count ? table->shifts[codes[t]] : 0;
-    *least = table->smallest;
+    *least = table->log_smallest;
     return LATENS_OK;
 }
 
@@ -144,13 +164,17 @@ latens_status LT_KERNEL(lt_tile_load)(const lt_tile *tile, size_t slot, bool in_
     latens_status status = source->fill(&request, bundle->by_state, error);
     if (status)
         return status;
+    const size_t n_filled = source->fills_groups ? bundle->markov->n_groups : tile->n_states;
     double least_log = LT_KERNELS(lt_emission_kernels)
-                           ->shift(bundle->by_state, tile->n_states, request.count, in_logs,
+                           ->shift(bundle->by_state, n_filled, request.count, in_logs,
                                    bundle->shifts + slot * LT_TILE);
-    *least = least_log > -700 ? exp(least_log) : 0;
+    *least = least_log;
     const double zero = in_logs ? -INFINITY : 0, one = in_logs ? 0 : 1;
-    rows_from_states(tile, bundle->by_state, LT_TILE, request.count, zero,
-                     own_emissions_at(tile, slot, 0), tile->stride);
+    if (source->fills_groups)
+        rows_from_groups(tile, request.count, zero, own_emissions_at(tile, slot, 0));
+    else
+        rows_from_states(tile, bundle->by_state, LT_TILE, request.count, zero,
+                         own_emissions_at(tile, slot, 0), tile->stride);
     row_fill(own_emissions_at(tile, slot, request.count), one, tile->n_states, zero);
     return LATENS_OK;
 }

@@ -2,12 +2,13 @@
  * i that maximises a[t][i] A[i][j], or one drawn in proportion to it. No back-pointers are kept. A
  * draw's uniform depends only on its row, so paths from different ends soon join. */
 #include "base/monitor.h"
-#include "chain/tile.h"
+#include "chain/sweep.h"
 
 /* One path in one slot. A few walk in step, to hide each other's latency. */
 struct walker {
-    const double *rows;
-    size_t n_rows, slot;
+    const double *rows, *matrices; /* by target, and in logs if the rows are */
+    const int64_t *pointers;
+    size_t n_rows;
     bool in_logs;
     size_t next; /* the state of the row after, or K at the end of a sequence */
     int32_t states[LT_TILE];
@@ -54,6 +55,25 @@ LT_INLINE size_t locate(const double *weights, size_t count, size_t step, double
     return chosen;
 }
 
+/* The lane in which a share of the weights' total falls, and how far into it that is. */
+LT_INLINE size_t locate_lane(vec weights, double share, double *within)
+{
+    vec total = weights, ends = weights;
+    LT_UNROLL
+    for (int distance = 1; distance < VEC_LANES; distance *= 2) {
+        const vec other = vec_swap(total, distance);
+        ends = vec_add_where(vec_lt(vec_swap(vec_iota(), distance), vec_iota()), ends, other);
+        total += other;
+    }
+    const vec target = total * share;
+    const unsigned positive = mask_bits(vec_lt(vec_zero(), weights));
+    const unsigned past = positive & mask_bits(vec_lt(target, ends));
+    /* Rounding can leave none past the target. */
+    const int lane = past ? __builtin_ctz(past) : 31 - __builtin_clz(positive | 1);
+    *within = vec_max(target - (ends - weights), vec_zero())[lane];
+    return (size_t)lane;
+}
+
 /* First the lane, then the vector. `weights` is scratch for a row. */
 LT_INLINE size_t draw_state(const double *row, const double *into, size_t stride, bool in_logs,
                             double uniform, double *weights)
@@ -63,38 +83,75 @@ LT_INLINE size_t draw_state(const double *row, const double *into, size_t stride
     for (size_t j = 0; j < stride; j += VEC_LANES) {
         vec a = vec_load(row + j), transition = vec_load(into + j);
         vec weight = in_logs ? vec_exp(a + transition - top) : a * transition;
-        vec_store(weights + j, weight);
-        by_lane += weight;
+        if (stride > VEC_LANES)
+            vec_store(weights + j, weight);
+        by_lane = j ? by_lane + weight : weight;
     }
-    double lanes[VEC_LANES], target = uniform * vec_sum_across(by_lane)[0];
-    vec_store(lanes, by_lane);
-    size_t lane = locate(lanes, VEC_LANES, 1, &target);
+    double target;
+    const size_t lane = locate_lane(by_lane, uniform, &target);
     if (stride == VEC_LANES)
         return lane;
     return lane + VEC_LANES * locate(weights + lane, stride / VEC_LANES, VEC_LANES, &target);
 }
 
-/* `matrices` are by target: as they are, then in logs. Walkers come longest first. */
-LT_INLINE void walk(const lt_tile *tile, const lt_matrices matrices[2], struct walker *walkers,
-                    size_t n_walkers, bool best, size_t stride)
+typedef enum walk_kind { WALK_POINTED, WALK_BEST, WALK_DRAWN } walk_kind;
+
+struct course {
+    size_t stride, pitch, row_step, matrix_step;
+    double *scratch;
+};
+
+LT_INLINE size_t step_back(struct course c, walk_kind kind, struct walker *w, size_t t, size_t next)
 {
-    const size_t pitch = tile->bundle->markov->pitch, row_step = tile->row_step;
-    const lt_matrices plain = matrices[0], logs = matrices[1];
-    size_t n_started = 0;
-    for (size_t t = walkers[0].n_rows; t--;) {
-        while (n_started < n_walkers && walkers[n_started].n_rows > t)
-            n_started++;
-        for (struct walker *w = walkers; w < walkers + n_started; w++) {
-            const lt_matrices form = best || w->in_logs ? logs : plain;
-            const double *row = w->rows + t * row_step;
-            const double *into =
-                form.first + w->slot * form.slot_step + t * form.step + w->next * pitch;
-            w->next = best ? best_state(row, into, stride)
-                           : draw_state(row, into, stride, w->in_logs, w->uniforms[t],
-                                        tile->bundle->by_state);
-            w->states[t] = (int32_t)w->next;
+    const double *row = w->rows + t * c.row_step;
+    const double *into = w->matrices + t * c.matrix_step + next * c.pitch;
+    if (kind == WALK_POINTED)
+        next = (size_t)w->pointers[t * c.row_step + next];
+    else if (kind == WALK_BEST)
+        next = best_state(row, into, c.stride);
+    else
+        next = draw_state(row, into, c.stride, w->in_logs, w->uniforms[t], c.scratch);
+    w->states[t] = (int32_t)next;
+    return next;
+}
+
+/* Walkers come longest first. */
+LT_INLINE void walk(struct course c, walk_kind kind, struct walker *walkers, size_t n_walkers)
+{
+    /* Where a whole bundle walks, the states stay in registers. */
+    const size_t n_together =
+        n_walkers == LT_BUNDLE && kind != WALK_DRAWN ? walkers[LT_BUNDLE - 1].n_rows - 1 : 0;
+    for (size_t t = walkers[0].n_rows, n_started = 0; t-- > n_together;) {
+        /* The end of a sequence has no pointer. */
+        const size_t n_before = n_started;
+        for (; n_started < n_walkers && walkers[n_started].n_rows > t; n_started++) {
+            struct walker *w = &walkers[n_started];
+            if (kind == WALK_POINTED)
+                w->next = step_back(c, WALK_BEST, w, t, w->next);
         }
+        for (size_t i = 0; i < (kind == WALK_POINTED ? n_before : n_started); i++)
+            walkers[i].next = step_back(c, kind, &walkers[i], t, walkers[i].next);
     }
+    if (!n_together)
+        return;
+    size_t next[LT_BUNDLE];
+    LT_UNROLL
+    for (size_t i = 0; i < LT_BUNDLE; i++)
+        next[i] = walkers[i].next;
+    for (size_t t = n_together; t--;) {
+        LT_UNROLL
+        for (size_t i = 0; i < LT_BUNDLE; i++)
+            next[i] = step_back(c, kind, &walkers[i], t, next[i]);
+    }
+    LT_UNROLL
+    for (size_t i = 0; i < LT_BUNDLE; i++)
+        walkers[i].next = next[i];
+}
+
+LT_INLINE struct course of_vectors(struct course c, size_t n_vectors)
+{
+    c.stride = c.pitch = n_vectors * VEC_LANES;
+    return c;
 }
 
 /* The states that can lead to `next`, with a[t] times their transitions (or the logs of that), in
@@ -149,22 +206,37 @@ static void walk_sparse(const lt_tile *tile, struct walker *w)
     }
 }
 
-static void walk_any(const lt_tile *tile, const lt_matrices matrices[2], struct walker *walkers,
+static void walk_any(const lt_tile *tile, size_t matrix_step, struct walker *walkers,
                      size_t n_walkers)
 {
-    const bool best = tile->bundle->job->verb == LT_CHAIN_DECODE;
-    if (tile->bundle->markov->layout == LT_SPARSE)
+    const lt_bundle *bundle = tile->bundle;
+    const bool best = bundle->job->verb == LT_CHAIN_DECODE;
+    const struct course c = {tile->stride, bundle->markov->pitch, tile->row_step, matrix_step,
+                             bundle->by_state};
+    if (bundle->markov->layout == LT_SPARSE)
         for (size_t i = 0; i < n_walkers; i++)
             walk_sparse(tile, &walkers[i]);
-    else if (best && tile->stride == VEC_LANES)
-        walk(tile, matrices, walkers, n_walkers, true, VEC_LANES);
+    else if (best && is_narrow(bundle->markov))
+        walk(of_vectors(c, 1), WALK_POINTED, walkers, n_walkers);
+    else if (best && c.stride == VEC_LANES)
+        walk(of_vectors(c, 1), WALK_BEST, walkers, n_walkers);
+    else if (best && c.stride == (size_t)2 * VEC_LANES)
+        walk(of_vectors(c, 2), WALK_BEST, walkers, n_walkers);
     else if (best)
-        walk(tile, matrices, walkers, n_walkers, true, tile->stride);
+        walk(c, WALK_BEST, walkers, n_walkers);
+    else if (c.stride == VEC_LANES)
+        walk(of_vectors(c, 1), WALK_DRAWN, walkers, n_walkers);
     else
-        walk(tile, matrices, walkers, n_walkers, false, tile->stride);
+        walk(c, WALK_DRAWN, walkers, n_walkers);
 }
 
-/* Path `number` is that of slot number / n_paths, and its message is at the same number. */
+LT_INLINE size_t slot_of(size_t number, size_t n_paths)
+{
+    return n_paths > 1 ? number / n_paths : number;
+}
+
+/* Path `number` is that of slot number / n_paths, and its message is at the same number. `matrices`
+ * are by target: as they are, then in logs. */
 static void trace_paths(const lt_tile *tile, const lt_matrices matrices[2], size_t first,
                         size_t count)
 {
@@ -173,20 +245,22 @@ static void trace_paths(const lt_tile *tile, const lt_matrices matrices[2], size
     const size_t n_paths = lt_message_size(job);
     struct walker walkers[LT_BUNDLE];
     for (size_t i = 0; i < count; i++) {
-        const size_t slot = (first + i) / n_paths, path = (first + i) % n_paths;
+        const size_t slot = slot_of(first + i, n_paths), path = first + i - slot * n_paths;
         struct walker *w = &walkers[i];
         w->rows = row_at(tile, tile->rows, slot, 0);
         w->n_rows = tile->n_rows[slot];
-        w->slot = slot;
         w->in_logs = *tile->in_logs >> slot & 1;
+        const lt_matrices form = matrices[w->in_logs];
+        w->matrices = form.slot_step ? form.first + slot * form.slot_step : form.first;
+        w->pointers = bundle->pointers ? bundle->pointers + slot * tile->stride : NULL;
         w->next = (size_t)bundle->messages[first + i];
         if (job->verb == LT_CHAIN_DRAW)
             lt_random_uniforms(lt_substream(job->stream, path), first_row_of(tile, slot), w->n_rows,
                                w->uniforms);
     }
-    walk_any(tile, matrices, walkers, count);
+    walk_any(tile, lt_max(matrices[0].step, matrices[1].step), walkers, count);
     for (size_t i = 0; i < count; i++) {
-        const size_t slot = (first + i) / n_paths, path = (first + i) % n_paths;
+        const size_t slot = slot_of(first + i, n_paths), path = first + i - slot * n_paths;
         bundle->messages[first + i] = (double)walkers[i].next;
         for (size_t t = 0; bundle->markov->group_of && t < walkers[i].n_rows; t++)
             walkers[i].states[t] = bundle->markov->group_of[walkers[i].states[t]];
@@ -213,6 +287,8 @@ latens_status LT_KERNEL(lt_bundle_trace)(lt_bundle *bundle, latens_error *error)
         if (*tile.in_logs)
             matrices[1] =
                 LT_KERNEL(lt_tile_matrices)(&tile, LT_BY_TARGET | LT_IN_LOGS, 0, tile.n_active);
+        if (bundle->job->verb == LT_CHAIN_DECODE && is_narrow(bundle->markov))
+            LT_KERNELS(lt_narrow_kernels)->point_back(&tile);
         for (size_t first = 0; first < n_walkers; first += LT_BUNDLE) {
             trace_paths(&tile, matrices, first, lt_min(n_walkers - first, LT_BUNDLE));
             latens_status status = lt_check_cancel(error);

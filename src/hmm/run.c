@@ -56,6 +56,14 @@ static latens_status rule_out_others(const lt_tile_request *tile, double *by_sta
     return status;
 }
 
+static bool fills_groups(const latens_hmm *model, const lt_hmm_data *data)
+{
+    bool by_owner = model->markov.group_of && !data->known;
+    for (size_t i = 0; i < model->n_parts; i++)
+        by_owner &= !model->parts[i].centred;
+    return by_owner;
+}
+
 static latens_status fill(const lt_tile_request *request, double *by_state, latens_error *error)
 {
     const lt_tile_request tile = in_data(request, 0);
@@ -63,6 +71,8 @@ static latens_status fill(const lt_tile_request *request, double *by_state, late
     const latens_hmm *model = run->model;
     bool started = false;
     latens_status status = score_parts(&tile, false, &started, by_state, error);
+    if (run->source.fills_groups)
+        return status;
     /* Each state of the chain takes its owner's row, which is never a later one. */
     for (size_t i = model->markov.n_states; started && model->markov.group_of && --i;)
         memcpy(by_state + i * LT_TILE, by_state + lt_hmm_owner(model, i) * LT_TILE,
@@ -138,6 +148,7 @@ void lt_hmm_run_init(lt_hmm_run *run, const latens_hmm *model, const lt_hmm_data
         .table = model->table.n_codes && !data->known ? &model->table : NULL,
         .read_codes = read_codes,
         .fill = fill,
+        .fills_groups = fills_groups(model, data),
         .collect = collect,
         .n_statistics = model->n_statistics,
         .fill_steps = fill_steps,
