@@ -32,7 +32,7 @@ typedef struct lt_row_source {
 
     /* ... or its log-likelihoods are computed; they are never NaN or +inf. */
     latens_status (*fill)(const lt_tile_request *tile, double *by_state, latens_error *error);
-    bool fills_groups; /* with a row of `by_state` for each of the chain's groups of states */
+    size_t n_groups; /* unless 0, `fill` gives only a row for each of the chain's `group_of` */
     /* Adds the rows, weighted by their smoothed probabilities, to n_statistics numbers. */
     latens_status (*collect)(const lt_tile_request *tile, const double *by_state,
                              double *statistics, latens_error *error);

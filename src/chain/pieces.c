@@ -59,7 +59,8 @@ static latens_status measure_forgetting(const lt_chain_job *job, size_t first, s
 {
     const size_t n_states = job->markov->n_states, n_pairs = is_heavy(job) ? 2 : MOST_PAIRS;
     /* Apart, the runs would cost more than they could save, should the chain not forget. */
-    const size_t share = job->markov->layout == LT_DENSE ? 24 : 96;
+    const bool is_pruned = job->verb == LT_CHAIN_DECODE && job->markov->log_stays;
+    const size_t share = job->markov->layout == LT_DENSE && !is_pruned ? 24 : 96;
     const size_t limit = lt_min(length / share, LONGEST_PROBE);
     lt_arena arena = {0};
     lt_runner runner = {.job = job, .arena = &arena};
@@ -115,11 +116,15 @@ static latens_status choose_piece_length(const lt_chain_job *job, lt_pieces *pie
         job->verb == LT_CHAIN_DECODE ? 3.5 : probe_scale * (is_heavy(job) ? 1.25 : 1.6);
     const size_t warm_up = (size_t)(margin * (double)forgetting);
     const size_t enough = is_heavy(job) ? LT_BUNDLE : ENOUGH;
+    const size_t multiple = is_heavy(job) ? 24 : job->verb == LT_CHAIN_SMOOTH ? 12 : 16;
     size_t wanted =
-        lt_max(lt_min((job->verb == LT_CHAIN_SMOOTH ? 12 : 16) * warm_up, total / enough),
-               lt_min(in_cache, total / PLENTY));
+        lt_max(lt_min(multiple * warm_up, total / enough), lt_min(in_cache, total / PLENTY));
     *length = lt_min(lt_max(lt_min(wanted, *length / LT_BUNDLE), warm_up), *length);
     pieces->warm_up = lt_max(warm_up, lt_min(*length / 32, 4 * warm_up));
+    /* So few probes can be well short, and a wrong guess costs a whole piece. */
+    if (is_heavy(job))
+        pieces->warm_up = lt_max(pieces->warm_up, lt_max(lt_min(*length / 3, warm_up * 7 / 5),
+                                                         lt_min(*length / 12, 2 * warm_up)));
     return LATENS_OK;
 }
 

@@ -164,13 +164,13 @@ latens_status LT_KERNEL(lt_tile_load)(const lt_tile *tile, size_t slot, bool in_
     latens_status status = source->fill(&request, bundle->by_state, error);
     if (status)
         return status;
-    const size_t n_filled = source->fills_groups ? bundle->markov->n_groups : tile->n_states;
+    const size_t n_filled = source->n_groups ? source->n_groups : tile->n_states;
     double least_log = LT_KERNELS(lt_emission_kernels)
                            ->shift(bundle->by_state, n_filled, request.count, in_logs,
                                    bundle->shifts + slot * LT_TILE);
     *least = least_log;
     const double zero = in_logs ? -INFINITY : 0, one = in_logs ? 0 : 1;
-    if (source->fills_groups)
+    if (source->n_groups)
         rows_from_groups(tile, request.count, zero, own_emissions_at(tile, slot, 0));
     else
         rows_from_states(tile, bundle->by_state, LT_TILE, request.count, zero,

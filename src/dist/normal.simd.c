@@ -25,6 +25,8 @@ static void log_density(const lt_dist_span *span)
 /* ---- Fixed parameters ---- */
 
 enum { SCALE, CONSTANT, N_DERIVED };
+/* Rows that go through unrolled code, without a check for the end at each vector. */
+enum { RUN = 8 * VEC_LANES };
 
 static bool prepare(size_t dim, const double *parameters, double *derived, lt_dist_fault *fault)
 {
@@ -34,15 +36,34 @@ static bool prepare(size_t dim, const double *parameters, double *derived, lt_di
     return true;
 }
 
+LT_INLINE vec score_of(vec x, vec mean, vec scale, vec constant)
+{
+    const vec z = (x - mean) * scale;
+    return zero_where_missing(x, vec_fma(-z, z, constant));
+}
+
 static void score(const lt_dist_fixed *fixed, const lt_dist_rows *rows, bool add, double *out)
 {
     const input values = array_input(rows->columns[0], rows->n);
-    const double mean = fixed->parameters[0], scale = fixed->derived[SCALE];
+    const vec mean = vec_splat(fixed->parameters[0]), scale = vec_splat(fixed->derived[SCALE]);
     const vec constant = vec_splat(fixed->derived[CONSTANT]);
-    for (size_t i = 0; i < values.n; i += VEC_LANES) {
-        vec x = get(values, i), z = (x - mean) * scale;
-        put_score((output){out, values.n}, i, add, zero_where_missing(x, vec_fma(-z, z, constant)));
+    size_t i = 0;
+    for (; i + RUN <= values.n; i += RUN) {
+        LT_UNROLL
+        for (size_t v = 0; v < RUN; v += VEC_LANES)
+            put_score((output){out + i, RUN}, v, add,
+                      score_of(vec_load(values.data + i + v), mean, scale, constant));
     }
+    for (; i < values.n; i += VEC_LANES)
+        put_score((output){out, values.n}, i, add, score_of(get(values, i), mean, scale, constant));
+}
+
+LT_INLINE void add_moments(vec x, vec weight, double centre, vec sums[3])
+{
+    const vec deviation = zero_where_missing(x, x - centre), weighted = weight * deviation;
+    sums[0] += zero_where_missing(x, weight);
+    sums[1] += weighted;
+    sums[2] = vec_fma(weighted, deviation, sums[2]);
 }
 
 static void accumulate(const lt_dist_fixed *current, const lt_dist_rows *rows,
@@ -50,17 +71,16 @@ static void accumulate(const lt_dist_fixed *current, const lt_dist_rows *rows,
 {
     (void)current;
     const input values = array_input(rows->columns[0], rows->n);
-    vec total = vec_zero(), sum = vec_zero(), squares = vec_zero();
-    for (size_t i = 0; i < values.n; i += VEC_LANES) {
-        vec x = get(values, i), weight = get_weights(weights, values.n, i);
-        vec deviation = zero_where_missing(x, x - *centre), weighted = weight * deviation;
-        total += zero_where_missing(x, weight);
-        sum += weighted;
-        squares = vec_fma(weighted, deviation, squares);
+    vec sums[3] = {0};
+    size_t i = 0;
+    for (; i + RUN <= values.n; i += RUN) {
+        LT_UNROLL
+        for (size_t v = 0; v < RUN; v += VEC_LANES)
+            add_moments(vec_load(values.data + i + v), vec_load(weights + i + v), *centre, sums);
     }
-    statistics[0] += vec_total(total);
-    statistics[1] += vec_total(sum);
-    statistics[2] += vec_total(squares);
+    for (; i < values.n; i += VEC_LANES)
+        add_moments(get(values, i), get_weights(weights, values.n, i), *centre, sums);
+    add_totals(sums, 3, statistics);
 }
 
 static lt_dist_fit_result fit(const lt_dist_fixed *current, const double *statistics,

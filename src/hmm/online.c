@@ -3,9 +3,6 @@
  * Beliefs stay in logs, as a state that has become too unlikely for a double can still win later.
  */
 #include "base/error.h"
-#include "base/meter.h"
-#include "base/parallel.h"
-#include "chain/bundle.h"
 #include "hmm/expand.h"
 #include "hmm/forecast.h"
 #include "hmm/lagged.h"
@@ -17,7 +14,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { LONGEST_LAG = 10000000, CHUNK_CELLS = 1 << 19, LAGGED_CELLS = 1 << 15, FEWEST_IN_LANES = 8 };
+enum { LONGEST_LAG = 10000000, CHUNK_CELLS = 1 << 19, LAGGED_CELLS = 1 << 17, FEWEST_IN_LANES = 8 };
 
 /* A belief is what a chain job leaves after some rows. `leading` is after all the rows so far, and
  * `trailing` after all but the last lag + 1. */
@@ -249,59 +246,22 @@ static latens_status take_one_by_one(struct work *w, size_t end, latens_filtered
     return status;
 }
 
-struct lanes {
-    lt_lagged_rows rows;
-    size_t first, count;
-    double *work, *lagged;
-};
-
-static latens_status smooth_block(void *context, size_t task, size_t worker, latens_error *error)
+/* Writes the lagged rows up to `end` all at once, when there are `lag` rows before them, and then
+ * takes the rows: one by one, where that could not be proved right. */
+static latens_status take_in_lanes(struct work *w, size_t end, latens_filtered *out, double *lagged,
+                                   latens_error *error)
 {
-    (void)error;
-    const struct lanes *l = context;
-    const size_t done = task * LT_LAGGED_BLOCK, n = l->rows.n_states;
-    LT_KERNELS(lt_lagged_kernels)
-        ->smooth(&l->rows, l->first + done, lt_min(LT_LAGGED_BLOCK, l->count - done),
-                 l->work + worker * 2 * n * LT_LAGGED_BLOCK, l->lagged + done * n);
-    return LATENS_OK;
-}
-
-/* Writes the lagged rows up to `end` without taking them, once there are `lag` before them. That
- * stands only if no prediction is small enough for an underflow to have mattered. */
-static latens_status smooth_in_lanes(const struct work *w, size_t end, double *lagged, bool *stands,
-                                     latens_error *error)
-{
-    const size_t n = w->model->n_states, start = n_trailed(w, w->n_rows), n_rows = end - start;
-    const size_t pitch = n_rows + LT_MOST_LANES,
-                 n_tasks = lt_ceil_div(end - w->n_rows, LT_LAGGED_BLOCK);
-    const size_t n_workers = lt_workers_for(n_tasks);
-    double *memory =
-        lt_alloc_zeroed(4 * pitch + 1 + 2 * n_workers * LT_LAGGED_BLOCK, n * sizeof(double));
-    if (!memory)
-        return lt_fail_memory(error);
-    double *filtered = memory + 2 * n * pitch, *inverse = filtered + n * pitch,
-           *belief = inverse + n * pitch;
-    latens_filtered by_row = {.probs = memory, .predicted = memory + n * pitch};
-    latens_status status =
-        filter_rows(w, memcpy(belief, w->trailing, n * sizeof *belief), start, end, &by_row, error);
-    bool safe = !status;
-    for (size_t k = 0; k < n && safe; k++) {
-        for (size_t t = 0; t < n_rows; t++) {
-            safe &= !t || by_row.predicted[t * n + k] >= LT_SAFE_LEVEL;
-            filtered[k * pitch + t] = by_row.probs[t * n + k];
-            inverse[k * pitch + t] = 1 / by_row.predicted[t * n + k];
-        }
+    const size_t n = w->model->n_states, first = w->n_rows;
+    lt_hmm_run run;
+    open_run(w, w->trailing, n_trailed(w, first), end, &run);
+    latens_status status = lt_hmm_smooth_lagged(&run, w->lag, end - first, lagged, error);
+    if (status == LATENS_IMPOSSIBLE && error)
+        return lt_fail_impossible(error->row + run.offset, error);
+    for (size_t row = first; row < end && !status; row++) {
+        if (isnan(lagged[(row - first) * n]) && !(status = take_until(w, row, out, error)))
+            status = take_one_by_one(w, row + 1, out, lagged + (row - first) * n, error);
     }
-    struct lanes l = {{n, w->lag, pitch, w->model->transition, filtered, inverse},
-                      w->n_rows - start,
-                      end - w->n_rows,
-                      belief + n,
-                      lagged};
-    if (safe)
-        status = lt_parallel_parts("smooth", n_tasks, n_workers, smooth_block, &l, error);
-    *stands = safe;
-    lt_free(memory);
-    return status;
+    return status ? status : take_until(w, end, out, error);
 }
 
 static latens_status take_with_lagged(struct work *w, size_t end, latens_filtered *out,
@@ -309,21 +269,21 @@ static latens_status take_with_lagged(struct work *w, size_t end, latens_filtere
 {
     const latens_hmm *model = w->model;
     const size_t n = model->n_states;
-    const bool is_plain = model->markov.layout == LT_DENSE && model->markov.n_states == n &&
-                          !model->spec.targets && !model->dwell;
+    const size_t row_cells =
+        model->markov.n_states + (model->spec.n_covariates ? model->n_transitions : 0);
     latens_status status = LATENS_OK;
     while (w->n_rows < end && !status) {
         const size_t n_empty = w->lag - lt_min(w->lag, w->n_rows);
-        const size_t count =
-            lt_min(end - w->n_rows, n_empty ? n_empty : 1 + w->lag + LAGGED_CELLS / n);
-        bool stands = n_empty;
+        const size_t most = LT_LAGGED_BLOCK + w->lag + LAGGED_CELLS / row_cells;
+        const size_t count = lt_min(end - w->n_rows, n_empty ? n_empty : most);
         for (size_t i = 0; n_empty && i < count * n; i++)
             lagged[i] = NAN;
-        if (!n_empty && is_plain && count >= FEWEST_IN_LANES)
-            status = smooth_in_lanes(w, w->n_rows + count, lagged, &stands, error);
-        if (!status)
-            status = stands ? take_until(w, w->n_rows + count, out, error)
-                            : take_one_by_one(w, w->n_rows + count, out, lagged, error);
+        if (n_empty)
+            status = take_until(w, w->n_rows + count, out, error);
+        else if (count < FEWEST_IN_LANES)
+            status = take_one_by_one(w, w->n_rows + count, out, lagged, error);
+        else
+            status = take_in_lanes(w, w->n_rows + count, out, lagged, error);
         lagged += count * n;
     }
     return status;

@@ -71,7 +71,7 @@ static latens_status fill(const lt_tile_request *request, double *by_state, late
     const latens_hmm *model = run->model;
     bool started = false;
     latens_status status = score_parts(&tile, false, &started, by_state, error);
-    if (run->source.fills_groups)
+    if (run->source.n_groups)
         return status;
     /* Each state of the chain takes its owner's row, which is never a later one. */
     for (size_t i = model->markov.n_states; started && model->markov.group_of && --i;)
@@ -148,7 +148,7 @@ void lt_hmm_run_init(lt_hmm_run *run, const latens_hmm *model, const lt_hmm_data
         .table = model->table.n_codes && !data->known ? &model->table : NULL,
         .read_codes = read_codes,
         .fill = fill,
-        .fills_groups = fills_groups(model, data),
+        .n_groups = fills_groups(model, data) ? model->n_states : 0,
         .collect = collect,
         .n_statistics = model->n_statistics,
         .fill_steps = fill_steps,

@@ -50,6 +50,22 @@ def test_the_online_filter_agrees_with_the_other_verbs(model):
 
 
 @every_kind
+def test_every_lagged_row_is_smoothed_from_the_rows_so_far(model):
+    frame = simulate(model, 90)
+    expected = [model.smooth(frame[:end]).probs[-8] for end in range(8, 91)]
+    assert_allclose(model.online(lag=7).extend(frame).lagged[7:], expected, atol=1e-12)
+
+
+def test_lagged_rows_follow_a_state_that_comes_back_from_underflow():
+    steps = 0.9 * np.eye(5) + 0.1 * np.roll(np.eye(5), 1, axis=1)
+    model = hmm.Model(np.full(5, 0.2), steps, hmm.Normal(2.0 * np.arange(5), np.ones(5)))
+    y = model.sample(200, seed=1).observations
+    y[[50, 51, 120, 122]] = -500, 900, 700, -2000
+    expected = [model.smooth(y[:end]).probs[-7] for end in range(7, 201)]
+    assert_allclose(model.online(lag=6).extend(y).lagged[6:], expected, atol=1e-9)
+
+
+@every_kind
 def test_paths_and_counts_are_in_the_users_states(model):
     frame = simulate(model, 300)
     smoothed = model.smooth(frame, transition_counts=True)

@@ -126,6 +126,18 @@ TEST(many_states_match_the_reference)
     }
 }
 
+/* Rows that say little leave most sources in the race, so pruning starts and stops. */
+TEST(pruned_decoding_matches_the_reference)
+{
+    static const chain_kind kinds[] = {DENSE, STICKY, TINY};
+    for (uint64_t seed = 0; seed < 6; seed++) {
+        chain_recipe recipe = varied_recipe(seed, 41 + seed * 19, 150, 1 + seed % 2 * 2);
+        recipe.kind = kinds[seed % LT_COUNT(kinds)];
+        recipe.time_varying = false;
+        check_against_reference(recipe);
+    }
+}
+
 TEST(sparse_transitions_match_the_reference)
 {
     static const chain_kind kinds[] = {SPARSE, LEFT_TO_RIGHT, CYCLE, BANDED, HUB};
@@ -276,6 +288,7 @@ int main(void)
         cmocka_unit_test(short_and_ragged_sequences_match_the_reference),
         cmocka_unit_test(long_sequences_that_are_cut_match_the_reference),
         cmocka_unit_test(many_states_match_the_reference),
+        cmocka_unit_test(pruned_decoding_matches_the_reference),
         cmocka_unit_test(sparse_transitions_match_the_reference),
         cmocka_unit_test(a_chain_that_never_forgets_is_exact_across_cuts),
         cmocka_unit_test(drawn_paths_follow_the_posterior),
