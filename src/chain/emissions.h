@@ -1,4 +1,4 @@
-/* Work on log-likelihoods that runs along the rows, and so at the widest vectors for any K. */
+/* Work that runs along the rows, and so at the widest vectors for any K. */
 #ifndef LT_CHAIN_EMISSIONS_H
 #define LT_CHAIN_EMISSIONS_H
 
@@ -10,6 +10,8 @@ struct lt_emission_kernels {
      * then exponentiates unless `keep_logs`. Returns the least finite shifted logarithm. */
     double (*shift)(double *by_state, size_t n_states, size_t n_rows, bool keep_logs,
                     double *shifts);
+    /* Copies with streaming stores (simd/streaming.h). */
+    void (*stream)(double *target, const double *source, size_t count);
 };
 LT_DECLARE_KERNELS(struct lt_emission_kernels, lt_emission_kernels);
 

@@ -1,6 +1,7 @@
 #include "chain/emissions.h"
 
 #include "chain/chain.h"
+#include "simd/streaming.h"
 #include "simd/vmath.h"
 
 static void take_logs(const double *values, size_t count, double *logs)
@@ -31,4 +32,16 @@ static double shift(double *by_state, size_t n_states, size_t n_rows, bool keep_
     return vec_min_across(least)[0];
 }
 
-const struct lt_emission_kernels LT_KERNEL(lt_emission_kernels) = {take_logs, shift};
+static void stream(double *target, const double *source, size_t count)
+{
+    const size_t head = lt_min(-(uintptr_t)target % LT_ALIGNMENT / sizeof *target, count);
+    const size_t tail = count - (count - head) % LT_MOST_LANES;
+    for (size_t i = head; i < tail; i += VEC_LANES)
+        vec_stream(target + i, vec_load(source + i));
+    for (size_t i = 0; i < head; i += VEC_LANES)
+        vec_store_first(target + i, head - i, vec_load_first(source + i, head - i, 0));
+    for (size_t i = tail; i < count; i += VEC_LANES)
+        vec_store_first(target + i, count - i, vec_load_first(source + i, count - i, 0));
+}
+
+const struct lt_emission_kernels LT_KERNEL(lt_emission_kernels) = {take_logs, shift, stream};

@@ -2,6 +2,7 @@
 #include "base/monitor.h"
 #include "chain/emissions.h"
 #include "chain/tile.h"
+#include "simd/streaming.h"
 
 /* p leaves logs again once its entries are above exp of this. */
 static const double comfortable = -400;
@@ -241,5 +242,7 @@ latens_status LT_KERNEL(lt_bundle_forward)(lt_bundle *bundle, latens_error *erro
         if (!status)
             status = lt_check_cancel(error);
     }
+    if (bundle->pass.outputs)
+        finish_streaming();
     return status;
 }

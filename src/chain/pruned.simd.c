@@ -67,32 +67,51 @@ LT_INLINE vec raise_scores(const struct pruning *p, double *scores)
     return vec_min_across(lowest);
 }
 
-size_t LT_KERNEL(lt_sweep_pruned)(const struct sweep *s, const lt_bundle *bundle)
+/* Starts the scores off by staying put. Returns the best promise. */
+LT_INLINE vec take_stays(const struct pruning *p, const lt_markov *markov, double *scores)
 {
-    const double *stays = bundle->markov->log_stays, *moves = bundle->markov->log_best_moves;
+    const double *stays = markov->log_stays, *moves = markov->log_best_moves;
+    vec top = vec_splat(-INFINITY);
+    for (size_t j = 0; j < p->stride; j += VEC_LANES) {
+        const vec score = vec_load(p->row + j), promise = score + vec_load(moves + j);
+        vec_store(scores + j, score + vec_load(stays + j));
+        vec_store(p->promises + j, promise);
+        top = vec_max(top, promise);
+    }
+    return vec_max_across(top);
+}
+
+/* The slots take each stage in turn, so that none waits for its own last one. */
+size_t LT_KERNEL(lt_sweep_pruned)(const struct sweep *s, const lt_bundle *bundle, size_t n_slots)
+{
+    enum { STAYS, PROMISING, REST, N_STAGES };
+    const size_t stride = s->stride, row_step = s->row_step;
     struct pruning p = {.matrix = s->matrices.first,
-                        .stride = s->stride,
+                        .stride = stride,
                         .pitch = s->pitch,
-                        .promises = bundle->by_state,
-                        .sources = (uint32_t *)(void *)(bundle->by_state + s->stride)};
+                        .sources = (uint32_t *)(void *)(bundle->by_state + LT_BUNDLE * stride)};
+    vec tops[LT_BUNDLE] = {0}, lowest[LT_BUNDLE] = {0};
     size_t n_read = 0;
     for (size_t t = s->begin; t < s->end; t++) {
-        double *scores = s->rows + (t + 1) * s->row_step;
-        p.row = s->rows + t * s->row_step;
-        vec top = vec_splat(-INFINITY);
-        for (size_t j = 0; j < p.stride; j += VEC_LANES) {
-            const vec score = vec_load(p.row + j), promise = score + vec_load(moves + j);
-            vec_store(scores + j, score + vec_load(stays + j));
-            vec_store(p.promises + j, promise);
-            top = vec_max(top, promise);
+        LT_UNROLL
+        for (int stage = STAYS; stage < N_STAGES; stage++) {
+            for (size_t slot = 0; slot < n_slots; slot++) {
+                double *scores = s->rows + (t + 1) * row_step + slot * stride;
+                p.row = scores - row_step;
+                p.promises = bundle->by_state + slot * stride;
+                if (stage == STAYS) {
+                    tops[slot] = take_stays(&p, bundle->markov, scores);
+                    continue;
+                }
+                const vec edge = tops[slot] - promising;
+                list_sources(&p, stage == REST ? lowest[slot] : edge,
+                             stage == REST ? edge : tops[slot]);
+                n_read += p.n_sources;
+                lowest[slot] = raise_scores(&p, scores);
+                if (stage == REST)
+                    row_add(scores, likelihoods_at(s, slot, t + 1), stride);
+            }
         }
-        top = vec_max_across(top);
-        list_sources(&p, top - promising, top);
-        n_read += p.n_sources;
-        list_sources(&p, raise_scores(&p, scores), top - promising);
-        n_read += p.n_sources;
-        raise_scores(&p, scores);
-        row_add(scores, likelihoods_at(s, 0, t + 1), p.stride);
     }
     return n_read;
 }

@@ -10,6 +10,7 @@ enum {
     STORAGE_BYTES = 64 << 20,
     LEAST_TASK_CYCLES = 60000, /* well above the cost of handing a task to a thread */
     TASK_SPREAD = 8,
+    SHORT_LENGTHS = 128, /* those below it are sorted by counting */
 };
 
 size_t lt_storable_rows(const lt_chain_job *job)
@@ -106,6 +107,7 @@ latens_status lt_runner_init(lt_runner *runner, size_t n_stretches, size_t longe
     size_t n_slots = lt_min(n_stretches, most_slots(job->markov));
     runner->n_slots = lt_max(lt_min(n_slots, lt_storable_rows(job) / lt_max(longest, 1)), 1);
     runner->n_workers = n_workers;
+    runner->unsorted = LT_NEW(runner->arena, lt_stretch *, n_stretches);
     runner->bundles = LT_NEW(runner->arena, lt_bundle, n_workers);
     for (size_t worker = 0; worker < n_workers && !runner->arena->failed; worker++)
         allocate_bundle(runner, n_tiles, &runner->bundles[worker]);
@@ -152,14 +154,29 @@ static int longer_first(const void *left, const void *right)
     return (a->first > b->first) - (a->first < b->first);
 }
 
-static void sort_by_length(lt_stretch **stretches, size_t count)
+static size_t rank_of(const lt_stretch *stretch)
 {
-    for (size_t i = 1; i < count; i++) {
-        if (stretches[i]->n_rows > stretches[i - 1]->n_rows) {
-            qsort(stretches, count, sizeof(lt_stretch *), longer_first);
-            return;
-        }
+    return SHORT_LENGTHS - lt_min(stretch->n_rows, SHORT_LENGTHS);
+}
+
+static void sort_by_length(lt_stretch **stretches, size_t count, lt_stretch **unsorted)
+{
+    size_t n_sorted = 1;
+    while (n_sorted < count && stretches[n_sorted]->n_rows <= stretches[n_sorted - 1]->n_rows)
+        n_sorted++;
+    if (n_sorted >= count)
+        return;
+    size_t starts[SHORT_LENGTHS + 2] = {0};
+    for (size_t i = 0; i < count; i++) {
+        unsorted[i] = stretches[i];
+        starts[rank_of(stretches[i]) + 1]++;
     }
+    const size_t n_long = starts[1];
+    for (size_t rank = 1; rank <= SHORT_LENGTHS; rank++)
+        starts[rank] += starts[rank - 1];
+    for (size_t i = 0; i < count; i++)
+        stretches[starts[rank_of(unsorted[i])]++] = unsorted[i];
+    qsort(stretches, n_long, sizeof(lt_stretch *), longer_first);
 }
 
 static void start_counts(lt_bundle *bundle, lt_counts counts)
@@ -220,7 +237,7 @@ static latens_status run_task(void *context, size_t turn, size_t worker, latens_
     lt_bundle bundle = run->runner->bundles[worker];
     lt_stretch **stretches = run->stretches + run->tasks->starts[task];
     const size_t count = run->tasks->starts[task + 1] - run->tasks->starts[task];
-    sort_by_length(stretches, count);
+    sort_by_length(stretches, count, run->runner->unsorted + run->tasks->starts[task]);
     bundle.pass = run->pass;
     if (run->pass.counts)
         start_counts(&bundle, run->tasks->counts[task]);

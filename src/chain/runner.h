@@ -18,13 +18,14 @@ typedef struct lt_runner {
     const lt_chain_job *job;
     lt_arena *arena;
     size_t n_slots, n_workers;
-    lt_bundle *bundles; /* one for each worker */
+    lt_bundle *bundles;    /* one for each worker */
+    lt_stretch **unsorted; /* scratch, as long as any list */
 } lt_runner;
 
 /* The most rows that one worker keeps for a backward pass, over all its slots. */
 size_t lt_storable_rows(const lt_chain_job *job);
 
-/* Prepares for lists of about n_stretches, with backward passes over at most `longest` rows. */
+/* Prepares for lists of up to n_stretches, with backward passes over at most `longest` rows. */
 latens_status lt_runner_init(lt_runner *runner, size_t n_stretches, size_t longest,
                              size_t n_workers, latens_error *error) LATENS_MUST_CHECK;
 

@@ -2,6 +2,7 @@
  * probabilities of the row after the tile. */
 #include "base/monitor.h"
 #include "chain/tile.h"
+#include "simd/streaming.h"
 
 /* r = smoothed / p for the row after the tile. Past the end of a sequence, smoothed is p itself. */
 static void start_ratios(const lt_tile *tile, size_t slot)
@@ -96,5 +97,7 @@ latens_status LT_KERNEL(lt_bundle_smooth)(lt_bundle *bundle, latens_error *error
         if (!status)
             status = lt_check_cancel(error);
     }
+    if (bundle->pass.outputs)
+        finish_streaming();
     return status;
 }

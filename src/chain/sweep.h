@@ -15,6 +15,19 @@ struct sweep {
     double *lowest; /* a vector for each slot, which going forward is lowered to every p */
 };
 
+/* 1, hidden from the compiler, for add_beside_max. */
+LT_INLINE vec hidden_one(void)
+{
+    const volatile double one = 1;
+    return vec_splat(one);
+}
+
+/* a + b on the units that multiply: on some processors those that add also take the maxima. */
+LT_INLINE vec add_beside_max(vec a, vec b, vec one)
+{
+    return VEC_LANES > 2 ? vec_fma(a, one, b) : a + b;
+}
+
 /* The row that a step multiplies by the matrix. */
 LT_INLINE const double *moving_row(const struct sweep *s, lt_sweep_kind kind, size_t t)
 {
@@ -54,8 +67,8 @@ LT_INLINE bool is_narrow(const lt_markov *markov)
     return VEC_LANES <= LT_NARROW && markov->stride == VEC_LANES && markov->layout == LT_DENSE;
 }
 
-/* pruned.simd.c: LT_SWEEP_BEST on one slot of a dense chain that has `log_stays`. Returns the rows
+/* pruned.simd.c: LT_SWEEP_BEST on a dense chain that has `log_stays`. Returns the rows
  * of the matrix that it read. */
-size_t LT_KERNEL(lt_sweep_pruned)(const struct sweep *s, const lt_bundle *bundle);
+size_t LT_KERNEL(lt_sweep_pruned)(const struct sweep *s, const lt_bundle *bundle, size_t n_slots);
 
 #endif

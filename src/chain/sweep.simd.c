@@ -6,6 +6,7 @@
 enum {
     ACCUMULATORS = VEC_REGISTERS / 2,
     TALLEST = ACCUMULATORS / 2, /* rows in a panel at least two vectors wide */
+    PRUNING_OVERHEAD = 16,      /* of a step, in rows of a full product */
     UNPRUNED_TILES = 15,        /* after one on which pruning did not pay */
 };
 
@@ -28,6 +29,7 @@ LT_INLINE void multiply(struct factors f, bool best, size_t height, size_t width
             panel[r * width + v] = best ? left + right : left * right;
         }
     }
+    const vec one = best ? hidden_one() : vec_zero();
     for (size_t i = 1; i < f.depth; i++) {
         LT_UNROLL
         for (size_t r = 0; r < height; r++) {
@@ -36,7 +38,8 @@ LT_INLINE void multiply(struct factors f, bool best, size_t height, size_t width
             for (size_t v = 0; v < width; v++) {
                 vec right = vec_load(f.right + i * f.right_step + v * VEC_LANES);
                 vec *sum = &panel[r * width + v];
-                *sum = best ? vec_max(*sum, left + right) : vec_fma(left, right, *sum);
+                *sum = best ? vec_max(*sum, add_beside_max(left, right, one))
+                            : vec_fma(left, right, *sum);
             }
         }
     }
@@ -120,17 +123,20 @@ LT_INLINE void sweep_alone(struct sweep s, lt_sweep_kind kind)
     vec least = vec_load(s.lowest);
     for (size_t done = 0; done < s.end - s.begin; done++) {
         const size_t t = backward ? s.end - 1 - done : s.begin + done;
-        vec product = vec_zero();
+        vec product = vec_zero(), other = vec_splat(-INFINITY);
         LT_UNROLL
         for (size_t i = 0; i < VEC_LANES; i++) {
             if (i && i >= s.n_states)
                 continue;
             const vec left = vec_splat(row[i]), right = vec_load(s.matrices.first + i * VEC_LANES);
-            if (best)
+            if (best && i % 2)
+                other = vec_max(other, left + right);
+            else if (best)
                 product = i ? vec_max(product, left + right) : left + right;
             else
                 product = i ? vec_fma(left, right, product) : left * right;
         }
+        product = best ? vec_max(product, other) : product;
         const vec likelihood = vec_load(likelihoods_at(&s, 0, t + !backward));
         row = best ? product + likelihood : product * likelihood;
         store_panel(&s, kind, t, 0, 1, 1, &product, &least);
@@ -221,10 +227,9 @@ static void sweep_pruning(struct sweep s, lt_bundle *bundle, size_t n_slots)
         sweep_together(s, LT_SWEEP_BEST, n_slots);
         return;
     }
-    size_t n_read = 0;
-    for (size_t slot = 0; slot < n_slots; slot++, skip_slots(&s, 1))
-        n_read += LT_KERNEL(lt_sweep_pruned)(&s, bundle);
-    if (3 * n_read > n_slots * (s.end - s.begin) * s.n_states)
+    const size_t n_steps = n_slots * (s.end - s.begin);
+    const size_t n_read = LT_KERNEL(lt_sweep_pruned)(&s, bundle, n_slots);
+    if (3 * n_read + PRUNING_OVERHEAD * n_steps > n_steps * s.n_states)
         bundle->n_unpruned = UNPRUNED_TILES;
 }
 

@@ -3,6 +3,9 @@
 
 #include "chain/emissions.h"
 
+/* Numbers in a result too large to stay in the cache. */
+enum { LEAST_STREAMED = 1 << 20 };
+
 const struct lt_bundle_kernels LT_KERNEL(lt_bundle_kernels) = {
     LT_KERNEL(lt_bundle_forward), LT_KERNEL(lt_bundle_smooth), LT_KERNEL(lt_bundle_trace)};
 
@@ -193,19 +196,14 @@ static void add_up_groups(const lt_tile *tile, const double *rows, size_t n_rows
     }
 }
 
-void LT_KERNEL(lt_tile_copy_out)(const lt_tile *tile, size_t slot, double *rows, double *all)
+static void pack_rows(const lt_tile *tile, const double *rows, size_t n_rows, double *target)
 {
     const size_t n = tile->n_states, stride = tile->stride, row_step = tile->row_step;
-    const size_t n_rows = tile->n_rows[slot];
-    double *target = all + first_row_of(tile, slot) * tile->bundle->markov->n_groups;
-    rows = row_at(tile, rows, slot, 0);
-    if (tile->bundle->markov->group_starts) {
-        add_up_groups(tile, rows, n_rows, target);
-        return;
-    }
     /* A row's padding may spill into the next, which then overwrites it. */
-    const size_t n_whole = n_rows - lt_min(n_rows, (stride - 1) / n);
-    for (size_t t = 0; t < n_whole && stride == VEC_LANES; t++)
+    const size_t n_whole = n_rows - lt_min(n_rows, n == stride ? 0 : 2 * n >= stride ? 1 : stride);
+    const size_t n_single = stride == VEC_LANES ? n_whole : 0;
+#pragma GCC unroll 4
+    for (size_t t = 0; t < n_single; t++)
         row_copy(target + t * n, rows + t * row_step, VEC_LANES);
     for (size_t t = 0; t < n_whole && stride > VEC_LANES; t++)
         row_copy(target + t * n, rows + t * row_step, stride);
@@ -213,4 +211,19 @@ void LT_KERNEL(lt_tile_copy_out)(const lt_tile *tile, size_t slot, double *rows,
         for (size_t j = 0; j < n; j += VEC_LANES)
             vec_store_first(target + t * n + j, n - j, vec_load(rows + t * row_step + j));
     }
+}
+
+void LT_KERNEL(lt_tile_copy_out)(const lt_tile *tile, size_t slot, double *rows, double *all)
+{
+    const lt_bundle *bundle = tile->bundle;
+    const size_t n = bundle->markov->n_groups, n_rows = tile->n_rows[slot];
+    const bool streams = bundle->job->n_rows * n >= LEAST_STREAMED && n_rows * n >= LT_TILE;
+    double *target = all + first_row_of(tile, slot) * n;
+    double *packed = streams ? bundle->by_state : target;
+    if (bundle->markov->group_starts)
+        add_up_groups(tile, row_at(tile, rows, slot, 0), n_rows, packed);
+    else
+        pack_rows(tile, row_at(tile, rows, slot, 0), n_rows, packed);
+    if (streams)
+        LT_KERNELS(lt_emission_kernels)->stream(target, packed, n_rows * n);
 }

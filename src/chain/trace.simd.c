@@ -38,6 +38,18 @@ LT_INLINE size_t best_state(const double *row, const double *into, size_t stride
     return 0;
 }
 
+/* The same, where the path is likely to stay: a foreseen branch lets the next row start early. */
+LT_INLINE size_t best_state_near(const double *row, const double *into, size_t stride, size_t next)
+{
+    const vec top = largest_sum(row, into, stride);
+    uint64_t equal = 0;
+    for (size_t j = 0; j < stride; j += VEC_LANES)
+        equal |= (uint64_t)mask_bits(vec_eq(vec_load(row + j) + vec_load(into + j), top)) << j;
+    if (__builtin_expect(equal == (uint64_t)1 << next, 1))
+        return next;
+    return best_state(row, into, stride);
+}
+
 /* The last positive weight that starts at or before *target, which becomes the way into it. */
 LT_INLINE size_t locate(const double *weights, size_t count, size_t step, double *target)
 {
@@ -94,7 +106,7 @@ LT_INLINE size_t draw_state(const double *row, const double *into, size_t stride
     return lane + VEC_LANES * locate(weights + lane, stride / VEC_LANES, VEC_LANES, &target);
 }
 
-typedef enum walk_kind { WALK_POINTED, WALK_BEST, WALK_DRAWN } walk_kind;
+typedef enum walk_kind { WALK_POINTED, WALK_BEST, WALK_ALONE, WALK_DRAWN } walk_kind;
 
 struct course {
     size_t stride, pitch, row_step, matrix_step;
@@ -107,6 +119,8 @@ LT_INLINE size_t step_back(struct course c, walk_kind kind, struct walker *w, si
     const double *into = w->matrices + t * c.matrix_step + next * c.pitch;
     if (kind == WALK_POINTED)
         next = (size_t)w->pointers[t * c.row_step + next];
+    else if (kind == WALK_ALONE)
+        next = best_state_near(row, into, c.stride, next);
     else if (kind == WALK_BEST)
         next = best_state(row, into, c.stride);
     else
@@ -218,6 +232,8 @@ static void walk_any(const lt_tile *tile, size_t matrix_step, struct walker *wal
             walk_sparse(tile, &walkers[i]);
     else if (best && is_narrow(bundle->markov))
         walk(of_vectors(c, 1), WALK_POINTED, walkers, n_walkers);
+    else if (best && n_walkers == 1 && c.stride < 64)
+        walk(c, WALK_ALONE, walkers, 1);
     else if (best && c.stride == VEC_LANES)
         walk(of_vectors(c, 1), WALK_BEST, walkers, n_walkers);
     else if (best && c.stride == (size_t)2 * VEC_LANES)

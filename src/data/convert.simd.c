@@ -60,18 +60,23 @@ LT_INLINE double double_at(latens_type type, const char *address)
     }
 }
 
-/* Callers read on through many distant blocks in turn, which hardware prefetchers lose track of. */
-LT_INLINE void prefetch_next_block(const char *start, size_t bytes)
+/* Callers read on through many distant blocks in turn, which hardware prefetchers lose track of.
+ * The columns of a matrix share its next block, so each fetches its own part of that. */
+LT_INLINE void prefetch_next_block(const char *start, size_t count, size_t stride, size_t size)
 {
-    for (size_t offset = 0; offset < bytes && bytes <= 1024; offset += 64)
-        __builtin_prefetch(start + bytes + offset);
+    const size_t bytes = count * size;
+    if (bytes > 1024 || stride > PTRDIFF_MAX)
+        return;
+    const size_t part = stride == size ? 0 : (uintptr_t)start % stride / size;
+    for (size_t offset = 0; offset < bytes; offset += 64)
+        __builtin_prefetch(start + count * stride + part * bytes + offset);
 }
 
 LT_INLINE bool convert_at_stride(struct request request, latens_type type, ptrdiff_t stride)
 {
     const char *start = (const char *)request.column->values + (ptrdiff_t)request.first * stride;
     const ptrdiff_t count = (ptrdiff_t)request.count;
-    prefetch_next_block(start, (size_t)(count * stride));
+    prefetch_next_block(start, request.count, (size_t)stride, (size_t)size_of(type));
     if (request.values) {
 #pragma omp simd
         for (ptrdiff_t i = 0; i < count; i++)
@@ -80,6 +85,19 @@ LT_INLINE bool convert_at_stride(struct request request, latens_type type, ptrdi
     }
     if (!fits_int64(type))
         return false;
+    if (size_of(type) <= 4 && type != LATENS_UINT32 && request.low >= 0 &&
+        request.range <= INT32_MAX) {
+        /* In 32 bits, twice as many go in a vector. */
+        uint32_t signs = 0;
+#pragma omp simd reduction(| : signs)
+        for (ptrdiff_t i = 0; i < count; i++) {
+            const uint32_t value = (uint32_t)integer_at(type, start + i * stride);
+            const uint32_t position = value - (uint32_t)request.low;
+            signs |= value | position | ((uint32_t)request.range - 1 - position);
+            request.positions[i] = (int32_t)position;
+        }
+        return !(signs >> 31);
+    }
     /* Its sign bit is set once any position is out of range. */
     uint64_t outside = 0;
 #pragma omp simd reduction(| : outside)

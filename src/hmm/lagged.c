@@ -8,9 +8,14 @@
 
 #include <string.h>
 
+/* Matrix products pay once both the lag and the rows are this many for each state. */
+enum { DEEP = 32 };
+
 struct blocks {
     lt_lagged_rows rows;
     size_t first, count;
+    bool deep;
+    size_t task_rows, work_size;
     double *work, *lagged;
 };
 
@@ -73,19 +78,15 @@ static latens_status filter(const lt_hmm_run *run, const lt_lagged_rows *rows, l
     return status;
 }
 
-static double *work_of(const struct blocks *b, size_t worker)
-{
-    return b->work + worker * 2 * b->rows.n_states * LT_LAGGED_BLOCK;
-}
-
 static latens_status smooth_block(void *context, size_t task, size_t worker, latens_error *error)
 {
     (void)error;
     const struct blocks *b = context;
-    const size_t done = task * LT_LAGGED_BLOCK;
-    LT_KERNELS(lt_lagged_kernels)
-        ->smooth(&b->rows, b->first + done, lt_min(LT_LAGGED_BLOCK, b->count - done),
-                 work_of(b, worker), b->lagged + done * b->rows.model->n_states);
+    const struct lt_lagged_kernels *kernels = LT_KERNELS(lt_lagged_kernels);
+    const size_t done = task * b->task_rows;
+    (b->deep ? kernels->smooth_deep : kernels->smooth)(
+        &b->rows, b->first + done, lt_min(b->task_rows, b->count - done),
+        b->work + worker * b->work_size, b->lagged + done * b->rows.model->n_states);
     return LATENS_OK;
 }
 
@@ -95,7 +96,11 @@ latens_status lt_hmm_smooth_lagged(const lt_hmm_run *run, size_t lag, size_t cou
     const latens_hmm *model = run->model;
     const size_t n = model->markov.n_states, n_rows = run->job.n_rows;
     const size_t pitch = lt_round_up(n_rows, LT_LAGGED_BLOCK) + LT_LAGGED_BLOCK + LT_MOST_LANES;
-    const size_t n_tasks = lt_ceil_div(count, LT_LAGGED_BLOCK), n_workers = lt_workers_for(n_tasks);
+    const bool deep = lt_min(lag, count) >= DEEP * n;
+    const size_t task_rows = deep ? lag : LT_LAGGED_BLOCK;
+    const size_t n_tasks = lt_ceil_div(count, task_rows), n_workers = lt_workers_for(n_tasks);
+    const size_t work_size =
+        2 * n * LT_LAGGED_BLOCK + (deep ? (lag + 2 * n) * lt_round_up(n, LT_MOST_LANES) : 0);
     const size_t n_steps =
         model->spec.n_covariates ? lt_times(model->n_transitions, pitch) : lt_hmm_n_edges(model);
     lt_arena arena = {0};
@@ -106,7 +111,10 @@ latens_status lt_hmm_smooth_lagged(const lt_hmm_run *run, size_t lag, size_t cou
                         memory ? memory + n * pitch : NULL},
                        n_rows - count,
                        count,
-                       LT_NEW(&arena, double, n_workers * 2 * n * LT_LAGGED_BLOCK),
+                       deep,
+                       task_rows,
+                       work_size,
+                       LT_NEW(&arena, double, n_workers *work_size),
                        lagged};
     latens_status status = arena.failed ? lt_fail_memory(error) : filter(run, &b.rows, error);
     if (!status) {

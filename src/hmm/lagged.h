@@ -32,6 +32,10 @@ struct lt_lagged_kernels {
     /* `first` is at least `lag`. */
     void (*smooth)(const lt_lagged_rows *rows, size_t first, size_t count, double *work,
                    double *out);
+    /* The same for up to `lag` rows, at a cost that does not grow with it. `work` also holds
+     * lag + 2 n_states padded rows. */
+    void (*smooth_deep)(const lt_lagged_rows *rows, size_t first, size_t count, double *work,
+                        double *out);
 };
 LT_DECLARE_KERNELS(struct lt_lagged_kernels, lt_lagged_kernels);
 

@@ -102,4 +102,74 @@ static void smooth(const lt_lagged_rows *rows, size_t first, size_t count, doubl
     }
 }
 
-const struct lt_lagged_kernels LT_KERNEL(lt_lagged_kernels) = {divide, smooth};
+/* ---- Deep lags ----
+ * The step back into row t - 1 is a matrix B[t]. Every window of a run of `lag` rows spans the
+ * run's first row, so the products of the B on each side of that row are built up once for them
+ * all. */
+
+static void set_identity(size_t n, size_t stride, double *matrix)
+{
+    memset(matrix, 0, n * stride * sizeof *matrix);
+    for (size_t i = 0; i < n; i++)
+        matrix[i * stride + i] = 1;
+}
+
+/* to = B[row] from, or with `transposed`, B[row]' from. `inverses` is scratch for a row. */
+static void apply_step(const lt_lagged_rows *rows, size_t row, bool transposed, const double *from,
+                       double *to, double *inverses)
+{
+    const size_t n = rows->n_states, stride = lt_round_up(n, VEC_LANES), pitch = rows->pitch;
+    for (size_t j = 0; j < n; j++) {
+        const double filtered = rows->filtered[j * pitch + row];
+        inverses[j] = filtered > 0 ? rows->ratios[j * pitch + row] / filtered : 0;
+    }
+    memset(to, 0, n * stride * sizeof *to);
+    for (size_t e = 0; e < rows->n_edges; e++) {
+        const size_t i = (size_t)rows->edges[e].from, j = (size_t)rows->edges[e].to;
+        const double step =
+            rows->steps[rows->model->spec.n_covariates ? rows->edges[e].place * pitch + row : e];
+        const vec weight = vec_splat(rows->filtered[i * pitch + row - 1] * inverses[j] * step);
+        const double *source = from + (transposed ? i : j) * stride;
+        double *target = to + (transposed ? j : i) * stride;
+        for (size_t k = 0; k < stride; k += VEC_LANES)
+            vec_store(target + k, vec_fma(weight, vec_load(source + k), vec_load(target + k)));
+    }
+}
+
+static void smooth_deep(const lt_lagged_rows *rows, size_t first, size_t count, double *work,
+                        double *out)
+{
+    const size_t n = rows->n_states, stride = lt_round_up(n, VEC_LANES), size = n * stride;
+    double *inverses = work + n * BLOCK, *products = inverses + n * BLOCK;
+    double *at_first = products + 2 * size; /* row `first`, given the rows up to each later one */
+    set_identity(n, stride, products);
+    for (size_t t = 0; t < count; t++) {
+        double *product = products + t % 2 * size;
+        if (t)
+            apply_step(rows, first + t, true, products + (t - 1) % 2 * size, product, inverses);
+        for (size_t k = 0; k < stride; k += VEC_LANES) {
+            vec sum = vec_zero();
+            for (size_t j = 0; j < n; j++)
+                sum += rows->filtered[j * rows->pitch + first + t] *
+                       vec_load(product + j * stride + k);
+            vec_store(at_first + t * stride + k, sum);
+        }
+    }
+    memset(work, 0, n * PANEL * sizeof *work);
+    set_identity(n, stride, products + rows->lag % 2 * size);
+    for (size_t t = rows->lag; t--;) {
+        double *product = products + t % 2 * size;
+        apply_step(rows, first - rows->lag + t + 1, false, products + (t + 1) % 2 * size, product,
+                   inverses);
+        for (size_t i = 0; i < n && t < count; i++) {
+            vec sum = vec_zero();
+            for (size_t k = 0; k < stride; k += VEC_LANES)
+                sum += vec_load(product + i * stride + k) * vec_load(at_first + t * stride + k);
+            work[i * PANEL + t % PANEL] = vec_sum_across(sum)[0];
+        }
+        if (t < count && t % PANEL == 0)
+            write_panel(rows, work, lt_min(PANEL, count - t), out + t * rows->model->n_states);
+    }
+}
+
+const struct lt_lagged_kernels LT_KERNEL(lt_lagged_kernels) = {divide, smooth, smooth_deep};

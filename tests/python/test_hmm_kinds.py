@@ -56,6 +56,22 @@ def test_every_lagged_row_is_smoothed_from_the_rows_so_far(model):
     assert_allclose(model.online(lag=7).extend(frame).lagged[7:], expected, atol=1e-12)
 
 
+@every_kind
+def test_a_deep_lag_gives_the_rows_that_smoothing_does(model):
+    lag, frame = 300, simulate(model, 1000)
+    lagged = model.online(lag=lag).extend(frame).lagged
+    for end in (301, 302, 365, 600, 601, 602, 901, 1000):
+        expected = model.smooth(frame[:end]).probs[-1 - lag]
+        assert_allclose(lagged[end - 1], expected, atol=1e-11)
+
+
+def test_a_deep_lag_reaches_all_the_way_in_a_chain_that_is_slow_to_forget():
+    model = hmm.Model([0.5, 0.5], [[0.999, 0.001], [0.002, 0.998]], hmm.Normal([0, 0.1], [1, 1]))
+    y = model.sample(300, seed=1).observations
+    expected = [model.smooth(y[:end]).probs[-71] for end in range(71, 301)]
+    assert_allclose(model.online(lag=70).extend(y).lagged[70:], expected, atol=1e-12)
+
+
 def test_lagged_rows_follow_a_state_that_comes_back_from_underflow():
     steps = 0.9 * np.eye(5) + 0.1 * np.roll(np.eye(5), 1, axis=1)
     model = hmm.Model(np.full(5, 0.2), steps, hmm.Normal(2.0 * np.arange(5), np.ones(5)))

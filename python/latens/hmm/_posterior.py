@@ -1,7 +1,7 @@
 """The posterior of a model's parameters under conjugate priors."""
 
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from numpy.typing import ArrayLike
 
@@ -13,10 +13,12 @@ from latens._native import hmm_posterior as native
 from latens._results import result
 from latens._settings import Seed, as_seed
 from latens._table import By, Data, as_native
-from latens.bayes._prior import Prior, check_prior
 from latens.hmm._model import Model
 
-Priors: TypeAlias = Prior | Literal["default"] | Sequence[Prior | None] | None
+if TYPE_CHECKING:
+    from latens.bayes._prior import Prior
+
+Priors: TypeAlias = "Prior | Literal['default'] | Sequence[Prior | None] | None"
 
 
 @result
@@ -35,6 +37,8 @@ def listed_priors(prior: Priors) -> Sequence[object]:
 
 def prior_handles(prior: Priors) -> list[object]:
     """Describe the emissions' priors to the library."""
+    from latens.bayes._prior import check_prior  # most programs never need that family
+
     priors = listed_priors(prior)
     return [None if is_default(each) else check_prior(each, "prior")._handle for each in priors]
 

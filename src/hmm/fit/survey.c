@@ -3,16 +3,18 @@
 #include "base/error.h"
 #include "base/monitor.h"
 #include "base/number.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "hmm/fit/partitions.h"
 #include "numeric/cholesky.h"
 
 #include <float.h>
 #include <math.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
-enum { RUN = 8 * LT_TILE, LEAST_RUNS = 8, ROWS_PER_STATE = 256 };
+enum { RUN = 8 * LT_TILE, LEAST_RUNS = 8, ROWS_PER_STATE = 256, TASK_ROWS = 256 * LT_TILE };
 /* A sample of this many rows from partitions is not followed by a larger. */
 enum { MOST_FETCHED = 1 << 20 };
 
@@ -56,16 +58,41 @@ static latens_status count_in_tile(const latens_hmm *model, const lt_hmm_data *d
     return lt_check_cancel(error);
 }
 
+struct census {
+    const latens_hmm *model;
+    const lt_hmm_data *data;
+    double *scratch; /* for each worker */
+    atomic_size_t count;
+};
+
+static latens_status count_in_task(void *context, size_t task, size_t worker, latens_error *error)
+{
+    struct census *census = context;
+    const size_t end = lt_min((task + 1) * TASK_ROWS, census->data->table->n_rows);
+    lt_tile_request tile = {.first = task * TASK_ROWS,
+                            .scratch = census->scratch + worker * lt_hmm_read_size(census->model)};
+    size_t count = 0;
+    latens_status status = LATENS_OK;
+    for (; tile.first < end && !status; tile.first += LT_TILE) {
+        tile.count = lt_min(LT_TILE, end - tile.first);
+        status = count_in_tile(census->model, census->data, &tile, &count, error);
+    }
+    atomic_fetch_add(&census->count, count);
+    return status;
+}
+
 latens_status lt_hmm_count_observations(const latens_hmm *model, const lt_hmm_data *data,
                                         size_t *count, latens_error *error)
 {
+    const size_t n_tasks = lt_ceil_div(data->table->n_rows, TASK_ROWS);
+    const size_t n_workers = lt_workers_for(n_tasks);
     lt_arena arena = {0};
-    lt_tile_request tile = {.scratch = LT_NEW(&arena, double, lt_hmm_read_size(model))};
-    latens_status status = arena.failed ? lt_fail_memory(error) : LATENS_OK;
-    for (*count = 0; tile.first < data->table->n_rows && !status; tile.first += LT_TILE) {
-        tile.count = lt_min(LT_TILE, data->table->n_rows - tile.first);
-        status = count_in_tile(model, data, &tile, count, error);
-    }
+    struct census census = {model, data, LT_NEW(&arena, double, n_workers *lt_hmm_read_size(model)),
+                            0};
+    latens_status status = arena.failed
+                               ? lt_fail_memory(error)
+                               : lt_parallel_for(n_tasks, n_workers, count_in_task, &census, error);
+    *count = atomic_load(&census.count);
     lt_arena_free(&arena);
     return status;
 }

@@ -176,6 +176,29 @@ TEST(a_chain_that_never_forgets_is_exact_across_cuts)
     lt_arena_free(&arena);
 }
 
+TEST(results_too_large_for_the_cache_match_the_reference_at_any_alignment)
+{
+    enum { K = 3, PART = 1003, N_PARTS = 350, SIZE = K * PART };
+    lt_arena arena = {0};
+    latens_chain chain = random_chain((chain_recipe){DENSE, K, PART, 1, 1, .seed = 5}, &arena);
+    const reference expected = reference_run(&chain, &arena);
+    double *likelihoods = LT_NEW(&arena, double, (size_t)SIZE *N_PARTS);
+    double *probs = LT_NEW(&arena, double, (size_t)SIZE *N_PARTS);
+    size_t lengths[N_PARTS];
+    for (size_t i = 0; i < N_PARTS; i++) {
+        memcpy(likelihoods + i * SIZE, chain.log_likelihoods, SIZE * sizeof(double));
+        lengths[i] = PART;
+    }
+    chain.log_likelihoods = likelihoods;
+    chain.lengths = lengths;
+    chain.n_sequences = N_PARTS;
+    chain.n_rows = (size_t)PART * N_PARTS;
+    assert_ok(latens_chain_smooth(&chain, &(latens_smoothed){.probs = probs}, &test_error));
+    for (size_t i = 0; i < N_PARTS; i++)
+        assert_all_close(probs + i * SIZE, expected.smoothed, SIZE, 1e-12);
+    lt_arena_free(&arena);
+}
+
 TEST(drawn_paths_follow_the_posterior)
 {
     enum { DRAWS = 3000, T = 12 };
@@ -291,6 +314,7 @@ int main(void)
         cmocka_unit_test(pruned_decoding_matches_the_reference),
         cmocka_unit_test(sparse_transitions_match_the_reference),
         cmocka_unit_test(a_chain_that_never_forgets_is_exact_across_cuts),
+        cmocka_unit_test(results_too_large_for_the_cache_match_the_reference_at_any_alignment),
         cmocka_unit_test(drawn_paths_follow_the_posterior),
         cmocka_unit_test(the_thread_count_changes_no_bit),
         cmocka_unit_test(the_first_impossible_or_bad_row_is_named),
