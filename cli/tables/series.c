@@ -98,7 +98,7 @@ static latens_status check_order(cli_input *input, size_t column, const double *
 static void note_ids(cli_input *input, size_t column, const double *hashes)
 {
     const cli_block *block = &input->block;
-    cli_watch *watch = &input->watch;
+    cli_series_watch *watch = &input->watch;
     if (watch->id_recurs && watch->id_changes)
         return;
     for (size_t row = block->n_repeated; row < block->table.n_rows; row++) {

@@ -41,11 +41,11 @@ typedef struct cli_sequence {
 } cli_sequence;
 
 /* What series.c has seen of the rows so far. */
-typedef struct cli_watch {
+typedef struct cli_series_watch {
     double latest, slack; /* the greatest time of the sequence, and how far one may lie below it */
     double first_id;
     bool id_recurs, id_changes;
-} cli_watch;
+} cli_series_watch;
 
 typedef struct cli_format {
     /* Sets the header's n_columns and names, and `state`. */
@@ -80,7 +80,7 @@ struct cli_input {
     size_t n_sequences, sequences_capacity;
     lt_text names;
 
-    cli_watch watch;
+    cli_series_watch watch;
     cli_block block;
     lt_arena block_arena;
     size_t block_row;               /* the block's first, from the file's first */

@@ -145,6 +145,12 @@ def _index_of(sources: _Sources) -> Any:
     return series[0][1] if series else None
 
 
+def check_index(what: str, own: Any, labels: Any) -> None:
+    """Refuse values beside the data whose index, `own`, is not the data's. Either may be None."""
+    if own is not None and labels is not None and not own.equals(labels):
+        raise InputError(f"{what} has another index than the data; align the two first")
+
+
 def column_names(data: Data) -> list[str | None]:
     """Return the name of each column, None where it has none."""
     return [name for name, _ in split_columns(data)]

@@ -97,6 +97,7 @@ def test_ids_of_several_series_are_pointed_out(command, ids, noted):
         lambda frame: frame.tz_localize("Europe/Paris"),
         lambda frame: frame.reset_index(),
         lambda frame: pd.read_csv(io.StringIO(frame.to_csv())),
+        lambda frame: pd.read_csv(io.StringIO(frame.to_csv(date_format="%m/%d/%Y"))),
         lambda frame: frame.assign(year=frame.index.day + 2000).reset_index(drop=True),
         lambda frame: {
             **frame.to_dict("list"),
@@ -223,3 +224,11 @@ def test_future_inputs_may_come_in_turn():
     past = {"x": [1, 1], "n": [1, 1]}
     ahead = hmm.Model([1], [[1]], emission).forecast(past, lengths=[1, 1], inputs=future)
     assert_allclose(ahead.mean, [[1, 2], [3, 4]])
+
+
+def test_weights_may_not_have_another_index():
+    rows = pd.DataFrame({"a": ["x", "y"], "w": [3, 1]})
+    net = graph.bayes_net({"a": ["x", "y"]}, {})
+    assert_allclose(graph.fit(net, rows[["a"]], weights=rows.w).counts["a"], [3, 1])
+    with pytest.raises(InputError, match="weights has another index"):
+        graph.fit(net, rows[["a"]], weights=rows.w[::-1])

@@ -11,7 +11,17 @@ from latens._arrays import Floats, Shape
 from latens._columns import READABLE_TYPES, as_cells, is_pandas, spell
 from latens._errors import InputError
 from latens._native import core
-from latens._table import By, Data, Native, Rows, Table, as_table, column_names, rows_of
+from latens._table import (
+    By,
+    Data,
+    Native,
+    Rows,
+    Table,
+    as_table,
+    check_index,
+    column_names,
+    rows_of,
+)
 
 Names = tuple[str, ...]
 
@@ -86,11 +96,10 @@ def _beside(role: str, value: Any, table: Table) -> Table:
     size = table.rows.size
     if np.ndim(value) == 0 and not isinstance(value, Mapping):
         value = np.full(size, value)
-    other, labels = as_table(value), table.rows.labels
+    other = as_table(value)
     if other.rows.size != size:
         raise InputError(f"{role} has {other.rows.size} rows, but the data has {size}")
-    if not (labels is None or other.rows.labels is None or labels.equals(other.rows.labels)):
-        raise InputError(f"{role} has another index than the data; align the two first")
+    check_index(role, other.rows.labels, table.rows.labels)
     columns = tuple(
         column._replace(
             name=column.name if role == "covariates" else column.name or role,

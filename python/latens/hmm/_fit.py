@@ -15,7 +15,7 @@ from latens._dask.tasks import Client, workers_for
 from latens._errors import InputError
 from latens._native import core, hmm_checking, hmm_fit
 from latens._settings import Seed, as_seed
-from latens._table import By, Data, Native, Table, as_native, as_table, is_dask
+from latens._table import By, Data, Native, Table, as_native, as_table, check_index, is_dask
 from latens.hmm._emissions import Columns, Names, as_columns
 from latens.hmm._fitted import Comparison, Fit, as_fit
 from latens.hmm._model import Model, is_stationary
@@ -95,9 +95,7 @@ def _part_known(table: Table, known: Data) -> tuple[Table, Table]:
             raise InputError(
                 f"known has {len(column.values)} rows, but the data has {table.rows.size}"
             )
-        index = table.rows.labels
-        if is_pandas(known, "Series") and index is not None and not known.index.equals(index):
-            raise InputError("known has another index than the data; reindex it to match")
+        check_index("known", known.index if is_pandas(known, "Series") else None, table.rows.labels)
         column = column._replace(values=table.rows.arrange(column.values))
     return table._replace(columns=tuple(columns)), table._replace(columns=(column,))
 
