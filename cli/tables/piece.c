@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { ROWS_AT_ONCE = 4096, LONGEST_SHOWN = 60 };
+enum { ROWS_AT_ONCE = 4096, LONGEST_SHOWN = 60, DATE_SPREAD = 64 };
 
 static latens_status refuse(const cli_input *input, size_t column, cli_field field, const char *why,
                             latens_error *error)
@@ -73,15 +73,18 @@ LT_INLINE bool read_plain_number(cli_field field, cli_mark mark, double *value)
            lt_parse_number(field.chars, field.length, value);
 }
 
-static double time_of(const cli_row_rules *rules, size_t column, cli_field field)
+/* A date takes longer to read than the rest of its row, so past the file's first window only a
+ * spread of them is read. */
+LT_INLINE double time_of(const cli_row_rules *rules, size_t row, size_t column, cli_field field)
 {
+    const cli_input *input = rules->input;
     cli_style style = rules->layout.styles[column];
-    double value = NAN;
-    cli_reading reading =
-        rules->input->is_date[column]
-            ? cli_read_date(field, &rules->input->run->data, &style.date_forms, &value)
-        : read_plain_number(field, style.mark, &value) ? CLI_READ
-                                                       : CLI_UNREADABLE;
+    double value;
+    if (!input->is_date[column])
+        return read_plain_number(field, style.mark, &value) ? value : NAN;
+    if (row % DATE_SPREAD && input->first_row + input->n_rows)
+        return NAN;
+    cli_reading reading = cli_read_date(field, &input->run->data, &style.date_forms, &value);
     return reading == CLI_UNREADABLE ? NAN : value;
 }
 
@@ -141,7 +144,8 @@ LT_INLINE latens_status store_row(const cli_row_rules *rules, cli_piece *piece)
             text->chars[text->length++] = '\0';
         } else if (store->use >= CLI_USE_ORDER) {
             ((double *)store->values)[piece->n_rows] =
-                store->use == CLI_USE_ORDER ? time_of(rules, store->column, field) : hash_of(field);
+                store->use == CLI_USE_ORDER ? time_of(rules, piece->n_rows, store->column, field)
+                                            : hash_of(field);
         } else {
             double *value = (double *)store->values + piece->n_rows;
             if (input->run->data.missing.count ||

@@ -14,7 +14,7 @@ typedef enum cli_use {
     CLI_USE_IDS,  /* labels, none of which is missing */
     CLI_USE_TEXT, /* size_t positions in `chars` */
     /* Doubles that only series.c reads. */
-    CLI_USE_ORDER,  /* times; NaN for any that cannot be read */
+    CLI_USE_ORDER,  /* times; NaN for any that is not read */
     CLI_USE_HASHES, /* of the text */
 } cli_use;
 

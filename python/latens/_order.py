@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,8 @@ from latens._errors import at_row
 _TIME_NAMES = frozenset(["date", "datetime", "timestamp", "year"])
 _CLOCK_CHANGE = 1.001 / 24  # days by which a local clock may be put back
 _YEAR_LAST = re.compile(r"(\d\d?)[./-](\d\d?)[./-](\d{4})\b")
+_EPOCHS = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC)
+_DAY = timedelta(days=1)
 _FEW_ROWS = 128
 
 
@@ -35,7 +37,10 @@ def find_times(columns: Iterable[tuple[Any, Any]]) -> tuple[Any, Any] | None:
 
 def _day_of(value: Any) -> float:
     try:
-        return float(as_days(datetime.fromisoformat(value) if isinstance(value, str) else value))
+        if not isinstance(value, str):
+            return float(as_days(value))
+        time = datetime.fromisoformat(value)
+        return (time - _EPOCHS[time.tzinfo is not None]) / _DAY
     except (TypeError, ValueError):
         return np.nan
 

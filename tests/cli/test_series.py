@@ -78,6 +78,8 @@ def test_order_is_checked_far_down_and_only_where_it_matters(command):
     data = "Year,n\n" + "".join(f"{year},1\n" for year in [*range(300_000), 5])
     assert ':300002: column "Year" runs' in command.error(*COMMANDS[0], stdin=data)
     command("bayes", "update", PRIOR, "-", stdin=data)
+    stacked = "date,n\n" + "2020-01-02,1\n" * 100_000 + "2020-01-01,1\n" * 100
+    assert 'column "date" runs' in command.error(*COMMANDS[0], stdin=stacked)
     assert bayes.GammaPoisson(1, 1).update(FRAME[::-1]).shape == 1 + sum(COUNTS)
 
 
