@@ -155,6 +155,6 @@ def strings(n_rows):
     emission = hmm.Categorical(_rng().dirichlet(np.ones(len(words)), 3), list(words))
     model = _uniform_start(sticky_steps(3), {"y": emission})
     lengths = np.full(n_rows // 50, 50)
-    y = model.sample(lengths=lengths, seed=2).to_pandas()["y"].cat.codes.to_numpy()
+    y = pd.Index(words).get_indexer(model.sample(lengths=lengths, seed=2).observations)
     names = np.repeat([f"visitor {i}" for i in range(len(lengths))], lengths)
     return Input(model, y, lengths, frame=pd.DataFrame({"id": names, "y": words[y]}))

@@ -238,7 +238,7 @@ def estimation():
     return [
         row("EM", "5 normal states", inputs.normal),
         row("EM", "sequences of 5", inputs.short, sizes=FEWER_ROWS),
-        row("EM", "outliers in a ring", inputs.outliers, sizes=FEWER_ROWS),
+        row("EM", "outliers in a ring", inputs.outliers, sizes=(400, 3_000, 30_000)),
         row("EM", "20,000 symbols", inputs.vocabulary),
         Verb("fit, overlapping states", (50, 5_000, 50_000), default_fit, {}, default_fit_command),
         Verb(

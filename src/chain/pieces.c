@@ -116,13 +116,14 @@ static latens_status choose_piece_length(const lt_chain_job *job, lt_pieces *pie
         job->verb == LT_CHAIN_DECODE ? 3.5 : probe_scale * (is_heavy(job) ? 1.25 : 1.6);
     const size_t warm_up = (size_t)(margin * (double)forgetting);
     const size_t enough = is_heavy(job) ? LT_BUNDLE : ENOUGH;
-    const size_t multiple = is_heavy(job) ? 24 : job->verb == LT_CHAIN_SMOOTH ? 12 : 16;
+    const bool is_heavy_sum = is_heavy(job) && job->verb != LT_CHAIN_DECODE;
+    const size_t multiple = is_heavy_sum ? 24 : job->verb == LT_CHAIN_SMOOTH ? 12 : 16;
     size_t wanted =
         lt_max(lt_min(multiple * warm_up, total / enough), lt_min(in_cache, total / PLENTY));
     *length = lt_min(lt_max(lt_min(wanted, *length / LT_BUNDLE), warm_up), *length);
     pieces->warm_up = lt_max(warm_up, lt_min(*length / 32, 4 * warm_up));
     /* So few probes can be well short, and a wrong guess costs a whole piece. */
-    if (is_heavy(job))
+    if (is_heavy_sum)
         pieces->warm_up = lt_max(pieces->warm_up, lt_max(lt_min(*length / 3, warm_up * 7 / 5),
                                                          lt_min(*length / 12, 2 * warm_up)));
     return LATENS_OK;

@@ -3,8 +3,9 @@
 
 #include "chain/emissions.h"
 
-/* Numbers in a result too large to stay in the cache. */
-enum { LEAST_STREAMED = 1 << 20 };
+/* A result is streamed if it has too many numbers to stay in the cache. With narrow rows, the lines
+ * that a tile fills only in part cost more than that saves. */
+enum { LEAST_STREAMED = 1 << 20, NARROWEST_STREAMED = 16 };
 
 const struct lt_bundle_kernels LT_KERNEL(lt_bundle_kernels) = {
     LT_KERNEL(lt_bundle_forward), LT_KERNEL(lt_bundle_smooth), LT_KERNEL(lt_bundle_trace)};
@@ -217,7 +218,8 @@ void LT_KERNEL(lt_tile_copy_out)(const lt_tile *tile, size_t slot, double *rows,
 {
     const lt_bundle *bundle = tile->bundle;
     const size_t n = bundle->markov->n_groups, n_rows = tile->n_rows[slot];
-    const bool streams = bundle->job->n_rows * n >= LEAST_STREAMED && n_rows * n >= LT_TILE;
+    const bool streams = bundle->job->n_rows * n >= LEAST_STREAMED && n >= NARROWEST_STREAMED &&
+                         n_rows >= LT_TILE / 2;
     double *target = all + first_row_of(tile, slot) * n;
     double *packed = streams ? bundle->by_state : target;
     if (bundle->markov->group_starts)

@@ -178,7 +178,7 @@ TEST(a_chain_that_never_forgets_is_exact_across_cuts)
 
 TEST(results_too_large_for_the_cache_match_the_reference_at_any_alignment)
 {
-    enum { K = 3, PART = 1003, N_PARTS = 350, SIZE = K * PART };
+    enum { K = 17, PART = 239, N_PARTS = 260, SIZE = K * PART };
     lt_arena arena = {0};
     latens_chain chain = random_chain((chain_recipe){DENSE, K, PART, 1, 1, .seed = 5}, &arena);
     const reference expected = reference_run(&chain, &arena);
