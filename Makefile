@@ -5,7 +5,7 @@ JOBS := $(shell getconf _NPROCESSORS_ONLN)
 C_FILES = $(shell find $(wildcard include src cli python tests bench examples) -name '*.[ch]')
 ARM_PACKAGES = libc6-dev,libsleef-dev,libjansson-dev,libexpat1-dev,zlib1g-dev,libpopt-dev,libcmocka-dev,librandom123-dev
 
-.PHONY: build demo test sanitize threads fuzz aarch64 lint format bench wheel clean tools python
+.PHONY: build demo test sanitize sanitize-python threads fuzz aarch64 lint format bench wheel clean tools python
 
 build: tools
 	cmake --preset release --log-level=WARNING
@@ -26,6 +26,12 @@ sanitize: tools
 	cmake --preset sanitize --log-level=WARNING
 	cmake --build --preset sanitize --parallel $(JOBS)
 	ctest --preset sanitize --parallel $(JOBS)
+
+sanitize-python: python
+	scripts/prepare.sh sanitize
+	cmake --preset sanitize --log-level=WARNING -DLATENS_PYTHON=ON
+	cmake --build --preset sanitize --parallel $(JOBS) --target latens_python latens_command
+	scripts/sanitize_python.sh $(VENV)/bin/pytest --numprocesses $(JOBS) $(ARGS)
 
 threads: tools
 	scripts/prepare.sh sanitize

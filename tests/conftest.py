@@ -2,6 +2,6 @@
 
 import os
 
-from support import ROOT
+from support import ROOT, SANITIZED
 
-os.environ["PYTHONPATH"] = str(ROOT / "build" / "release" / "python")
+os.environ["PYTHONPATH"] = str(ROOT / "build" / ("sanitize" if SANITIZED else "release") / "python")

@@ -30,13 +30,14 @@ static models shared;
 static size_t n_faults, n_failures;
 static int failures_file = -1;
 
-/* Removes the files that a job may have written. */
+/* Removes the files that a job has written, and counts all but checkpoints. */
 static size_t remove_outputs(void)
 {
     size_t count = 0;
     DIR *folder = opendir(".");
     for (struct dirent *entry; (entry = readdir(folder));)
-        count += entry->d_type == DT_REG && !unlink(entry->d_name);
+        count += entry->d_type == DT_REG && !unlink(entry->d_name) &&
+                 strcmp(entry->d_name, "out.checkpoint") != 0;
     closedir(folder);
     return count;
 }

@@ -12,6 +12,10 @@
 
 enum { EDIT_SIZE = 4, MOST_EDITS = 6, MOST_BYTES = 1 << 16 };
 
+static const job_variant filters[] = {
+    {"hmm follow", 0},  {"hmm follow", 4},  {"hmm follow", 6},    {"ssm follow", 0},
+    {"ssm follow", 10}, {"ssm follow", 15}, {"bayes changes", 6}, {"bayes changes", 11}};
+
 static const uint8_t *edits;
 static size_t n_edits;
 
@@ -71,7 +75,9 @@ static void resume_edited(trial *t, size_t which, const char *path)
         size_t size;
     } good[N_RESUMABLE], edited;
     if (!good[which].size) {
+        latens_monitor monitor = latens_set_monitor((latens_monitor){0});
         run_with_checkpoint(t, which, path, 60);
+        latens_set_monitor(monitor);
         fuzz_require(!t->status, t->error.message);
         FILE *file = fopen(path, "rb");
         good[which].size = fread(good[which].bytes, 1, MOST_BYTES, file);
@@ -82,9 +88,7 @@ static void resume_edited(trial *t, size_t which, const char *path)
     tamper(edited.bytes, &edited.size);
     FILE *file = fopen(path, "wb");
     require(fwrite(edited.bytes, 1, edited.size, file) == edited.size && !fclose(file));
-    latens_set_monitor(impatient);
     run_with_checkpoint(t, which, path, 60);
-    latens_set_monitor((latens_monitor){0});
     unlink(path);
 }
 
@@ -107,8 +111,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     edits = bytes + 1;
     n_edits = lt_min((size - 1) / EDIT_SIZE, MOST_EDITS);
     start_trial(&t, &shared, 0);
-    resume_edited(&t, *bytes % N_RESUMABLE, path);
+    size_t which = *bytes % (N_RESUMABLE + LT_COUNT(filters));
+    latens_set_monitor(impatient);
+    if (which < N_RESUMABLE) {
+        resume_edited(&t, which, path);
+    } else {
+        t.tamper = tamper;
+        t.variant = filters[which - N_RESUMABLE].variant;
+        find_job(filters[which - N_RESUMABLE].name)->run(&t);
+    }
+    latens_set_monitor((latens_monitor){0});
     fuzz_error = t.error;
-    require(ran(t.status) || (n_edits && t.status != LATENS_MEMORY));
+    require(ran(t.status) || t.status == LATENS_CANCELLED ||
+            (n_edits && t.status != LATENS_MEMORY));
     return 0;
 }

@@ -159,6 +159,7 @@ static void find_changes(trial *t)
     data = data_for(t, r, 1);
     CALL(t, latens_run_filter_create, prior, &options, &filter);
     CALL(t, latens_run_filter_update, filter, &data, &runs);
+    SAVE_AND_RESTORE(t, latens_run_filter, filter);
     CALL(t, latens_run_filter_update, filter, &data, &runs);
     latens_run_filter_destroy(filter);
     options = latens_changepoint_defaults();

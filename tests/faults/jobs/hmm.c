@@ -133,6 +133,7 @@ static void follow(trial *t)
     CALL(t, latens_hmm_online_create, model, 2, &online);
     data_for(t, &r, 1);
     CALL(t, latens_hmm_online_update, online, &r.table, &filtered, DOUBLES(t, N_ROWS * K));
+    SAVE_AND_RESTORE(t, latens_hmm_online, online);
     r.table.n_rows = 1;
     CALL(t, latens_hmm_online_update, online, &r.table, &filtered, DOUBLES(t, K));
     CALL(t, latens_hmm_online_smooth, online, DOUBLES(t, 3 * K));

@@ -8,8 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
-const job *const all_jobs[] = {hmm_jobs,   ssm_jobs,    graph_jobs,  learning_jobs,
-                               bayes_jobs, worker_jobs, saving_jobs, NULL};
+const job *const all_jobs[] = {hmm_jobs,    ssm_jobs,    graph_jobs, learning_jobs, bayes_jobs,
+                               worker_jobs, saving_jobs, plot_jobs,  NULL};
 
 static void require(bool holds, const char *what)
 {
@@ -35,6 +35,7 @@ void start_trial(trial *t, const models *shared, size_t variant)
     t->models = shared;
     t->variant = variant;
     t->status = t->error.status = LATENS_OK;
+    t->tamper = NULL;
     t->used = 0;
 }
 

@@ -24,6 +24,7 @@ typedef struct trial {
     size_t variant;
     latens_status status;
     latens_error error;
+    void (*tamper)(unsigned char *bytes, size_t *size); /* NULL, or edits a saved filter */
     size_t used;
     _Alignas(64) char results[1 << 22];
 } trial;
@@ -34,19 +35,35 @@ typedef struct job {
     size_t n_variants;
 } job;
 
+typedef struct job_variant {
+    const char *name;
+    size_t variant;
+} job_variant;
+
 /* Each list ends in {0}, and the list of them in NULL. */
 extern const job hmm_jobs[], ssm_jobs[], graph_jobs[], learning_jobs[], bayes_jobs[], worker_jobs[],
-    saving_jobs[];
+    saving_jobs[], plot_jobs[];
 extern const job *const all_jobs[];
 const job *find_job(const char *name);
 
 /* Runs one of the jobs that can be resumed, saving it in `path` so many seconds apart. */
-enum { N_RESUMABLE = 6 };
+enum { N_RESUMABLE = 24 };
 void run_with_checkpoint(trial *t, size_t which, const char *path, double every);
 
 /* Calls a function, less its last argument, unless one has failed. Tells whether all is well. */
 #define TRY(t, function, ...) (!(t)->status && !((t)->status = function(__VA_ARGS__, &(t)->error)))
 #define CALL(t, ...) ((void)TRY(t, __VA_ARGS__))
+
+/* Saves a filter whose type is TYPE, and restores it from those bytes. */
+#define SAVE_AND_RESTORE(t, TYPE, filter)                                                          \
+    do {                                                                                           \
+        void *bytes = NULL;                                                                        \
+        size_t size = 0;                                                                           \
+        if (TRY(t, TYPE##_save, filter, &bytes, &size) && (t)->tamper)                             \
+            (t)->tamper(bytes, &size);                                                             \
+        CALL(t, TYPE##_restore, filter, bytes, size);                                              \
+        latens_free(bytes);                                                                        \
+    } while (0)
 
 void start_trial(trial *t, const models *shared, size_t variant);
 bool same_results(const trial *a, const trial *b);

@@ -169,6 +169,9 @@ static void follow(trial *t)
         s.options.method = "auto";
     CALL(t, latens_ssm_online_create, s.model, &s.options, &online);
     CALL(t, latens_ssm_online_update, online, &s.data.table, &filtered);
+    SAVE_AND_RESTORE(t, latens_ssm_online, online);
+    if (!latens_ssm_describe(s.model)->time_column)
+        CALL(t, latens_ssm_online_update, online, &s.data.table, &filtered);
     CALL(t, latens_ssm_online_forecast, online, NULL, &forecast);
     latens_ssm_online_destroy(online);
 }
