@@ -46,9 +46,10 @@ bool lt_archive_has(const lt_archive *archive, const char *name)
 {
     if (!archive->reading)
         return true;
+    if (archive->status || lt_archive_room(archive, 1) < head_size(name))
+        return false;
     const unsigned char *head = archive->bytes + archive->at;
-    return !archive->status && lt_archive_room(archive, 1) >= head_size(name) &&
-           head[0] == strlen(name) && !memcmp(head + 1, name, head[0]);
+    return head[0] == strlen(name) && !memcmp(head + 1, name, head[0]);
 }
 
 /* Each of these two passes a field, and returns where its values are, or NULL. */

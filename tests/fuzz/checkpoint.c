@@ -80,6 +80,7 @@ static void resume_edited(trial *t, size_t which, const char *path)
         latens_set_monitor(monitor);
         fuzz_require(!t->status, t->error.message);
         FILE *file = fopen(path, "rb");
+        require(file);
         good[which].size = fread(good[which].bytes, 1, MOST_BYTES, file);
         require(feof(file));
         fclose(file);

@@ -5,12 +5,12 @@
 #include <unistd.h>
 
 static const job_variant resumable[N_RESUMABLE] = {
-    {"hmm refit", 0},     {"hmm fit", 1},     {"hmm fit", 3},           {"hmm compare", 0},
-    {"hmm posterior", 0}, {"hmm spread", 0},  {"hmm spread", 1},        {"hmm chains", 0},
-    {"ssm filter", 0},    {"ssm filter", 10}, {"ssm filter", 19},       {"ssm smooth", 9},
-    {"ssm smooth", 14},   {"ssm fit", 0},     {"ssm fit", 1},           {"ssm posterior", 0},
-    {"ssm posterior", 7}, {"graph solve", 8}, {"graph approximate", 4}, {"graph approximate", 44},
-    {"graph fit", 4},     {"graph fit", 1},   {"loglinear fit", 0},     {"crf fit", 1}};
+    {"hmm refit", 0},     {"hmm fit", 1},     {"hmm fit", 3},       {"hmm compare", 0},
+    {"hmm posterior", 0}, {"hmm spread", 0},  {"hmm spread", 1},    {"hmm chains", 0},
+    {"ssm filter", 0},    {"ssm filter", 10}, {"ssm filter", 19},   {"ssm smooth", 9},
+    {"ssm smooth", 14},   {"ssm fit", 0},     {"ssm fit", 1},       {"ssm posterior", 0},
+    {"ssm posterior", 7}, {"graph solve", 8}, {"graph fit", 5},     {"graph approximate", 44},
+    {"graph fit", 4},     {"graph fit", 1},   {"loglinear fit", 0}, {"crf fit", 1}};
 
 void run_with_checkpoint(trial *t, size_t which, const char *path, double every)
 {
