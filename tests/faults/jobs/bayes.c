@@ -11,7 +11,7 @@ static const char *const pairs[N_PRIORS][2] = {
     {"beta_binomial(1, 2)", "b"},
     {"beta_geometric(3, 2)", "n"},
     {"beta_neg_binomial(3, 2, size=4)", "n"},
-    {"dirichlet_categorical([1, 2], symbols=[a, b])", "s"},
+    {"dirichlet_categorical([1, 2], symbols=[a, 'b'])", "s"},
     {"dirichlet_multinomial([1, 2])", "n b"},
     {"gamma_poisson(2, rate=1)", "n"},
     {"gamma_exponential(2, 1)", "w"},

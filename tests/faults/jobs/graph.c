@@ -161,7 +161,7 @@ static const struct method {
                {"trws", DECODE, EVERY},
                {"icm", DECODE, EVERY},
                {"local", DECODE, EVERY},
-               {"best", DECODE, EVERY}};
+               {"best", LOG_Z | MARGINALS | DECODE, EVERY}};
 
 /* Every other graph has evidence. */
 static void approximate(trial *t)
@@ -192,6 +192,25 @@ static void approximate(trial *t)
     keep(t, outcome.log_value);
 }
 
+/* Large enough for the methods that keep a grid compact. */
+static void approximate_grid(trial *t)
+{
+    enum { LONG = 32 };
+    double *nodes = DOUBLES(t, LONG * LONG * 2);
+    for (size_t i = 0; i < LONG * LONG * 2; i++)
+        nodes[i] = (double)(1 + i % 5);
+    latens_graph_potentials potentials = {2, nodes, (double[]){2, 1, 1, 2}, .shared = true};
+    latens_graph_options options = latens_graph_default_options();
+    options.max_iter = 2;
+    latens_graph_query query = {.method = "bp", .options = &options};
+    latens_graph_outcome outcome = {0};
+    latens_graph *graph = NULL;
+    CALL(t, latens_graph_grid, LONG, LONG, &potentials, &graph);
+    CALL(t, latens_graph_log_z, graph, &query, &outcome);
+    keep(t, outcome.log_value);
+    latens_graph_destroy(graph);
+}
+
 static void answer_rows(trial *t)
 {
     const latens_graph *graph = t->models->graph[t->variant % N_GRAPHS];
@@ -215,5 +234,6 @@ const job graph_jobs[] = {{"graph store", store, N_GRAPHS},
                           {"graph answers", write_answers, 1},
                           {"graph solve", solve, N_GRAPHS + 1},
                           {"graph approximate", approximate, 10 * LT_COUNT(methods)},
+                          {"graph grid", approximate_grid, 1},
                           {"graph rows", answer_rows, N_GRAPHS + 1},
                           {0}};

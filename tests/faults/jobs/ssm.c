@@ -122,7 +122,7 @@ static void filter(trial *t)
     latens_ssm_filtered filtered = {.summary = summary_room(t, N_ROWS),
                                     .increments = DOUBLES(t, N_ROWS),
                                     .cov = DOUBLES(t, N_ROWS * V * V)};
-    if (s.options.particles != LATENS_SSM_AUTO) {
+    if (s.options.particles != LATENS_SSM_AUTO && t->variant % 2) {
         filtered.particles = DOUBLES(t, N_ROWS * V * N);
         filtered.parents = ROOM(t, int32_t, N_ROWS * N);
     }
@@ -213,6 +213,7 @@ static void draw_posterior(trial *t)
     latens_ssm_param b = {"b", (double[]){0.4, 0.6}, 2};
     latens_ssm_param_draws draws = {&b, 1, 2};
     latens_ssm_simulated forecast = simulation_room(t), sample = simulation_room(t);
+    forecast.paths = NULL;
     CALL(t, latens_ssm_simulate_draws, s.model, &s.data.table, &s.options, &draws, &forecast);
     if (!latens_ssm_describe(s.model)->time_column)
         CALL(t, latens_ssm_simulate_draws, s.model, NULL, &s.options, &draws, &sample);
