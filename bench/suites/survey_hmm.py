@@ -275,8 +275,8 @@ def as_frame(size):
 
 
 def importing(module, _size):
-    """A first run leaves compiled files in the folder, as installing would."""
-    paths = {"PYTHONPATH": str(Path(latens.__file__).parents[1]), "PYTHONPYCACHEPREFIX": "compiled"}
+    """A first run leaves compiled files, as installing would."""
+    paths = {"PYTHONPATH": str(Path(latens.__file__).parents[1])}
     environment = os.environ | paths | {"PYTHONDONTWRITEBYTECODE": ""}
     line = [sys.executable, "-c", f"import {module}"]
     return Job(partial(subprocess.run, line, env=environment, check=True), lambda r: None)
