@@ -69,6 +69,37 @@ void lt_filter_copy(lt_filter *to, const lt_filter *from)
     to->loglik = from->loglik;
 }
 
+static bool nearly_equal(double a, double b)
+{
+    return fabs(a - b) <= 1e-10 * b && b < INFINITY;
+}
+
+/* Resampling turns the sums into positions in memory, so saved ones must be the weights' own. */
+static bool weights_agree(const lt_filter *filter)
+{
+    const lt_weights *weights = &filter->weights;
+    if (!filter->walk.course.clock.n_rows)
+        return weights->ess == (double)weights->n;
+    if (filter->loglik == -INFINITY)
+        return true;
+    double total = 0;
+    for (size_t b = 0, start = 0; b < weights->n_blocks; b++, start += LT_BLOCK) {
+        _Alignas(LT_ALIGNMENT) double each[LT_BLOCK];
+        const size_t n = lt_min(LT_BLOCK, weights->n - start);
+        LT_KERNELS(lt_weight_kernels)->expand(weights->log_weights + start, n, 1, each);
+        double sum = 0;
+        bool bounded = weights->scales[b] >= 0 && weights->scales[b] <= 1;
+        for (size_t i = 0; i < n; i++) {
+            bounded &= weights->log_weights[start + i] <= 0;
+            sum += each[i];
+        }
+        if (!bounded || !nearly_equal(weights->blocks[b].sum, sum))
+            return false;
+        total += weights->scales[b] * sum;
+    }
+    return total >= 0.5 && nearly_equal(weights->total, total);
+}
+
 void lt_filter_archive(lt_archive *archive, lt_filter *filter)
 {
     const lt_cloud *cloud = &filter->walk.cloud;
@@ -94,6 +125,8 @@ void lt_filter_archive(lt_archive *archive, lt_filter *filter)
     }
     lt_archive_double(archive, "total", &weights->total);
     lt_archive_double(archive, "ess", &weights->ess);
+    if (lt_archive_restoring(archive))
+        lt_archive_require(archive, weights_agree(filter), "sums");
 }
 
 static latens_status resample(lt_filter *filter, latens_error *error)
