@@ -6,13 +6,13 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { PART_ROWS = 1 << 18, MOST_OPTIONS = 16 };
+enum { PART_ROWS = 1 << 18 };
 
 static const char *const role_names[] = {"weights", "trials", "exposure"};
 
 void bayes_parse(bayes_job *job, const cli_option *own, bool pools)
 {
-    cli_option options[MOST_OPTIONS] = {
+    const cli_option columns[] = {
         {"column", CLI_LIST, &job->columns, "NAME",
          "the observations; repeat it for a vector (default: all but the ids and dates)"},
         {"trials", CLI_TEXT, &job->roles[BAYES_TRIALS], "NAME|N", "each row's trials"},
@@ -20,16 +20,15 @@ void bayes_parse(bayes_job *job, const cli_option *own, bool pools)
          "the time or size over which each count was made"},
         {"covariates", CLI_LIST, &job->covariates, "NAME",
          "a regression's covariate; may be repeated"},
+        {0}};
+    const cli_option pooling[] = {
         {"weights", CLI_TEXT, &job->roles[BAYES_WEIGHTS], "NAME|X", "how often each row counts"},
         {"total", CLI_LIST, &job->totals, "NAME=X",
          "totals in place of DATA, as in --total successes=7 --total trials=10; commas separate "
          "the numbers of a vector or matrix"},
-    };
-    size_t count = pools ? 6 : 4;
-    do
-        options[count++] = *own;
-    while (own++->name);
-    cli_parse(job->run, options);
+        {0}};
+    cli_parse(job->run,
+              cli_join(job->run, cli_join(job->run, columns, pools ? pooling : NULL), own));
     if (job->totals.count && job->run->arguments.count > 1)
         cli_wrong_usage(job->run, "give DATA or --total, not both");
 }

@@ -110,6 +110,8 @@ typedef struct cli_family {
 /* Reads the command line into `run` and `options` (NULL for none). Exits after --help, and after
  * wrong usage. */
 void cli_parse(cli_run *run, const cli_option *options);
+/* One table of two, either of which may be NULL. */
+cli_option *cli_join(cli_run *run, const cli_option *first, const cli_option *second);
 bool cli_given(const cli_run *run, const char *option);
 
 /* Reports wrong usage and exits with status 2. */

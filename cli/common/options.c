@@ -256,18 +256,27 @@ static const cli_option *data_options(cli_run *run)
     return memcpy(cli_need(run, 1, sizeof options), options, sizeof options);
 }
 
+cli_option *cli_join(cli_run *run, const cli_option *first, const cli_option *second)
+{
+    size_t n_first = 0, n_second = 0;
+    while (first && first[n_first].name)
+        n_first++;
+    while (second && second[n_second].name)
+        n_second++;
+    cli_option *all = cli_need(run, n_first + n_second + 1, sizeof *all);
+    for (size_t i = 0; i < n_first + n_second; i++)
+        all[i] = i < n_first ? first[i] : second[i - n_first];
+    return all;
+}
+
 static void read_groups(cli_run *run, const cli_option_group *groups, size_t n_groups)
 {
+    const cli_option *all = cli_join(run, NULL, NULL);
+    for (size_t i = 0; i < n_groups; i++)
+        all = cli_join(run, all, groups[i].options);
     size_t count = 0;
-    for (size_t i = 0; i < n_groups; i++) {
-        for (const cli_option *option = groups[i].options; option && option->name; option++)
-            count++;
-    }
-    cli_option *all = cli_need(run, count, sizeof *all), *next = all;
-    for (size_t i = 0; i < n_groups; i++) {
-        for (const cli_option *option = groups[i].options; option && option->name; option++)
-            *next++ = *option;
-    }
+    while (all[count].name)
+        count++;
     read_words(run, all, count);
 }
 

@@ -57,20 +57,20 @@ static latens_status fit_and_write(cli_run *run, const latens_crf_fit_options *o
 static latens_status run_fit(cli_run *run, latens_error *error)
 {
     latens_crf_fit_options options = latens_crf_fit_defaults();
-    cli_parse(run,
-              (const cli_option[]){
-                  {"l1", CLI_NUMBER, &options.l1, "C", "penalty on the sum of |weight|"},
-                  {"l2", CLI_NUMBER, &options.l2, "C", "penalty on the sum of weight^2"},
-                  {"max-iter", CLI_COUNT, &options.max_iter, "N", "most iterations"},
-                  {"tol", CLI_NUMBER, &options.tol, "X", "least relative gain of 10 iterations"},
-                  {"min-count", CLI_COUNT, &options.min_count, "N",
-                   "rows that a feature and label must share to get a weight"},
-                  {"all-labels", CLI_FLAG, &options.all_labels, NULL,
-                   "give each feature a weight for every label"},
-                  {"all-transitions", CLI_FLAG, &options.all_transitions, NULL,
-                   "also fit the transitions that the data never takes"},
-                  {0},
-              });
+    cli_parse(run, (const cli_option[]){
+                       {"l1", CLI_NUMBER, &options.l1, "X", "penalty on the sizes of the weights"},
+                       {"l2", CLI_NUMBER, &options.l2, "X", "penalty on their squares"},
+                       {"max-iter", CLI_COUNT, &options.max_iter, "N", "the most iterations"},
+                       {"tol", CLI_NUMBER, &options.tol, "X",
+                        "stop once 10 iterations gain less than this share"},
+                       {"min-count", CLI_COUNT, &options.min_count, "N",
+                        "rows that a feature and label must share to get a weight"},
+                       {"all-labels", CLI_FLAG, &options.all_labels, NULL,
+                        "give each feature a weight for every label"},
+                       {"all-transitions", CLI_FLAG, &options.all_transitions, NULL,
+                        "also fit the transitions that the data never takes"},
+                       {0},
+                   });
     latens_status status = cli_output_open(run, error);
     return status ? status : fit_and_write(run, &options, error);
 }

@@ -209,8 +209,8 @@ const cli_command graph_decode_command = {
     .arguments = "MODEL",
     .summary = "The jointly most probable states",
     .details = "With --targets, the other variables are summed out (marginal MAP). With a table\n"
-               "as --evidence, each row is a query. For a model that is too wide, --method may be\n"
-               "cut, expansion, swap, trws, icm, local, or best (within --seconds).",
+               "as --evidence, each row is a query. For a model that is too wide, --method may\n"
+               "be cut, expansion, swap, trws, icm, local, or best (within --seconds).",
     .example = "latens graph decode examples/greenhouse.bif --given leaves=wilted\n"
                "latens graph decode examples/greenhouse.bif --method best --seconds 2",
     .takes = TABLE,

@@ -4,11 +4,9 @@
 
 #include <string.h>
 
-enum { MOST_OPTIONS = 24 };
-
 void graph_parse_fit(cli_run *run, const cli_option *own, latens_graph_fit_options *options)
 {
-    size_t memory = 0, count = 0;
+    size_t memory = 0;
     const cli_option shared[] = {
         {"method", CLI_TEXT, &options->method, "NAME",
          "for undirected models: exact, bp or pseudo"},
@@ -21,11 +19,7 @@ void graph_parse_fit(cli_run *run, const cli_option *own, latens_graph_fit_optio
         {"max-operations", CLI_NUMBER, &options->max_operations, "N",
          "refuse an inference of more multiply-adds"},
         {0}};
-    cli_option all[MOST_OPTIONS];
-    for (; own[count].name; count++)
-        all[count] = own[count];
-    memcpy(all + count, shared, sizeof shared);
-    cli_parse(run, all);
+    cli_parse(run, cli_join(run, own, shared));
     options->memory = (double)memory;
 }
 
@@ -207,8 +201,9 @@ static latens_status run_fit(cli_run *run, latens_error *error)
     latens_graph_fit_options *options = &job.options;
     const cli_option own[] = {
         {"weights", CLI_TEXT, &job.weights, "COLUMN", "how many times each row counts"},
-        {"ignore", CLI_LIST, &job.ignore, "COLUMN", "leave this column out"},
-        {"format", CLI_TEXT, &job.format, "NAME", "uai, bif or xml; by default as -o ends, or uai"},
+        {"ignore", CLI_LIST, &job.ignore, "COLUMN", "a column to leave out; may be repeated"},
+        {"format", CLI_TEXT, &job.format, "NAME",
+         "uai, bif or xml (default: as -o ends, or else uai)"},
         {"tied", CLI_FLAG, &options->tied, NULL, "factors that share a table go on sharing one"},
         {"warm-start", CLI_FLAG, &options->warm_start, NULL, "start from the model's tables"},
         {"prior", CLI_NUMBER, &options->prior, "X", "for a Bayes net: add this to every count"},
@@ -216,7 +211,7 @@ static latens_status run_fit(cli_run *run, latens_error *error)
         {"model-weight", CLI_NUMBER, &options->model_weight, "X",
          "count each row of the model's tables as this many rows"},
         {"restarts", CLI_COUNT, &options->restarts, "N",
-         "starts of EM; 10 if a variable is hidden"},
+         "starts of EM (default: 10 if a variable is hidden, or else 1)"},
         {0}};
     graph_parse_fit(run, own, options);
     options->seed = cli_given(run, "seed") ? run->seed : options->seed;

@@ -13,13 +13,6 @@ typedef struct settings {
     size_t memory;
 } settings;
 
-static size_t append_options(cli_option *table, size_t count, const cli_option *options)
-{
-    for (; options && options->name; options++)
-        table[count++] = *options;
-    return count;
-}
-
 static void parse(graph_job *job, unsigned takes, const cli_option *own, settings *chosen)
 {
     const cli_option evidence[] = {
@@ -48,14 +41,14 @@ static void parse(graph_job *job, unsigned takes, const cli_option *own, setting
         {"damping", CLI_NUMBER, &job->options.damping, "X", "the share that a message keeps"},
         {"seconds", CLI_NUMBER, &job->options.seconds, "X", "stop approximating after this long"},
         {0}};
-    const cli_option codes[] = {
-        {"codes", CLI_FLAG, &job->run->data.codes, NULL, "read integers as positions of states"},
-        {0}};
-    cli_option table[24] = {0};
-    size_t count = append_options(table, append_options(table, 0, own), evidence);
-    count = append_options(table, count, takes & GRAPH_TAKES_TARGETS ? targets : NULL);
-    count = append_options(table, count, takes & GRAPH_TAKES_ROWS ? rows : codes);
-    append_options(table, count, takes & GRAPH_TAKES_LIMITS ? limits : NULL);
+    const cli_option codes[] = {{"codes", CLI_FLAG, &job->run->data.codes, NULL,
+                                 "read integers as positions among the names"},
+                                {0}};
+    cli_run *run = job->run;
+    const cli_option *table = cli_join(run, own, evidence);
+    table = cli_join(run, table, takes & GRAPH_TAKES_TARGETS ? targets : NULL);
+    table = cli_join(run, table, takes & GRAPH_TAKES_ROWS ? rows : codes);
+    table = cli_join(run, table, takes & GRAPH_TAKES_LIMITS ? limits : NULL);
     job->options = latens_graph_default_options();
     job->query.options = &job->options;
     cli_parse(job->run, table);

@@ -32,7 +32,7 @@ static latens_status run_fit(cli_run *run, latens_error *error)
     const char *states = NULL;
     const cli_option own[] = {
         {"label", CLI_TEXT, &sheets.nodes.leading[0], "COLUMN", "the column of labels"},
-        {"states", CLI_TEXT, &states, "A,B", "the states; by default the labels that occur"},
+        {"states", CLI_TEXT, &states, "A,B", "the states (default: the labels that occur)"},
         {"coupling", CLI_TEXT, &data.coupling, "NAME", "full, symmetric or potts tables of edges"},
         graph_ignore_option(&sheets),
         {0}};
@@ -77,7 +77,7 @@ static latens_status run_apply(cli_run *run, latens_error *error)
     graph_sheets sheets = {0};
     const char *format = NULL;
     cli_parse(run, (cli_option[]){{"format", CLI_TEXT, &format, "NAME",
-                                   "uai or dot; by default as -o ends, or else uai"},
+                                   "uai or dot (default: as -o ends, or else uai)"},
                                   graph_ignore_option(&sheets),
                                   {0}});
     latens_loglinear *model;

@@ -68,7 +68,7 @@ static latens_status run_with_format(cli_run *run, graph_work *work, latens_erro
 {
     const char *format = NULL;
     const cli_option options[] = {{"format", CLI_TEXT, &format, "NAME",
-                                   "uai, bif, xml or dot; by default as -o ends, or else uai"},
+                                   "uai, bif, xml or dot (default: as -o ends, or else uai)"},
                                   {0}};
     return graph_run(run, 0, options, work, &format, error);
 }
@@ -87,9 +87,9 @@ const cli_command graph_condition_command = {
     .name = "condition",
     .arguments = "MODEL",
     .summary = "The smaller model that is left once variables are fixed",
-    .details =
-        "Each edge to a fixed variable is folded into its neighbour, and the constants into\n"
-        "the normaliser, so the result has the log Z of the evidence. It keeps its names.",
+    .details = "Each edge to a fixed variable is folded into its neighbour, and the constants\n"
+               "into the normaliser, so the result has the log Z of the evidence. It keeps its\n"
+               "names.",
     .example = "latens graph condition examples/greenhouse.bif --given soil=dry -o rest.uai\n"
                "latens graph condition examples/greenhouse.bif --given soil=dry --format dot",
     .run = run_condition};

@@ -211,19 +211,6 @@ static void complete_options(hmm_job *job, hmm_fitting *fitting)
         options->seed = run->seed;
 }
 
-static cli_option *join(cli_run *run, const cli_option *first, const cli_option *second)
-{
-    size_t n_first = 0, n_second = 0;
-    while (first[n_first].name)
-        n_first++;
-    while (second && second[n_second].name)
-        n_second++;
-    cli_option *all = cli_need(run, n_first + n_second + 1, sizeof *all);
-    for (size_t i = 0; i < n_first + n_second; i++)
-        all[i] = i < n_first ? first[i] : second[i - n_first];
-    return all;
-}
-
 static cli_option *shape_options(hmm_job *job, hmm_fitting *fitting, const cli_option *more)
 {
     latens_hmm_fit_options *options = &fitting->options;
@@ -260,7 +247,7 @@ static cli_option *shape_options(hmm_job *job, hmm_fitting *fitting, const cli_o
          "parameters that keep their values in --start, such as sd or 'transition[0]'"},
         {"known", CLI_TEXT, &fitting->known, "COLUMN", "holds the state where that is known"},
         {0}};
-    return join(job->run, own, more);
+    return cli_join(job->run, own, more);
 }
 
 void hmm_fitting_parse(hmm_job *job, hmm_fitting *fitting, const cli_option *more)
@@ -280,6 +267,6 @@ void hmm_fitting_parse(hmm_job *job, hmm_fitting *fitting, const cli_option *mor
          "when to compute them; auto does unless they would cost much more than the fit"},
         {"level", CLI_NUMBER, &options->level, "P", "of the parameters' intervals"},
         {0}};
-    cli_parse(job->run, shape_options(job, fitting, join(job->run, search, more)));
+    cli_parse(job->run, shape_options(job, fitting, cli_join(job->run, search, more)));
     complete_options(job, fitting);
 }

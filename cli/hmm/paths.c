@@ -162,8 +162,8 @@ const cli_command hmm_decode = {
     .name = "decode",
     .arguments = "MODEL DATA",
     .summary = "The jointly most probable states",
-    .details = "A run's start counts from 0 within its sequence, and its end is one past its last\n"
-               "row, as in BED.",
+    .details = "A run's start counts from 0 within its sequence, and its end is one past its\n"
+               "last row, as in BED.",
     .example =
         "latens hmm decode examples/casino.json rolls.csv\n"
         "latens hmm decode cpg.json chr21.fa.gz --group island=A+,C+,G+,T+ --only island --bed",

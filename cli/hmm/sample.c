@@ -213,8 +213,8 @@ const cli_command hmm_sample = {
     .name = "sample",
     .arguments = "MODEL [ROWS]",
     .summary = "Draw states and observations from a model",
-    .details = "With --inputs, there is a row for each of that file's, and its columns come last.\n"
-               "A .npy file leaves out the states, and holds symbols by their positions.",
+    .details = "With --inputs, there is a row for each of that file's, and its columns come\n"
+               "last. A .npy file leaves out the states, and holds symbols by their positions.",
     .example = "latens hmm sample examples/casino.json --rows 300 --seed 1 -o rolls.csv",
     .takes = CLI_TAKES_DATA | CLI_TAKES_BY | CLI_TAKES_KEEP | CLI_TAKES_SEED,
     .run = run_sample};

@@ -5,20 +5,11 @@
 
 #include <string.h>
 
-enum { MOST_OPTIONS = 24 };
-
 /* Options that are still text. */
 struct words {
     cli_pairs params;
     const char *inputs, *quantiles;
 };
-
-static size_t append(cli_option *all, size_t count, const cli_option *more)
-{
-    while (more && more->name)
-        all[count++] = *more++;
-    return count;
-}
 
 static void parse(ssm_request *request, const ssm_verb *verb, struct words *words)
 {
@@ -44,12 +35,9 @@ static void parse(ssm_request *request, const ssm_verb *verb, struct words *word
          "repeated"},
         {"inputs", CLI_TEXT, &words->inputs, "FILE", "a table of the model's inputs and its time"},
         {0}};
-    cli_option all[MOST_OPTIONS] = {0};
-    size_t count = append(all, 0, verb->options);
-    count = append(all, count, verb->filters ? filtering : NULL);
-    count = append(all, count, verb->summarises ? summarising : NULL);
-    append(all, count, common);
-    cli_parse(request->run, all);
+    const cli_option *all = cli_join(request->run, verb->options, verb->filters ? filtering : NULL);
+    all = cli_join(request->run, all, verb->summarises ? summarising : NULL);
+    cli_parse(request->run, cli_join(request->run, all, common));
     if (cli_given(request->run, "particles"))
         options->particles = particles;
 }

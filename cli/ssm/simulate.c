@@ -223,8 +223,8 @@ const cli_command ssm_forecast = {
     .name = "forecast",
     .arguments = "MODEL DATA",
     .summary = "Simulate states and observations after the data's last row",
-    .details = "--steps goes on at the data's spacing. For an input that is a column of the data,\n"
-               "--inputs holds what follows it.",
+    .details = "--steps goes on at the data's spacing. For an input that is a column of the\n"
+               "data, --inputs holds what follows it.",
     .example = "latens ssm forecast examples/fibonacci.ssm examples/fibonacci.csv --steps 3",
     .takes = CLI_TAKES_DATA | CLI_TAKES_SEED | CLI_TAKES_BY | CLI_TAKES_PLOT,
     .run = run_forecast};
