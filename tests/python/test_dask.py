@@ -237,6 +237,16 @@ def test_a_bad_row_has_its_number_in_the_whole_frame(client, column, value):
         assert error.row == 777
 
 
+def test_dates_that_run_backwards_are_refused_as_on_one_machine(client):
+    frame = panel().assign(day=pd.date_range("2020-01-01", periods=900)[::-1])
+    for call in (PLAIN.smooth, lambda *data, **more: hmm.fit(*data, start=PLAIN, **more)):
+        error = same_refusal(
+            lambda call=call: call(cut(frame, 300, 600), by="id", client=client),
+            lambda call=call: call(frame, by="id"),
+        )
+        assert "runs backwards" in str(error)
+
+
 def test_what_cannot_go_by_partition_is_refused(client):
     frame = panel()
     spread = cut(frame, 400)

@@ -28,6 +28,7 @@ from latens._dask.tasks import (
     ship,
 )
 from latens._errors import Error, InputError, moved_to_row
+from latens._order import find_times
 from latens._results import import_pandas
 from latens._table import By, Data, Rows, Table, TableSource, as_table, is_dask
 
@@ -170,6 +171,9 @@ def _only_what_is_read(frame: Data, reading: Reading | None) -> Data:
     if reading is None or reading.only is None or frame.ndim == 1:
         return frame
     wanted = {spell(name).lower() for name in (*reading.only, *_key_names(reading.by))}
+    spare = [(spell(name), column) for name, column in frame._meta.items()]
+    if times := find_times(each for each in spare if each[0].lower() not in wanted):
+        wanted.add(times[0].lower())  # so that its order is checked, as on one machine
     return frame[[name for name in frame.columns if spell(name).lower() in wanted]]
 
 
