@@ -165,8 +165,10 @@ static latens_status filter_block(bayes_job *job, const latens_changepoint_optio
                       : latens_bayes_filter_runs(job->prior, &job->data, options, &result, error);
     if (status)
         return cli_locate(job->block, status, error);
-    const latens_timeline_rows drawn = {
-        .mean = a.means, .changes = result.probs, .run_lengths = result.mean_run_lengths};
+    const latens_timeline_rows drawn = {.mean = a.means,
+                                        .changes = result.probs,
+                                        .run_lengths = result.mean_run_lengths,
+                                        .approximate = !result.exact};
     if ((status = plot_changes(job, drawn, error)))
         return status;
     lt_json_writer *json = NULL;

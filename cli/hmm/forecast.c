@@ -134,12 +134,14 @@ static latens_status plot_forecast(hmm_job *job, const outlook *outlook, size_t 
         past.data.n_sequences = count;
         past.data.n_rows = job->block->starts[count];
     }
-    const latens_timeline_rows future = {.data.n_rows = count * outlook->steps,
-                                         .probs = found->probs,
-                                         .mean = found->mean,
-                                         .lower = found->lower,
-                                         .upper = found->upper,
-                                         .symbol_probs = found->symbol_probs};
+    const latens_timeline_rows future = {
+        .data.n_rows = count * outlook->steps,
+        .probs = found->probs,
+        .mean = found->mean,
+        .lower = found->lower,
+        .upper = found->upper,
+        .symbol_probs = found->symbol_probs,
+        .approximate = !latens_hmm_forecast_is_exact(job->model, outlook->steps)};
     return latens_plot_forecast(&spec, &past, &future, &job->run->plot.figure, error);
 }
 

@@ -108,7 +108,7 @@ static latens_status answer_fit(ssm_request *request, latens_error *error)
         return ssm_locate(request, status, error);
     note_fit(run, &fitted);
     if (run->plot.path && (status = latens_plot_starts(fitted.start_logliks, fitting->search.starts,
-                                                       &run->plot.figure, error)))
+                                                       fitted.exact, &run->plot.figure, error)))
         return status;
     if (saves)
         return write_model(request, &fitted, error);

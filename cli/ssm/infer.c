@@ -1,4 +1,5 @@
 /* loglik, filter and smooth. */
+#include "onward.h"
 #include "plot.h"
 
 static ssm_report report_on_data(const ssm_request *request, const latens_ssm_summary *summary)
@@ -78,7 +79,7 @@ static latens_status write_filtered(const ssm_report *report, const latens_ssm_f
     return LATENS_OK;
 }
 
-static latens_status answer_filter(ssm_request *request, latens_error *error)
+static latens_status filter_and_write(ssm_request *request, latens_error *error)
 {
     lt_arena *arena = &request->run->arena;
     latens_ssm_filtered result = {.estimate = ssm_new_estimate(request)};
@@ -95,26 +96,37 @@ static latens_status answer_filter(ssm_request *request, latens_error *error)
     }
     if (arena->failed)
         return lt_fail_memory(error);
-    latens_status status =
-        latens_ssm_filter(request->model, &request->data->table, &request->options, &result, error);
+    ssm_onward *onward = request->own;
+    latens_status status = ssm_filter_onward(request, onward, &result, error);
     if (status)
-        return cli_locate(request->data, status, error);
-    ssm_note_estimate(request, &result.estimate);
+        return status;
     request->drew_nothing = result.estimate.exact;
     ssm_draws particles = {"particle", n, result.particles, result.weights, result.parents};
-    status = ssm_plot(&report, &result.summary, result.ess, "filtered mean", error);
-    return status ? status : write_filtered(&report, &result, &particles, error);
+    status = ssm_plot(&report, &result.summary, result.ess, "filtered mean", result.estimate.exact,
+                      error);
+    if (!status)
+        status = write_filtered(&report, &result, &particles, error);
+    return status ? status : cli_state_write(request->run, &onward->state, error);
+}
+
+static latens_status answer_filter(ssm_request *request, latens_error *error)
+{
+    latens_status status = filter_and_write(request, error);
+    latens_ssm_online_destroy(((ssm_onward *)request->own)->online);
+    return status;
 }
 
 static latens_status run_filter(cli_run *run, latens_error *error)
 {
     bool keep = false;
+    ssm_onward onward = {0};
     const cli_option options[] = {{"keep-particles", CLI_FLAG, &keep, NULL,
                                    "give every particle, with its weight and parent"},
+                                  cli_state_option(&onward.state),
                                   {0}};
     return ssm_serve(run,
-                     &(ssm_verb){options, .filters = true, .summarises = true, .may_be_exact = true,
-                                 .answer = answer_filter},
+                     &(ssm_verb){options, &onward, .filters = true, .summarises = true,
+                                 .may_be_exact = true, .answer = answer_filter},
                      error);
 }
 
@@ -186,7 +198,8 @@ static latens_status answer_smooth(ssm_request *request, latens_error *error)
                  result.smoother,
                  result.lag ? lt_arena_printf(&run->arena, " with lag %zu", result.lag) : "",
                  result.ancestors[0], result.ess[0]);
-    status = ssm_plot(&report, &result.summary, result.ess, "smoothed mean", error);
+    status = ssm_plot(&report, &result.summary, result.ess, "smoothed mean", result.estimate.exact,
+                      error);
     return status ? status : write_smoothed(&report, &result, error);
 }
 

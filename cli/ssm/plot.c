@@ -45,7 +45,7 @@ static latens_table observed(const ssm_request *request)
 }
 
 latens_status ssm_plot(const ssm_report *report, latens_ssm_summary *summary, const double *ess,
-                       const char *estimate, latens_error *error)
+                       const char *estimate, bool exact, latens_error *error)
 {
     const ssm_request *request = report->request;
     const latens_ssm_description *about = request->about;
@@ -72,7 +72,8 @@ latens_status ssm_plot(const ssm_report *report, latens_ssm_summary *summary, co
                                  .mean = summary->mean,
                                  .lower = lower,
                                  .upper = upper,
-                                 .ess = ess};
+                                 .ess = ess,
+                                 .approximate = !exact};
     if (ess)
         return cli_plot_rows(run, spec, request->data, rows, error);
     const latens_column *time = about->time_column ? request->data->table.columns : NULL;

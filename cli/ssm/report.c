@@ -48,7 +48,7 @@ void ssm_note_estimate(const ssm_request *request, const latens_ssm_estimate *es
         snprintf(spread, sizeof spread, " with standard error %.2g", estimate->standard_error);
     cli_note(request->run, "log-likelihood %.3f%s, estimated from %zu particles", estimate->loglik,
              spread, request->particles * request->options.replicates);
-    if (!request->data->table.n_rows)
+    if (estimate->min_ess_row >= request->data->table.n_rows)
         return;
     latens_error place;
     lt_error_set(&place, LATENS_INPUT, estimate->min_ess_row,

@@ -165,7 +165,7 @@ static latens_status answer_forecast(ssm_request *request, latens_error *error)
         return lt_fail_memory(error);
     latens_status status = simulate(request, &request->data->table, &result, error);
     if (!status)
-        status = ssm_plot(&report, &result.summary, NULL, NULL, error);
+        status = ssm_plot(&report, &result.summary, NULL, NULL, result.estimate.exact, error);
     if (status)
         return status;
     if (!cli_given(run, "posterior"))

@@ -43,6 +43,9 @@ LATENS_API void latens_checkpoint_end(void);
  * own, which is the same each time. */
 LATENS_API uint64_t latens_default_seed(void);
 
+/* The seed of the particle filter that saved these bytes, with which to make one that goes on. */
+LATENS_CALL latens_state_seed(const void *bytes, size_t size, uint64_t *seed, latens_error *error);
+
 /* Puts a saved filter, or any other bytes, in a file that is replaced whole or not at all. */
 LATENS_CALL latens_write_state(const char *path, const void *bytes, size_t size,
                                latens_error *error);

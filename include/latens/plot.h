@@ -112,6 +112,7 @@ typedef struct latens_timeline_rows {
     const double *run_lengths; /* (T) */
     /* For rows to come: as in latens_forecast, and read only with a model. */
     const double *symbol_probs;
+    bool approximate; /* from particles, a simulated forecast or pruned runs; the note says so */
 } latens_timeline_rows;
 
 typedef struct latens_timeline latens_timeline;
@@ -144,8 +145,8 @@ LATENS_CALL latens_plot_draws(const double *draws, size_t n_chains, size_t n_dra
 LATENS_CALL latens_plot_history(const double *history, size_t count, latens_figure **figure,
                                 latens_error *error);
 /* The log-likelihood at which each start of a search ended. */
-LATENS_CALL latens_plot_starts(const double *logliks, size_t count, latens_figure **figure,
-                               latens_error *error);
+LATENS_CALL latens_plot_starts(const double *logliks, size_t count, bool exact,
+                               latens_figure **figure, latens_error *error);
 /* AIC and BIC against the number of states. */
 LATENS_CALL latens_plot_criteria(const size_t *n_states, const double *aic, const double *bic,
                                  size_t count, latens_figure **figure, latens_error *error);

@@ -319,6 +319,12 @@ def as_native(
     return as_table(data, lengths, by, codes, only, series=True)
 
 
+def detached(table: Table) -> Table:
+    """Return a table that no later change to the user's arrays can reach."""
+    columns = [Column(name, values.copy(), labels) for name, values, labels in table.columns]
+    return Table(tuple(columns), table.rows, table.codes)
+
+
 def rows_of(table: Native) -> Rows:
     """Return the rows of what `as_native` gave."""
     return table.rows if isinstance(table, Table) else Rows(len(table))

@@ -41,13 +41,16 @@ class Part(NamedTuple):
     segments: Any = None
     run_lengths: Any = None
     symbol_probs: Any = None
+    approximate: bool = False
 
 
-def as_part(data: Native | None, rows: Rows, **arrays: Any) -> Part:
+def as_part(data: Native | None, rows: Rows, approximate: bool = False, **arrays: Any) -> Part:
     """Put arrays in the user's order of rows beside the data, which is in the library's."""
     keys = None if rows.keys is None else [spell(key) for key in rows.keys]
     arranged = {name: rows.arrange(array) for name, array in arrays.items() if array is not None}
-    return Part(Table((), rows) if data is None else data, keys, **arranged)
+    return Part(
+        Table((), rows) if data is None else data, keys, **arranged, approximate=approximate
+    )
 
 
 def _with_index(spec: Spec, index: Any) -> tuple[Spec, Any]:

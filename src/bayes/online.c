@@ -223,7 +223,8 @@ static void archive_filter(lt_archive *archive, void *state)
 
 static lt_packing packing_of(const latens_run_filter *filter)
 {
-    return (lt_packing){"changepoint filter", identify_filter, archive_filter, (void *)filter};
+    return (lt_packing){"changepoint filter", identify_filter, archive_filter,
+                        .state = (void *)filter};
 }
 
 latens_status latens_run_filter_save(const latens_run_filter *filter, void **bytes, size_t *size,

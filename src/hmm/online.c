@@ -413,7 +413,7 @@ static void archive_filter(lt_archive *archive, void *state)
 
 static lt_packing packing_of(const latens_hmm_online *online)
 {
-    return (lt_packing){"hmm filter", identify_filter, archive_filter, (void *)online};
+    return (lt_packing){"hmm filter", identify_filter, archive_filter, .state = (void *)online};
 }
 
 latens_status latens_hmm_online_save(const latens_hmm_online *online, void **bytes, size_t *size,

@@ -305,6 +305,7 @@ static latens_status add_rows(latens_timeline *t, const latens_timeline_rows *ro
 {
     latens_status status = LATENS_OK;
     t->has_times &= rows->times || first == end;
+    t->approximate |= rows->approximate;
     while (first < end && !status) {
         lt_bin *bin = next_bin(t);
         if (!bin)

@@ -56,7 +56,7 @@ struct latens_timeline {
     size_t n_rows, bin_rows, n_bins;
     lt_bin *bins;
     size_t capacity;
-    bool has_times, has_probs, has_sd_band;
+    bool has_times, has_probs, has_sd_band, approximate;
     double last_time;
     size_t n_sequences, last_start, starts[LT_MOST_SEQUENCES];
     const char *sequences[LT_MOST_SEQUENCES];

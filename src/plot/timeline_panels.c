@@ -326,6 +326,11 @@ static void add_all_series(const latens_timeline *t, lt_figure *figure, size_t n
 
 static void add_notes(const latens_timeline *t, lt_figure *figure)
 {
+    if (t->approximate)
+        lt_figure_note(figure, "These figures are approximate: %s.",
+                       t->foresees                   ? "the forecast is simulated"
+                       : has_track(t, LT_TRACK_RUNS) ? "unlikely run lengths were dropped"
+                                                     : "they come from particles");
     if (t->bin_rows > 1)
         lt_figure_note(figure, "%s rows, drawn %s at a time: lines keep the extremes%s.",
                        lt_shown_number((double)t->n_rows, 0).chars,

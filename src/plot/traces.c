@@ -204,8 +204,13 @@ latens_status latens_plot_history(const double *history, size_t count, latens_fi
     return lt_figure_finish(figure, result, error);
 }
 
-latens_status latens_plot_starts(const double *logliks, size_t count, latens_figure **result,
-                                 latens_error *error)
+static void note_particles(lt_figure *figure)
+{
+    lt_figure_note(figure, "These figures are approximate: they come from particles.");
+}
+
+latens_status latens_plot_starts(const double *logliks, size_t count, bool exact,
+                                 latens_figure **result, latens_error *error)
 {
     lt_figure *figure = lt_figure_create(1);
     *result = NULL;
@@ -225,6 +230,8 @@ latens_status latens_plot_starts(const double *logliks, size_t count, latens_fig
         if (isfinite(logliks[i]))
             LT_PUT(dots, (double)i, logliks[i]);
     }
+    if (!exact)
+        note_particles(figure);
     if (range.count < count)
         lt_figure_note(figure, "%zu of %zu starts failed.", count - range.count, count);
     return lt_figure_finish(figure, result, error);
@@ -291,6 +298,8 @@ latens_status latens_plot_profile(const latens_ssm_profiled *profile, latens_fig
             lt_mark_gap(bars);
         }
     }
+    if (bars->n_rows)
+        note_particles(figure);
     draw_curve(panel, NULL, 0, profile->values, profile->logliks, count);
     return lt_figure_finish(figure, result, error);
 }

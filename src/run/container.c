@@ -15,6 +15,8 @@ enum { VERSION = 1 };
 static const unsigned char signature[LT_SIGNATURE_SIZE] = {0x89, 'l', 'a', 't',
                                                            'e',  'n', 's', '\n'};
 
+static const char state_title[] = "the saved state";
+
 lt_origin lt_this_origin(void)
 {
     lt_origin origin = {0};
@@ -103,10 +105,12 @@ latens_status lt_pack(const lt_packing *packing, void **bytes, size_t *size, lat
 {
     lt_archive body = {.error = error};
     lt_envelope envelope = {0};
+    lt_origin origin = lt_this_origin();
+    origin.seed = packing->seed;
     *bytes = NULL;
     archive_packing(&body, packing, &(lt_objection){0});
     latens_status status =
-        body.status ? body.status : lt_envelope_make(&envelope, lt_this_origin(), &body, error);
+        body.status ? body.status : lt_envelope_make(&envelope, origin, &body, error);
     const size_t head_size = envelope.head.size;
     *size = head_size + body.size + sizeof envelope.checksum;
     unsigned char *whole = status ? NULL : lt_alloc(*size, 1);
@@ -124,16 +128,24 @@ latens_status lt_pack(const lt_packing *packing, void **bytes, size_t *size, lat
 latens_status lt_unpack(const lt_packing *packing, const void *bytes, size_t size,
                         latens_error *error)
 {
-    static const char title[] = "the saved state";
     lt_archive body;
     lt_origin origin;
     lt_objection objection;
-    latens_status status = lt_envelope_open(bytes, size, title, &origin, &body, error);
+    latens_status status = lt_envelope_open(bytes, size, state_title, &origin, &body, error);
     if (status)
         return status;
     if (!archive_packing(&body, packing, &objection))
-        return lt_fail(error, LATENS_INPUT, "%s %s", title, objection.chars);
-    return lt_blame_damage(&body, title);
+        return lt_fail(error, LATENS_INPUT, "%s %s", state_title, objection.chars);
+    return lt_blame_damage(&body, state_title);
+}
+
+latens_status latens_state_seed(const void *bytes, size_t size, uint64_t *seed, latens_error *error)
+{
+    lt_archive body;
+    lt_origin origin = {0};
+    latens_status status = lt_envelope_open(bytes, size, state_title, &origin, &body, error);
+    *seed = origin.seed;
+    return status;
 }
 
 latens_status latens_write_state(const char *path, const void *bytes, size_t size,

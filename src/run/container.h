@@ -41,6 +41,7 @@ typedef struct lt_packing {
     lt_identify_function *identify;
     lt_archive_function *archive;
     void *state;
+    uint64_t seed; /* of a state that draws, for latens_state_seed */
 } lt_packing;
 
 /* The bytes are freed with lt_free. */

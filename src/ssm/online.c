@@ -154,7 +154,7 @@ static void archive_online(lt_archive *archive, void *state)
 
 static lt_packing packing_of(const latens_ssm_online *online)
 {
-    return (lt_packing){"ssm online", identify, archive_online, (void *)online};
+    return (lt_packing){"ssm online", identify, archive_online, (void *)online, online->job.seed};
 }
 
 latens_status latens_ssm_online_save(const latens_ssm_online *online, void **bytes, size_t *size,

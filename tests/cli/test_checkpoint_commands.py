@@ -1,6 +1,7 @@
 """Commands that are killed, stopped or refused, and what they then make of their checkpoints."""
 
 import os
+import pty
 import random
 import re
 import resource
@@ -10,6 +11,7 @@ import struct
 import subprocess
 import time
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -179,6 +181,86 @@ def test_a_full_disk_keeps_the_last_good_file_and_the_job_goes_on(command):
     assert done.stdout == expected
 
 
+def test_a_disk_that_is_really_full_keeps_the_last_good_file(command):
+    Path("disk").mkdir()
+    private = ["unshare", "-Urm", "sh", "-c"]
+    mount = "mount -t tmpfs -o size=256k none disk"
+    if not shutil.which("unshare") or subprocess.run([*private, mount], check=False).returncode:
+        pytest.skip("a small file system cannot be mounted here")
+    stored, words = "hmm_posterior_1.checkpoint", words_of("hmm_posterior")
+    script = f"""{mount}; cp {stored} disk/saved; cat /dev/zero >disk/filler 2>/dev/null
+        "$@" --checkpoint disk/saved --checkpoint-every 0 --quiet && cp -a disk after"""
+    done = subprocess.run(
+        [*private, script, "sh", command.path, *words], capture_output=True, text=True, check=True
+    )
+    assert done.stderr.count("No space left on device; the last good one is kept") == 1
+    assert sorted(os.listdir("after")) == ["filler", "saved"]
+    assert Path("after/saved").read_bytes() == Path(stored).read_bytes()
+    assert done.stdout == command(*words, "--checkpoint", stored)
+
+
+def steps_saved():
+    """The steps done by each job in the file."""
+    found = re.findall(rb"\x04doneQ\x01\x00{7}(.{8})", SAVED.read_bytes(), re.DOTALL)
+    return [int.from_bytes(each, "little") for each in found]
+
+
+def test_a_kill_loses_only_the_steps_since_the_last_write(command):
+    """The file is rewritten as the job goes, and a run resumes from the very step in it."""
+    reached = 0
+    for _ in range(3):
+        process = start(command, *ENDLESS, "--checkpoint-every", "0.01")
+        seen = {reached}
+        while len(seen) < 3 and process.poll() is None:
+            seen |= set(steps_saved()[-1:] if SAVED.exists() else [])
+            time.sleep(0.002)
+        process.kill()
+        assert (step_in(process.communicate()[1]) or 0) == reached == min(seen)
+        reached = steps_saved()[-1]
+        assert reached >= max(seen)
+
+
+@pytest.mark.parametrize(
+    "job", ["hmm_fit", "hmm_posterior", "ssm_filter", "ssm_smooth", "ssm_iterated"]
+)
+def test_a_resumed_job_draws_the_same_picture(job, command):
+    expected = command(*words_of(job), "--plot", "unbroken.svg")
+    words = [*words_of(job), "--plot", "p.svg", "--checkpoint", "saved", "--checkpoint-every", "0"]
+    process = start(command, *words)
+    while not SAVED.exists() and process.poll() is None:
+        time.sleep(0.0005)
+    process.kill()
+    process.communicate()
+    for _ in ("resumed", "read back"):
+        Path("p.svg").unlink(missing_ok=True)
+        done = command.run(*words)
+        assert "resumed" in done.stderr
+        assert (done.stdout, Path("p.svg").read_text()) == (
+            expected,
+            Path("unbroken.svg").read_text(),
+        )
+
+
+def test_a_filter_that_was_saved_without_a_band_cannot_be_drawn(command):
+    words = [*words_of("ssm_filter"), "--checkpoint", "ssm_filter_1.checkpoint", "--plot", "p.svg"]
+    assert "in its quantiles" in command.error(*words)
+
+
+def test_a_terminal_is_shown_the_progress_and_left_clean(command):
+    screen, terminal = pty.openpty()
+    words, shown = [command.path, *ENDLESS], b""
+    with subprocess.Popen(words, stderr=terminal, env=os.environ | {"TERM": "xterm"}) as process:
+        os.close(terminal)
+        with suppress(OSError):
+            while chunk := os.read(screen, 4096):
+                shown += chunk
+                if b" left" in shown:
+                    process.terminate()
+    os.close(screen)
+    assert re.search(rb"\rposterior: \d+%, about [^\r]* left\x1b\[K", shown)
+    assert re.search(rb"\r\x1b\[K[^\r]*run the same again\r\n$", shown)
+
+
 def with_version_2(whole):
     body = whole[:-4].replace(
         b"versionQ" + struct.pack("<QQ", 1, 1), b"versionQ" + struct.pack("<QQ", 1, 2)
@@ -239,6 +321,7 @@ def test_a_command_without_a_seed_takes_that_of_its_checkpoint(command):
 FILTERS = {
     "hmm_filter_1.state": ["hmm", "filter", "counts.json", "-"],
     "changepoints_1.state": ["bayes", "changepoints", "gamma_poisson(1, 1)", "-", "--online"],
+    "ssm_kalman_1.state": ["ssm", "filter", "level.ssm", "-"],
 }
 
 
@@ -253,8 +336,25 @@ def test_a_filter_goes_on_from_one_command_to_the_next(stored, command):
     expected = pytest.approx(last_rows(command, words, rows[:50]), rel=1e-9)
     last_rows(command, words, rows[:30], "--state", "saved")
     before = SAVED.read_bytes()
-    assert "-1" in command.error(*words, "--state", "saved", stdin="y\n1\n-1\n")
+    bad = "inf" if "ssm" in words else "-1"
+    assert "input:3:" in command.error(*words, "--state", "saved", stdin=f"y\n1\n{bad}\n")
     assert SAVED.read_bytes() == before
     assert last_rows(command, words, rows[30:50], "--state", "saved") == expected
     assert last_rows(command, words, rows[30:50], "--state", stored) == expected
     assert "not saved by latens" in command.error(*words, "--state", "counts.csv", stdin="y\n1\n")
+
+
+def test_a_particle_filter_goes_on_with_the_seed_of_its_state(command):
+    words = ["ssm", "filter", "volatility.ssm", "-", "--particles", 100, "--quantiles", 0.5]
+    rows = Path("counts.csv").read_text().splitlines(keepends=True)[1:]
+    seed = command.json(*words, "--state", "saved", stdin="y\n" + "".join(rows[:30]))["seed"]
+    expected = last_rows(command, words, rows[:50], "--seed", seed)
+    assert "its seed" in command.error(*words, "--state", "saved", "--seed", 1, stdin="y\n1\n")
+    assert last_rows(command, words, rows[30:50], "--state", "saved") == expected
+    assert "--checkpoint" in command.error(
+        *words, "--state", "saved", "--checkpoint", "other", stdin="y\n1\n", status=2
+    )
+    stored = ["--state", "ssm_particles_1.state"]
+    found = command.json(*words, *stored, stdin="y\n" + "".join(rows[30:50]))
+    whole = command.json(*words, "--seed", 1, stdin="y\n" + "".join(rows[:50]))
+    assert (found["seed"], found["loglik"]) == (1, pytest.approx(whole["loglik"], rel=0.1))

@@ -289,3 +289,18 @@ def test_odd_data_stays_on_the_page(command, levels, cells):
         points = np.concatenate([s for path in root.iter(f"{SVG}path") for s in stretches(path)])
         assert (points >= 0).all()
         assert (points <= [float(root.get("width")), float(root.get("height"))]).all()
+
+
+@pytest.mark.parametrize(
+    ("words", "more"),
+    [
+        (["ssm", "filter", NILE], "--method particle --particles 100"),
+        (["ssm", "smooth", NILE], "--method particle --particles 100"),
+        (["ssm", "forecast", NILE, "--steps", 2], "--method particle --particles 100"),
+        (["bayes", "changepoints", "gamma_poisson(1, 0.001)", "--online"], "--max-runs 3"),
+    ],
+)
+def test_an_approximate_result_says_so(words, more, command):
+    for options in ([], more.split()):
+        command(*words, "-", *options, "--plot", "p.svg", stdin="volume\n" + "1120\n1160\n" * 10)
+        assert ("approximate" in Picture().texts[-1]) == bool(options)

@@ -49,7 +49,7 @@ def band_at(collection, x):
 def test_states_over_dates_with_gaps():
     y = pd.Series(Y, pd.date_range("2020-01-01", periods=50), name="flow")
     y.iloc[[10, 11, 13]] = np.nan
-    smoothed = pickle.loads(pickle.dumps(LEVELS.smooth(y)))
+    smoothed = LEVELS.smooth(y)
     top, bottom = smoothed.plot()
     line, alone = top.lines
     x, drawn = line.get_xydata().T
@@ -231,3 +231,58 @@ def test_a_lack_of_matplotlib_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
     with pytest.raises(ImportError, match="pip install matplotlib"):
         LEVELS.smooth(Y).plot()
+
+
+def note(result):
+    return np.ravel(result.plot())[0].figure.get_supxlabel()
+
+
+def test_an_approximate_result_says_so():
+    walk, days = ssm.Model(WALK), {"day": np.arange(50.0), "y": Y}
+    reads_back = ssm.Model(WALK.replace("normal(x, 1)", "normal(x + y[-1] / 2, 1)"))
+    lagged = hmm.fit(Y, 2, "normal", lags=1, restarts=1).model
+    prior, few = bayes.NormalInverseGamma(0, 1, 2, 2), {"particles": 100, "seed": 1}
+    search = {"starts": 2, "max_iter": 2}
+    pairs = [
+        (walk.filter(days), walk.filter(days, method="particle", **few)),
+        (walk.smooth(days), walk.smooth(days, method="particle", **few)),
+        (walk.forecast(days, 2), reads_back.forecast(days, 2, draws=50)),
+        (ssm.fit(walk, days, **search), ssm.fit(walk, days, method="particle", **search, **few)),
+        (lagged.forecast(Y, 1), lagged.forecast(Y, 2)),
+        (bayes.online_changepoints(Y, prior), bayes.online_changepoints(Y, prior, max_runs=5)),
+    ]
+    for exact, approximate in pairs:
+        assert ["approximate" in note(each) for each in (exact, approximate)] == [False, True]
+        plt.close("all")
+
+
+def shows(result, values):
+    drawn = [line.get_ydata() for ax in np.ravel(result.plot()) for line in ax.lines]
+    return any(np.isin(values[-5:], each).all() for each in drawn)
+
+
+@pytest.mark.parametrize("verb", ["filter", "smooth", "decode", "forecast"])
+def test_data_that_has_changed_is_not_drawn_and_no_data_is_pickled(verb):
+    y = Y.copy()
+    result = getattr(LEVELS, verb)(y, lengths=[20, 30])
+    assert shows(result, Y)
+    pickled = pickle.dumps(result)
+    assert Y[-1].tobytes() not in pickled
+    assert not shows(pickle.loads(pickled), Y)
+    y[-1] += 0.01
+    with pytest.warns(RuntimeWarning, match="changed"):
+        assert not shows(result, y)
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        lambda y: bayes.changepoints(y, bayes.NormalInverseGamma(0, 1, 2, 2)),
+        lambda y: bayes.Online(bayes.NormalInverseGamma(0, 1, 2, 2)).extend({"y": y}),
+        lambda y: ssm.Model(WALK).online().extend({"day": np.arange(50.0), "y": y}),
+    ],
+)
+def test_other_results_have_a_copy_of_their_data(run):
+    result = run(y := Y.copy())
+    y[:] = 0
+    assert shows(result, Y)

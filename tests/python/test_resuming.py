@@ -5,10 +5,13 @@ import itertools
 import pickle
 import threading
 from contextlib import suppress
+from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import latens
 from latens import crf, graph, ssm
@@ -202,6 +205,57 @@ def test_other_options_are_refused_by_name(name, change, tmp_path):
     with pytest.raises(latens.InputError, match=next(iter(change))):
         JOBS[name](**change, checkpoint=path)
     assert path.read_bytes() == before
+
+
+class Noise:
+    def __init__(self, sd):
+        self.sd = sd
+
+    def __call__(self, n):
+        return self.sd
+
+    def spread(self):
+        return self.sd
+
+
+@pytest.mark.parametrize(
+    ("hold", "read"),
+    [
+        (lambda sd: {"sd": sd}, lambda held: held["sd"]),
+        (lambda sd: [[sd]], lambda held: held[0][0]),
+        (lambda sd: {sd}, max),
+        (lambda sd: SimpleNamespace(sd=sd), lambda held: held.sd),
+        (Noise, lambda held: held(0)),
+        (lambda sd: Noise(sd).spread, lambda held: held()),
+        (lambda sd: type("Settings", (), {"sd": sd}), lambda held: held.sd),
+        (lambda sd: pd.Series([sd], ["sd"]), lambda held: held["sd"]),
+        (lambda sd: stats.norm(0, sd), lambda held: held.args[1]),
+        (lambda sd: cache(lambda: sd), lambda held: held()),
+    ],
+)
+def test_a_change_in_what_functions_refer_to_is_refused(hold, read, tmp_path):
+    def loglik(held):
+        return ssm.Model.from_functions(
+            initial=lambda rng, n, params: rng.normal(size=n),
+            step=lambda rng, t, past, params: read(held) * rng.normal(size=len(past)),
+            observe=lambda t, past, row, params: -0.5 * (row["y"] - past[:, -1]) ** 2,
+        ).loglik({"y": [1.0, 2.0]}, particles=50, checkpoint=tmp_path / "saved")
+
+    assert loglik(hold(1.0)) == loglik(hold(1.0))
+    with pytest.raises(latens.InputError, match="functions"):
+        loglik(hold(2.0))
+
+
+def test_an_online_filter_without_a_seed_takes_that_of_its_file(tmp_path):
+    for model in (by_functions(), ssm.load(ROOT / "examples/fibonacci.ssm")):
+        online = model.online(particles=100)
+        online.extend({"y": [1, 2]})
+        online.save(tmp_path / "state")
+        later = model.online(particles=100).restore(tmp_path / "state")
+        assert later.update(3).loglik == online.update(3).loglik
+        assert later.seed == online.seed
+        with pytest.raises(latens.InputError, match="its seed"):
+            model.online(particles=100, seed=1).restore(tmp_path / "state").update(3)
 
 
 def test_other_functions_are_refused(tmp_path):

@@ -13,7 +13,7 @@ from latens._checkpoint import Saveable
 from latens._native import changepoints as native
 from latens._plot import Axes
 from latens._results import Result, data_frame, result
-from latens._table import By, Data, Native, Rows
+from latens._table import By, Data, Native, Rows, Table, detached
 from latens._timeline import Spec, plot_rows
 from latens.bayes._data import Layout, Observed, Roles, lift_row
 from latens.bayes._prior import Prior, check_prior
@@ -29,7 +29,11 @@ class _Tracked(Result):
     probs: Floats
     """(T,): that a new segment starts at the row; 0 at the first row of a sequence."""
     _means: Floats
-    _data: Native = field(kw_only=True)
+    _data: Native | None = field(kw_only=True)
+    """A copy, for the picture. It stays out of a pickle."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_data": None}
 
     @property
     def mean(self) -> Floats:
@@ -46,7 +50,7 @@ class _Tracked(Result):
         means = dict(zip(self._layout.tracked, self._means.T, strict=True))
         return data_frame({"prob": self.probs} | columns | means, self._rows.labels)
 
-    def _plot(self, ax: Axes, **arrays: NDArray[Any]) -> Axes:
+    def _plot(self, ax: Axes, **arrays: Any) -> Axes:
         spec = Spec(values=self._layout.tracked, estimate="posterior mean")
         return plot_rows(
             ax, spec, self._data, self._rows, mean=self._means, changes=self.probs, **arrays
@@ -105,7 +109,11 @@ class Runs(_Tracked):
 
     def plot(self, ax: Axes = None) -> Axes:
         """Draw the data and the means, over the probability of a change and the mean run length."""
-        return self._plot(ax, run_lengths=self.mean_run_lengths)
+        return self._plot(ax, run_lengths=self.mean_run_lengths, approximate=not self.exact)
+
+
+def _copy(data: Native) -> Native:
+    return detached(data) if isinstance(data, Table) else data.copy()
 
 
 def _cut(values: Floats, lengths: NDArray[np.uintp]) -> list[Floats]:
@@ -143,7 +151,7 @@ def changepoints(
         counts if rows.lengths is None else _cut(counts, rows.lengths),
         log_evidences,
         log_evidence,
-        _data=observed.table,
+        _data=_copy(observed.table),
     )
 
 
@@ -162,7 +170,7 @@ def _filter(prior: Prior, observed: Observed, state: Any) -> Runs:
         mean_lengths,
         increments,
         *figures,
-        _data=observed.table,
+        _data=_copy(observed.table),
     )
 
 

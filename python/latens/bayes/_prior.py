@@ -261,9 +261,10 @@ class Prior:
         """Return the posterior after rows, totals or `Statistics`."""
         if data is not None and not isinstance(data, Statistics):
             roles: Any = roles_or_totals
-            return self._like(native.update(self._handle, self._observe(data, roles)))
-        statistics = self.statistics(data, **roles_or_totals)
-        posterior = self._like(native.absorb(self._handle, statistics._handle))
+            handle = native.update(self._handle, self._observe(data, roles))
+        else:
+            handle = native.absorb(self._handle, self.statistics(data, **roles_or_totals)._handle)
+        posterior = self._like(handle)
         vars(posterior)["_before"] = self._handle
         return posterior
 

@@ -366,7 +366,7 @@ class Model(Parameters):
         arrays = native.forecast(self._handle, table, steps, future, level)
         exact = native.forecast_is_exact(self._handle, steps)
         return as_forecast(
-            arrays, rows_of(table), self.states, self._columns, exact, level, (self, table)
+            arrays, rows_of(table), self.states, self._columns, exact, level, (self, table), future
         )
 
     def residuals(

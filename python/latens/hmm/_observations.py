@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 
 from latens._arrays import Floats
 from latens._columns import Column
+from latens._native import hmm as native
 from latens._plot import Axes
 from latens._results import Result, data_frame, import_pandas, named, result
-from latens._table import Rows, Table, as_table, split_columns
+from latens._table import Native, Rows, Table, as_table, split_columns
 from latens._timeline import Spec, as_part, plot_forecast, plot_rows
 from latens.hmm._emissions import Emission, Names
 from latens.hmm._paths import StatePath
-from latens.hmm._seen import Seen
+from latens.hmm._seen import OverData, Seen
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -119,7 +120,7 @@ class Draw(StatePath):
 
 
 @result
-class Forecast(Result):
+class Forecast(OverData):
     """What follows the last row. With several sequences, each array starts with an axis for them.
 
     The observations' distribution is the mixture of the emissions with weights `probs`.
@@ -142,6 +143,8 @@ class Forecast(Result):
     _given: tuple[Sequence[Floats], Names, Sequence[ModelColumn], float | None]
     """What `as_forecast` made it from: the arrays, the states, the columns and the level."""
     _seen: Seen
+    _inputs: Any
+    """Those of the rows to come."""
 
     def to_pandas(self) -> "pd.DataFrame":
         """Return a row for each step: the states' probabilities, then the observations'."""
@@ -157,12 +160,20 @@ class Forecast(Result):
     def plot(self, ax: Axes = None) -> Axes:
         """Draw the last rows of the data, then the mean, the interval and the states to come."""
         arrays, states, columns, level = self._given
-        model, data = self._seen or (None, None)
-        spec = Spec(model and model._handle, states, [name for name, _ in columns], level=level)
+        handle, data = self._backdrop(self._comes_from)
+        spec = Spec(handle, states, [name for name, _ in columns], level=level)
         probs, mean, _, lower, upper, symbols = map(np.concatenate, arrays)
         ahead: dict[str, Any] = {"probs": probs, "mean": mean, "lower": lower, "upper": upper}
-        ahead["symbol_probs"] = symbols if model else None
-        return plot_forecast(ax, spec, as_part(data, self._rows), len(probs), **ahead)
+        ahead["symbol_probs"] = symbols if handle else None
+        past = as_part(data, self._rows)
+        return plot_forecast(ax, spec, past, len(probs), approximate=not self.exact, **ahead)
+
+    def _comes_from(self, handle: Any, data: Native) -> bool:
+        arrays, _, _, level = self._given
+        again = native.forecast(handle, data, arrays[0].shape[1], self._inputs, level)
+        return all(
+            np.array_equal(*pair, equal_nan=True) for pair in zip(again, arrays, strict=True)
+        )
 
 
 def as_forecast(
@@ -173,6 +184,7 @@ def as_forecast(
     exact: bool,
     level: float | None,
     seen: Seen = None,
+    inputs: Any = None,
 ) -> Forecast:
     """Arrange the library's arrays, each (sequences, steps, width)."""
     probs, mean, sd, lower, upper, symbol_probs = arrays
@@ -202,6 +214,7 @@ def as_forecast(
         exact,
         (arrays, states, columns, level),
         seen,
+        inputs,
     )
 
 

@@ -13,8 +13,8 @@ from latens._errors import InputError
 from latens._native import chain
 from latens._plot import Axes
 from latens._results import Result, data_frame, named, result
-from latens._table import Rows
-from latens.hmm._seen import Seen, plot_states
+from latens._table import Native, Rows
+from latens.hmm._seen import OverData, Seen, agree, plot_states
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -128,7 +128,7 @@ class StatePath(Result):
 
 
 @result
-class Decoded(StatePath):
+class Decoded(StatePath, OverData):
     """The jointly most probable states."""
 
     logprob: float
@@ -137,7 +137,10 @@ class Decoded(StatePath):
 
     def plot(self, ax: Axes = None) -> Axes:
         """Draw the data shaded by state."""
-        return plot_states(ax, self._seen, self._rows, self._states, path=self.states)
+        return plot_states(ax, self, self._comes_from, path=self.states)
+
+    def _comes_from(self, handle: Any, data: Native) -> bool:
+        return agree(self._rows, chain.decode(handle, data), (self.states, self.logprob))
 
 
 class Paths(NDArray[np.int32]):

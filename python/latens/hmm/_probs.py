@@ -4,17 +4,18 @@ from dataclasses import field
 from typing import TYPE_CHECKING, Any
 
 from latens._arrays import Floats
+from latens._native import chain
 from latens._plot import Axes
-from latens._results import Result, data_frame, result
-from latens._table import Rows
-from latens.hmm._seen import Seen, plot_states
+from latens._results import data_frame, result
+from latens._table import Native, Rows
+from latens.hmm._seen import OverData, Seen, agree, plot_states
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 @result
-class StateProbs(Result):
+class StateProbs(OverData):
     """What filtering and smoothing share."""
 
     _rows: Rows
@@ -30,7 +31,10 @@ class StateProbs(Result):
 
     def plot(self, ax: Axes = None) -> Axes:
         """Draw the data shaded by the most probable state, with the probabilities beneath."""
-        return plot_states(ax, self._seen, self._rows, self._states, probs=self.probs)
+        return plot_states(ax, self, self._comes_from, probs=self.probs)
+
+    def _comes_from(self, handle: Any, data: Native) -> bool:
+        raise NotImplementedError
 
 
 @result
@@ -44,6 +48,10 @@ class Filtered(StateProbs):
     lagged: Floats | None = None
     """(T, K), from an online filter with a lag: the state `lag` rows earlier; NaN at first."""
 
+    def _comes_from(self, handle: Any, data: Native) -> bool:
+        arrays, loglik = chain.filter(handle, data)
+        return agree(self._rows, (arrays[0], loglik), (self.probs, self.loglik))
+
 
 @result
 class Smoothed(StateProbs):
@@ -51,3 +59,6 @@ class Smoothed(StateProbs):
 
     transition_counts: Any
     """If asked for, the expected number of each step, in the form of the model's `transition`."""
+
+    def _comes_from(self, handle: Any, data: Native) -> bool:
+        return agree(self._rows, chain.smooth(handle, data, False)[:2], (self.probs, self.loglik))

@@ -81,7 +81,7 @@ class Fit(Result):
 
     def plot(self, ax: Axes = None) -> Axes:
         """Draw the log-likelihood at which each start ended."""
-        return draw(pictures.starts(self.start_logliks), ax)
+        return draw(pictures.starts(self.start_logliks, self.exact), ax)
 
 
 @result

@@ -10,7 +10,7 @@ from latens._checkpoint import resumable
 from latens._errors import InputError
 from latens._native import ssm_model
 from latens._settings import Seed, as_seed
-from latens._table import Data, as_table
+from latens._table import Data, as_table, detached
 from latens.ssm._functions import Bridge, Function, Functions, data_columns
 from latens.ssm._layout import Layout, Variable, layout_of
 from latens.ssm._online import Online
@@ -23,7 +23,6 @@ from latens.ssm._options import (
     as_params,
     as_probs,
     check_keywords,
-    detached,
     native_params,
     with_times,
 )
@@ -301,7 +300,6 @@ class Model:
         check_keywords(options)
         if options.get("by") is not None or options.get("lengths") is not None:
             raise InputError("an online filter follows one series; start one for each")
-        options["seed"] = as_seed(options.get("seed"))
         return Online(self, options, quantiles)
 
 

@@ -10,9 +10,11 @@ from numpy.typing import ArrayLike
 from latens._arrays import Floats
 from latens._checkpoint import Saveable
 from latens._errors import InputError
+from latens._native import checkpoint
 from latens._native import ssm as native
 from latens._results import Result, result
-from latens._table import Data, as_table
+from latens._settings import as_seed
+from latens._table import Data, as_table, detached
 from latens.ssm._options import Options, as_inputs, as_probs, with_times
 from latens.ssm._results import Filtered, Forecast
 from latens.ssm._run import DRAWS, Run, as_horizon, has_dates
@@ -53,7 +55,7 @@ class Online(Saveable):
     """A particle filter in constant memory, with the same bits as `Model.filter` on all the rows.
 
     After an error it is as it was, so a bad row can be mended or left out. It can be pickled, or
-    saved to a file and restored.
+    saved to a file and restored; one that was given no seed then takes the file's.
     """
 
     def __init__(
@@ -64,7 +66,9 @@ class Online(Saveable):
         columns: tuple[str, ...] = (),
     ) -> None:
         self._model = model
-        self._options = options
+        self._is_seeded = options.get("seed") is not None
+        self._options = options.copy()
+        self._options["seed"] = as_seed(options.get("seed"))
         self._probs = as_probs(quantiles)
         self._lock = threading.Lock()
         self._run: Run | None = None
@@ -98,10 +102,14 @@ class Online(Saveable):
 
     def _from_bytes(self, saved: bytes) -> None:
         with self._lock:
-            if self._run:
-                self._run = self._restored(self._run, saved)
+            seed = self.seed if self._is_seeded else checkpoint.state_seed(saved)
+            if run := self._run:
+                settings = run.settings._replace(seed=seed)
+                online = native.online(run.source._handle, settings)
+                self._run = self._restored(run._replace(settings=settings, online=online), saved)
             else:
                 self._waiting = saved
+            self._options["seed"] = seed
 
     def _to_bytes(self) -> bytes:
         with self._lock:
@@ -120,7 +128,7 @@ class Online(Saveable):
         with self._lock:
             run = self._run or self._start(data)
             table = as_table(with_times(data, run.layout.time), only=run.layout.read)
-            filtered = run._replace(data=table).filter(keep_particles, self._probs)
+            filtered = run._replace(data=detached(table)).filter(keep_particles, self._probs)
             self._run = run._replace(dated=run.dated or has_dates(table, run.layout.time))
             self.loglik = filtered.loglik
             self.n_rows += table.rows.size

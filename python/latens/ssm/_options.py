@@ -10,7 +10,7 @@ from latens._checkpoint import Saving
 from latens._columns import as_days, is_pandas, spell
 from latens._errors import InputError
 from latens._settings import Seed
-from latens._table import By, Data, Table, as_table, has_keys, split_columns
+from latens._table import By, Data, Table, as_table, detached, has_keys, split_columns
 from latens.ssm._layout import Layout
 from latens.ssm._series import Keys, in_order, param_values
 
@@ -84,12 +84,6 @@ def as_params(params: object) -> dict[str, Any]:
 def native_params(params: Mapping[str, Any], keys: Keys) -> tuple[tuple[str, Floats], ...]:
     """Copy each value, so that a run can be repeated whatever the caller does to them."""
     return tuple((name, param_values(name, value, keys)) for name, value in params.items())
-
-
-def detached(table: Table) -> Table:
-    """Copy a table's values, for the same reason."""
-    columns = tuple(column._replace(values=column.values.copy()) for column in table.columns)
-    return table._replace(columns=columns)
 
 
 def with_times(data: Data, time: str | None) -> Data:

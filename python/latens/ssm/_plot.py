@@ -70,7 +70,8 @@ def _bands(result: "Summary", variables: str | list[str] | None) -> tuple[Spec, 
         dated=result.times.dtype.kind == "M",
         time=time,
     )
-    return spec, arrays | {"times": as_days(result.times) if time else None}
+    times = as_days(result.times) if time else None
+    return spec, arrays | {"times": times, "approximate": not getattr(result, "exact", True)}
 
 
 def plot_states(

@@ -43,5 +43,16 @@ static PyObject *write_state(py_call *call, PyObject *const *args)
     return NULL;
 }
 
-const py_function py_family_checkpoint[] = {
-    {"write_state", 2, write_state}, {"begin", 4, begin}, {"end", 0, end}, {0}};
+static PyObject *state_seed(py_call *call, PyObject *const *args)
+{
+    const Py_buffer *state = py_view(call, args[0]);
+    uint64_t seed = 0;
+    PY_RUN(call, latens_state_seed(state->buf, (size_t)state->len, &seed, &call->error));
+    return call->failed ? NULL : PyLong_FromUnsignedLongLong(seed);
+}
+
+const py_function py_family_checkpoint[] = {{"write_state", 2, write_state},
+                                            {"state_seed", 1, state_seed},
+                                            {"begin", 4, begin},
+                                            {"end", 0, end},
+                                            {0}};

@@ -119,6 +119,7 @@ static latens_timeline_rows read_rows(py_call *call, const latens_timeline_spec 
         SEGMENTS,
         RUNS,
         SYMBOLS,
+        APPROXIMATE,
         N
     };
     PyObject *fields[N];
@@ -140,6 +141,7 @@ static latens_timeline_rows read_rows(py_call *call, const latens_timeline_spec 
     rows.run_lengths = numbers(call, fields[RUNS], each);
     rows.symbol_probs =
         numbers(call, fields[SYMBOLS], PY_SHAPE(rows.data.n_rows, count_symbols(spec->model)));
+    rows.approximate = py_bool(call, fields[APPROXIMATE]);
     return rows;
 }
 
@@ -198,8 +200,9 @@ static PyObject *history(py_call *call, PyObject *const *args)
 static PyObject *starts(py_call *call, PyObject *const *args)
 {
     const py_array values = py_input(call, args[0], LATENS_FLOAT64, NULL, "start_logliks");
+    const bool exact = py_bool(call, args[1]);
     latens_figure *figure = NULL;
-    PY_RUN(call, latens_plot_starts(values.values, values.size, &figure, &call->error));
+    PY_RUN(call, latens_plot_starts(values.values, values.size, exact, &figure, &call->error));
     return figure_tuple(call, figure);
 }
 
@@ -269,7 +272,7 @@ static PyObject *groups(py_call *call, PyObject *const *args)
 
 const py_function py_family_plot[] = {
     {"timeline", 2, timeline},     {"forecast", 3, forecast}, {"band", 0, band},
-    {"draws", 2, draws},           {"history", 1, history},   {"starts", 1, starts},
+    {"draws", 2, draws},           {"history", 1, history},   {"starts", 2, starts},
     {"criteria", 3, criteria},     {"profile", 7, profile},   {"marginals", 4, marginals},
     {"posteriors", 3, posteriors}, {"groups", 2, groups},     {0},
 };

@@ -60,7 +60,7 @@ static void draw_traces(trial *t)
     keep_figure(t, &figure);
     CALL(t, latens_plot_history, series, 6, &figure);
     keep_figure(t, &figure);
-    CALL(t, latens_plot_starts, series, 4, &figure);
+    CALL(t, latens_plot_starts, series, 4, false, &figure);
     keep_figure(t, &figure);
     CALL(t, latens_plot_criteria, (size_t[]){1, 2, 3}, series, series + 3, 3, &figure);
     keep_figure(t, &figure);
