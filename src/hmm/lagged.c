@@ -116,7 +116,8 @@ latens_status lt_hmm_smooth_lagged(const lt_hmm_run *run, size_t lag, size_t cou
                        work_size,
                        LT_NEW(&arena, double, n_workers *work_size),
                        lagged};
-    latens_status status = arena.failed ? lt_fail_memory(error) : filter(run, &b.rows, error);
+    latens_status status =
+        arena.failed || !memory ? lt_fail_memory(error) : filter(run, &b.rows, error);
     if (!status) {
         list_edges(&b.rows);
         if (model->spec.n_covariates)
