@@ -63,7 +63,7 @@ latens_status lt_json_tree_parse(lt_json_tree *tree, const char *text, size_t le
                                  const char *file, latens_error *error)
 {
     size_t mark = lt_byte_order_mark(text, length);
-    json_error_t fault;
+    json_error_t fault = {0};
     *tree = (lt_json_tree){0};
     grow(tree, text + mark, length - mark, &fault);
     if (tree->root)

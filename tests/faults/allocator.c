@@ -93,21 +93,21 @@ REPLACEMENT void *malloc(size_t size)
     return watching && refuses() ? NULL : replace(NULL, UNDERNEATH(malloc, size));
 }
 
-REPLACEMENT void *calloc(size_t count, size_t size)
+REPLACEMENT void *calloc(size_t nmemb, size_t size)
 {
-    return watching && refuses() ? NULL : replace(NULL, UNDERNEATH(calloc, count, size));
+    return watching && refuses() ? NULL : replace(NULL, UNDERNEATH(calloc, nmemb, size));
 }
 
-REPLACEMENT void *realloc(void *old, size_t size)
+REPLACEMENT void *realloc(void *ptr, size_t size)
 {
     if (watching && refuses())
         return NULL;
-    replace(old, NULL);
-    return replace(NULL, UNDERNEATH(realloc, old, size));
+    replace(ptr, NULL);
+    return replace(NULL, UNDERNEATH(realloc, ptr, size));
 }
 
-REPLACEMENT void free(void *memory)
+REPLACEMENT void free(void *ptr)
 {
-    replace(memory, NULL);
-    UNDERNEATH(free, memory);
+    replace(ptr, NULL);
+    UNDERNEATH(free, ptr);
 }

@@ -6,7 +6,7 @@
 /* Reads the text as a model of TYPE, which must then read back as it is written. */
 #define READ_BACK(TYPE, model, text, size)                                                         \
     if (accepted(TYPE##_from_json(text, size, &(model), &fuzz_error))) {                           \
-        TYPE *again;                                                                               \
+        __typeof__(model) again;                                                                   \
         char *first, *second;                                                                      \
         must(TYPE##_to_json(model, &first, &fuzz_error));                                          \
         must(TYPE##_from_json(first, strlen(first), &again, &fuzz_error));                         \
