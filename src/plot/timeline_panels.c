@@ -182,7 +182,7 @@ static const char *value_name(const latens_timeline *t, size_t v)
 static double distance(const latens_timeline *t, size_t c, size_t v)
 {
     double count = 0, centre = 0, spread = 0, apart = 0;
-    for (const lt_bin *bin = t->bins; bin < t->bins + t->n_bins; bin++) {
+    for (const lt_bin *bin = t->bins; bin && bin < t->bins + t->n_bins; bin++) {
         const lt_extremes *data = &bin->tracks[LT_TRACK_DATA + c];
         const lt_extremes *mean = &bin->tracks[LT_TRACK_MEAN + v];
         if (!data->count || !mean->count)

@@ -56,7 +56,7 @@ static void mark_brief_visits(const latens_timeline *t, lt_panel *panel, size_t 
 static bool is_blurred(const latens_timeline *t)
 {
     size_t n_clear = 0;
-    for (const lt_bin *bin = t->bins; bin < t->bins + t->n_bins; bin++) {
+    for (const lt_bin *bin = t->bins; bin && bin < t->bins + t->n_bins; bin++) {
         for (size_t k = 0; k < t->spec.n_states; k++)
             n_clear += bin->n_stated && 10 * bin->leads[k] >= 9 * bin->n_stated;
     }
