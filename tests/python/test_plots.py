@@ -243,7 +243,10 @@ def test_an_approximate_result_says_so():
     lagged = hmm.fit(Y, 2, "normal", lags=1, restarts=1).model
     prior, few = bayes.NormalInverseGamma(0, 1, 2, 2), {"particles": 100, "seed": 1}
     search = {"starts": 2, "max_iter": 2}
+    uncertain = ssm.Model(WALK.replace("in (0, inf)", "in (0, inf) ~ lognormal(0, 1)"))
+    drawn = ssm.posterior(uncertain, days, chains=1, draws=5, warmup=5, seed=1)
     pairs = [
+        (uncertain.forecast(days, 2), uncertain.forecast(days, 2, params=drawn, draws=20)),
         (walk.filter(days), walk.filter(days, method="particle", **few)),
         (walk.smooth(days), walk.smooth(days, method="particle", **few)),
         (walk.forecast(days, 2), reads_back.forecast(days, 2, draws=50)),

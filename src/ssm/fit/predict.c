@@ -90,6 +90,7 @@ static void estimate(const struct prediction *prediction, latens_ssm_estimate *r
     *result = *worst;
     result->loglik = mean;
     result->standard_error = NAN;
+    result->exact = false; /* the summary is of the paths, whatever filtered the data */
     result->logliks = logliks;
     for (size_t r = 0; logliks && r < prediction->options.replicates; r++)
         logliks[r] = mean;
