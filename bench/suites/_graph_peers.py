@@ -91,21 +91,23 @@ def numpy_mean_field(nodes, table, sweeps):
 def numpy_gibbs(nodes, table, sweeps, n_chains=8):
     """Single pixels of a Potts picture, in the order of a chessboard."""
     planes = np.ascontiguousarray(nodes.transpose(2, 0, 1))
-    labels = np.arange(len(planes))[:, None, None]
-    black = np.indices(planes.shape[1:]).sum(axis=0) % 2 == 0
+    flat, labels = planes.reshape(len(planes), -1), np.arange(len(planes), dtype=np.uint8)[:, None]
+    parity = np.indices(planes.shape[1:]).sum(axis=0).ravel() % 2
+    colours = [(at, flat[:, at]) for at in (np.flatnonzero(parity), np.flatnonzero(1 - parity))]
 
     def run():
-        random, counts = np.random.default_rng(1), np.zeros_like(planes)
+        random, counts = np.random.default_rng(1), np.zeros_like(flat)
         for _ in range(n_chains):
-            held = random.integers(len(planes), size=black.shape) == labels
+            states = random.integers(len(planes), size=len(parity), dtype=np.uint8)
+            held = states == labels
             for _ in range(sweeps):
-                uniforms = random.random(black.shape)
-                for colour in (black, ~black):
-                    sums = np.exp(planes + table[0, 0] * _neighbours(held.view(np.uint8)))
+                for at, own in colours:
+                    near = _neighbours(held.view(np.uint8).reshape(planes.shape))
+                    sums = np.exp(own + table[0, 0] * near.reshape(flat.shape).take(at, axis=1))
                     for k in range(1, len(sums)):
                         sums[k] += sums[k - 1]
-                    drawn = (sums[:-1] < uniforms * sums[-1]).sum(axis=0)
-                    held = np.where(colour, drawn == labels, held)
+                    states[at] = (sums[:-1] < random.random(len(at)) * sums[-1]).sum(axis=0)
+                    held = states == labels
                 counts += held
         return counts
 

@@ -10,6 +10,7 @@ import numpy as np
 import latens
 from harness import Cost, Job, Survey, Verb, close
 from latens import crf, graph
+from suites import _graph_answers as answers
 from suites import _graph_peers as peers
 from suites import _graph_problems as problems
 from suites._agrum import import_agrum
@@ -26,8 +27,12 @@ ENTRIES = 54  # in a table of `net`, on average
 
 
 def timed_only(function, *arguments, **options):
-    """For files, models, and random or approximate answers, which cannot be compared."""
+    """For a job with no peer, or whose answer is random."""
     return Job(partial(function, *arguments, **options), answer=lambda _: 0)
+
+
+def making_a_net(function, *arguments):
+    return Job(partial(function, *arguments), answers.entries)
 
 
 def saved(model, name="model.uai"):
@@ -60,15 +65,15 @@ def models():
     def from_lists(n):
         states, parents, tables = net_parts(n)
         lists = {name: table.tolist() for name, table in tables.items()}
-        return timed_only(graph.bayes_net, states, parents, lists)
+        return making_a_net(graph.bayes_net, states, parents, lists)
 
     def condition_command(n):
         return ["graph", "condition", saved(tree(n)), "--given", "0=1", "-o", "rest.uai"]
 
-    agrum = {"pyAgrum": lambda n: timed_only(peers.agrum_net, net_parts(n))}
+    agrum = {"pyAgrum": lambda n: making_a_net(peers.agrum_net, net_parts(n))}
     on_nets = partial(Verb, sizes=VARIABLES, cost=reads(2 * ENTRIES), peer_sizes=2)
     yield on_nets(
-        "bayes_net", latens=lambda n: timed_only(graph.bayes_net, *net_parts(n)), peers=agrum
+        "bayes_net", latens=lambda n: making_a_net(graph.bayes_net, *net_parts(n)), peers=agrum
     )
     yield on_nets("bayes_net, lists", latens=from_lists, peers=agrum)
     yield Verb("Model, tiny factors", VARIABLES, from_pairs, cost=reads(18))
@@ -101,28 +106,34 @@ def models():
 def files(ending, agrum_knows):
     name, cost = f"model.{ending}", lambda n: Cost(0, 28 * ENTRIES * n)
 
+    def saving(function, *arguments):
+        return Job(partial(function, *arguments), lambda _: answers.entries(graph.load(name)))
+
     def agrum_save(n):
-        return timed_only(import_agrum().saveBN, peers.agrum_net(net_parts(n)), name)
+        return saving(import_agrum().saveBN, peers.agrum_net(net_parts(n)), name)
 
     def agrum_load(n):
-        return timed_only(import_agrum().loadBN, saved(net(n), name))
+        return making_a_net(import_agrum().loadBN, saved(net(n), name))
 
+    to_six_places = close(0, 1e-5)
     yield Verb(
         f"save {ending}",
         VARIABLES,
-        lambda n: timed_only(net(n).save, name),
+        lambda n: (saving if agrum_knows else timed_only)(net(n).save, name),
         {"pyAgrum": agrum_save} if agrum_knows else {},
         lambda n: ["graph", "convert", saved(net(n), "from.uai"), "-o", name],
         cost,
+        to_six_places,
         peer_sizes=2,
     )
     if ending != "dot":
         yield Verb(
             f"load {ending}",
             VARIABLES,
-            lambda n: timed_only(graph.load, saved(net(n), name)),
+            lambda n: making_a_net(graph.load, saved(net(n), name)),
             {"pyAgrum": agrum_load} if agrum_knows else {},
             cost=cost,
+            agree=to_six_places,
             peer_sizes=2,
         )
 
@@ -243,13 +254,19 @@ def rows():
 def inexact(verb, method, name, make, cost, beside=None, sweeps=SWEEPS):
     options = {"method": method, "max_iter": sweeps, "tol": 0, "seed": 1}
     words = ["--method", method, "--max-iter", sweeps, "--tol", 0, "--seed", 1]
+    if verb == "decode":
+        ours, theirs, agree = lambda found: found.states, np.ravel, answers.mostly_equal
+    else:
+        ours, theirs = graph.Marginals.to_numpy, answers.by_pixel
+        agree = answers.on_average_within(0.05)
     return Verb(
         f"{method}, {name}",
         PIXELS,
-        lambda n: timed_only(getattr(make(n), verb), **options),
-        {peer: lambda n, job=job: timed_only(job(n)) for peer, job in (beside or {}).items()},
+        lambda n: Job(partial(getattr(make(n), verb), **options), ours),
+        {peer: lambda n, job=job: Job(job(n), theirs) for peer, job in (beside or {}).items()},
         (lambda n: ["graph", verb, saved(make(n)), *words]) if make is web else None,
         reads(cost, sweeps),
+        agree,
         peer_sizes=2,
     )
 
@@ -283,14 +300,18 @@ def learning():
         def table(n):
             return frame(net(shape(n)[0]), shape(n)[1], missing)
 
+        def ours(n):
+            run = partial(graph.fit, net(shape(n)[0]), table(n), **options)
+            return Job(run, lambda fitted: answers.entries(fitted.model))
+
         def agrum(n):
-            return timed_only(peers.agrum_count(net_parts(shape(n)[0]), table(n)))
+            return making_a_net(peers.agrum_count(net_parts(shape(n)[0]), table(n)))
 
         words = [f"--{key.replace('_', '-')}={value}" for key, value in options.items()]
         return Verb(
             f"fit, {name}",
             sizes,
-            lambda n: timed_only(graph.fit, net(shape(n)[0]), table(n), **options),
+            ours,
             {"pyAgrum": agrum} if beside else {},
             lambda n: ["graph", "fit", saved(net(shape(n)[0])), table_file(table(n)), *words],
             lambda n: Cost(3 * np.prod(shape(n)), 8 * np.prod(shape(n))),
@@ -350,7 +371,12 @@ def sentence_file(rows, labels):
 
 def tagging(name, n_labels, length):
     data = partial(problems.sentences, n_labels=n_labels, length=length)
-    verb = partial(Verb, sizes=TOKENS, cost=lambda n: Cost(n * n_labels * (n_labels + 5), 60 * n))
+    verb = partial(
+        Verb,
+        sizes=TOKENS,
+        cost=lambda n: Cost(n * n_labels * (n_labels + 5), 60 * n),
+        agree=answers.no_less_accurate,
+    )
 
     def model():
         return crf.fit(*data(TOKENS[1]), max_iter=10).model
@@ -358,35 +384,58 @@ def tagging(name, n_labels, length):
     def tagger():
         return peers.crfsuite_train(*data(TOKENS[1]), 10)
 
+    def scored(n, run, labels=lambda found: found):
+        return Job(run, lambda found: answers.count_right(labels(found), data(n)[1]))
+
+    def fit(n):
+        run = partial(crf.fit, *data(n), max_iter=10)
+        return scored(n, run, lambda fitted: fitted.model.decode(data(n)[0]).labels)
+
+    def train(n):
+        run = partial(peers.crfsuite_train, *data(n), 10)
+        return scored(n, run, lambda own: map(own.tag, data(n)[0]))
+
     def tag(n):
         own, rows = tagger(), data(n)[0]
-        return timed_only(lambda: [own.tag(sequence) for sequence in rows])
+        return scored(n, lambda: [own.tag(sequence) for sequence in rows])
 
     def each(n):
         own, rows = model(), data(n)[0]
-        return timed_only(lambda: [own.decode(sequence).labels for sequence in rows])
+        return scored(n, lambda: [own.decode(sequence).labels for sequence in rows])
+
+    def likeliest(n, run, names, probs):
+        return scored(n, run, lambda found: [np.take(names, np.argmax(probs(found), axis=1))])
+
+    def marginals(n):
+        own = model()
+        return likeliest(n, partial(own.marginals, data(n)[0]), own.labels, lambda m: m.probs)
+
+    def their_marginals(n):
+        own = tagger()
+        run = partial(peers.crfsuite_marginals, own, data(n)[0])
+        return likeliest(n, run, own.labels(), np.array)
 
     def command(word, n):
         return ["crf", word, saved(model(), "model.crf"), sentence_file(*data(n))]
 
     yield verb(
         f"crf fit, {name}",
-        latens=lambda n: timed_only(crf.fit, *data(n), max_iter=10),
-        peers={"CRFsuite": lambda n: timed_only(peers.crfsuite_train, *data(n), 10)},
+        latens=fit,
+        peers={"CRFsuite": train},
         command=lambda n: ["crf", "fit", sentence_file(*data(n)), "--max-iter=10", "-o", "m.crf"],
         peer_sizes=2,
     )
     yield verb(
         f"crf decode, {name}",
-        latens=lambda n: timed_only(model().decode, data(n)[0]),
+        latens=lambda n: scored(n, partial(model().decode, data(n)[0]), lambda found: found.labels),
         peers={"CRFsuite": tag},
         command=partial(command, "decode"),
     )
     yield verb(f"crf decode each, {name}", latens=each, peers={"CRFsuite": tag})
     yield verb(
         f"crf marginals, {name}",
-        latens=lambda n: timed_only(model().marginals, data(n)[0]),
-        peers={"CRFsuite": lambda n: timed_only(peers.crfsuite_marginals, tagger(), data(n)[0])},
+        latens=marginals,
+        peers={"CRFsuite": their_marginals},
         command=partial(command, "marginals"),
         peer_sizes=2,
     )
