@@ -291,6 +291,11 @@ def test_a_kept_column_gives_way_to_a_result_of_its_name():
 
 def test_marginals_show_their_probabilities():
     assert repr(NET.marginals(targets="rain")).endswith("probs={'rain': [0.2, 0.8]})")
+    strip = graph.grid(np.ones((1, 9, 2)), np.ones((2, 2)))
+    assert repr(strip.marginals()).endswith("'4': [0.5, 0.5], '5': [0.5, 0.5], ...})")
+    assert repr(strip.marginals(targets=[8, 2])).endswith("{'8': [0.5, 0.5], '2': [0.5, 0.5]})")
+    assert repr(strip.marginals(targets=())).endswith("probs={})")
+    assert repr(NET.marginals([{"rain": None}] * 3, "rain")).endswith("{'rain': <array (3, 2)>})")
 
 
 def test_a_refusal_names_only_methods_that_answer():

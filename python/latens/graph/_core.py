@@ -51,7 +51,11 @@ class Core:
     @cached_property
     def variables(self) -> tuple[str, ...]:
         """The variables' names."""
-        return native.variables(self.handle)
+        return native.variables(self.handle, None)
+
+    def names(self, positions: Positions) -> tuple[str, ...]:
+        """Return the names of some variables, without fetching the others."""
+        return native.variables(self.handle, positions)
 
     def states(self, positions: Positions | None) -> list[tuple[str, ...]]:
         """Return the names of the states of each of some variables, or with None of all."""

@@ -49,8 +49,7 @@ class _Answer(Result, HasOutcome):
     @cached_property
     def variables(self) -> tuple[str, ...]:
         """The variables that the answer is about, in its order."""
-        names = self._core.variables
-        return names if self._targets is None else tuple(names[v] for v in self._targets.tolist())
+        return self._core.variables if self._targets is None else self._core.names(self._targets)
 
     def _place(self, name: Name) -> int:
         try:
@@ -120,7 +119,12 @@ class Marginals(_ByVariable):
     """The log of the weight of the evidence: a float, or one for each row."""
 
     def __repr__(self) -> str:
-        first = {name: self[name] for name in self.variables[: MOST_SHOWN + 1]}
+        count = min(len(self._core.n_states), MOST_SHOWN + 1)
+        shown = (
+            np.arange(count, dtype=np.uint32) if self._targets is None else self._targets[:count]
+        )
+        probs = np.split(self._values, np.cumsum(self._core.n_states[shown]), axis=-1)
+        first = dict(zip(self._core.names(shown), probs, strict=False))
         return f"{super().__repr__()[:-1]}, probs={brief(first)})"
 
     @cached_property

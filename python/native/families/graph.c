@@ -166,11 +166,23 @@ static PyObject *grid(py_call *call, PyObject *const *args)
     return wrap(call, graph);
 }
 
+/* A few names of an unnamed model are spelled here, which spares a grid from listing them all. */
 static PyObject *variables(py_call *call, PyObject *const *args)
 {
     py_graph model = py_graph_of(call, args[0]);
-    const char *const *names = call->failed ? NULL : latens_graph_variables(model.graph);
-    return Py_XNewRef(py_strings(call, names, model.spec.n_variables));
+    py_targets listed = py_targets_of(call, &model, args[1]);
+    if (call->failed)
+        return NULL;
+    if (!listed.list.variables)
+        return Py_XNewRef(py_strings(call, latens_graph_variables(model.graph), listed.count));
+    PyObject *names = py_list(call);
+    for (size_t i = 0; i < listed.count && !call->failed; i++) {
+        uint32_t v = listed.list.variables[i];
+        py_append(call, names,
+                  model.spec.variables ? PyUnicode_FromString(model.spec.variables[v])
+                                       : PyUnicode_FromFormat("%u", v));
+    }
+    return call->failed ? NULL : PyList_AsTuple(names);
 }
 
 /* The names of each listed variable's states. Neighbours with the same ones share a tuple. */
@@ -336,7 +348,7 @@ const py_function py_family_graph[] = {
     {"outline", 1, outline},
     {"pairwise", 4, pairwise},
     {"grid", 3, grid},
-    {"variables", 1, variables},
+    {"variables", 2, variables},
     {"states", 2, states},
     {"find_variables", 2, find_variables},
     {"given", 4, given},
