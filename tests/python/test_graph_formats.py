@@ -193,6 +193,11 @@ def test_absurd_sizes_are_refused(text, read):
         read(text)
 
 
+def test_unclosed_quotes_in_a_property_are_passed_in_one_go(read):
+    inches = "property width = 5" + '\\" ' * 1_000_000 + ";"
+    assert_same(read(BIF.replace("{ table", "{ " + inches + " table")), read(BIF))
+
+
 def test_weights_beyond_a_double_are_kept(read):
     model = read("MARKOV 1 2 1 1 0 2 1e-400 3e-400")
     assert_allclose(model.marginals()[0], [0.25, 0.75])

@@ -252,11 +252,22 @@ double lt_take_weight(lt_scanner *scanner, bool *is_log)
     return fabs(value);
 }
 
+/* Every quote after an unclosed one is unclosed too, so only the first searches the whole text. */
+static const char *skipped_string_end(lt_scanner *scanner)
+{
+    if (scanner->unclosed && scanner->at >= scanner->unclosed)
+        return NULL;
+    const char *end = string_end(scanner->at);
+    if (!end)
+        scanner->unclosed = scanner->at;
+    return end;
+}
+
 void lt_skip_to(lt_scanner *scanner, const char *ends)
 {
     size_t depth = 0;
     for (char next; (next = lt_peek(scanner)) && (depth || !strchr(ends, next));) {
-        const char *quote = next == '"' ? string_end(scanner->at) : NULL;
+        const char *quote = next == '"' ? skipped_string_end(scanner) : NULL;
         if (next == '{')
             depth++;
         else if (next == '}' && depth)

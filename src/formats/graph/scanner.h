@@ -19,6 +19,7 @@ typedef struct lt_scanner {
     const char *at;
     const char *last;   /* where the last word began */
     const char *origin; /* when `at` is not in the document: the place to give for every failure */
+    const char *unclosed; /* the first quote known to have no partner, or NULL */
     uint8_t kinds[256];
     lt_text word;
     latens_status status;
