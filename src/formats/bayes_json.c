@@ -7,8 +7,6 @@
 
 #include <string.h>
 
-static const lt_json_format format = {"latens-bayes", 1};
-
 enum { MOST_PARAMETERS = 8 };
 
 static latens_status read_member(json_t *root, const char *key, latens_prior_spec *spec,
@@ -32,58 +30,37 @@ static latens_status read_member(json_t *root, const char *key, latens_prior_spe
     return LATENS_OK;
 }
 
-static latens_status read_prior(json_t *root, latens_prior **prior, latens_error *error)
+static latens_status read_prior(json_t *root, lt_arena *arena, void *prior, latens_error *error)
 {
-    lt_arena arena = {0};
     latens_bayes_value values[MOST_PARAMETERS];
     latens_prior_spec spec = {.family = json_string_value(json_object_get(root, "family")),
                               .parameters = values};
     latens_status status = LATENS_OK;
     for (void *at = json_object_iter(root); at && !status; at = json_object_iter_next(root, at))
-        status = read_member(root, json_object_iter_key(at), &spec, values, &arena, error);
-    if (!status)
-        status = latens_prior_create(&spec, prior, error);
-    lt_arena_free(&arena);
-    return status;
+        status = read_member(root, json_object_iter_key(at), &spec, values, arena, error);
+    return status ? status : latens_prior_create(&spec, prior, error);
 }
 
-static latens_status parse_prior(const char *text, size_t length, const char *file,
-                                 latens_prior **prior, latens_error *error)
-{
-    lt_json_tree tree;
-    latens_status status = lt_json_parse(text, length, file, format, &tree, error);
-    if (!status && (status = read_prior(tree.root, prior, error)))
-        lt_error_within(error, "%s", file);
-    lt_json_tree_free(&tree);
-    return status;
-}
+static const lt_json_format format = {"latens-bayes", 1, "the prior", read_prior};
 
 latens_status latens_prior_from_json(const char *text, size_t length, latens_prior **prior,
                                      latens_error *error)
 {
     *prior = NULL;
-    return parse_prior(text, length, "the prior", prior, error);
+    return lt_json_read_text(&format, text, length, prior, error);
 }
 
 latens_status latens_prior_load(const char *path, latens_prior **prior, latens_error *error)
 {
     *prior = NULL;
-    lt_input input;
-    latens_status status = lt_json_open(&input, path, error);
-    if (!status)
-        status = parse_prior(input.next, lt_input_size(&input), input.name, prior, error);
-    lt_input_close(&input);
-    return status;
+    return lt_json_read_file(&format, path, prior, error);
 }
 
 latens_status latens_prior_to_json(const latens_prior *prior, char **text, latens_error *error)
 {
     const latens_prior_spec *spec = latens_prior_describe(prior);
-    lt_json_writer json = {.indented = true};
+    lt_json_writer json = lt_json_begin_model(format.name, format.newest_version);
     *text = NULL;
-    lt_json_begin_object(&json, NULL);
-    lt_json_string(&json, "format", format.name);
-    lt_json_count(&json, "version", (uint64_t)format.newest_version);
     lt_json_string(&json, "family", spec->family);
     for (size_t i = 0; i < spec->n_parameters; i++) {
         const latens_bayes_value *value = &spec->parameters[i];
@@ -101,8 +78,5 @@ latens_status latens_prior_save(const latens_prior *prior, const char *path, lat
 {
     char *text;
     latens_status status = latens_prior_to_json(prior, &text, error);
-    if (!status)
-        status = lt_write_file(path, text, strlen(text), error);
-    lt_free(text);
-    return status;
+    return status ? status : lt_write_and_free(path, text, error);
 }

@@ -188,3 +188,10 @@ latens_status lt_write_file(const char *path, const void *bytes, size_t size, la
         return status;
     return lt_sink_close(&sink, lt_sink_write(&sink, bytes, size, error), error);
 }
+
+latens_status lt_write_and_free(const char *path, char *text, latens_error *error)
+{
+    latens_status status = lt_write_file(path, text, strlen(text), error);
+    lt_free(text);
+    return status;
+}

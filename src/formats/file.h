@@ -58,5 +58,8 @@ latens_status lt_sink_close(lt_sink *sink, latens_status status,
 
 latens_status lt_write_file(const char *path, const void *bytes, size_t size,
                             latens_error *error) LATENS_MUST_CHECK;
+/* Writes a text that the library allocated, and frees it whatever the outcome. */
+latens_status lt_write_and_free(const char *path, char *text,
+                                latens_error *error) LATENS_MUST_CHECK;
 
 #endif

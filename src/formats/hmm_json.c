@@ -317,7 +317,7 @@ static latens_status read_states(const json_t *root, lt_arena *arena, latens_hmm
     return LATENS_OK;
 }
 
-static latens_status read_model(json_t *root, latens_hmm **model, latens_error *error)
+static latens_status read_model(json_t *root, lt_arena *arena, void *model, latens_error *error)
 {
     static const char *const keys[] = {"format",
                                        "version",
@@ -333,46 +333,25 @@ static latens_status read_model(json_t *root, latens_hmm **model, latens_error *
     static latens_status (*const readers[])(const json_t *, lt_arena *, latens_hmm_spec *,
                                             latens_error *) = {
         read_states, read_transition, read_covariates, read_dwell, read_emissions};
-    lt_arena arena = {0};
     latens_hmm_spec spec = {0};
     latens_status status = lt_json_check_keys(root, keys, LT_COUNT(keys), error);
     for (size_t i = 0; i < LT_COUNT(readers) && !status; i++)
-        status = readers[i](root, &arena, &spec, error);
-    if (!status)
-        status = latens_hmm_create(&spec, model, error);
-    lt_arena_free(&arena);
-    return status;
+        status = readers[i](root, arena, &spec, error);
+    return status ? status : latens_hmm_create(&spec, model, error);
 }
 
-static latens_status parse_model(const char *text, size_t length, const char *file,
-                                 latens_hmm **model, latens_error *error)
-{
-    const lt_json_format format = {LT_HMM_FORMAT, LT_HMM_FORMAT_VERSION};
-    lt_json_tree tree;
-    latens_status status = lt_json_parse(text, length, file, format, &tree, error);
-    if (!status) {
-        status = read_model(tree.root, model, error);
-        if (status)
-            lt_error_within(error, "%s", file);
-    }
-    lt_json_tree_free(&tree);
-    return status;
-}
+static const lt_json_format format = {LT_HMM_FORMAT, LT_HMM_FORMAT_VERSION, "the model",
+                                      read_model};
 
 latens_status latens_hmm_from_json(const char *text, size_t length, latens_hmm **model,
                                    latens_error *error)
 {
     *model = NULL;
-    return parse_model(text, length, "the model", model, error);
+    return lt_json_read_text(&format, text, length, model, error);
 }
 
 latens_status latens_hmm_load(const char *path, latens_hmm **model, latens_error *error)
 {
     *model = NULL;
-    lt_input input;
-    latens_status status = lt_json_open(&input, path, error);
-    if (!status)
-        status = parse_model(input.next, lt_input_size(&input), input.name, model, error);
-    lt_input_close(&input);
-    return status;
+    return lt_json_read_file(&format, path, model, error);
 }

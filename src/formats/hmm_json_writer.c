@@ -130,11 +130,8 @@ void lt_hmm_json_arrays(lt_json_writer *json, const char *key, const latens_hmm_
 latens_status latens_hmm_to_json(const latens_hmm *model, char **text, latens_error *error)
 {
     const latens_hmm_spec *spec = latens_hmm_describe(model);
-    lt_json_writer json = {.indented = true};
+    lt_json_writer json = lt_json_begin_model(LT_HMM_FORMAT, LT_HMM_FORMAT_VERSION);
     *text = NULL;
-    lt_json_begin_object(&json, NULL);
-    lt_json_string(&json, "format", LT_HMM_FORMAT);
-    lt_json_count(&json, "version", LT_HMM_FORMAT_VERSION);
     lt_json_strings(&json, "states", spec->states, spec->n_states);
     if (spec->stationary)
         lt_json_string(&json, "initial", "stationary");
@@ -160,8 +157,5 @@ latens_status latens_hmm_save(const latens_hmm *model, const char *path, latens_
 {
     char *text;
     latens_status status = latens_hmm_to_json(model, &text, error);
-    if (!status)
-        status = lt_write_file(path, text, strlen(text), error);
-    lt_free(text);
-    return status;
+    return status ? status : lt_write_and_free(path, text, error);
 }

@@ -7,34 +7,66 @@
 
 #include <string.h>
 
-static latens_status check_format(const json_t *root, const char *file, lt_json_format format,
-                                  latens_error *error)
+static latens_status check_format(const json_t *root, const char *file,
+                                  const lt_json_format *format, latens_error *error)
 {
     const char *name = json_string_value(json_object_get(root, "format"));
     if (!name)
         return lt_fail(error, LATENS_INPUT, "%s: an object with \"format\": \"%s\" is needed", file,
-                       format.name);
-    if (strcmp(name, format.name) != 0)
+                       format->name);
+    if (strcmp(name, format->name) != 0)
         return lt_fail(error, LATENS_INPUT, "%s: the format is \"%s\", but \"%s\" is needed", file,
-                       name, format.name);
+                       name, format->name);
     double version = json_number_value(json_object_get(root, "version"));
-    if (version > format.newest_version)
+    if (version > format->newest_version)
         return lt_fail(error, LATENS_INPUT,
                        "%s: this is version %s of \"%s\", but latens %s reads only up to version "
                        "%d; use a newer latens",
                        file, lt_format_number(version).chars, name, latens_version(),
-                       format.newest_version);
+                       format->newest_version);
     if (version < 1 || version != (int)version)
         return lt_fail(error, LATENS_INPUT, "%s: \"version\" must be a whole number, such as %d",
-                       file, format.newest_version);
+                       file, format->newest_version);
     return LATENS_OK;
 }
 
-latens_status lt_json_parse(const char *text, size_t length, const char *file,
-                            lt_json_format format, lt_json_tree *tree, latens_error *error)
+static latens_status read_named(const lt_json_format *format, const char *text, size_t length,
+                                const char *file, void *result, latens_error *error)
 {
-    latens_status status = lt_json_tree_parse(tree, text, length, file, error);
-    return status ? status : check_format(tree->root, file, format, error);
+    lt_json_tree tree;
+    lt_arena arena = {0};
+    latens_status status = lt_json_tree_parse(&tree, text, length, file, error);
+    if (!status)
+        status = check_format(tree.root, file, format, error);
+    if (!status && (status = format->read(tree.root, &arena, result, error)))
+        lt_error_within(error, "%s", file);
+    lt_arena_free(&arena);
+    lt_json_tree_free(&tree);
+    return status;
+}
+
+latens_status lt_json_read_text(const lt_json_format *format, const char *text, size_t length,
+                                void *result, latens_error *error)
+{
+    return read_named(format, text, length, format->subject, result, error);
+}
+
+static bool may_be_object(const char *start)
+{
+    return strchr("{", start[strspn(start, " \t\r\n")]);
+}
+
+latens_status lt_json_read_file(const lt_json_format *format, const char *path, void *result,
+                                latens_error *error)
+{
+    lt_input input;
+    latens_status status = lt_input_open(&input, path, error);
+    if (!status)
+        status = lt_input_fill_text(&input, may_be_object, error);
+    if (!status)
+        status = read_named(format, input.next, lt_input_size(&input), input.name, result, error);
+    lt_input_close(&input);
+    return status;
 }
 
 latens_status lt_json_check_keys(json_t *object, const char *const *keys, size_t n_keys,
@@ -148,15 +180,4 @@ latens_status lt_json_read_names(const json_t *object, const char *key, lt_arena
     }
     *names = found;
     return arena->failed ? lt_fail_memory(error) : LATENS_OK;
-}
-
-static bool may_be_object(const char *start)
-{
-    return strchr("{", start[strspn(start, " \t\r\n")]);
-}
-
-latens_status lt_json_open(lt_input *input, const char *path, latens_error *error)
-{
-    latens_status status = lt_input_open(input, path, error);
-    return status ? status : lt_input_fill_text(input, may_be_object, error);
 }

@@ -3,7 +3,6 @@
 #ifndef LT_FORMATS_JSON_READER_H
 #define LT_FORMATS_JSON_READER_H
 
-#include "formats/file.h"
 #include "formats/json_tree.h"
 
 enum { LT_JSON_MOST_DIMS = 16 };
@@ -16,17 +15,16 @@ typedef struct lt_json_array {
 typedef struct lt_json_format {
     const char *name;
     int newest_version;
+    const char *subject; /* what messages call text that came from no file */
+    /* Makes the result from an object whose "format" and "version" are right. The arena is for
+     * scratch memory. */
+    latens_status (*read)(json_t *root, lt_arena *arena, void *result, latens_error *error);
 } lt_json_format;
 
-/* Opens a file and reads it whole. Close the input after a failure too. */
-latens_status lt_json_open(lt_input *input, const char *path,
-                           latens_error *error) LATENS_MUST_CHECK;
-
-/* Parses an object and checks its "format" and "version". `file` starts each message. Free the
- * tree after a failure too. */
-latens_status lt_json_parse(const char *text, size_t length, const char *file,
-                            lt_json_format format, lt_json_tree *tree,
-                            latens_error *error) LATENS_MUST_CHECK;
+latens_status lt_json_read_text(const lt_json_format *format, const char *text, size_t length,
+                                void *result, latens_error *error) LATENS_MUST_CHECK;
+latens_status lt_json_read_file(const lt_json_format *format, const char *path, void *result,
+                                latens_error *error) LATENS_MUST_CHECK;
 
 /* That `object` is one, and has no keys but these. */
 latens_status lt_json_check_keys(json_t *object, const char *const *keys, size_t n_keys,

@@ -220,6 +220,15 @@ void lt_json_integers(lt_json_writer *json, const char *key, const int32_t *valu
     add_array(json, key, &(cursor){.integers = values}, n_dims, shape);
 }
 
+lt_json_writer lt_json_begin_model(const char *format, int version)
+{
+    lt_json_writer json = {.indented = true};
+    lt_json_begin_object(&json, NULL);
+    lt_json_string(&json, "format", format);
+    lt_json_count(&json, "version", (uint64_t)version);
+    return json;
+}
+
 latens_status lt_json_finish(lt_json_writer *json, char **text, latens_error *error)
 {
     add(json, "\n", 1);

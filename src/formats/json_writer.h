@@ -19,6 +19,9 @@ typedef struct lt_json_writer {
     latens_error failure;
 } lt_json_writer;
 
+/* A writer of indented text, whose open object has its "format" and "version". */
+lt_json_writer lt_json_begin_model(const char *format, int version);
+
 void lt_json_begin_object(lt_json_writer *json, const char *key);
 void lt_json_end_object(lt_json_writer *json);
 void lt_json_begin_array(lt_json_writer *json, const char *key);

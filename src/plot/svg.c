@@ -316,8 +316,5 @@ latens_status latens_figure_save(const latens_figure *figure, const char *path, 
 {
     char *text = NULL;
     latens_status status = latens_figure_to_svg(figure, &text, error);
-    if (!status)
-        status = lt_write_file(path, text, strlen(text), error);
-    lt_free(text);
-    return status;
+    return status ? status : lt_write_and_free(path, text, error);
 }

@@ -63,10 +63,7 @@ latens_status latens_crf_save(const latens_crf *model, const char *path, latens_
 {
     char *text = NULL;
     latens_status status = latens_crf_to_text(model, &text, error);
-    if (!status)
-        status = lt_write_file(path, text, strlen(text), error);
-    lt_free(text);
-    return status;
+    return status ? status : lt_write_and_free(path, text, error);
 }
 
 /* ---- Reading. After a failure the functions do nothing, and `status` keeps it. ---- */

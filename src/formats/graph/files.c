@@ -123,8 +123,5 @@ latens_status latens_graph_save(const latens_graph *graph, const char *path, lat
     latens_status status = latens_graph_write(graph, path, &text, error);
     if (status)
         lt_error_within(error, "%s", path);
-    else
-        status = lt_write_file(path, text, strlen(text), error);
-    lt_free(text);
-    return status;
+    return status ? status : lt_write_and_free(path, text, error);
 }

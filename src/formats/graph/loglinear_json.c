@@ -5,48 +5,6 @@
 
 #include <latens/graph_fit.h>
 
-#include <string.h>
-
-static const lt_json_format format = {"latens-loglinear", 1};
-
-static void write_part(lt_json_writer *json, const char *key, const latens_loglinear_part *part,
-                       size_t n_states, size_t n_dims)
-{
-    lt_json_begin_object(json, key);
-    if (part->features)
-        lt_json_strings(json, "features", part->features, part->n_features);
-    lt_json_numbers(json, "weights", part->weights, n_dims,
-                    (size_t[]){part->n_kinds, 1 + part->n_features, n_states, n_states});
-    lt_json_end_object(json);
-}
-
-latens_status latens_loglinear_to_json(const latens_loglinear *model, char **text,
-                                       latens_error *error)
-{
-    latens_loglinear_spec spec = latens_loglinear_describe(model);
-    lt_json_writer json = {.indented = true};
-    *text = NULL;
-    lt_json_begin_object(&json, NULL);
-    lt_json_string(&json, "format", format.name);
-    lt_json_count(&json, "version", (uint64_t)format.newest_version);
-    lt_json_strings(&json, "states", spec.states, spec.n_states);
-    write_part(&json, "nodes", &spec.nodes, spec.n_states, 3);
-    write_part(&json, "edges", &spec.edges, spec.n_states, 4);
-    lt_json_end_object(&json);
-    return lt_json_finish(&json, text, error);
-}
-
-latens_status latens_loglinear_save(const latens_loglinear *model, const char *path,
-                                    latens_error *error)
-{
-    char *text;
-    latens_status status = latens_loglinear_to_json(model, &text, error);
-    if (!status)
-        status = lt_write_file(path, text, strlen(text), error);
-    lt_free(text);
-    return status;
-}
-
 static latens_status read_part(json_t *object, size_t n_states, size_t n_dims, lt_arena *arena,
                                latens_loglinear_part *part, latens_error *error)
 {
@@ -67,8 +25,7 @@ static latens_status read_part(json_t *object, size_t n_states, size_t n_dims, l
     return LATENS_OK;
 }
 
-static latens_status read_model(json_t *root, lt_arena *arena, latens_loglinear **model,
-                                latens_error *error)
+static latens_status read_model(json_t *root, lt_arena *arena, void *model, latens_error *error)
 {
     static const char *const keys[] = {"nodes", "edges", "states", "format", "version"};
     latens_loglinear_spec spec = {0};
@@ -89,33 +46,49 @@ static latens_status read_model(json_t *root, lt_arena *arena, latens_loglinear 
     return status ? status : latens_loglinear_create(&spec, model, error);
 }
 
-static latens_status parse(const char *text, size_t length, const char *file,
-                           latens_loglinear **model, latens_error *error)
-{
-    lt_json_tree tree;
-    lt_arena arena = {0};
-    latens_status status = lt_json_parse(text, length, file, format, &tree, error);
-    if (!status && (status = read_model(tree.root, &arena, model, error)))
-        lt_error_within(error, "%s", file);
-    lt_arena_free(&arena);
-    lt_json_tree_free(&tree);
-    return status;
-}
+static const lt_json_format format = {"latens-loglinear", 1, "the model", read_model};
 
 latens_status latens_loglinear_from_json(const char *text, size_t length, latens_loglinear **model,
                                          latens_error *error)
 {
     *model = NULL;
-    return parse(text, length, "the model", model, error);
+    return lt_json_read_text(&format, text, length, model, error);
 }
 
 latens_status latens_loglinear_load(const char *path, latens_loglinear **model, latens_error *error)
 {
     *model = NULL;
-    lt_input input;
-    latens_status status = lt_json_open(&input, path, error);
-    if (!status)
-        status = parse(input.next, lt_input_size(&input), input.name, model, error);
-    lt_input_close(&input);
-    return status;
+    return lt_json_read_file(&format, path, model, error);
+}
+
+static void write_part(lt_json_writer *json, const char *key, const latens_loglinear_part *part,
+                       size_t n_states, size_t n_dims)
+{
+    lt_json_begin_object(json, key);
+    if (part->features)
+        lt_json_strings(json, "features", part->features, part->n_features);
+    lt_json_numbers(json, "weights", part->weights, n_dims,
+                    (size_t[]){part->n_kinds, 1 + part->n_features, n_states, n_states});
+    lt_json_end_object(json);
+}
+
+latens_status latens_loglinear_to_json(const latens_loglinear *model, char **text,
+                                       latens_error *error)
+{
+    latens_loglinear_spec spec = latens_loglinear_describe(model);
+    lt_json_writer json = lt_json_begin_model(format.name, format.newest_version);
+    *text = NULL;
+    lt_json_strings(&json, "states", spec.states, spec.n_states);
+    write_part(&json, "nodes", &spec.nodes, spec.n_states, 3);
+    write_part(&json, "edges", &spec.edges, spec.n_states, 4);
+    lt_json_end_object(&json);
+    return lt_json_finish(&json, text, error);
+}
+
+latens_status latens_loglinear_save(const latens_loglinear *model, const char *path,
+                                    latens_error *error)
+{
+    char *text;
+    latens_status status = latens_loglinear_to_json(model, &text, error);
+    return status ? status : lt_write_and_free(path, text, error);
 }

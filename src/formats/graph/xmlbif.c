@@ -206,15 +206,20 @@ static void put_element(lt_text *text, const char *tag, const char *name)
     static const char special[] = "&<>\r";
     static const char *const entities[] = {"&amp;", "&lt;", "&gt;", "&#13;"};
     bool padded = strchr(blanks, name[0]) || strchr(blanks, name[strlen(name) - 1]);
-    lt_text_printf(text, "  <%s%s>", tag, padded ? " xml:space=\"preserve\"" : "");
-    for (const char *c = name; *c; c++) {
-        const char *found = strchr(special, *c);
-        if (found)
-            lt_put(text, entities[found - special]);
-        else
-            lt_text_add(text, c, 1);
+    lt_put(text, "  <");
+    lt_put(text, tag);
+    lt_put(text, padded ? " xml:space=\"preserve\">" : ">");
+    for (;; name++) {
+        size_t plain = strcspn(name, special);
+        lt_text_add(text, name, plain);
+        name += plain;
+        if (!*name)
+            break;
+        lt_put(text, entities[strchr(special, *name) - special]);
     }
-    lt_text_printf(text, "</%s>\n", tag);
+    lt_put(text, "</");
+    lt_put(text, tag);
+    lt_put(text, ">\n");
 }
 
 void lt_write_xmlbif(const latens_graph *graph, lt_text *text)
