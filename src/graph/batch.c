@@ -129,15 +129,6 @@ static latens_status answer_block(latens_graph_batch *batch, lt_graph_rows *rows
     return status;
 }
 
-/* A failure in a block names a row of that block, and the caller needs the table's. */
-static void shift_row(latens_error *error, size_t first)
-{
-    if (!error || error->row == LATENS_NO_ROW)
-        return;
-    latens_error inner = *error;
-    lt_error_set(error, inner.status, first + inner.row, "%s", inner.message + inner.detail);
-}
-
 /* `rows` has the verb and the places for the answers, which are `width` to a row. */
 static latens_status answer_table(latens_graph_batch *batch, const latens_table *table,
                                   lt_graph_rows rows, size_t width, latens_error *error)
@@ -165,7 +156,7 @@ static latens_status answer_table(latens_graph_batch *batch, const latens_table 
             break;
         status = answer_block(batch, &rows, error);
         if (status)
-            shift_row(error, first);
+            lt_error_move_row(error, first);
         rows.log_values += rows.count;
         rows.probs = rows.probs ? rows.probs + rows.count * width : NULL;
         rows.states = rows.states ? rows.states + rows.count * width : NULL;

@@ -290,12 +290,13 @@ static double span_within(const lt_field *field, double gap)
     for (size_t v = 0; v < field->n_variables; v++)
         span += range_within(field_node(field, v), field->n_states[v], gap);
     double range = 0;
-    for (size_t f = 0, last = SIZE_MAX; f < field->n_factors; f++) {
-        size_t t = field->table_of ? field->table_of[f] : f % field->n_tables;
-        if (t != last)
-            range = range_within(field->tables[t].logs, field->tables[t].size, gap);
+    const lt_log_table *last = NULL;
+    for (size_t f = 0; f < field->n_factors; f++) {
+        const lt_log_table *table = field_any_table(field, f);
+        if (table != last)
+            range = range_within(table->logs, table->size, gap);
         span += range;
-        last = t;
+        last = table;
     }
     return span;
 }

@@ -73,6 +73,13 @@ bool lt_field_harden(lt_field *field, double gap);
 latens_status lt_field_list(lt_field *field, latens_error *error) LATENS_MUST_CHECK;
 latens_status lt_field_link(lt_field *field, latens_error *error) LATENS_MUST_CHECK;
 
+/* Whether every variable has just two states. */
+static inline bool field_is_binary(const lt_field *field)
+{
+    return field->most_states == 2 &&
+           field->state_start[field->n_variables] == 2 * field->n_variables;
+}
+
 static inline size_t field_arity(const lt_field *field, size_t factor)
 {
     return field->scope_start[factor + 1] - field->scope_start[factor];
@@ -86,6 +93,13 @@ static inline const uint32_t *field_scope(const lt_field *field, size_t factor)
 static inline const lt_log_table *field_table(const lt_field *field, size_t factor)
 {
     return &field->tables[field->table_of[factor]];
+}
+
+/* The same in any field, even a grid that has not been listed. */
+static inline const lt_log_table *field_any_table(const lt_field *field, size_t factor)
+{
+    return field->table_of ? field_table(field, factor)
+                           : &field->tables[field->n_tables > 1 ? factor : 0];
 }
 
 static inline double *field_node(const lt_field *field, size_t variable)

@@ -54,7 +54,7 @@ typedef struct lt_graph_rows {
 typedef struct lt_graph_method {
     const char *name;
     bool exact, samples;
-    bool reads_grids; /* reads the model only through lt_field, so a grid can stay compact */
+    bool reads_grids; /* takes a grid that has not been expanded */
     double seconds;   /* its limit where the caller sets none; 0 for no limit */
     lt_graph_solver *solvers[LT_GRAPH_N_VERBS]; /* NULL for a verb that it cannot answer */
     /* NULL to have the rows answered one by one, on threads. *compiled starts as NULL, lasts from
@@ -101,6 +101,7 @@ static inline size_t graph_max_iter(const lt_graph_request *request, size_t fall
     return request->options.max_iter ? request->options.max_iter : fallback;
 }
 
+/* The request as the exact engine takes it. The second also expands a grid. */
 static inline lt_exact_query graph_compact_query(const lt_graph_request *request)
 {
     return (lt_exact_query){.graph = request->graph,

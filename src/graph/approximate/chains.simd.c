@@ -221,8 +221,7 @@ static void draw(const lt_chains *chains, const bool *within, const lt_member *m
                  size_t count, const double *uniforms, double *scratch)
 {
     const lt_field field = *chains->field; /* which no store can change */
-    const bool binary =
-        field.most_states == 2 && field.state_start[field.n_variables] == 2 * field.n_variables;
+    const bool binary = field_is_binary(&field);
     block work = {
         .field = &field, .weights = chains->weights, .within = within, .logs = {(vec *)scratch}};
     for (size_t root = 0, m; root < count; root += m) {

@@ -1,5 +1,6 @@
 /* Forests of a factor graph: sets of factors with no cycle through them and their variables. */
 #include "graph/approximate/estimate.h"
+#include "graph/components.h"
 
 #include <float.h>
 #include <string.h>
@@ -10,13 +11,6 @@ enum { MOST_CHOSEN = 32, SORTING_WORK = 1 << 21, LEAST_RADIX = 64, AHEAD = 8 };
 typedef struct ranked {
     uint32_t key, factor;
 } ranked;
-
-static uint32_t root_of(uint32_t *leader, uint32_t v)
-{
-    while (leader[v] != v)
-        v = leader[v] = leader[leader[v]];
-    return v;
-}
 
 static void separate(const lt_field *field, size_t factor, uint32_t *leader)
 {
@@ -30,7 +24,7 @@ static bool join(const lt_field *field, size_t factor, uint32_t *leader)
     uint32_t roots[LATENS_GRAPH_MAX_SCOPE];
     size_t arity = field_arity(field, factor), least = 0;
     for (size_t i = 0; i < arity; i++) {
-        roots[i] = root_of(leader, field_scope(field, factor)[i]);
+        roots[i] = find_leader(leader, field_scope(field, factor)[i]);
         for (size_t j = 0; j < i; j++) {
             if (roots[j] == roots[i])
                 return false;

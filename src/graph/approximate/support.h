@@ -13,8 +13,8 @@ latens_status lt_support_prune(lt_field *field, latens_error *error) LATENS_MUST
 
 /* States of non-zero weight for a pruned field, written to every `step`th of `states`. The search
  * tries those with the highest `preference` first, or random ones if that is NULL. It fails with
- * LATENS_IMPOSSIBLE if there are none, and LATENS_LIMIT if it gives up, as it does if it
- * is still meeting dead ends at the deadline. */
+ * LATENS_IMPOSSIBLE if there are none, and LATENS_LIMIT if it gives up, as it does if it is still
+ * meeting dead ends at the deadline. */
 latens_status lt_support_find(lt_field *field, const double *preference, lt_random *random,
                               double deadline, int32_t *states, size_t step,
                               latens_error *error) LATENS_MUST_CHECK;

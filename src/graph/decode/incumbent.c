@@ -27,7 +27,7 @@ static void survey(lt_incumbent *best)
         size += largest;
     }
     for (size_t f = 0; f < field->n_factors; f++) {
-        const lt_log_table *table = field->width ? grid_table(field, f) : field_table(field, f);
+        const lt_log_table *table = field_any_table(field, f);
         best->bound += table->most;
         size += larger(table->most, -table->least);
     }

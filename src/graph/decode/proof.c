@@ -24,7 +24,7 @@ static double pass_work(const lt_field *field)
 {
     double work = 0;
     for (size_t f = 0; f < field->n_factors; f++) {
-        const lt_log_table *table = field->width ? grid_table(field, f) : field_table(field, f);
+        const lt_log_table *table = field_any_table(field, f);
         size_t size = table->form ? 8 * (size_t)field->most_states : table->size;
         work +=
             proof_table_work(field->width ? 2 : field_arity(field, f), lt_min(size, table->size));

@@ -265,8 +265,7 @@ LT_INLINE void visit(const lt_trws *trws, size_t v, bool binary, double *scratch
 static void pass(const lt_trws *trws, size_t first, size_t end, double *scratch)
 {
     const lt_field *field = &trws->best->problem->field;
-    const bool binary =
-        field->most_states == 2 && field->state_start[field->n_variables] == 2 * field->n_variables;
+    const bool binary = field_is_binary(field);
     for (size_t i = first; i < end; i++) {
         const size_t v = trws->backwards ? first + end - 1 - i : i;
         problem_look_ahead(trws->best->problem, v, trws->backwards, trws->loans);

@@ -5,9 +5,9 @@
 
 #include "graph/exact/search.h"
 
-/* For the search's part, unless eliminating it is quicker. Message passing gets at most
- * the search's `most_work`. `ruled_out` has an entry for each state
- * of the model, and `count` is raised by the number that were set. */
+/* For the search's part, unless eliminating it is quicker. Message passing gets at most the
+ * search's `most_work`. `ruled_out` has an entry for each state of the model, and `count` is raised
+ * by the number that were set. */
 latens_status lt_rule_out_by_bounds(const lt_exact_query *query, const lt_network *network,
                                     const lt_search *search, bool *ruled_out, size_t *count,
                                     latens_error *error);

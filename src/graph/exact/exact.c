@@ -35,7 +35,7 @@ static latens_status solve_parts(const lt_exact_query *query, const lt_exact_job
         sliced |= job->programs[p].n_slices > 1;
     if (query->saved && !sliced)
         lt_checkpoint_decline("exact inference that needs no slices");
-    for (size_t p = 0; p<job->parts.count && * log_weight> - INFINITY; p++) {
+    for (size_t p = 0; p < job->parts.count && *log_weight != -INFINITY; p++) {
         double share;
         answers.choices.stream = lt_substream(stream, p);
         latens_status status = lt_solve(&job->programs[p], query, answers, &share, error);

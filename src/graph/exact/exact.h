@@ -2,7 +2,8 @@
  *
  * Evidence and lists of variables are already checked: in range, and no variable twice.
  * Evidence of probability zero is LATENS_IMPOSSIBLE, except in lt_exact_log_z and in batches. A job
- * past the limits is LATENS_LIMIT before any of it runs, with its cost and what would work. */
+ * past the limits is LATENS_LIMIT before any of it runs, with its cost and what would work.
+ * Single queries expand a grid only if they must; plans and batches need it expanded. */
 #ifndef LT_GRAPH_EXACT_EXACT_H
 #define LT_GRAPH_EXACT_EXACT_H
 
@@ -44,8 +45,7 @@ latens_status lt_exact_joint(const lt_exact_query *query, latens_graph_list targ
                              double *log_z, latens_error *error);
 
 /* The most probable states of the targets, with all other variables summed out (marginal MAP unless
- * all are targets), and the log of their unnormalised weight. states[i] belongs to target i.
- * Unlike the other calls, it takes a grid that has not been expanded. */
+ * all are targets), and the log of their unnormalised weight. states[i] belongs to target i. */
 latens_status lt_exact_decode(const lt_exact_query *query, latens_graph_list targets,
                               int32_t *states, double *log_weight, latens_error *error);
 

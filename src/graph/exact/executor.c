@@ -51,16 +51,12 @@ void lt_executor_free(lt_executor *executor)
     lt_arena_free(&executor->arena);
 }
 
-void lt_slice_states(const lt_program *program, size_t slice, uint32_t *cut_states)
-{
-    for (size_t cut = program->n_cut; cut--; slice /= program->sizes[cut])
-        cut_states[cut] = (uint32_t)(slice % program->sizes[cut]);
-}
-
 void lt_executor_set_slice(lt_executor *executor, size_t slice)
 {
     const lt_prepared *prepared = executor->prepared;
-    lt_slice_states(prepared->program, slice, executor->cut_states);
+    const uint32_t *sizes = prepared->program->sizes;
+    for (size_t cut = prepared->program->n_cut; cut--; slice /= sizes[cut])
+        executor->cut_states[cut] = (uint32_t)(slice % sizes[cut]);
     for (size_t i = 0; i < prepared->n_cut_axes; i++)
         executor->values[prepared->cut_axes[i].leaf] = prepared->leaves[prepared->cut_axes[i].leaf];
     for (size_t i = 0; i < prepared->n_cut_axes; i++) {

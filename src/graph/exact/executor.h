@@ -44,7 +44,6 @@ latens_status lt_executor_start(lt_executor *executor, const lt_prepared *prepar
 void lt_executor_free(lt_executor *executor);
 
 /* The last variable of the cutset changes fastest from slice to slice. */
-void lt_slice_states(const lt_program *program, size_t slice, uint32_t *cut_states);
 void lt_executor_set_slice(lt_executor *executor, size_t slice);
 
 /* The upward pass. Gives the log of the root's value: one, or one for each row in the lanes. */

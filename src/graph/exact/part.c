@@ -1,6 +1,7 @@
 #include "graph/exact/part.h"
 
 #include "base/error.h"
+#include "graph/components.h"
 
 /* Components with no more joint states than this share one part, to save on setting up. */
 static const double tiny_states = 4096;
@@ -16,13 +17,6 @@ typedef struct splitter {
     bool *is_leaf;
     size_t *n_axes; /* of each part */
 } splitter;
-
-static uint32_t find_leader(uint32_t *leader, uint32_t v)
-{
-    while (leader[v] != v)
-        v = leader[v] = leader[leader[v]];
-    return v;
-}
 
 static void connect_components(splitter *s)
 {

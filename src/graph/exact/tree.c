@@ -99,7 +99,6 @@ static uint32_t join(builder *b, uint32_t left, uint32_t right, lt_role role)
     }
     tree->width = lt_max(tree->width + 1, n_involved) - 1;
     tree->operations += node.operations;
-    tree->cells += node.size;
     tree->time += lt_node_time(node.operations, node.size);
     tree->nodes[tree->n_nodes] = node;
     return (uint32_t)tree->n_nodes++;

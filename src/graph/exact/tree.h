@@ -27,7 +27,7 @@ typedef struct lt_tree {
     uint32_t *scopes;
     size_t n_scoped;
     size_t width; /* the most variables in one contraction, less one */
-    double operations, cells, time;
+    double operations, time;
 } lt_tree;
 
 /* The cost model, in nanoseconds on one core: setting up, arithmetic, and the trip to memory. */
