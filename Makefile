@@ -5,7 +5,7 @@ JOBS := $(shell getconf _NPROCESSORS_ONLN)
 C_FILES = $(shell find $(wildcard include src cli python tests bench examples) -name '*.[ch]')
 ARM_PACKAGES = libc6-dev,libsleef-dev,libjansson-dev,libexpat1-dev,zlib1g-dev,libpopt-dev,libcmocka-dev,librandom123-dev
 
-.PHONY: build demo test sanitize sanitize-python threads fuzz aarch64 lint format bench wheel clean tools python
+.PHONY: build demo test sanitize sanitize-python threads fuzz aarch64 lint format reference bench wheel clean tools python
 
 build: tools
 	cmake --preset release --log-level=WARNING
@@ -69,6 +69,9 @@ format: python
 	scripts/prepare.sh lint
 	@clang-format -i $(C_FILES)
 	$(VENV)/bin/ruff format
+
+reference: python build
+	$(VENV)/bin/python scripts/reference.py
 
 bench: python build
 	$(VENV)/bin/python bench/run.py $(ARGS)

@@ -11,7 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build" / "release"
 FAMILIES = ["hmm", "ssm", "graph", "crf", "bayes"]
-NOTICE = "<!-- `make format` writes this page, with scripts/reference.py. -->"
+NOTICE = "<!-- `make reference` writes this page, with scripts/reference.py. -->"
 SHARED_BY_AT_LEAST = 8
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -106,3 +107,9 @@ def test_the_c_page_lists_every_header():
     text = (ROOT / "docs" / "c.md").read_text()
     headers = [path.name for path in (ROOT / "include" / "latens").iterdir()]
     assert [name for name in headers if f"latens/{name}" not in text] == []
+
+
+def test_the_reference_pages_are_current():
+    pages = runpy.run_path(str(ROOT / "scripts" / "reference.py"))["pages"]()
+    stale = [path.name for path, text in pages.items() if path.read_text() != text]
+    assert pages and not stale, "run `make reference`"
