@@ -43,7 +43,7 @@ typedef struct lt_row_source {
     void (*fill_steps)(const lt_tile_request *tile, double *by_entry);
     void (*collect_steps)(const lt_tile_request *tile, const double *by_entry, double *statistics);
     /* NULL, or given the logs of what fill_steps wrote, sets the true logs of the steps that
-     * underflowed. The chain's `smallest` must then be 0. Not for jobs that count steps. */
+     * underflowed. The chain's `smallest` must then be 0. */
     void (*set_tiny_steps)(const lt_tile_request *tile, double *by_entry);
 } lt_row_source;
 

@@ -80,7 +80,8 @@ static void add_varying(const lt_tile *tile, size_t slot, struct pairs p)
     const size_t n = tile->n_states;
     lt_tile_request request = request_for(tile, slot);
     request.count = p.n_rows;
-    source->fill_steps(&request, bundle->by_entry);
+    LT_KERNEL(lt_tile_fetch_steps)(tile, &request, p.in_logs);
+    const vec zero = vec_splat(p.in_logs ? -INFINITY : 0);
     double *from = bundle->by_state, *to = bundle->by_entry + n * n * LT_TILE;
     LT_KERNEL(lt_tile_by_state)(tile, p.rows, p.n_rows, from);
     LT_KERNEL(lt_tile_by_state)(tile, p.ratios, p.n_rows, to);
@@ -90,9 +91,8 @@ static void add_varying(const lt_tile *tile, size_t slot, struct pairs p)
             vec sum = vec_zero();
             for (size_t t = 0; t < p.n_rows; t += VEC_LANES) {
                 const vec transition =
-                    vec_select(mask_first(p.n_rows - t), vec_load(entry + t), vec_zero());
-                const vec weight = pair_weight(vec_load(from + i * LT_TILE + t),
-                                               p.in_logs ? vec_log(transition) : transition,
+                    vec_select(mask_first(p.n_rows - t), vec_load(entry + t), zero);
+                const vec weight = pair_weight(vec_load(from + i * LT_TILE + t), transition,
                                                vec_load(to + j * LT_TILE + t), p.in_logs);
                 vec_store(entry + t, weight);
                 sum += weight;

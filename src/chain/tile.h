@@ -26,6 +26,9 @@ typedef struct lt_matrices {
 
 /* tile.simd.c */
 void LT_KERNEL(lt_tile_at)(lt_bundle *bundle, size_t index, lt_tile *tile);
+/* Fills the bundle's `by_entry`, where transitions vary. */
+void LT_KERNEL(lt_tile_fetch_steps)(const lt_tile *tile, const lt_tile_request *request,
+                                    bool in_logs);
 /* Good for n_slots slots from `slot`. */
 lt_matrices LT_KERNEL(lt_tile_matrices)(const lt_tile *tile, int form, size_t slot, size_t n_slots);
 /* Fetches a slot's likelihoods, in logs or not, and their shifts. `least` is a lower bound on the

@@ -57,9 +57,23 @@ LT_INLINE void rows_from_states(const lt_tile *tile, const double *source, size_
     }
 }
 
+void LT_KERNEL(lt_tile_fetch_steps)(const lt_tile *tile, const lt_tile_request *request,
+                                    bool in_logs)
+{
+    const lt_row_source *source = tile->bundle->job->source;
+    double *by_entry = tile->bundle->by_entry;
+    source->fill_steps(request, by_entry);
+    for (size_t entry = 0; in_logs && entry < tile->n_states * tile->n_states; entry++) {
+        double *values = by_entry + entry * LT_TILE;
+        LT_KERNELS(lt_emission_kernels)->take_logs(values, request->count, values);
+    }
+    if (in_logs && source->set_tiny_steps)
+        source->set_tiny_steps(request, by_entry);
+}
+
 /* Nothing leaves the last row of a sequence, so any valid matrix will do there; the identity lets
  * an exit have the filtered row. */
-static void fetch_steps(const lt_tile *tile, size_t slot, bool in_logs)
+static void fetch_all_steps(const lt_tile *tile, size_t slot, bool in_logs)
 {
     const lt_bundle *bundle = tile->bundle;
     const lt_stretch *stretch = bundle->stretches[slot];
@@ -68,16 +82,11 @@ static void fetch_steps(const lt_tile *tile, size_t slot, bool in_logs)
     lt_tile_request request = request_for(tile, slot);
     request.count -= ends;
     if (request.count)
-        bundle->job->source->fill_steps(&request, bundle->by_entry);
-    for (size_t entry = 0; entry < n * n && (ends || in_logs); entry++) {
-        double *values = bundle->by_entry + entry * LT_TILE;
-        if (ends)
-            values[request.count] = stretch->exit ? entry % (n + 1) == 0 : 1 / (double)n;
-        if (in_logs)
-            LT_KERNELS(lt_emission_kernels)->take_logs(values, tile->n_rows[slot], values);
+        LT_KERNEL(lt_tile_fetch_steps)(tile, &request, in_logs);
+    for (size_t entry = 0; ends && entry < n * n; entry++) {
+        const double step = stretch->exit ? entry % (n + 1) == 0 : 1 / (double)n;
+        bundle->by_entry[entry * LT_TILE + request.count] = in_logs ? log(step) : step;
     }
-    if (in_logs && bundle->job->source->set_tiny_steps)
-        bundle->job->source->set_tiny_steps(&request, bundle->by_entry);
 }
 
 lt_matrices LT_KERNEL(lt_tile_matrices)(const lt_tile *tile, int form, size_t slot, size_t n_slots)
@@ -91,7 +100,7 @@ lt_matrices LT_KERNEL(lt_tile_matrices)(const lt_tile *tile, int form, size_t sl
     const double zero = in_logs ? -INFINITY : 0, one = in_logs ? 0 : 1;
     for (size_t s = slot; s < slot + n_slots; s++) {
         double *packed = bundle->matrices[form] + s * LT_TILE * step;
-        fetch_steps(tile, s, in_logs);
+        fetch_all_steps(tile, s, in_logs);
         for (size_t i = 0; i < n; i++)
             rows_from_states(tile, bundle->by_entry + i * (by_target ? 1 : n) * LT_TILE,
                              (by_target ? n : 1) * LT_TILE, tile->n_rows[s], by_target ? zero : one,

@@ -69,7 +69,9 @@ latens_status lt_hmm_dwell_steps(latens_hmm *model, latens_error *error)
         trace_curve(&curve, k);
         for (size_t d = 0; d < curve.longest; d++, steps += n) {
             const double reached = curve.log_survival[d];
-            const double leave = reached > -INFINITY ? exp(curve.log_mass[d] - reached) : 1;
+            const double log_leave = reached > -INFINITY ? curve.log_mass[d] - reached : 0;
+            const double leave = exp(log_leave);
+            model->log_leaving[k * curve.longest + d] = log_leave;
             for (size_t j = 0; j < n; j++)
                 steps[j] = leave * model->transition[k * n + j];
             steps[k] = reached > -INFINITY ? exp(curve.log_survival[d + 1] - reached) : 0;
@@ -77,6 +79,19 @@ latens_status lt_hmm_dwell_steps(latens_hmm *model, latens_error *error)
     }
     lt_arena_free(&curve.arena);
     return status;
+}
+
+void lt_hmm_dwell_set_tiny(latens_hmm *model)
+{
+    const size_t n = model->n_states;
+    for (size_t from = 0; from < model->markov.n_states; from++) {
+        const double log_leave = model->log_leaving[from];
+        const double *onward = model->transition + lt_hmm_owner(model, from) * n;
+        for (size_t j = 0; j < n && log_leave > -INFINITY && log_leave < LT_HMM_TINY_LOG; j++) {
+            if (onward[j] > 0)
+                lt_markov_set_tiny_edge(&model->markov, from * n + j, log_leave + log(onward[j]));
+        }
+    }
 }
 
 /* With n(d) steps that leave and m(d) that stay, the log-likelihood is the sum of n(d) log f(d) and

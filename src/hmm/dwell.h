@@ -5,9 +5,11 @@
 
 #include "hmm/model.h"
 
-/* Writes the model's `steps`. */
+/* Writes the model's `steps` and `log_leaving`. */
 latens_status lt_hmm_dwell_steps(latens_hmm *model, latens_error *error) LATENS_MUST_CHECK;
 
+/* After lt_markov_set: gives the chain the true logs of the steps that underflowed. */
+void lt_hmm_dwell_set_tiny(latens_hmm *model);
 /* From expected steps by place, adds statistics of the dwell distribution that have the same
  * gradient. */
 latens_status lt_hmm_dwell_statistics(const latens_hmm *model, const double *by_place,

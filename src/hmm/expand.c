@@ -140,6 +140,7 @@ void lt_hmm_make_chain(latens_hmm *model, size_t n_chain_states, const double *t
         return;
     lt_markov_init(markov, n_chain_states, edges, model->spec.n_covariates, arena);
     model->chain_initial = LT_ZEROED(arena, double, n_chain_states);
+    model->log_leaving = model->dwell ? LT_NEW(arena, double, n_chain_states) : NULL;
     model->steps = model->dwell ? LT_NEW(arena, double, edges.n_places) : model->transition;
     if (size == 1)
         return;

@@ -14,6 +14,9 @@
 
 enum { LT_HMM_MOST_LAGS = 64, LT_HMM_MOST_ARGUMENTS = LT_DIST_MAX_PARAMETERS + 1 };
 
+/* A step whose log is below this may have underflowed, so the chain is given the log itself. */
+#define LT_HMM_TINY_LOG (-700)
+
 typedef enum lt_hmm_range {
     LT_HMM_REAL,
     LT_HMM_POSITIVE,
@@ -84,6 +87,7 @@ struct latens_hmm {
     double *chain_initial;  /* for each state of the chain */
     double *steps;          /* probabilities by the places of the chain's edges */
     double *log_transition; /* with covariates */
+    double *log_leaving;    /* with dwell times, for each state of the chain */
     lt_markov markov;
     lt_code_table table; /* when the model is one categorical column; else n_codes is 0 */
 };

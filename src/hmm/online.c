@@ -147,7 +147,8 @@ static const double *entry_at(const struct work *w, const double *belief, size_t
     const size_t n = model->markov.n_states;
     if (!model->spec.n_covariates || !row)
         return memcpy(w->entry, belief, n * sizeof *belief);
-    const double *steps = lt_hmm_steps_into(model, &w->data, row - w->origin, w->scratch);
+    const lt_tile_request entered = {NULL, row - w->origin, 1, w->scratch};
+    const double *log_steps = LT_KERNELS(lt_step_kernels)->logs(model, &w->data, &entered);
     double *top = w->entry, *sums = w->entry + n;
     for (size_t i = 0; i < n; i++) {
         top[i] = -INFINITY;
@@ -155,7 +156,7 @@ static const double *entry_at(const struct work *w, const double *belief, size_t
     }
     for (size_t e = 0; e < lt_hmm_n_edges(model); e++) {
         const lt_edge edge = lt_hmm_edge(model, e);
-        const double term = belief[edge.from] + log(steps[edge.place]),
+        const double term = belief[edge.from] + log_steps[edge.place * LT_TILE],
                      higher = fmax(top[edge.to], term);
         if (higher > -INFINITY)
             sums[edge.to] = sums[edge.to] * exp(top[edge.to] - higher) + exp(term - higher);

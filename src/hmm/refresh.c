@@ -123,6 +123,8 @@ latens_status lt_hmm_refresh(latens_hmm *model, latens_error *error)
     if (status)
         return status;
     lt_markov_set(&model->markov, model->chain_initial, model->steps);
+    if (model->dwell)
+        lt_hmm_dwell_set_tiny(model);
     if (model->table.n_codes)
         lt_code_table_set(&model->table, &model->markov,
                           model->numbers + model->parts->arguments->offset);

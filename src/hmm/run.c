@@ -128,6 +128,13 @@ static void fill_steps(const lt_tile_request *request, double *by_entry)
     LT_KERNELS(lt_step_kernels)->fill(run->model, run->data, &entered, by_entry);
 }
 
+static void set_tiny_steps(const lt_tile_request *request, double *by_entry)
+{
+    const lt_tile_request entered = in_data(request, 1);
+    const lt_hmm_run *run = entered.context;
+    LT_KERNELS(lt_step_kernels)->set_tiny(run->model, run->data, &entered, by_entry);
+}
+
 static void collect_steps(const lt_tile_request *request, const double *by_entry,
                           double *statistics)
 {
@@ -152,6 +159,7 @@ void lt_hmm_run_init(lt_hmm_run *run, const latens_hmm *model, const lt_hmm_data
         .collect = collect,
         .n_statistics = model->n_statistics,
         .fill_steps = fill_steps,
+        .set_tiny_steps = set_tiny_steps,
         .collect_steps = collect_steps};
     run->job = (lt_chain_job){.markov = &model->markov,
                               .source = &run->source,

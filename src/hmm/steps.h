@@ -22,9 +22,14 @@ struct lt_step_kernels {
     /* Returns (n_transitions, LT_TILE) probabilities, which lie in the tile's scratch. */
     const double *(*probabilities)(const latens_hmm *model, const lt_hmm_data *data,
                                    const lt_tile_request *tile);
-    /* As the fill_steps and collect_steps of lt_row_source. */
+    /* The same in logs, which do not underflow. */
+    const double *(*logs)(const latens_hmm *model, const lt_hmm_data *data,
+                          const lt_tile_request *tile);
+    /* As the fill_steps, set_tiny_steps and collect_steps of lt_row_source. */
     void (*fill)(const latens_hmm *model, const lt_hmm_data *data, const lt_tile_request *tile,
                  double *by_entry);
+    void (*set_tiny)(const latens_hmm *model, const lt_hmm_data *data, const lt_tile_request *tile,
+                     double *by_entry);
     void (*collect)(const latens_hmm *model, const lt_hmm_data *data, const lt_tile_request *tile,
                     const double *by_entry, double *statistics);
 };

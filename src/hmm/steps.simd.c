@@ -1,5 +1,6 @@
 #include "hmm/steps.h"
 
+#include "hmm/expand.h"
 #include "simd/vmath.h"
 
 /* Into the start of the scratch, less their centres, and with zeros up to a whole vector. */
@@ -16,8 +17,8 @@ static void read_covariates(const latens_hmm *model, const lt_hmm_data *data,
     }
 }
 
-static void write_probabilities(const latens_hmm *model, const lt_hmm_data *data,
-                                const lt_tile_request *tile, double *probs)
+LT_INLINE void write_softmax(const latens_hmm *model, const lt_hmm_data *data,
+                             const lt_tile_request *tile, bool in_logs, double *probs)
 {
     const size_t n = model->n_states, n_entries = model->n_transitions;
     read_covariates(model, data, tile);
@@ -34,14 +35,14 @@ static void write_probabilities(const latens_hmm *model, const lt_hmm_data *data
             }
             for (double *p = probs + first * LT_TILE + t; p < probs + (first + n) * LT_TILE;
                  p += LT_TILE) {
-                const vec weight = vec_exp(vec_load(p) - top);
-                vec_store(p, weight);
+                const vec shifted = vec_load(p) - top, weight = vec_exp(shifted);
+                vec_store(p, in_logs ? shifted : weight);
                 total += weight;
             }
-            const vec scale = 1 / total;
+            const vec scale = in_logs ? -vec_log(total) : 1 / total;
             for (double *p = probs + first * LT_TILE + t; p < probs + (first + n) * LT_TILE;
                  p += LT_TILE)
-                vec_store(p, vec_load(p) * scale);
+                vec_store(p, in_logs ? vec_load(p) + scale : vec_load(p) * scale);
         }
     }
 }
@@ -50,8 +51,16 @@ static const double *probabilities(const latens_hmm *model, const lt_hmm_data *d
                                    const lt_tile_request *tile)
 {
     double *probs = tile->scratch + model->spec.n_covariates * LT_TILE;
-    write_probabilities(model, data, tile, probs);
+    write_softmax(model, data, tile, false, probs);
     return probs;
+}
+
+static const double *logs(const latens_hmm *model, const lt_hmm_data *data,
+                          const lt_tile_request *tile)
+{
+    double *values = tile->scratch + model->spec.n_covariates * LT_TILE;
+    write_softmax(model, data, tile, true, values);
+    return values;
 }
 
 static size_t entry_of(const latens_hmm *model, lt_edge edge)
@@ -65,7 +74,7 @@ static void fill(const latens_hmm *model, const lt_hmm_data *data, const lt_tile
     const lt_edges edges = model->markov.edges;
     const size_t n = model->markov.n_states;
     if (!edges.all) {
-        write_probabilities(model, data, tile, by_entry);
+        write_softmax(model, data, tile, false, by_entry);
         return;
     }
     const double *probs = probabilities(model, data, tile);
@@ -73,6 +82,25 @@ static void fill(const latens_hmm *model, const lt_hmm_data *data, const lt_tile
     for (const lt_edge *edge = edges.all; edge < edges.all + edges.count; edge++)
         memcpy(by_entry + entry_of(model, *edge), probs + edge->place * LT_TILE,
                tile->count * sizeof *probs);
+}
+
+static void set_tiny(const latens_hmm *model, const lt_hmm_data *data, const lt_tile_request *tile,
+                     double *by_entry)
+{
+    const double *exact = NULL;
+    for (size_t e = 0; e < lt_hmm_n_edges(model); e++) {
+        const lt_edge edge = lt_hmm_edge(model, e);
+        double *rounded = by_entry + entry_of(model, edge);
+        for (size_t t = 0; t < tile->count && model->transition[edge.place] > 0; t += VEC_LANES) {
+            const vec value = vec_load_first(rounded + t, tile->count - t, 0);
+            const vec_mask tiny = vec_lt(value, vec_splat(LT_HMM_TINY_LOG));
+            if (!mask_any(tiny))
+                continue;
+            exact = exact ? exact : logs(model, data, tile);
+            vec_store(rounded + t,
+                      vec_select(tiny, vec_load(exact + edge.place * LT_TILE + t), value));
+        }
+    }
 }
 
 static const double *fold_to_places(const latens_hmm *model, const lt_tile_request *tile,
@@ -122,4 +150,5 @@ static void collect(const latens_hmm *model, const lt_hmm_data *data, const lt_t
     }
 }
 
-const struct lt_step_kernels LT_KERNEL(lt_step_kernels) = {probabilities, fill, collect};
+const struct lt_step_kernels LT_KERNEL(lt_step_kernels) = {probabilities, logs, fill, set_tiny,
+                                                           collect};

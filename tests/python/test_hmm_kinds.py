@@ -354,3 +354,34 @@ def test_a_tie_never_moves_a_fixed_number():
     start = hmm.Model([0.5, 0.5], [[0.9, 0.1], [0.1, 0.9]], hmm.Normal([0, 4], [1, 2]))
     with pytest.raises(latens.InputError, match="both tied and fixed"):
         hmm.fit([0, 1, 4, 5], start=start, tied=["sd"], fixed=["sd[0]"])
+
+
+def test_a_visit_can_end_when_the_chance_of_that_is_too_small_for_a_double():
+    model = hmm.Model(
+        [1, 0], [[0, 1], [1, 0]], hmm.Normal([0, 100], [1, 1]), dwell=hmm.Poisson([800, 3])
+    )
+    y = [0, 100, 100]
+    expected = -800 + np.log1p(-np.exp(-3)) + 3 * stats.norm.logpdf(0)
+    assert_allclose([model.loglik(y), model.decode(y).logprob], expected, rtol=1e-12)
+    counts = model.smooth(y, transition_counts=True).transition_counts
+    assert_allclose(counts, [[0, 1], [0, 1]], atol=1e-12)
+
+
+@pytest.mark.parametrize("far", [720, 999])
+def test_a_covariate_can_make_a_step_too_unlikely_for_a_double(far):
+    model = hmm.Model(
+        [1, 0],
+        np.full((2, 2), 0.5),
+        {"y": hmm.Categorical(np.eye(2))},
+        transition_covariates=["x"],
+        transition_coefficients=[[[0, 1], [1, 0]]],
+    )
+    rows = pd.DataFrame({"y": [0] + [1] * 19, "x": [0, -far] + [0] * 18})
+    expected = -far + 18 * np.log(0.5)
+    assert_allclose([model.loglik(rows), model.decode(rows).logprob], expected, rtol=1e-13)
+    counts = model.smooth(rows, transition_counts=True).transition_counts
+    assert_allclose(counts, [[0, 1], [0, 18]], atol=1e-11)
+    online = model.online(lag=1)
+    online.extend(rows[:1])
+    assert_allclose(online.extend(rows[1:]).lagged, np.eye(2)[rows.y[:-1]], atol=1e-11)
+    assert_allclose(online.loglik, expected, rtol=1e-13)
