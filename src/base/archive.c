@@ -14,9 +14,9 @@ typedef struct field_type {
     size_t size;
 } field_type;
 
-static const field_type float64 = {'d', 8}, float32 = {'f', 4}, unsigned64 = {'Q', 8},
-                        unsigned32 = {'I', 4}, signed32 = {'i', 4}, byte = {'B', 1},
-                        character = {'s', 1}, group_byte = {'g', 1};
+static const field_type float64 = {'d', 8}, unsigned64 = {'Q', 8}, unsigned32 = {'I', 4},
+                        signed32 = {'i', 4}, byte = {'B', 1}, character = {'s', 1},
+                        group_byte = {'g', 1};
 
 bool lt_archive_require(lt_archive *archive, bool holds, const char *name)
 {
@@ -111,11 +111,6 @@ static void archive_array(lt_archive *archive, const char *name, field_type type
 void lt_archive_doubles(lt_archive *archive, const char *name, double *values, size_t count)
 {
     archive_array(archive, name, float64, values, count);
-}
-
-void lt_archive_floats(lt_archive *archive, const char *name, float *values, size_t count)
-{
-    archive_array(archive, name, float32, values, count);
 }
 
 void lt_archive_words(lt_archive *archive, const char *name, uint64_t *values, size_t count)

@@ -36,7 +36,6 @@ static inline bool lt_archive_restoring(const lt_archive *archive)
 
 /* Arrays. The count that is stored must be `count`. */
 void lt_archive_doubles(lt_archive *archive, const char *name, double *values, size_t count);
-void lt_archive_floats(lt_archive *archive, const char *name, float *values, size_t count);
 void lt_archive_words(lt_archive *archive, const char *name, uint64_t *values, size_t count);
 void lt_archive_bytes(lt_archive *archive, const char *name, uint8_t *values, size_t count);
 /* These refuse values outside `least` (or 0) to `most`, both included. */

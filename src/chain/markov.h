@@ -8,7 +8,7 @@
 /* The forms of a transition matrix A. Each has K + 1 rows, `pitch` apart.
  *   LT_BY_SOURCE   row i is A[i][.]; the padding is 1, so that it is never the least of a product
  *   LT_BY_TARGET   row j is A[.][j]; row K is all ones, for a sequence's last row
- * Adding LT_IN_LOGS gives their logarithms, padded with -inf. */
+ * Adding LT_IN_LOGS gives their logarithms, padding included. */
 enum { LT_BY_SOURCE = 0, LT_BY_TARGET = 1, LT_IN_LOGS = 2, LT_N_FORMS = 4 };
 
 typedef enum lt_markov_layout {

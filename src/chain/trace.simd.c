@@ -1,6 +1,6 @@
 /* Tracing paths back through a bundle's stored rows: given the next state j, row t takes the state
- * i that maximises a[t][i] A[i][j], or one drawn in proportion to it. No back-pointers are kept. A
- * draw's uniform depends only on its row, so paths from different ends soon join. */
+ * i that maximises a[t][i] A[i][j], or one drawn in proportion to it. No back-pointers outlive a
+ * tile. A draw's uniform depends only on its row, so paths from different ends soon join. */
 #include "base/monitor.h"
 #include "chain/sweep.h"
 

@@ -119,9 +119,7 @@ static latens_status copy_parameters(const latens_emission *given, const latens_
             return lt_fail(error, LATENS_INPUT,
                            "%s has shape %s, but must have shape %s, with the states first",
                            to->name, shape_text(from).chars, shape_text(to).chars);
-        size_t count = 1;
-        for (size_t i = 0; i < to->n_dims; i++)
-            count *= to->shape[i];
+        const size_t count = lt_hmm_parameter_size(to);
         for (size_t i = 0; i < count; i++)
             ((double *)to->values)[i] = from->values[is_for_all ? 0 : i];
     }

@@ -55,7 +55,7 @@ static latens_status open_readers(lt_hmm_data *data, const latens_hmm *model,
                                   const latens_table *table, size_t first, lt_arena *arena,
                                   latens_error *error)
 {
-    const size_t end = model->n_columns + model->n_inputs;
+    const size_t end = lt_hmm_n_readers(model);
     *data = (lt_hmm_data){.table = table,
                           .readers = LT_NEW(arena, lt_reader, end),
                           .n_sequences = table->lengths ? table->n_sequences : 1};

@@ -19,6 +19,11 @@ typedef struct lt_hmm_data {
     const latens_partitions *partitions; /* or NULL; with them, `table` has no values */
 } lt_hmm_data;
 
+static inline size_t lt_hmm_n_readers(const latens_hmm *model)
+{
+    return model->n_columns + model->n_inputs;
+}
+
 latens_status lt_hmm_data_open(lt_hmm_data *data, const latens_hmm *model,
                                const latens_table *table, lt_arena *arena,
                                latens_error *error) LATENS_MUST_CHECK;

@@ -22,6 +22,15 @@ size_t lt_hmm_entry_state(const latens_hmm *model, size_t state);
 /* The user's state `back` rows before that of a state of the chain, for back <= memory. */
 size_t lt_hmm_earlier_state(const latens_hmm *model, size_t chain_state, size_t back);
 
+/* The chain with results for each of its own states, rather than for the user's. */
+static inline lt_markov lt_hmm_ungrouped(const latens_hmm *model)
+{
+    lt_markov markov = model->markov;
+    markov.n_groups = markov.n_states;
+    markov.group_starts = NULL;
+    return markov;
+}
+
 /* The chain's edges in order of their source, whether or not they are listed. */
 static inline size_t lt_hmm_n_edges(const latens_hmm *model)
 {

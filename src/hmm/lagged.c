@@ -58,9 +58,7 @@ static void read_steps(const lt_hmm_run *run, const lt_lagged_rows *rows, double
 static latens_status filter(const lt_hmm_run *run, const lt_lagged_rows *rows, latens_error *error)
 {
     const size_t n = rows->n_states, n_rows = run->job.n_rows;
-    lt_markov markov = *run->job.markov;
-    markov.n_groups = n;
-    markov.group_starts = NULL;
+    const lt_markov markov = lt_hmm_ungrouped(run->model);
     lt_chain_job job = run->job;
     job.markov = &markov;
     latens_status status = lt_chain_filter(&job, &(latens_filtered){.probs = rows->ratios}, error);

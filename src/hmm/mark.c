@@ -1,6 +1,7 @@
 #include "hmm/mark.h"
 
 #include "bayes/mark.h"
+#include "hmm/model.h"
 
 static void mark_shape(lt_fingerprint *print, const char *what, const latens_emission *emission)
 {
@@ -19,10 +20,7 @@ static void mark_emission(lt_fingerprint *print, const char *what, const latens_
     mark_shape(print, what, emission);
     for (size_t i = 0; i < emission->n_parameters; i++) {
         const latens_parameter *parameter = &emission->parameters[i];
-        size_t size = 1;
-        for (size_t axis = 0; axis < parameter->n_dims; axis++)
-            size *= parameter->shape[axis];
-        lt_mark_numbers(print, what, parameter->values, size);
+        lt_mark_numbers(print, what, parameter->values, lt_hmm_parameter_size(parameter));
     }
 }
 

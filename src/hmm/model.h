@@ -119,6 +119,14 @@ void lt_hmm_part_load(const lt_hmm_part *part, const double *numbers, size_t sta
 void lt_hmm_part_store(const lt_hmm_part *part, const double *parameters, size_t state,
                        double *numbers);
 
+static inline size_t lt_hmm_parameter_size(const latens_parameter *parameter)
+{
+    size_t size = 1;
+    for (size_t axis = 0; axis < parameter->n_dims; axis++)
+        size *= parameter->shape[axis];
+    return size;
+}
+
 /* One past the last part, the dwell times included. */
 static inline const lt_hmm_part *lt_hmm_parts_end(const latens_hmm *model)
 {

@@ -2,6 +2,7 @@
 #include "base/meter.h"
 #include "base/parallel.h"
 #include "dist/tails.h"
+#include "hmm/expand.h"
 #include "hmm/run.h"
 #include "hmm/scores.h"
 
@@ -224,10 +225,8 @@ latens_status latens_hmm_residuals(const latens_hmm *model, const latens_table *
 {
     lt_markov markov = model->markov;
     for (size_t p = 0; p < model->n_parts; p++) {
-        if (model->parts[p].centred) {
-            markov.n_groups = markov.n_states;
-            markov.group_starts = NULL;
-        }
+        if (model->parts[p].centred)
+            markov = lt_hmm_ungrouped(model);
     }
     lt_hmm_call call;
     latens_status status = lt_hmm_call_open(&call, model, data, error);

@@ -4,7 +4,7 @@
 
 #include "hmm/data.h"
 
-/* It points into itself, so it cannot be copied. The source's `fill` works with a table too. */
+/* It points into itself, so it cannot be copied.  */
 typedef struct lt_hmm_run {
     const latens_hmm *model;
     const lt_hmm_data *data;

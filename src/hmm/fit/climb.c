@@ -37,7 +37,7 @@ static bool ends_direct(const lt_hmm_problem *problem)
     return problem->beyond_em || problem->options->direct == LATENS_ALWAYS;
 }
 
-latens_status lt_hmm_climb_begin(lt_hmm_climb *climb, const lt_hmm_problem *problem, size_t start,
+static latens_status begin_climb(lt_hmm_climb *climb, const lt_hmm_problem *problem, size_t start,
                                  latens_error *error)
 {
     const latens_hmm *shape = problem->shape;
@@ -216,20 +216,13 @@ static latens_status update_directly(lt_hmm_climb *climb, const lt_hmm_problem *
     return status;
 }
 
-latens_status lt_hmm_climb_update(lt_hmm_climb *climb, const lt_hmm_problem *problem,
-                                  latens_error *error)
-{
-    return (climb->goes_direct ? update_directly : update_by_em)(climb, problem, error);
-}
-
 latens_status lt_hmm_climb_advance(lt_hmm_climb *climb, const lt_hmm_problem *problem, size_t start,
                                    lt_hmm_stint stint, latens_error *error)
 {
-    latens_status status =
-        climb->history ? LATENS_OK : lt_hmm_climb_begin(climb, problem, start, error);
+    latens_status status = climb->history ? LATENS_OK : begin_climb(climb, problem, start, error);
     for (size_t i = 0;
          i < stint.n_updates && !status && !lt_hmm_climb_reached(climb, problem, stint.goal); i++)
-        status = lt_hmm_climb_update(climb, problem, error);
+        status = (climb->goes_direct ? update_directly : update_by_em)(climb, problem, error);
     return status;
 }
 

@@ -44,10 +44,6 @@ typedef struct lt_hmm_climb {
     bool at_rest;        /* it gained nothing, and no EM follows */
 } lt_hmm_climb;
 
-latens_status lt_hmm_climb_begin(lt_hmm_climb *climb, const lt_hmm_problem *problem, size_t start,
-                                 latens_error *error) LATENS_MUST_CHECK;
-latens_status lt_hmm_climb_update(lt_hmm_climb *climb, const lt_hmm_problem *problem,
-                                  latens_error *error) LATENS_MUST_CHECK;
 /* Begins the climb if need be, and updates it. */
 latens_status lt_hmm_climb_advance(lt_hmm_climb *climb, const lt_hmm_problem *problem, size_t start,
                                    lt_hmm_stint stint, latens_error *error) LATENS_MUST_CHECK;

@@ -239,8 +239,7 @@ static latens_status fit_from_starts(const latens_table *data,
                                              : fit_once(data, options, NULL, fitted, error);
 }
 
-/* A peak that only one start found is often not the highest: in random fits of 300 rows, a third
- * of them were not. */
+/* A peak that only one start found is often not the highest. */
 static bool deserves_more_starts(const latens_table *data, const latens_hmm_fit_options *options,
                                  const latens_hmm_fitted *fit)
 {

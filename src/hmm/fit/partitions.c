@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "data/table.h"
 #include "hmm/carry.h"
+#include "hmm/fit/scan.h"
 #include "run/errand.h"
 
 #include <string.h>

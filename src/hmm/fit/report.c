@@ -43,8 +43,7 @@ static void warn_of_state(const lt_hmm_finish *finish, size_t state, const char 
     if (n > 1 && point->counts.departures[state] < 1e-3)
         WARN(result,
              "state \"%s\" is never left, as it occurs only at the end of a sequence, so its "
-             "transition row "
-             "is not identified",
+             "transition row is not identified",
              name);
     for (size_t i = 0; i < model->n_parts; i++) {
         const lt_hmm_label column = lt_hmm_column_label(model, model->parts[i].first_column);

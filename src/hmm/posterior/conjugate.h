@@ -4,6 +4,7 @@
 #define LT_HMM_POSTERIOR_CONJUGATE_H
 
 #include "bayes/statistics.h"
+#include "hmm/model.h"
 
 #include <latens/hmm_posterior.h>
 
@@ -41,8 +42,6 @@ typedef struct lt_hmm_moments {
 } lt_hmm_moments;
 latens_status lt_hmm_find_moments(const latens_table *table, const latens_column *column,
                                   lt_hmm_moments *moments, latens_error *error) LATENS_MUST_CHECK;
-
-size_t lt_hmm_parameter_size(const latens_parameter *parameter);
 
 latens_status lt_hmm_from_numbers(const lt_hmm_conjugate *c, const double *numbers,
                                   latens_hmm **model, latens_error *error) LATENS_MUST_CHECK;

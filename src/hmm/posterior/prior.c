@@ -61,14 +61,6 @@ static latens_status check_model(const latens_hmm_spec *spec, const latens_hmm_p
     return LATENS_OK;
 }
 
-size_t lt_hmm_parameter_size(const latens_parameter *parameter)
-{
-    size_t size = 1;
-    for (size_t axis = 0; axis < parameter->n_dims; axis++)
-        size *= parameter->shape[axis];
-    return size;
-}
-
 latens_status lt_hmm_find_moments(const latens_table *table, const latens_column *column,
                                   lt_hmm_moments *moments, latens_error *error)
 {
