@@ -10,20 +10,6 @@ static void lay_out(latens_prior *prior)
     prior->n_features = prior->n_draw_work = 1;
 }
 
-static void to_parameters(const latens_prior *prior, const double *state, double *parameters)
-{
-    (void)prior;
-    parameters[0] = state[0];
-    parameters[1] = state[1];
-}
-
-static const char *to_state(const latens_prior *prior, double *state, double *work)
-{
-    (void)work;
-    to_parameters(prior, prior->parameters, state);
-    return NULL;
-}
-
 static const char *from_totals(const latens_prior *prior, const double *totals, double *statistics,
                                double *work)
 {
@@ -79,5 +65,6 @@ static void draw_next(const latens_prior *prior, const double *setting, lt_draws
         draws->values[i] *= draws->work[i];
 }
 
-const lt_core lt_bound_core = {lay_out,      to_state,  from_totals, to_parameters, merge,
-                               log_evidence, marginals, mode,        draw,          draw_next};
+const lt_core lt_bound_core = {lay_out, lt_plain_to_state, from_totals, lt_plain_to_parameters,
+                               merge,   log_evidence,      marginals,   mode,
+                               draw,    draw_next};

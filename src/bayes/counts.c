@@ -30,16 +30,10 @@ static void lay_out(latens_prior *prior)
 
 static const char *to_state(const latens_prior *prior, double *state, double *work)
 {
-    (void)work;
-    memcpy(state, prior->parameters, prior->n_state * sizeof *state);
+    lt_plain_to_state(prior, state, work);
     if (prior->n_state < 2)
         return "alpha must have at least two entries";
     return isfinite(sum_of(state, prior->n_state)) ? NULL : "parameters are too large to add up";
-}
-
-static void to_parameters(const latens_prior *prior, const double *state, double *parameters)
-{
-    memcpy(parameters, state, prior->n_state * sizeof *state);
 }
 
 /* log n! - (n log n - n). */
@@ -250,5 +244,6 @@ static void draw_next(const latens_prior *prior, const double *trials, lt_draws 
     }
 }
 
-const lt_core lt_count_core = {lay_out,      to_state,  from_totals, to_parameters, merge,
-                               log_evidence, marginals, mode,        draw,          draw_next};
+const lt_core lt_count_core = {lay_out, to_state,     from_totals, lt_plain_to_parameters,
+                               merge,   log_evidence, marginals,   mode,
+                               draw,    draw_next};

@@ -82,6 +82,10 @@ typedef struct lt_core {
     void (*draw_next)(const latens_prior *prior, const double *setting, lt_draws *draws);
 } lt_core;
 
+/* For a core whose state is its first parameters as they are. */
+const char *lt_plain_to_state(const latens_prior *prior, double *state, double *work);
+void lt_plain_to_parameters(const latens_prior *prior, const double *state, double *parameters);
+
 extern const lt_core lt_count_core, lt_rate_core, lt_linear_core, lt_bound_core;
 
 /* Lists of fields end at the first without a name. */

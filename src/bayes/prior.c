@@ -125,6 +125,18 @@ static latens_status furnish(latens_prior *prior, const char *const *names, size
     return prior->arena.failed ? lt_fail_memory(error) : LATENS_OK;
 }
 
+const char *lt_plain_to_state(const latens_prior *prior, double *state, double *work)
+{
+    (void)work;
+    memcpy(state, prior->parameters, prior->n_state * sizeof *state);
+    return NULL;
+}
+
+void lt_plain_to_parameters(const latens_prior *prior, const double *state, double *parameters)
+{
+    memcpy(parameters, state, prior->n_state * sizeof *state);
+}
+
 static bool factor_agrees(const latens_prior *prior, const latens_prior_spec *spec, double *work)
 {
     if (!spec->factor || !prior->spec.factor || spec->n_factor != prior->n_state)

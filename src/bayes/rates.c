@@ -11,18 +11,6 @@ static void lay_out(latens_prior *prior)
     prior->n_draw_work = 1;
 }
 
-static const char *to_state(const latens_prior *prior, double *state, double *work)
-{
-    (void)work;
-    memcpy(state, prior->parameters, 2 * sizeof *state);
-    return NULL;
-}
-
-static void to_parameters(const latens_prior *prior, const double *state, double *parameters)
-{
-    memcpy(parameters, state, prior->n_state * sizeof *state);
-}
-
 static const char *from_totals(const latens_prior *prior, const double *totals, double *statistics,
                                double *work)
 {
@@ -100,5 +88,6 @@ static void draw_next(const latens_prior *prior, const double *exposure, lt_draw
         values[i] = work[i] / values[i];
 }
 
-const lt_core lt_rate_core = {lay_out,      to_state,  from_totals, to_parameters, merge,
-                              log_evidence, marginals, mode,        draw,          draw_next};
+const lt_core lt_rate_core = {lay_out, lt_plain_to_state, from_totals, lt_plain_to_parameters,
+                              merge,   log_evidence,      marginals,   mode,
+                              draw,    draw_next};

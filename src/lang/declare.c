@@ -354,8 +354,6 @@ lt_lang_declarations lt_declare_finish(model_scope *scope)
         .report_variables = LIST_KEEP(compiler, scope->report_variables),
         .n_history = n_history,
         .n_data = n_data,
-        .proposes = scope->syntax->blocks[BLOCK_PROPOSE].present,
-        .proposes_initial = scope->syntax->blocks[BLOCK_PROPOSE_INITIAL].present,
         .has_factor = scope->has_factor,
     };
 }

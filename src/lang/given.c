@@ -49,8 +49,7 @@ static ssa_id copy_node(rewriter *write, ssa_id id)
                  write->renamed[ssa_operand(write->old, &node, i)]);
     if (node.op == SSA_DRAW) {
         node.op = SSA_DENSITY;
-        for (ssa_id i = 0; i < lt_dist_rank_size(node.site->family->value.rank, node.site->dim);
-             i++)
+        for (ssa_id i = 0; i < ssa_value_size(node.site); i++)
             LIST_ADD(write->compiler, write->operands, write->renamed[id + 1 + i]);
     }
     node.skip = ssa_is_effect(node.op) ? write->renamed[node.skip] : SSA_FALSE;
@@ -135,8 +134,7 @@ static const code_phase *give_draws(rewriter *write, size_t *n_given)
             continue;
         }
         ssa_id largest = largest_value(write, node);
-        for (ssa_id i = 0; i < lt_dist_rank_size(node->site->family->value.rank, node->site->dim);
-             i++) {
+        for (ssa_id i = 0; i < ssa_value_size(node->site); i++) {
             ssa_id choice[] = {apply(write, SSA_EQUAL, so_far, never, 2), never, largest};
             ssa_id bound = lt_ssa_add(graph, (ssa_node){.op = SSA_SELECT}, choice, 3);
             lt_ssa_add(graph, (ssa_node){.op = SSA_STORE_REPORT, .index = (uint32_t)*n_given},

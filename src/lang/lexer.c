@@ -2,6 +2,7 @@
 
 #include "base/date.h"
 #include "base/number.h"
+#include "base/text.h"
 
 #include <math.h>
 #include <string.h>
@@ -74,22 +75,6 @@ static bool is_digit(char c)
     return c >= '0' && c <= '9';
 }
 
-/* The bytes of the UTF-8 character at `text`, or 0 if they are not one. */
-static uint32_t character_length(const char *text)
-{
-    unsigned char lead = (unsigned char)text[0];
-    if (lead < 0x80)
-        return 1;
-    if (lead < 0xC2 || lead > 0xF4)
-        return 0;
-    uint32_t length = 2U + (lead >= 0xE0) + (lead >= 0xF0);
-    for (uint32_t i = 1; i < length; i++) {
-        if (((unsigned char)text[i] & 0xC0) != 0x80)
-            return 0;
-    }
-    return length;
-}
-
 /* The bytes of a letter at `text`, or 0. Beyond ASCII all are letters but for the blocks of signs
  * and spaces: U+0080 to U+00BF, the times and division signs, and U+2000 to U+2FFF less the
  * subscripts. */
@@ -101,7 +86,7 @@ static uint32_t letter_length(const char *text)
     unsigned char second = (unsigned char)text[1];
     bool is_sign = lead == 0xC2 || (lead == 0xC3 && (second == 0x97 || second == 0xB7)) ||
                    (lead == 0xE2 && second != 0x82);
-    return is_sign ? 0 : character_length(text);
+    return is_sign ? 0 : (uint32_t)lt_character_length(text);
 }
 
 static uint32_t *find_slot(const lexer *lex, const char *name, size_t length)
@@ -211,7 +196,7 @@ static lang_token read_sign(lexer *lex)
                              sign->text, sign->mend);
         return (lang_token){.kind = sign->kind, .span = span};
     }
-    uint32_t length = character_length(text);
+    size_t length = lt_character_length(text);
     lang_span span = {lex->at, lex->at + 1};
     if (!length || (unsigned char)text[0] < ' ')
         lt_compiler_fail(lex->compiler, span, "unexpected byte 0x%02X; a model is UTF-8 text",

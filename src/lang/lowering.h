@@ -225,7 +225,7 @@ typedef struct {
 
 static inline size_t call_draw_size(const lang_call *call)
 {
-    return lt_dist_rank_size(call->site->family->value.rank, call->site->dim);
+    return ssa_value_size(call->site);
 }
 
 lang_call lt_lower_call(lowering *lower, const syntax_distribution *distribution);

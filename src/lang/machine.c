@@ -100,15 +100,10 @@ static latens_status fail_argument(const block_run *run, const ssa_site *site,
     return lt_source_fail(&run->machine->program->source, site->span, run->error, "%s", text);
 }
 
-static size_t value_size(const ssa_site *site)
-{
-    return site->family->value.rank == LT_DIST_SCALAR ? 1 : site->dim;
-}
-
 static latens_status run_draw(const block_run *run, const code_instruction *draw, bool skipped)
 {
     double **results = run->machine->dist_results;
-    for (size_t k = 0; k < value_size(draw->site); k++) {
+    for (size_t k = 0; k < ssa_value_size(draw->site); k++) {
         results[k] = run->frame.arrays[draw->operands[draw->n_operands + k].index];
         for (size_t i = 0; skipped && i < run->frame.n; i++)
             results[k][i] = NAN;
@@ -126,7 +121,7 @@ static latens_status run_draw(const block_run *run, const code_instruction *draw
 static latens_status run_density(const block_run *run, const code_instruction *density)
 {
     lt_dist_block block = open_block(run, density);
-    const lt_dist_operand *value = block.args + density->n_operands - value_size(density->site);
+    const lt_dist_operand *value = block.args + density->n_operands - ssa_value_size(density->site);
     lt_dist_fault fault;
     return lt_dist_log_density(&block, value, run->frame.arrays[density->out], &fault)
                ? LATENS_OK

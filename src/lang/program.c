@@ -114,11 +114,6 @@ const lt_lang_structure *lt_lang_program_structure(const lt_lang_program *progra
     return &program->structure;
 }
 
-size_t lt_lang_block_size(const lt_lang_program *program)
-{
-    return program->block_size;
-}
-
 bool lt_lang_program_reads(const lt_lang_program *program, lt_lang_phase phase, size_t place)
 {
     return program->phases[phase]->reads[place] ||

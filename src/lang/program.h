@@ -74,7 +74,7 @@ typedef struct {
     const lt_lang_variable *state_variables, *param_variables, *report_variables;
     size_t n_history; /* the sum of the states' depths */
     size_t n_data;    /* the sum of the columns' depths */
-    bool proposes, proposes_initial, has_factor;
+    bool has_factor;
 } lt_lang_declarations;
 
 typedef enum {
@@ -183,9 +183,6 @@ latens_status lt_lang_program_check_params(const lt_lang_program *program, const
 /* The sum of the declared priors' log densities. */
 latens_status lt_lang_program_log_prior(const lt_lang_program *program, const double *params,
                                         double *log_prior, latens_error *error);
-
-/* The particles that a run takes at a time: a power of two from 64 to 512. */
-size_t lt_lang_block_size(const lt_lang_program *program);
 
 /* The bytes of a lt_lang_shared, for any phase: a multiple of 8, to be aligned like a double. */
 size_t lt_lang_shared_size(const lt_lang_program *program);

@@ -106,7 +106,7 @@ static void place_distribution(scheduler *plan, ssa_id id, code_instruction *ins
     code->n_dist_work = lt_max(code->n_dist_work, lt_dist_work_size(site->family, site->dim));
     ssa_id end = id + 1;
     if (node->op == SSA_DRAW) {
-        end += (ssa_id)lt_dist_rank_size(site->family->value.rank, site->dim);
+        end += (ssa_id)ssa_value_size(site);
         for (ssa_id result = id + 1; result < end; result++)
             *plan->next_operand++ = (code_operand){take_array(plan, result), true};
     } else {

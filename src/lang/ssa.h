@@ -125,6 +125,12 @@ typedef struct {
     const char *before, *after;
 } ssa_site;
 
+/* The numbers that one draw makes, or one density scores. */
+static inline size_t ssa_value_size(const ssa_site *site)
+{
+    return lt_dist_rank_size(site->family->value.rank, site->dim);
+}
+
 typedef struct {
     ssa_op op;
     ssa_level level;

@@ -43,12 +43,6 @@ LT_INLINE void vec_random_batch(lt_stream stream, size_t n_vectors, const uvec *
     }
 }
 
-LT_INLINE void vec_random_bits(lt_stream stream, uvec element_and_step, uint32_t draw,
-                               uint32_t attempt, uvec bits[2])
-{
-    vec_random_batch(stream, 1, &element_and_step, draw, attempt, (uvec(*)[2])bits);
-}
-
 /* As lt_uniform_from_bits. */
 LT_INLINE vec vec_uniform_from_bits(uvec bits)
 {

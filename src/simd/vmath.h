@@ -212,11 +212,6 @@ LT_INLINE vec vec_atan(vec x)
     return VEC_SLEEF(atan, u10)(x);
 }
 
-LT_INLINE vec vec_atan2(vec y, vec x)
-{
-    return VEC_SLEEF(atan2, u10)(y, x);
-}
-
 /* sin(pi x) and cos(pi x) for |x| <= 1/2 only; the cosine is within 4e-16 absolutely. */
 LT_INLINE vec vec_sin_pi_central(vec x)
 {

@@ -20,6 +20,8 @@ static const struct {
     {STEP("x = x $& 1"), "write \"and\""},
     {STEP("x = $\xE2\x88\x92 1"), "plain minus sign"},
     {STEP("x = $\xFF"), "unexpected byte 0xFF"},
+    {STEP("let $\xED\xA0\x80 = 1"), "unexpected byte 0xED"}, /* a surrogate */
+    {STEP("let $\xE0\x80\xAF = 1"), "unexpected byte 0xE0"}, /* overlong */
     {STEP("x = $\\"), "unexpected character"},
     {STEP("x = $2x"), "a number runs into a name"},
     {STEP("x = $1.2.3"), "not a number"},
