@@ -154,10 +154,7 @@ static void pool(lt_ensemble *ensemble)
 
 latens_status lt_ensemble_advance(lt_ensemble *ensemble, latens_error *error)
 {
-    size_t n = ensemble->n_filters,
-           n_workers = ensemble->job->model->serial ? 1 : lt_workers_for(n);
-    /* Too few replicates to go round leave the threads to each filter in turn. */
-    n_workers = n_workers < latens_threads() && ensemble->job->particles > LT_BLOCK ? 1 : n_workers;
+    size_t n = ensemble->n_filters, n_workers = lt_workers_for_filters(ensemble->job, n);
     latens_status status = lt_parallel_for(n, n_workers, advance_filter, ensemble, error);
     if (status)
         return status;

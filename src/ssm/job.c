@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/number.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "lang/linear.h"
 
@@ -191,6 +192,21 @@ latens_status lt_ssm_job_init(lt_ssm_job *job, const latens_ssm *model,
     if (!job->inputs)
         return lt_fail_memory(error);
     return lt_rows_of_inputs(model, options->inputs, arena, job->inputs, error);
+}
+
+latens_status lt_ssm_job_open(lt_ssm_job *job, const latens_ssm *model, const latens_table *data,
+                              const latens_ssm_options *options, lt_arena *arena, lt_rows *rows,
+                              latens_error *error)
+{
+    latens_status status = lt_ssm_job_init(job, model, options, arena, error);
+    return status ? status : lt_rows_of_data(model, data, job->inputs, arena, rows, error);
+}
+
+size_t lt_workers_for_filters(const lt_ssm_job *job, size_t count)
+{
+    size_t n_workers = job->model->serial ? 1 : lt_workers_for(count);
+    /* Too few to go round leave the threads to each filter in turn. */
+    return n_workers < latens_threads() && job->particles > LT_BLOCK ? 1 : n_workers;
 }
 
 latens_status lt_check_particle_memory(size_t bytes, const char *what, latens_error *error)

@@ -53,6 +53,14 @@ latens_status lt_ssm_job_init(lt_ssm_job *job, const latens_ssm *model,
                               const latens_ssm_options *options, lt_arena *arena,
                               latens_error *error) LATENS_MUST_CHECK;
 
+/* Also matches the data, which holds one series, to the model. */
+latens_status lt_ssm_job_open(lt_ssm_job *job, const latens_ssm *model, const latens_table *data,
+                              const latens_ssm_options *options, lt_arena *arena, lt_rows *rows,
+                              latens_error *error) LATENS_MUST_CHECK;
+
+/* The workers for `count` of the job's filters side by side. */
+size_t lt_workers_for_filters(const lt_ssm_job *job, size_t count);
+
 /* The place of a name among the description's `params`. */
 latens_status lt_ssm_choose_param(const latens_ssm *model, const char *name, size_t *choice,
                                   latens_error *error) LATENS_MUST_CHECK;

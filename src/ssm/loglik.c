@@ -4,10 +4,10 @@
 #include "base/error.h"
 #include "base/meter.h"
 #include "base/parallel.h"
+#include "ssm/begin.h"
 #include "ssm/ensemble.h"
 #include "ssm/exact/exact.h"
 #include "ssm/panel.h"
-#include "ssm/saving.h"
 
 #include <math.h>
 
@@ -69,8 +69,7 @@ static latens_status take_rows(void *state, latens_progress *progress, bool *fin
     size_t n_rows = squad->runs->rows.n, stride = MOVES_IN_STEP / (job->particles + LT_BLOCK);
     bool slow = job->model->serial || job->model->declared->time.has_step;
     squad->end = lt_min(n_rows, squad->n_done + 1 + (slow ? 0 : stride));
-    size_t n_workers = job->model->serial ? 1 : lt_workers_for(squad->count);
-    n_workers = n_workers < latens_threads() && job->particles > LT_BLOCK ? 1 : n_workers;
+    size_t n_workers = lt_workers_for_filters(job, squad->count);
     latens_status status = lt_parallel_for(squad->count, n_workers, march, squad, error);
     progress->done = squad->n_done = squad->end;
     progress->total = n_rows;
@@ -173,15 +172,9 @@ latens_status latens_ssm_loglik(const latens_ssm *model, const latens_table *dat
         return lt_on_each_series(LT_LOGLIK, model, data, options, estimate, error);
     lt_arena arena = {0};
     struct runs runs;
-    latens_status status = lt_ssm_job_init(&runs.job, model, options, &arena, error);
-    if (!status)
-        status = lt_rows_of_data(model, data, runs.job.inputs, &arena, &runs.rows, error);
-    if (!status)
-        status = lt_ssm_identify(&(lt_ssm_call){.model = model, .data = data, .options = options},
-                                 error);
+    const lt_ssm_call call = {.model = model, .data = data, .options = options};
+    latens_status status = lt_ssm_begin(&call, &arena, &runs.job, &runs.rows, error);
     runs.job.saved = true;
-    if (!status)
-        status = lt_exact_choose(&runs.job, &runs.rows, error);
     if (!status)
         status = runs.job.likelihood_method == LT_BY_PARTICLES
                      ? run_all(&runs, &arena, estimate, error)

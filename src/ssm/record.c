@@ -1,9 +1,9 @@
 #include "ssm/record.h"
 
 #include "base/error.h"
+#include "ssm/begin.h"
 #include "ssm/exact/exact.h"
 #include "ssm/panel.h"
-#include "ssm/saving.h"
 #include "ssm/summary.h"
 
 struct recorder {
@@ -146,15 +146,8 @@ latens_status latens_ssm_filter(const latens_ssm *model, const latens_table *dat
     lt_arena arena = {0};
     lt_ssm_job job;
     lt_rows rows;
-    latens_status status = lt_ssm_job_init(&job, model, options, &arena, error);
-    if (!status)
-        status = lt_rows_of_data(model, data, job.inputs, &arena, &rows, error);
-    if (!status)
-        status = lt_ssm_identify(&(lt_ssm_call){model, data, options, .filtered = result}, error);
-    if (job.automatic && (result->particles || result->weights || result->parents))
-        job.method = LT_BY_PARTICLES;
-    else if (!status)
-        status = lt_exact_choose(&job, &rows, error);
+    latens_status status = lt_ssm_begin(&(lt_ssm_call){model, data, options, .filtered = result},
+                                        &arena, &job, &rows, error);
     if (!status)
         status = job.method == LT_BY_PARTICLES ? filter_particles(&job, &rows, result, error)
                                                : lt_exact_filter(&job, &rows, result, error);

@@ -260,9 +260,7 @@ latens_status latens_ssm_forecast(const latens_ssm *model, const latens_table *d
     lt_arena arena = {0};
     lt_ssm_job job;
     lt_rows rows;
-    latens_status status = lt_ssm_job_init(&job, model, options, &arena, error);
-    if (!status)
-        status = lt_rows_of_data(model, data, job.inputs, &arena, &rows, error);
+    latens_status status = lt_ssm_job_open(&job, model, data, options, &arena, &rows, error);
     if (!status) {
         place_inputs(&job, &rows);
         status = lt_exact_choose(&job, &rows, error);

@@ -18,10 +18,8 @@ static latens_status open_series(lt_problem *problem, latens_error *error)
     for (size_t s = 0; s < panel->n_series && !status; s++) {
         latens_ssm_options options = lt_panel_options(panel, s, params);
         lt_ssm_job *job = &problem->jobs[s];
-        status = lt_ssm_job_init(job, panel->model, &options, arena, error);
-        if (!status)
-            status = lt_rows_of_data(panel->model, &panel->series[s].data, job->inputs, arena,
-                                     &problem->rows[s], error);
+        status = lt_ssm_job_open(job, panel->model, &panel->series[s].data, &options, arena,
+                                 &problem->rows[s], error);
         if (!status)
             status = lt_exact_choose(job, &problem->rows[s], error);
         problem->exact &= job->likelihood_method != LT_BY_PARTICLES;

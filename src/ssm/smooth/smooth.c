@@ -1,8 +1,8 @@
 /* Choosing a smoother. */
 #include "base/error.h"
+#include "ssm/begin.h"
 #include "ssm/exact/exact.h"
 #include "ssm/panel.h"
-#include "ssm/saving.h"
 #include "ssm/smooth/smoother.h"
 
 #include <math.h>
@@ -89,13 +89,8 @@ latens_status latens_ssm_smooth(const latens_ssm *model, const latens_table *dat
     lt_rows rows;
     result->smoother = "exact";
     result->lag = 0;
-    latens_status status = lt_ssm_job_init(&job, model, options, &arena, error);
-    if (!status)
-        status = lt_rows_of_data(model, data, job.inputs, &arena, &rows, error);
-    if (!status)
-        status = lt_ssm_identify(&(lt_ssm_call){model, data, options, .smoothed = result}, error);
-    if (!status)
-        status = lt_exact_choose(&job, &rows, error);
+    latens_status status = lt_ssm_begin(&(lt_ssm_call){model, data, options, .smoothed = result},
+                                        &arena, &job, &rows, error);
     if (!status)
         status = job.method == LT_BY_PARTICLES ? smooth_particles(&job, &rows, result, error)
                                                : lt_exact_smooth(&job, &rows, result, error);
