@@ -30,6 +30,16 @@ latens_status lt_ssm_fit_climb(const lt_ssm_fit *fit, size_t first, size_t count
 latens_status lt_ssm_fit_compare(lt_ssm_fit *fit, size_t start,
                                  latens_error *error) LATENS_MUST_CHECK;
 
+/* Climbs from every start and picks the best, whose values it leaves in fit->values. */
+latens_status lt_ssm_fit_maximise(lt_ssm_fit *fit, lt_summit *top,
+                                  latens_error *error) LATENS_MUST_CHECK;
+
+/* The whole fit. The `result` of what was given is the profile that is to follow, or NULL. */
+latens_status lt_ssm_fit_run(lt_ssm_fit *fit, const lt_estimation *given, latens_ssm_fitted *result,
+                             latens_error *error) LATENS_MUST_CHECK;
+
+/* ---- profile.c ---- */
+
 /* Makes fit->values the start, and stops estimating one parameter. */
 latens_status lt_ssm_fit_hold(lt_ssm_fit *fit, size_t param, latens_error *error) LATENS_MUST_CHECK;
 
@@ -44,7 +54,7 @@ latens_status lt_ssm_fit_point(lt_ssm_fit *fit, lt_profile_point point, lt_summi
 void lt_ssm_fit_keep_point(const lt_ssm_fit *fit, size_t i, const lt_summit *top,
                            const double *values, latens_ssm_profiled *profile);
 
-/* ---- The same on the workers, for every start or point ---- */
+/* ---- abroad.c: the same on the workers, for every start or point ---- */
 
 latens_status lt_ssm_climb_abroad(lt_ssm_fit *fit, latens_error *error) LATENS_MUST_CHECK;
 latens_status lt_ssm_compare_abroad(lt_ssm_fit *fit, latens_error *error) LATENS_MUST_CHECK;

@@ -1,16 +1,12 @@
-/* Posterior draws: setting up the chains, running them, and what is made of their draws. */
+/* Posterior draws: setting up the chains, and running them. */
+#include "ssm/fit/posterior.h"
 #include "base/error.h"
-#include "base/meter.h"
 #include "base/parallel.h"
 #include "base/text.h"
-#include "run/diagnostics.h"
 #include "run/driver.h"
 #include "run/errand.h"
 #include "ssm/filter.h"
-#include "ssm/fit/sampler.h"
 
-#include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -25,18 +21,6 @@ enum {
     ITERATIONS_IN_STEP = 50,
     MOVES_IN_STEP = 1 << 25, /* of a chain's particles, unless one iteration has more */
     STEPS_IN_TASK = 64,      /* of a worker */
-};
-static const double most_noise = 2; /* the sd of the log-likelihood beyond which chains stick */
-
-struct run {
-    lt_ssm_sampler sampler;
-    latens_ssm_drawn *result;
-    size_t width; /* G * P */
-    size_t until; /* the iteration that ends the step in hand */
-    size_t n_paths;
-    const latens_workers *workers;
-    size_t own_chain;     /* at a worker */
-    uint64_t *path_seeds; /* (chains, paths, S) */
 };
 
 latens_ssm_sampler latens_ssm_sampler_defaults(void)
@@ -129,7 +113,7 @@ static void make_blocks(lt_ssm_sampler *sampler)
                        lt_proposal_new(problem->n_own, &problem->arena)};
 }
 
-static latens_status make_chains(struct run *run, const latens_ssm_sampler *asked,
+static latens_status make_chains(lt_posterior *run, const latens_ssm_sampler *asked,
                                  latens_error *error)
 {
     lt_ssm_sampler *sampler = &run->sampler;
@@ -160,18 +144,13 @@ static latens_status make_chains(struct run *run, const latens_ssm_sampler *aske
 
 /* ---- Running ---- */
 
-static size_t draw_of_path(const struct run *run, size_t path)
-{
-    return (path + 1) * run->sampler.draws / run->n_paths - 1;
-}
-
-static void keep_draw(const struct run *run, size_t c, size_t draw)
+static void keep_draw(const lt_posterior *run, size_t c, size_t draw)
 {
     const lt_ssm_sampler *sampler = &run->sampler;
     const lt_ssm_chain *chain = &sampler->chains[c];
     size_t place = c * sampler->draws + draw, n_series = sampler->problem.panel.n_series;
     size_t path = lt_ceil_div((draw + 1) * run->n_paths, sampler->draws) - 1;
-    bool has_path = run->n_paths && draw_of_path(run, path) == draw;
+    bool has_path = run->n_paths && lt_draw_of_path(run, path) == draw;
     lt_problem_all_values(&sampler->problem, chain->point,
                           run->result->params + place * run->width);
     double loglik = 0;
@@ -187,7 +166,7 @@ static void keep_draw(const struct run *run, size_t c, size_t draw)
 static latens_status advance_chain(void *context, size_t c, size_t worker, latens_error *error)
 {
     (void)worker;
-    const struct run *run = context;
+    const lt_posterior *run = context;
     const lt_ssm_sampler *sampler = &run->sampler;
     size_t n = sampler->problem.n;
     latens_status status = LATENS_OK;
@@ -203,7 +182,7 @@ static latens_status advance_chain(void *context, size_t c, size_t worker, laten
 }
 
 /* What a chain takes to a worker and brings back. */
-static void carry_chain(lt_archive *archive, const struct run *run, size_t c)
+static void carry_chain(lt_archive *archive, const lt_posterior *run, size_t c)
 {
     size_t n_seeds = run->n_paths * run->sampler.problem.panel.n_series;
     lt_ssm_chain_archive(archive, &run->sampler.chains[c]);
@@ -212,7 +191,7 @@ static void carry_chain(lt_archive *archive, const struct run *run, size_t c)
 
 static void carry_request(lt_archive *archive, void *context, size_t task)
 {
-    struct run *run = context;
+    lt_posterior *run = context;
     lt_ssm_sampler *sampler = &run->sampler;
     run->own_chain = lt_archive_choice(archive, "chain", task, sampler->n_chains - 1);
     lt_archive_size(archive, "until", &run->until, sampler->warmup + sampler->draws);
@@ -228,12 +207,12 @@ static void carry_request(lt_archive *archive, void *context, size_t task)
 static latens_status advance_own(void *context, size_t task, size_t worker, latens_error *error)
 {
     (void)task;
-    return advance_chain(context, ((const struct run *)context)->own_chain, worker, error);
+    return advance_chain(context, ((const lt_posterior *)context)->own_chain, worker, error);
 }
 
 static void carry_reply(lt_archive *archive, void *context, size_t task)
 {
-    const struct run *run = context;
+    const lt_posterior *run = context;
     const lt_ssm_sampler *sampler = &run->sampler;
     size_t c = archive->reading ? task : run->own_chain, n = sampler->problem.n;
     size_t first = lt_min(sampler->iteration, sampler->warmup),
@@ -252,7 +231,7 @@ static const lt_errand errand = {"ssm chain", carry_request, advance_own, carry_
 static latens_status step(void *state, latens_progress *progress, bool *finished,
                           latens_error *error)
 {
-    struct run *run = state;
+    lt_posterior *run = state;
     lt_ssm_sampler *sampler = &run->sampler;
     size_t total = sampler->warmup + sampler->draws, n = sampler->n_chains;
     size_t stop = sampler->stage == LT_SAMPLING ? total : lt_warmup_next_stop(sampler);
@@ -277,7 +256,7 @@ static latens_status step(void *state, latens_progress *progress, bool *finished
 
 static void archive_run(lt_archive *archive, void *state)
 {
-    struct run *run = state;
+    lt_posterior *run = state;
     lt_ssm_sampler *sampler = &run->sampler;
     const latens_ssm_drawn *result = run->result;
     size_t n = sampler->problem.n, warmup = sampler->warmup;
@@ -306,15 +285,7 @@ static void archive_run(lt_archive *archive, void *state)
 
 static latens_status start(void *run, latens_error *error)
 {
-    return lt_warmup_start(&((struct run *)run)->sampler, error);
-}
-
-static void archive_paths(lt_archive *archive, void *context, size_t n_done)
-{
-    const struct run *run = context;
-    const lt_panel *panel = &run->sampler.problem.panel;
-    lt_archive_doubles(archive, "paths", run->result->paths,
-                       n_done * panel->n_rows * panel->model->description.n_values);
+    return lt_warmup_start(&((lt_posterior *)run)->sampler, error);
 }
 
 static void identify(lt_fingerprint *print, const void *subject)
@@ -330,126 +301,10 @@ static void identify(lt_fingerprint *print, const void *subject)
     lt_mark_count(print, "outputs", result->logliks != NULL);
 }
 
-/* Repeats the very filters that were accepted, this time for a path. The draw and the path then
- * have the joint posterior, however few the particles. */
-static latens_status draw_path(void *context, size_t task, size_t worker, latens_error *error)
-{
-    (void)worker;
-    const struct run *run = context;
-    const lt_ssm_sampler *sampler = &run->sampler;
-    lt_panel panel = sampler->problem.panel;
-    const latens_ssm_description *about = &panel.model->description;
-    size_t draw = task / run->n_paths * sampler->draws + draw_of_path(run, task % run->n_paths);
-    panel.values = run->result->params + draw * run->width;
-    latens_ssm_param *params = lt_alloc(about->n_params, sizeof *params);
-    latens_status status = params ? LATENS_OK : lt_fail_memory(error);
-    for (size_t s = 0; s < panel.n_series && !status; s++) {
-        latens_ssm_options options = lt_panel_options(&panel, s, params);
-        options.seed = run->path_seeds[task * panel.n_series + s];
-        options.replicates = 1;
-        options.smoother = sampler->problem.exact ? NULL : "ancestry";
-        if (sampler->problem.exact)
-            options.seed = lt_subseed(options.seed, task);
-        else
-            options.particles = sampler->target.particles;
-        size_t row = task * panel.n_rows + panel.series[s].first;
-        latens_ssm_smoothed smoothed = {.draws = 1,
-                                        .paths = run->result->paths + row * about->n_values};
-        status = latens_ssm_smooth(panel.model, &panel.series[s].data, &options, &smoothed, error);
-        status = lt_panel_locate(&panel, s, status, error);
-    }
-    lt_free(params);
-    return status;
-}
-
-/* ---- Judging ---- */
-
-static latens_status warn_of_mixing(struct run *run, char *text, size_t size, latens_error *error)
-{
-    lt_problem *problem = &run->sampler.problem;
-    lt_arena *arena = &problem->arena;
-    size_t n = problem->n, n_draws = run->sampler.n_chains * run->sampler.draws;
-    double *draws = LT_NEW(arena, double, lt_times(n_draws, n));
-    const char **names = LT_NEW(arena, const char *, n);
-    latens_diagnostics diagnostics = {.rhat = LT_NEW(arena, double, n),
-                                      .ess = LT_NEW(arena, double, n),
-                                      .ess_tail = LT_NEW(arena, double, n)};
-    for (size_t k = 0; k < n && !arena->failed; k++) {
-        size_t param = lt_problem_axis(problem, k)->param;
-        size_t series = k < problem->n_shared ? 0 : (k - problem->n_shared) / problem->n_own;
-        names[k] = problem->panel.model->declared->params[param].name;
-        for (size_t i = 0; i < n_draws; i++)
-            draws[i * n + k] =
-                run->result->params[i * run->width + series * problem->n_params + param];
-    }
-    latens_status status = arena->failed
-                               ? lt_fail_memory(error)
-                               : latens_diagnose(draws, run->sampler.n_chains, run->sampler.draws,
-                                                 n, &diagnostics, error);
-    if (status || !lt_diagnostics_warning(&diagnostics, names, n, text, size))
-        text[0] = '\0';
-    return status;
-}
-
-static void warn(const struct run *run, const char *mixing)
-{
-    const lt_ssm_sampler *sampler = &run->sampler;
-    latens_ssm_drawn *result = run->result;
-    const latens_error *fault = NULL;
-    size_t n_faults = 0;
-    for (size_t c = sampler->n_chains; c-- > 0;) {
-        n_faults += sampler->chains[c].n_faults;
-        fault = sampler->chains[c].n_faults ? &sampler->chains[c].fault : fault;
-    }
-    char noise[160] = "", faults[512] = "";
-    if (result->loglik_sd > most_noise)
-        snprintf(noise, sizeof noise,
-                 "\nwith %zu particles the log-likelihood has an sd of %.2g, so chains stick; use "
-                 "more",
-                 result->particles, result->loglik_sd);
-    if (fault)
-        snprintf(faults, sizeof faults,
-                 "\n%zu proposals were given no probability because the model refused them, as in: "
-                 "%.380s",
-                 n_faults, fault->message);
-    char all[sizeof result->warning];
-    snprintf(all, sizeof all, "%.320s%s%s", mixing, noise, faults);
-    memcpy(result->warning, all + (all[0] == '\n'), sizeof all - 1);
-}
-
-static latens_status conclude(struct run *run, latens_error *error)
-{
-    const lt_ssm_sampler *sampler = &run->sampler;
-    const lt_problem *problem = &sampler->problem;
-    latens_ssm_drawn *result = run->result;
-    result->method = lt_problem_method(problem);
-    result->exact = problem->exact;
-    result->particles = problem->exact ? 0 : sampler->target.particles;
-    result->warmup = sampler->warmup;
-    result->loglik_sd = sqrt(sampler->noise);
-    double taken = 0;
-    for (size_t c = 0; c < sampler->n_chains; c++) {
-        for (size_t b = 0; b < sampler->target.n_blocks; b++)
-            taken += sampler->chains[c].records[b].taken[LT_WALK] +
-                     sampler->chains[c].records[b].taken[LT_JUMP];
-    }
-    result->acceptance =
-        taken / (double)(sampler->n_chains * sampler->draws * sampler->target.n_blocks);
-    if (result->estimated)
-        memcpy(result->estimated, problem->estimated, problem->n_params * sizeof(bool));
-    for (size_t path = 0; result->path_draws && path < run->n_paths; path++)
-        result->path_draws[path] = (int64_t)draw_of_path(run, path);
-    char mixing[320];
-    latens_status status = warn_of_mixing(run, mixing, sizeof mixing, error);
-    warn(run, mixing);
-    size_t n_paths = result->paths ? sampler->n_chains * run->n_paths : 0;
-    const lt_parts paths = {"paths",   n_paths, lt_workers_for(n_paths),
-                            draw_path, run,     archive_paths};
-    return status ? status : lt_run_parts(&paths, error);
-}
+/* ---- The whole job ---- */
 
 /* Close it whether or not this fails. */
-static latens_status open_run(struct run *run, const latens_ssm *model, const latens_table *data,
+static latens_status open_run(lt_posterior *run, const latens_ssm *model, const latens_table *data,
                               const latens_ssm_options *options, const latens_ssm_sampler *asked,
                               latens_error *error)
 {
@@ -469,7 +324,7 @@ static latens_status open_run(struct run *run, const latens_ssm *model, const la
     return status ? status : make_chains(run, asked, error);
 }
 
-static latens_status close_run(struct run *run, latens_status status)
+static latens_status close_run(lt_posterior *run, latens_status status)
 {
     for (size_t c = 0; c < run->sampler.n_chains; c++)
         lt_scorer_free(&run->sampler.chains[c].scorer);
@@ -484,7 +339,7 @@ latens_status latens_ssm_posterior(const latens_ssm *model, const latens_table *
                                    const latens_ssm_sampler *sampler, latens_ssm_drawn *result,
                                    latens_error *error)
 {
-    struct run run = {.result = result, .workers = sampler->workers};
+    lt_posterior run = {.result = result, .workers = sampler->workers};
     latens_status status = open_run(&run, model, data, options, sampler, error);
     const lt_estimation given = {
         {.model = model, .data = data, .options = options}, &sampler->unknowns, sampler, result};
@@ -496,7 +351,7 @@ latens_status latens_ssm_posterior(const latens_ssm *model, const latens_table *
         status = lt_run(
             &(lt_job){.name = "posterior", .state = &run, .step = step, .archive = archive_run},
             error);
-    return close_run(&run, status ? status : conclude(&run, error));
+    return close_run(&run, status ? status : lt_posterior_conclude(&run, error));
 }
 
 latens_status latens_ssm_posterior_task(const latens_ssm *model, const latens_table *data,
@@ -505,7 +360,7 @@ latens_status latens_ssm_posterior_task(const latens_ssm *model, const latens_ta
                                         latens_message *reply, latens_error *error)
 {
     latens_ssm_drawn drawn = {0};
-    struct run run = {.result = &drawn};
+    lt_posterior run = {.result = &drawn};
     latens_status status = open_run(&run, model, data, options, sampler, error);
     if (status)
         return close_run(&run, status);
