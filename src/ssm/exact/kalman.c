@@ -32,14 +32,14 @@ void lt_kalman_init(lt_kalman *kalman, const lt_ssm_job *job, bool smoothing, lt
     *kalman = (lt_kalman){.job = job, .system = lt_system_new(job->model, n_extra, arena)};
     size_t n_observed = kalman->system.n_observed;
     size_t n_rows = kalman->n_rows = kalman->system.n_outputs + n_extra;
-    kalman->mean = lt_panel_new(n_rows, 1, arena).at;
-    kalman->earlier_mean = lt_panel_new(n_rows, 1, arena).at;
+    kalman->mean = lt_matrix_new(n_rows, 1, arena).at;
+    kalman->earlier_mean = lt_matrix_new(n_rows, 1, arena).at;
     size_t most = kalman->most_width = smoothing ? n : widest_factor(&kalman->system);
     kalman->width = n;
-    kalman->triangle = lt_panel_new(n_rows, n_observed + most, arena);
-    kalman->earlier_triangle = lt_panel_new(n_rows, n_observed + most, arena);
-    kalman->array = lt_panel_new(n_rows, most + n + n_observed, arena);
-    kalman->squares = lt_panel_new(n_rows, 1, arena).at;
+    kalman->triangle = lt_matrix_new(n_rows, n_observed + most, arena);
+    kalman->earlier_triangle = lt_matrix_new(n_rows, n_observed + most, arena);
+    kalman->array = lt_matrix_new(n_rows, most + n + n_observed, arena);
+    kalman->squares = lt_matrix_new(n_rows, 1, arena).at;
     kalman->values = LT_NEW(arena, double, n_observed);
     kalman->innovations = LT_NEW(arena, double, n_observed);
     kalman->precisions = LT_ZEROED(arena, double, n_observed);
@@ -107,7 +107,7 @@ static latens_status weigh_innovations(lt_kalman *kalman, latens_error *error)
     /* One logarithm serves the row, unless the product leaves a safe range. */
     double product = 1, log_constant = 0;
     for (size_t i = 0; i < kalman->system.n_observed; i++) {
-        double sd = *lt_panel_at(kalman->triangle, i, i);
+        double sd = *lt_matrix_at(kalman->triangle, i, i);
         kalman->precisions[i] = kalman->missing[i] ? 0 : 1 / sd;
         if (kalman->missing[i])
             continue;
@@ -135,13 +135,13 @@ static latens_status weigh_innovations(lt_kalman *kalman, latens_error *error)
 /* A map that serves more than one row is worth a reduction of its own, which shortens theirs. */
 static void tidy_normals(lt_kalman *kalman)
 {
-    const struct lt_panel_kernels *kernels = LT_KERNELS(lt_panel_kernels);
+    const struct lt_matrix_kernels *kernels = LT_KERNELS(lt_matrix_kernels);
     const lt_system *system = &kalman->system;
     size_t side = system->n_observed + system->n_history;
     kalman->tidy &= !system->remapped;
     if (kalman->tidy || system->remapped || system->row.n_normals < side)
         return;
-    lt_panel normals = lt_panel_from(system->row.map, 0, system->n_history);
+    lt_matrix normals = lt_matrix_from(system->row.map, 0, system->n_history);
     kernels->copy(kalman->array, normals, kalman->n_rows, side);
     kernels->reduce(&(lt_reduction){normals, kalman->array, kalman->n_rows, side, side,
                                     .n_dense = side, .squares = kalman->squares});
@@ -155,31 +155,31 @@ static bool may_stay_wide(const lt_kalman *kalman)
     const lt_system *system = &kalman->system;
     bool may = !kalman->settling && kalman->n_columns <= kalman->most_width;
     for (size_t i = 0; i < system->n_observed && may; i++)
-        may = *lt_panel_at(system->blocks[LINEAR_OBSERVE].map, i, system->n_history + i) > 0;
+        may = *lt_matrix_at(system->blocks[LINEAR_OBSERVE].map, i, system->n_history + i) > 0;
     return may;
 }
 
 static latens_status move_factor(lt_kalman *kalman, latens_error *error)
 {
-    const struct lt_panel_kernels *kernels = LT_KERNELS(lt_panel_kernels);
+    const struct lt_matrix_kernels *kernels = LT_KERNELS(lt_matrix_kernels);
     const lt_system *system = &kalman->system;
     size_t n = system->n_history, n_observed = system->n_observed, n_rows = kalman->n_rows;
     size_t width = kalman->width;
-    lt_panel before = lt_kalman_factor(kalman), triangle = kalman->earlier_triangle;
+    lt_matrix before = lt_kalman_factor(kalman), triangle = kalman->earlier_triangle;
     kalman->earlier_triangle = kalman->triangle;
     kalman->triangle = triangle;
     kalman->n_columns = width + system->row.n_normals;
     bool wide = may_stay_wide(kalman) && kalman->n_columns > n;
     kalman->width = wide ? kalman->n_columns : n;
     /* A wide S is worked out in its place. */
-    lt_panel array = wide ? lt_panel_from(triangle, 0, n_observed) : kalman->array;
+    lt_matrix array = wide ? lt_matrix_from(triangle, 0, n_observed) : kalman->array;
     tidy_normals(kalman);
     kernels->multiply(
         &(lt_product){array, system->row.map, before.at, 1, before.pitch, n_rows, n, width});
-    kernels->copy(lt_panel_from(array, 0, width), lt_panel_from(system->row.map, 0, n), n_rows,
+    kernels->copy(lt_matrix_from(array, 0, width), lt_matrix_from(system->row.map, 0, n), n_rows,
                   system->row.n_normals);
     for (size_t row = system->n_outputs; row < n_rows; row++)
-        *lt_panel_at(array, row, row - system->n_outputs) = 1;
+        *lt_matrix_at(array, row, row - system->n_outputs) = 1;
     kernels->reduce(&(lt_reduction){
         triangle, array, n_rows, kalman->n_columns, n_observed + (wide ? 0 : n),
         kalman->tidy ? width : kalman->n_columns - n_observed, kalman->missing, kalman->squares});
@@ -218,7 +218,7 @@ static latens_status advance(lt_kalman *kalman, latens_error *error)
     kalman->mean = kalman->earlier_mean;
     kalman->earlier_mean = before;
     double squares =
-        LT_KERNELS(lt_panel_kernels)
+        LT_KERNELS(lt_matrix_kernels)
             ->correct(&(lt_correction){
                 kalman->mean, system->row.offset, before + system->n_observed, system->row.map,
                 kalman->triangle, kalman->n_rows, system->n_history, system->n_observed,
@@ -265,7 +265,7 @@ void lt_kalman_archive(lt_archive *archive, lt_kalman *kalman)
         lt_archive_flag(archive, "settling", &kalman->settling);
     }
     for (size_t k = 0; k < n_observed + lt_min(kalman->width, kalman->most_width); k++)
-        lt_archive_doubles(archive, "triangle", lt_panel_at(kalman->triangle, 0, k),
+        lt_archive_doubles(archive, "triangle", lt_matrix_at(kalman->triangle, 0, k),
                            kalman->n_rows);
     lt_archive_doubles(archive, "precisions", kalman->precisions, n_observed);
     lt_archive_flags(archive, "missing", kalman->missing, n_observed);
@@ -304,19 +304,19 @@ latens_status lt_kalman_draw_history(const lt_kalman *kalman, lt_stream stream, 
     size_t n = kalman->system.n_history, width = kalman->width;
     const double *mean = kalman->mean + kalman->system.n_observed;
     lt_arena arena = {0};
-    lt_panel factor = lt_kalman_factor(kalman), normals = lt_panel_new(LT_BLOCK, width, &arena),
-             drawn = lt_panel_new(LT_BLOCK, n, &arena);
+    lt_matrix factor = lt_kalman_factor(kalman), normals = lt_matrix_new(LT_BLOCK, width, &arena),
+              drawn = lt_matrix_new(LT_BLOCK, n, &arena);
     bool failed = arena.failed;
     for (size_t first = 0; first < count && !failed; first += LT_BLOCK) {
         size_t size = lt_min(LT_BLOCK, count - first);
         for (uint32_t k = 0; k < width; k++)
             lt_source_normals((lt_source){stream, .draw = k, .first = first}, size,
-                              lt_panel_at(normals, 0, k));
-        LT_KERNELS(lt_panel_kernels)
+                              lt_matrix_at(normals, 0, k));
+        LT_KERNELS(lt_matrix_kernels)
             ->multiply(&(lt_product){drawn, normals, factor.at, factor.pitch, 1, size, width, n});
         for (size_t k = 0; k < n; k++) {
             for (size_t i = 0; i < size; i++)
-                history[k][first + i] = mean[k] + *lt_panel_at(drawn, i, k);
+                history[k][first + i] = mean[k] + *lt_matrix_at(drawn, i, k);
         }
     }
     lt_arena_free(&arena);

@@ -24,15 +24,15 @@ typedef struct lt_kalman {
     size_t n_rows; /* of the array: the system's outputs, and then z when smoothing */
 
     double *mean;
-    lt_panel triangle;        /* a column for each observation, and then S */
+    lt_matrix triangle;       /* a column for each observation, and then S */
     size_t width, most_width; /* S's columns; as many as its rows when it is a triangle */
-    lt_panel array;           /* its rows of z hold W */
+    lt_matrix array;          /* its rows of z hold W */
     size_t n_columns;
     bool moved; /* the triangle was worked out for the latest row */
     double loglik, increment;
 
     double *earlier_mean;
-    lt_panel earlier_triangle;
+    lt_matrix earlier_triangle;
     double *squares, *values, *precisions, *innovations;
     bool *missing; /* by pivot */
     bool settling; /* the innovations are as at the row before, so S may be at rest */
@@ -56,9 +56,9 @@ latens_status lt_kalman_run(lt_kalman *kalman, const lt_rows *rows, const lt_row
                             lt_row_watcher watcher, latens_error *error) LATENS_MUST_CHECK;
 
 /* The latest row's S, and below it the reports' factor and G. */
-static inline lt_panel lt_kalman_factor(const lt_kalman *kalman)
+static inline lt_matrix lt_kalman_factor(const lt_kalman *kalman)
 {
-    return lt_panel_from(kalman->triangle, kalman->system.n_observed, kalman->system.n_observed);
+    return lt_matrix_from(kalman->triangle, kalman->system.n_observed, kalman->system.n_observed);
 }
 
 /* Writes draws of the latest row's history to history[place][0 .. count - 1]. */

@@ -28,7 +28,7 @@ latens_status lt_normal_writer_init(lt_normal_writer *writer, const latens_ssm *
         double prob = summary->probs[j];
         writer->quantiles[j] = prob == 0   ? -INFINITY
                                : prob == 1 ? INFINITY
-                                           : LT_KERNELS(lt_panel_kernels)->normal_quantile(prob);
+                                           : LT_KERNELS(lt_matrix_kernels)->normal_quantile(prob);
     }
     return LATENS_OK;
 }
@@ -65,13 +65,13 @@ struct recorder {
 
 static void write_covariance(const struct recorder *recorder, double *cov)
 {
-    lt_panel factor = lt_kalman_factor(recorder->kalman);
+    lt_matrix factor = lt_kalman_factor(recorder->kalman);
     const size_t *places = recorder->writer.places, width = recorder->writer.width;
     for (size_t a = 0; a < width; a++) {
         for (size_t b = 0; b <= a; b++) {
             double sum = 0;
             for (size_t k = 0; k < recorder->kalman->width; k++)
-                sum += *lt_panel_at(factor, places[a], k) * *lt_panel_at(factor, places[b], k);
+                sum += *lt_matrix_at(factor, places[a], k) * *lt_matrix_at(factor, places[b], k);
             cov[a * width + b] = cov[b * width + a] = sum;
         }
     }
@@ -84,7 +84,7 @@ static latens_status record_filtered(void *context, size_t row, latens_error *er
     const lt_system *system = &kalman->system;
     const latens_ssm_filtered *result = recorder->result;
     if (kalman->moved || !recorder->has_sds)
-        LT_KERNELS(lt_panel_kernels)
+        LT_KERNELS(lt_matrix_kernels)
             ->norms(lt_kalman_factor(kalman), system->n_outputs - system->n_observed, kalman->width,
                     recorder->sds);
     recorder->has_sds = true;
@@ -111,7 +111,7 @@ latens_status lt_kalman_filter(lt_kalman *kalman, const lt_rows *rows, latens_ss
 {
     char buffer[4096];
     lt_arena arena = lt_arena_over(buffer, sizeof buffer);
-    struct recorder recorder = {kalman, result, .sds = lt_panel_new(kalman->n_rows, 1, &arena).at};
+    struct recorder recorder = {kalman, result, .sds = lt_matrix_new(kalman->n_rows, 1, &arena).at};
     latens_status status = lt_normal_writer_init(&recorder.writer, kalman->job->model,
                                                  &result->summary, &arena, error);
     if (!status)
@@ -138,7 +138,7 @@ static latens_status record_forecast(void *context, size_t row, latens_error *er
     const struct recorder *recorder = context;
     const lt_kalman *kalman = recorder->kalman;
     const lt_system *system = &kalman->system;
-    LT_KERNELS(lt_panel_kernels)
+    LT_KERNELS(lt_matrix_kernels)
         ->norms(lt_kalman_factor(kalman), system->n_outputs - system->n_observed, kalman->width,
                 recorder->sds + system->n_observed);
     for (size_t i = 0; i < system->n_observed; i++)
@@ -168,7 +168,7 @@ latens_status lt_kalman_forecast(const lt_kalman *kalman, const lt_rows *rows,
     lt_arena arena = {0};
     lt_kalman ahead;
     lt_kalman_init(&ahead, kalman->job, false, &arena);
-    struct recorder recorder = {&ahead, .sds = lt_panel_new(ahead.n_rows, 1, &arena).at};
+    struct recorder recorder = {&ahead, .sds = lt_matrix_new(ahead.n_rows, 1, &arena).at};
     latens_status status =
         lt_normal_writer_init(&recorder.writer, kalman->job->model, summary, &arena, error);
     if (!status) {

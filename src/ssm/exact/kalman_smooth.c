@@ -25,13 +25,13 @@ struct smoother {
     double **factors;
     double *free; /* room for n_free more */
     size_t n_free, n_kept, bytes;
-    lt_panel array, triangle, earlier_triangle, product;
+    lt_matrix array, triangle, earlier_triangle, product;
     double *squares;
     struct path_room *rooms; /* by worker */
 };
 
 struct path_room {
-    lt_panel normals, drawn, noise;
+    lt_matrix normals, drawn, noise;
 };
 
 /* Most filters come to rest within the first room. For the others memory comes in few, ever larger
@@ -54,7 +54,7 @@ static latens_status add_room(struct smoother *smoother, size_t row, size_t size
 
 static latens_status keep_factors(struct smoother *smoother, size_t row, latens_error *error)
 {
-    const struct lt_panel_kernels *kernels = LT_KERNELS(lt_panel_kernels);
+    const struct lt_matrix_kernels *kernels = LT_KERNELS(lt_matrix_kernels);
     const lt_kalman *kalman = smoother->kalman;
     size_t n = smoother->n, height = smoother->height, size = (height + n) * n;
     latens_status status = smoother->n_free ? LATENS_OK : add_room(smoother, row, size, error);
@@ -63,12 +63,12 @@ static latens_status keep_factors(struct smoother *smoother, size_t row, latens_
     double *kept = smoother->factors[row] = smoother->free;
     smoother->free += size;
     smoother->n_free--;
-    kernels->copy(smoother->array, lt_panel_from(kalman->array, kalman->system.n_outputs, 0), n,
+    kernels->copy(smoother->array, lt_matrix_from(kalman->array, kalman->system.n_outputs, 0), n,
                   kalman->n_columns);
     kernels->reduce(&(lt_reduction){smoother->triangle, smoother->array, n, kalman->n_columns, n,
                                     .n_dense = kalman->n_columns, .squares = smoother->squares});
-    kernels->copy((lt_panel){kept, height}, lt_kalman_factor(kalman), height, n);
-    kernels->copy((lt_panel){kept + height * n, n}, smoother->triangle, n, n);
+    kernels->copy((lt_matrix){kept, height}, lt_kalman_factor(kalman), height, n);
+    kernels->copy((lt_matrix){kept + height * n, n}, smoother->triangle, n, n);
     return LATENS_OK;
 }
 
@@ -79,9 +79,9 @@ static latens_status keep_row(void *context, size_t row, latens_error *error)
     const double *mean = kalman->mean + kalman->system.n_observed;
     if (smoother->result->summary.times)
         smoother->result->summary.times[row] = kalman->system.course.clock.time;
-    LT_KERNELS(lt_panel_kernels)
-        ->copy((lt_panel){smoother->means + row * smoother->height, 0},
-               (lt_panel){(double *)mean, 0}, smoother->height, 1);
+    LT_KERNELS(lt_matrix_kernels)
+        ->copy((lt_matrix){smoother->means + row * smoother->height, 0},
+               (lt_matrix){(double *)mean, 0}, smoother->height, 1);
     if (kalman->moved)
         return keep_factors(smoother, row, error);
     smoother->factors[row] = smoother->factors[row - 1];
@@ -91,14 +91,15 @@ static latens_status keep_row(void *context, size_t row, latens_error *error)
 /* Works out the row's standard deviations and the factor R before it; tells if R is at rest. */
 static bool spread_back(struct smoother *smoother, double *factors, double *sds)
 {
-    const struct lt_panel_kernels *kernels = LT_KERNELS(lt_panel_kernels);
+    const struct lt_matrix_kernels *kernels = LT_KERNELS(lt_matrix_kernels);
     size_t n = smoother->n, height = smoother->height;
-    lt_panel after = smoother->triangle;
+    lt_matrix after = smoother->triangle;
     kernels->multiply(&(lt_product){
         smoother->product, {factors, height}, after.at, 1, after.pitch, height, n, n});
     kernels->norms(smoother->product, smoother->n_values, n, sds);
-    kernels->copy(smoother->array, lt_panel_from(smoother->product, smoother->n_values, 0), n, n);
-    kernels->copy(lt_panel_from(smoother->array, 0, n), (lt_panel){factors + height * n, n}, n, n);
+    kernels->copy(smoother->array, lt_matrix_from(smoother->product, smoother->n_values, 0), n, n);
+    kernels->copy(lt_matrix_from(smoother->array, 0, n), (lt_matrix){factors + height * n, n}, n,
+                  n);
     smoother->triangle = smoother->earlier_triangle;
     smoother->earlier_triangle = after;
     kernels->reduce(&(lt_reduction){smoother->triangle, smoother->array, n, 2 * n, n, .n_dense = n,
@@ -109,23 +110,23 @@ static bool spread_back(struct smoother *smoother, double *factors, double *sds)
 static latens_status summarise(struct smoother *smoother, latens_error *error)
 {
     size_t n = smoother->n, height = smoother->height;
-    lt_panel room = lt_panel_new(height, 3, &smoother->arena);
+    lt_matrix room = lt_matrix_new(height, 3, &smoother->arena);
     if (!room.at)
         return lt_fail_memory(error);
-    double *sds = lt_panel_at(room, 0, 2);
+    double *sds = lt_matrix_at(room, 0, 2);
     memset(smoother->triangle.at, 0, n * smoother->triangle.pitch * sizeof(double));
     for (size_t k = 0; k < n; k++)
-        *lt_panel_at(smoother->triangle, k, k) = 1;
+        *lt_matrix_at(smoother->triangle, k, k) = 1;
     bool at_rest = false;
     latens_status status = LATENS_OK;
     for (size_t row = smoother->n_rows; row-- > 0 && !status;) {
-        double *factors = smoother->factors[row], *mean = lt_panel_at(room, 0, row % 2);
+        double *factors = smoother->factors[row], *mean = lt_matrix_at(room, 0, row % 2);
         if (!at_rest || factors != smoother->factors[row + 1])
             at_rest = spread_back(smoother, factors, sds);
-        LT_KERNELS(lt_panel_kernels)
+        LT_KERNELS(lt_matrix_kernels)
             ->correct(&(lt_correction){.mean = mean,
                                        .offset = smoother->means + row * height,
-                                       .before = lt_panel_at(room, smoother->n_values, !(row % 2)),
+                                       .before = lt_matrix_at(room, smoother->n_values, !(row % 2)),
                                        .slopes = {factors, height},
                                        .n_rows = height,
                                        .n_before = n});
@@ -140,7 +141,7 @@ static latens_status summarise(struct smoother *smoother, latens_error *error)
 static void draw_row(const struct smoother *smoother, const struct path_room *room, size_t row,
                      size_t first, size_t count)
 {
-    const struct lt_panel_kernels *kernels = LT_KERNELS(lt_panel_kernels);
+    const struct lt_matrix_kernels *kernels = LT_KERNELS(lt_matrix_kernels);
     const latens_ssm_smoothed *result = smoother->result;
     size_t n = smoother->n, height = smoother->height, width = smoother->writer.width;
     const double *factors = smoother->factors[row], *mean = smoother->means + row * height;
@@ -148,7 +149,7 @@ static void draw_row(const struct smoother *smoother, const struct path_room *ro
         &(lt_product){room->drawn, room->normals, factors, height, 1, count, n, height});
     for (size_t v = 0; v < width; v++) {
         size_t place = smoother->writer.places[v];
-        const double *drawn = lt_panel_at(room->drawn, 0, place), centre = mean[place];
+        const double *drawn = lt_matrix_at(room->drawn, 0, place), centre = mean[place];
         double *out = result->paths + (row * width + v) * result->draws + first;
 #pragma omp simd
         for (size_t i = 0; i < count; i++)
@@ -157,13 +158,13 @@ static void draw_row(const struct smoother *smoother, const struct path_room *ro
     for (uint32_t k = 0; k < n; k++) {
         if (factors[(height + k) * n + k] != 0) /* or the whole column of W is zero */
             lt_source_normals((lt_source){smoother->stream, (uint32_t)row, k, .first = first},
-                              count, lt_panel_at(room->noise, 0, k));
+                              count, lt_matrix_at(room->noise, 0, k));
     }
     kernels->multiply(
         &(lt_product){room->normals, room->noise, factors + height * n, n, 1, count, n, n});
     for (size_t k = 0, place = smoother->n_values; k < n; k++, place++) {
-        const double *drawn = lt_panel_at(room->drawn, 0, place), centre = mean[place];
-        double *normals = lt_panel_at(room->normals, 0, k);
+        const double *drawn = lt_matrix_at(room->drawn, 0, place), centre = mean[place];
+        double *normals = lt_matrix_at(room->normals, 0, k);
 #pragma omp simd
         for (size_t i = 0; i < count; i++)
             normals[i] += centre + drawn[i];
@@ -179,7 +180,7 @@ static latens_status draw_some(void *context, size_t task, size_t worker, latens
     for (uint32_t k = 0; k < smoother->n; k++)
         lt_source_normals(
             (lt_source){smoother->stream, (uint32_t)smoother->n_rows, k, .first = first}, count,
-            lt_panel_at(room->normals, 0, k));
+            lt_matrix_at(room->normals, 0, k));
     latens_status status = LATENS_OK;
     for (size_t row = smoother->n_rows; row-- > 0 && !status;) {
         draw_row(smoother, room, row, first, count);
@@ -195,9 +196,9 @@ static latens_status draw_paths(struct smoother *smoother, latens_error *error)
     size_t n_tasks = lt_ceil_div(draws, DRAWS_IN_TASK), n_workers = lt_workers_for(n_tasks);
     smoother->rooms = LT_NEW(arena, struct path_room, n_workers);
     for (size_t w = 0; smoother->rooms && w < n_workers; w++)
-        smoother->rooms[w] = (struct path_room){lt_panel_new(most, smoother->n, arena),
-                                                lt_panel_new(most, smoother->height, arena),
-                                                lt_panel_new(most, smoother->n, arena)};
+        smoother->rooms[w] = (struct path_room){lt_matrix_new(most, smoother->n, arena),
+                                                lt_matrix_new(most, smoother->height, arena),
+                                                lt_matrix_new(most, smoother->n, arena)};
     return arena->failed
                ? lt_fail_memory(error)
                : lt_parallel_parts("paths", n_tasks, n_workers, draw_some, smoother, error);
@@ -214,11 +215,11 @@ static latens_status start(struct smoother *smoother, latens_error *error)
         return status;
     smoother->means = LT_NEW(arena, double, n_means);
     smoother->factors = LT_NEW(arena, double *, smoother->n_rows);
-    smoother->array = lt_panel_new(n, 2 * n + smoother->kalman->system.n_observed, arena);
-    smoother->triangle = lt_panel_new(n, n, arena);
-    smoother->earlier_triangle = lt_panel_new(n, n, arena);
-    smoother->product = lt_panel_new(smoother->height, n, arena);
-    smoother->squares = lt_panel_new(n, 1, arena).at;
+    smoother->array = lt_matrix_new(n, 2 * n + smoother->kalman->system.n_observed, arena);
+    smoother->triangle = lt_matrix_new(n, n, arena);
+    smoother->earlier_triangle = lt_matrix_new(n, n, arena);
+    smoother->product = lt_matrix_new(smoother->height, n, arena);
+    smoother->squares = lt_matrix_new(n, 1, arena).at;
     return lt_normal_writer_init(&smoother->writer, smoother->kalman->job->model,
                                  &smoother->result->summary, arena, error);
 }

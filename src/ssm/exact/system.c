@@ -7,7 +7,7 @@
 
 static lt_affine affine_new(size_t n_rows, size_t n_columns, size_t n_normals, lt_arena *arena)
 {
-    return (lt_affine){lt_panel_new(n_rows, 1, arena).at, lt_panel_new(n_rows, n_columns, arena),
+    return (lt_affine){lt_matrix_new(n_rows, 1, arena).at, lt_matrix_new(n_rows, n_columns, arena),
                        n_normals};
 }
 
@@ -22,7 +22,7 @@ lt_system lt_system_new(const latens_ssm *model, size_t n_extra, lt_arena *arena
                         .n_outputs = linear->blocks[LINEAR_OBSERVE].n_outputs,
                         .skipped = LT_ZEROED(arena, bool, linear->n_observations),
                         .work = LT_NEW(arena, double, linear->work_size),
-                        .squares = lt_panel_new(n, 1, arena).at};
+                        .squares = lt_matrix_new(n, 1, arena).at};
     size_t n_rows = system.n_outputs + n_extra;
     for (lt_linear_kind kind = 0; kind < LINEAR_N_BLOCKS; kind++) {
         const lt_linear_block *block = &linear->blocks[kind];
@@ -65,7 +65,7 @@ static void archive_affine(lt_archive *archive, lt_affine *affine, size_t n_rows
 {
     lt_archive_doubles(archive, "offset", affine->offset, n_rows);
     for (size_t k = 0; k < n_history + affine->n_normals; k++)
-        lt_archive_doubles(archive, "map", lt_panel_at(affine->map, 0, k), n_rows);
+        lt_archive_doubles(archive, "map", lt_matrix_at(affine->map, 0, k), n_rows);
 }
 
 void lt_system_archive(lt_archive *archive, lt_system *system, size_t n_rows)
@@ -112,7 +112,7 @@ static latens_status evaluate(lt_system *system, lt_linear_kind kind, double t, 
 static void compose(lt_affine *out, const lt_affine *outer, const lt_affine *inner, size_t n,
                     bool slopes)
 {
-    const struct lt_panel_kernels *kernels = LT_KERNELS(lt_panel_kernels);
+    const struct lt_matrix_kernels *kernels = LT_KERNELS(lt_matrix_kernels);
     size_t n_rows = out->map.pitch, n_columns = n + inner->n_normals;
     kernels->correct(&(lt_correction){.mean = out->offset,
                                       .offset = outer->offset,
@@ -124,7 +124,7 @@ static void compose(lt_affine *out, const lt_affine *outer, const lt_affine *inn
         return;
     kernels->multiply(&(lt_product){out->map, outer->map, inner->map.at, 1, inner->map.pitch,
                                     n_rows, n, n_columns});
-    kernels->copy(lt_panel_from(out->map, 0, n_columns), lt_panel_from(outer->map, 0, n), n_rows,
+    kernels->copy(lt_matrix_from(out->map, 0, n_columns), lt_matrix_from(outer->map, 0, n), n_rows,
                   outer->n_normals);
     out->n_normals = inner->n_normals + outer->n_normals;
 }
@@ -132,14 +132,14 @@ static void compose(lt_affine *out, const lt_affine *outer, const lt_affine *inn
 /* Makes the gap's slopes those of `from`, with no more normals than it has rows. */
 static void take_slopes(lt_system *system, const lt_affine *from)
 {
-    const struct lt_panel_kernels *kernels = LT_KERNELS(lt_panel_kernels);
+    const struct lt_matrix_kernels *kernels = LT_KERNELS(lt_matrix_kernels);
     size_t n = system->n_history;
     lt_affine *gap = &system->gap;
     gap->n_normals = lt_min(from->n_normals, n);
     kernels->copy(gap->map, from->map, n, from->n_normals > n ? n : n + from->n_normals);
     if (from->n_normals > n)
-        kernels->reduce(&(lt_reduction){lt_panel_from(gap->map, 0, n),
-                                        lt_panel_from(from->map, 0, n), n, from->n_normals, n,
+        kernels->reduce(&(lt_reduction){lt_matrix_from(gap->map, 0, n),
+                                        lt_matrix_from(from->map, 0, n), n, from->n_normals, n,
                                         .n_dense = from->n_normals, .squares = system->squares});
 }
 
@@ -147,12 +147,12 @@ static void take_slopes(lt_system *system, const lt_affine *from)
 static void leave_row(lt_system *system)
 {
     const lt_lang_declarations *declared = system->course.model->declared;
-    lt_panel map = system->gap.map;
+    lt_matrix map = system->gap.map;
     memset(map.at, 0, system->n_history * map.pitch * sizeof *map.at);
     for (size_t s = 0; s < declared->n_states; s++) {
         const lt_lang_state *state = &declared->states[s];
         for (size_t k = state->accumulates; k < state->depth; k++)
-            *lt_panel_at(map, state->offset + k, state->offset + k - state->accumulates) = 1;
+            *lt_matrix_at(map, state->offset + k, state->offset + k - state->accumulates) = 1;
     }
     system->gap.n_normals = 0;
 }

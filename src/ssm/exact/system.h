@@ -9,12 +9,12 @@
 
 #include "lang/linear.h"
 #include "ssm/course.h"
-#include "ssm/exact/panels.h"
+#include "ssm/exact/matrices.h"
 
 /* An affine map: the history's columns come first, then the normals'. */
 typedef struct lt_affine {
     double *offset;
-    lt_panel map;
+    lt_matrix map;
     size_t n_normals;
 } lt_affine;
 

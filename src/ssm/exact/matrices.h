@@ -1,15 +1,15 @@
 /* Small matrices, stored column by column so that rows lie across the lanes of a vector. */
-#ifndef LT_SSM_EXACT_PANELS_H
-#define LT_SSM_EXACT_PANELS_H
+#ifndef LT_SSM_EXACT_MATRICES_H
+#define LT_SSM_EXACT_MATRICES_H
 
 #include "base/memory.h"
 #include "simd/dispatch.h"
 
 /* Kernels read and write whole vectors, so up to LT_MOST_LANES - 1 numbers past a column's end. */
-typedef struct lt_panel {
+typedef struct lt_matrix {
     double *at;
     size_t pitch;
-} lt_panel;
+} lt_matrix;
 
 static inline size_t lt_pitch_for(size_t n_rows)
 {
@@ -17,25 +17,25 @@ static inline size_t lt_pitch_for(size_t n_rows)
 }
 
 /* Zeroed, with a spare column for reads that start inside the last. Check the arena. */
-static inline lt_panel lt_panel_new(size_t n_rows, size_t n_columns, lt_arena *arena)
+static inline lt_matrix lt_matrix_new(size_t n_rows, size_t n_columns, lt_arena *arena)
 {
     size_t pitch = lt_pitch_for(n_rows);
-    return (lt_panel){LT_ZEROED(arena, double, lt_times(pitch, n_columns + 1)), pitch};
+    return (lt_matrix){LT_ZEROED(arena, double, lt_times(pitch, n_columns + 1)), pitch};
 }
 
-static inline double *lt_panel_at(lt_panel panel, size_t row, size_t column)
+static inline double *lt_matrix_at(lt_matrix matrix, size_t row, size_t column)
 {
-    return panel.at + column * panel.pitch + row;
+    return matrix.at + column * matrix.pitch + row;
 }
 
-static inline lt_panel lt_panel_from(lt_panel panel, size_t row, size_t column)
+static inline lt_matrix lt_matrix_from(lt_matrix matrix, size_t row, size_t column)
 {
-    return (lt_panel){lt_panel_at(panel, row, column), panel.pitch};
+    return (lt_matrix){lt_matrix_at(matrix, row, column), matrix.pitch};
 }
 
 /* out = left * right, where right's entry (k, j) is at right[k * down + j * across]. */
 typedef struct lt_product {
-    lt_panel out, left;
+    lt_matrix out, left;
     const double *right;
     size_t down, across;
     size_t n_rows, n_inner, n_columns;
@@ -46,7 +46,7 @@ typedef struct lt_product {
  * where row i is passed over or is, to rounding, a combination of those before it. The rows past
  * the pivots are left in `array`, less their projections. */
 typedef struct lt_reduction {
-    lt_panel triangle, array; /* with the same pitch */
+    lt_matrix triangle, array; /* with the same pitch */
     size_t n_rows, n_columns, n_pivots;
     size_t n_dense;     /* row i, if a pivot, has nothing past column n_dense + i */
     const bool *passed; /* by pivot, or NULL */
@@ -59,26 +59,26 @@ typedef struct lt_reduction {
 typedef struct lt_correction {
     double *mean;
     const double *offset, *before;
-    lt_panel slopes, triangle;
+    lt_matrix slopes, triangle;
     size_t n_rows, n_before, n_observed;
     const double *values, *precisions;
     double *innovations;
 } lt_correction;
 
-struct lt_panel_kernels {
+struct lt_matrix_kernels {
     void (*multiply)(const lt_product *product);
     void (*reduce)(const lt_reduction *reduction);
     /* Returns the sum of the squared innovations. */
     double (*correct)(const lt_correction *correction);
-    void (*copy)(lt_panel to, lt_panel from, size_t n_rows, size_t n_columns);
+    void (*copy)(lt_matrix to, lt_matrix from, size_t n_rows, size_t n_columns);
     /* The root of each row's sum of squares. */
-    void (*norms)(lt_panel panel, size_t n_rows, size_t n_columns, double *norms);
+    void (*norms)(lt_matrix matrix, size_t n_rows, size_t n_columns, double *norms);
     /* Whether two squares of n rows differ by no more than the rounding of rows whose sums of
      * squares are given. */
-    bool (*agree)(lt_panel a, lt_panel b, size_t n, const double *squares);
+    bool (*agree)(lt_matrix a, lt_matrix b, size_t n, const double *squares);
     /* Of the standard normal, strictly between 0 and 1. */
     double (*normal_quantile)(double prob);
 };
-LT_DECLARE_KERNELS(struct lt_panel_kernels, lt_panel_kernels);
+LT_DECLARE_KERNELS(struct lt_matrix_kernels, lt_matrix_kernels);
 
 #endif

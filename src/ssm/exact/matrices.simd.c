@@ -1,4 +1,4 @@
-#include "ssm/exact/panels.h"
+#include "ssm/exact/matrices.h"
 
 #include "numeric/normal.h"
 #include "simd/lanes.h"
@@ -32,7 +32,7 @@ LT_INLINE void multiply_tile(const lt_product *product, strip rows, size_t colum
     }
     LT_UNROLL
     for (size_t j = 0; j < width; j++)
-        vec_store(lt_panel_at(product->out, rows.row, column + j), sums[j]);
+        vec_store(lt_matrix_at(product->out, rows.row, column + j), sums[j]);
 }
 
 LT_INLINE void multiply_strip(const lt_product *product, strip rows)
@@ -54,7 +54,7 @@ static __attribute__((noinline)) void multiply_sparse(const lt_product *given)
         size_t n_used = 0;
         for (size_t k = 0; k < product.n_inner; k++) {
             used[n_used] = (uint16_t)k;
-            n_used += mask_any(vec_ne(vec_load(lt_panel_at(product.left, row, k)), vec_zero()) &
+            n_used += mask_any(vec_ne(vec_load(lt_matrix_at(product.left, row, k)), vec_zero()) &
                                mask_first(product.n_rows - row));
         }
         multiply_strip(&product, (strip){row, n_used, used});
@@ -125,7 +125,7 @@ LT_INLINE void project(const lt_reduction *reduction, projection pass, size_t he
     LT_UNROLL
     for (size_t v = 0, row = pass.row; v < height; v++, row += VEC_LANES) {
         vec_mask done = mask_first(row <= pass.pivot ? pass.pivot - row + 1 : 0);
-        vec products = vec_load(lt_panel_at(reduction->triangle, row, pass.pivot));
+        vec products = vec_load(lt_matrix_at(reduction->triangle, row, pass.pivot));
         pass.shares[v] = vec_select(done, vec_zero(), products / -square);
     }
     size_t count = lt_min(reduction->n_columns, reduction->n_dense + pass.next + 1);
@@ -145,7 +145,7 @@ LT_INLINE void project(const lt_reduction *reduction, projection pass, size_t he
         return;
     LT_UNROLL
     for (size_t v = 0; v < height; v++)
-        vec_store(lt_panel_at(reduction->triangle, pass.row + v * VEC_LANES, pass.next),
+        vec_store(lt_matrix_at(reduction->triangle, pass.row + v * VEC_LANES, pass.next),
                   height == 1 ? (sums[0] + sums[1]) + (sums[2] + sums[3]) : sums[v] + sums[2 + v]);
 }
 
@@ -177,7 +177,7 @@ LT_INLINE void clear(double *column, size_t n_rows)
 LT_INLINE size_t next_pivot(const lt_reduction *reduction, size_t row)
 {
     for (; reduction->passed && row < reduction->n_pivots && reduction->passed[row]; row++)
-        clear(lt_panel_at(reduction->triangle, 0, row), reduction->n_rows);
+        clear(lt_matrix_at(reduction->triangle, 0, row), reduction->n_rows);
     return row;
 }
 
@@ -185,7 +185,7 @@ LT_INLINE size_t next_pivot(const lt_reduction *reduction, size_t row)
  */
 LT_INLINE void take_pivot(const lt_reduction *reduction, size_t pivot, size_t next)
 {
-    double *column = lt_panel_at(reduction->triangle, 0, pivot), square = column[pivot];
+    double *column = lt_matrix_at(reduction->triangle, 0, pivot), square = column[pivot];
     size_t first = pivot / VEC_LANES * VEC_LANES, n_rows = reduction->n_rows;
     if (square <= lost_pivot * reduction->squares[pivot] && square < INFINITY) {
         clear(column, n_rows);
@@ -209,7 +209,7 @@ static void reduce(const lt_reduction *given)
         vec_store(reduction.squares + row,
                   row_products(array + row, NULL, pitch, reduction.n_columns));
     for (size_t row = 0; pivot < reduction.n_pivots && row < reduction.n_rows; row += VEC_LANES)
-        vec_store(lt_panel_at(reduction.triangle, row, pivot),
+        vec_store(lt_matrix_at(reduction.triangle, row, pivot),
                   row_products(array + row, array + pivot, pitch,
                                lt_min(reduction.n_columns, reduction.n_dense + pivot + 1)));
     while (pivot < reduction.n_pivots) {
@@ -223,7 +223,7 @@ LT_INLINE vec predict(const lt_correction *step, size_t row)
 {
     vec sums[3] = {vec_zero(), vec_zero(), vec_load(step->offset + row)};
     for (size_t k = 0; k < step->n_before; k++) {
-        vec sum = vec_fma(vec_load(lt_panel_at(step->slopes, row, k)), vec_splat(step->before[k]),
+        vec sum = vec_fma(vec_load(lt_matrix_at(step->slopes, row, k)), vec_splat(step->before[k]),
                           sums[0]);
         sums[0] = sums[1];
         sums[1] = sums[2];
@@ -250,34 +250,35 @@ static double correct(const lt_correction *step)
                 step->innovations[i] = innovation[0];
                 squares += innovation[0] * innovation[0];
             }
-            mean = vec_fma(vec_load(lt_panel_at(step->triangle, row, i)), innovation, mean);
+            mean = vec_fma(vec_load(lt_matrix_at(step->triangle, row, i)), innovation, mean);
         }
         vec_store(step->mean + row, mean);
     }
     return squares;
 }
 
-static void copy(lt_panel to, lt_panel from, size_t n_rows, size_t n_columns)
+static void copy(lt_matrix to, lt_matrix from, size_t n_rows, size_t n_columns)
 {
     for (size_t column = 0; column < n_columns; column++) {
         for (size_t row = 0; row < n_rows; row += VEC_LANES)
-            vec_store(lt_panel_at(to, row, column), vec_load(lt_panel_at(from, row, column)));
+            vec_store(lt_matrix_at(to, row, column), vec_load(lt_matrix_at(from, row, column)));
     }
 }
 
-static void norms(lt_panel panel, size_t n_rows, size_t n_columns, double *out)
+static void norms(lt_matrix matrix, size_t n_rows, size_t n_columns, double *out)
 {
     for (size_t row = 0; row < n_rows; row += VEC_LANES)
-        vec_store(out + row, vec_sqrt(row_products(panel.at + row, NULL, panel.pitch, n_columns)));
+        vec_store(out + row,
+                  vec_sqrt(row_products(matrix.at + row, NULL, matrix.pitch, n_columns)));
 }
 
-static bool agree(lt_panel a, lt_panel b, size_t n, const double *squares)
+static bool agree(lt_matrix a, lt_matrix b, size_t n, const double *squares)
 {
     for (size_t row = 0; row < n; row += VEC_LANES) {
         vec most = vec_load(squares + row) * no_change;
         for (size_t column = 0; column < n; column++) {
             vec change =
-                vec_load(lt_panel_at(a, row, column)) - vec_load(lt_panel_at(b, row, column));
+                vec_load(lt_matrix_at(a, row, column)) - vec_load(lt_matrix_at(b, row, column));
             if (mask_any(mask_not(vec_le(change * change, most)) & mask_first(n - row)))
                 return false;
         }
@@ -290,5 +291,5 @@ static double normal_quantile(double prob)
     return vec_normal_quantile(vec_splat(prob))[0];
 }
 
-const struct lt_panel_kernels LT_KERNEL(lt_panel_kernels) = {multiply, reduce, correct,        copy,
-                                                             norms,    agree,  normal_quantile};
+const struct lt_matrix_kernels LT_KERNEL(lt_matrix_kernels) = {
+    multiply, reduce, correct, copy, norms, agree, normal_quantile};
