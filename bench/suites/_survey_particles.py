@@ -36,6 +36,21 @@ def at_size(job):
     return partial(partial, job)
 
 
+def alike(inflation=1):
+    """An `agree` for two samples: Kolmogorov and Smirnov's test, at a level of about 1e-4.
+
+    `inflation` is the factor by which dependence within a sample raises the variance of its means.
+    """
+
+    def agree(ours, theirs):
+        points = np.concatenate([ours, theirs])
+        first, second = (np.sort(each).searchsorted(points, "right") for each in (ours, theirs))
+        n = len(ours)
+        return n == len(theirs) and np.abs(first - second).max() < np.sqrt(10 * inflation * n)
+
+    return agree
+
+
 def generator():
     return np.random.Generator(np.random.SFC64(1))
 
@@ -143,13 +158,13 @@ def smooth(model, rows, n, trials=3):
 
 
 def simulate(rng, x, n_rows):
-    """The mean of each row, with the other summaries and the paths that latens gives."""
+    """The mean and sd of each row. It also makes the other summaries and paths of latens."""
     move, found = counts()[1], []
     for _ in range(n_rows):
         x = move(rng, x)
         y = rng.poisson(np.exp(x))
         found.append((x.mean(), x.std(), y.mean(), y.std(), x, y))
-    return np.array([row[0] for row in found])
+    return np.array([row[:2] for row in found]).T
 
 
 def forecast(model, rows, n):

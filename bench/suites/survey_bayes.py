@@ -8,7 +8,7 @@ import pandas as pd
 from harness import Cost, Survey, Verb, close
 from latens import bayes
 from suites import _survey_conjugate as by_hand
-from suites._survey_particles import at_size
+from suites._survey_particles import alike, at_size
 
 TITLE = "Survey: conjugate Bayes"
 PEERS = ["scipy", "pandas"]
@@ -125,12 +125,12 @@ def summaries():
         {"SciPy": lambda n: partial(by_hand.share_intervals, alpha(n))},
         lambda n: line("update", bayes.DirichletCategorical(alpha(n)), None),
     )
-    draws, sampled = (10, 50_000, 500_000), close(0, 1.5)
+    draws, sampled = (10, 50_000, 500_000), alike()
     yield Verb(
         "sample, normal",
         draws,
-        at_size(lambda n: np.median(LEVEL.sample(n, seed=1)["mean"][:99])),
-        {"NumPy": at_size(lambda n: np.median(by_hand.level_draws(n)[:99]))},
+        at_size(lambda n: LEVEL.sample(n, seed=1)["mean"]),
+        {"NumPy": at_size(by_hand.level_draws)},
         lambda n: line("sample", LEVEL, None, "--draws", n),
         lambda n: Cost(180 * n, 16 * n),
         sampled,
@@ -138,8 +138,8 @@ def summaries():
     yield Verb(
         "sample, next count",
         draws,
-        at_size(lambda n: RATE.sample_predictive(n, seed=1)[:99].mean()),
-        {"NumPy": at_size(lambda n: rng().negative_binomial(2, 0.5, n)[:99].mean())},
+        at_size(lambda n: RATE.sample_predictive(n, seed=1)),
+        {"NumPy": at_size(lambda n: rng().negative_binomial(2, 0.5, n))},
         lambda n: line("predict", RATE, None, "--draws", n),
         lambda n: Cost(200 * n, 8 * n),
         sampled,

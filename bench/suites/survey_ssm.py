@@ -10,7 +10,7 @@ from harness import Cost, Survey, Verb, close
 from latens import ssm
 from suites import _survey_linear as linear
 from suites import _survey_particles as by_hand
-from suites._survey_particles import at_size
+from suites._survey_particles import alike, at_size
 
 TITLE = "Survey: state-space models"
 PEERS = ["scipy", "pandas", "statsmodels", "hmmlearn"]
@@ -89,6 +89,10 @@ def mean_of(result):
     return result.mean["x"]
 
 
+def mean_and_sd(result):
+    return np.array([result.mean["x"], result.sd["x"]])
+
+
 def online(text, data, **options):
     model, rows = ssm.Model(text), pd.DataFrame(data).to_dict("records")
 
@@ -133,12 +137,16 @@ def particle_verbs():
     yield particle(
         "filter, quantiles", "filter", by_hand.medians, median, near, step, quantiles=by_hand.PROBS
     )
-    yield particle("smooth", "smooth", by_hand.smooth, mean_of, near, step + 130, **small)
+    nearer = roughly(0.07)  # than the filter's means are to the smoother's
+    yield particle("smooth", "smooth", by_hand.smooth, mean_of, nearer, step + 130, **small)
     traced = partial(by_hand.smooth, trials=0)
-    yield particle(
-        "smooth, ancestry", "smooth", traced, mean_of, roughly(0.3), step, smoother="ancestry"
-    )
-    yield particle("forecast", "forecast", by_hand.forecast, mean_of, near, 2 * step, **small)
+
+    def lately(ours, theirs):
+        """Earlier rows have only a few ancestors."""
+        return nearer(ours[-25:], theirs[-25:])
+
+    yield particle("smooth, ancestry", "smooth", traced, mean_of, lately, step, smoother="ancestry")
+    yield particle("forecast", "forecast", by_hand.forecast, mean_and_sd, near, 2 * step, **small)
     yield Verb(
         "online, 1,500 particles",
         (3, 100, 1_000),
@@ -170,20 +178,20 @@ def simulation_verbs():
     yield Verb(
         "sample, one path",
         (10, 20_000, 200_000),
-        at_size(lambda n: model.sample(n, seed=1).states["x"].mean()),
-        {"NumPy": at_size(lambda n: by_hand.one_path(n)[0].mean())},
+        at_size(lambda n: model.sample(n, seed=1).states["x"]),
+        {"NumPy": at_size(lambda n: by_hand.one_path(n)[0])},
         lambda n: line("sample", text, None, "--steps", n),
         lambda n: Cost(150 * n, 16 * n),
-        roughly(1),
+        alike(inflation=9),
     )
     yield Verb(
         "sample, paths of 70",
         (10, 2_000, 20_000),
-        at_size(lambda n: mean_of(model.sample(70, draws=n, seed=1))),
+        at_size(lambda n: mean_and_sd(model.sample(70, draws=n, seed=1))),
         {"NumPy": at_size(lambda n: by_hand.simulate(by_hand.generator(), np.full(n, 1.5), 70))},
         lambda n: line("sample", text, None, "--steps", 70, "--draws", n),
         lambda n: Cost(70 * 150 * n, 70 * 16 * n),
-        roughly(0.4),
+        roughly(0.2),
     )
 
 
