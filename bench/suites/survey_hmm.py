@@ -16,7 +16,7 @@ from latens import hmm
 from suites import _hmm_inputs as inputs
 from suites import hmm_models
 
-TITLE = "Survey of hidden Markov models"
+TITLE = "Survey: hidden Markov models"
 PEERS = ["hmmlearn==0.3.3", "dynamax", "jax", "pandas", "statsmodels"]
 ROWS, FEWER_ROWS = (50, 20_000, 200_000), (50, 3_000, 30_000)
 UPDATES, DRAWS, LAG = 3, 10, 12
