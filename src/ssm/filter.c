@@ -107,6 +107,7 @@ void lt_filter_archive(lt_archive *archive, lt_filter *filter)
     lt_course_archive(archive, &filter->walk.course);
     lt_archive_words(archive, "steps", &filter->walk.n_steps, 1);
     lt_archive_double(archive, "loglik", &filter->loglik);
+    lt_archive_require(archive, filter->loglik < INFINITY, "loglik");
     if (!filter->walk.course.clock.n_rows) /* there are no particles yet */
         lt_archive_require(archive, !filter->walk.n_steps, "steps");
     for (size_t h = 0; filter->walk.course.clock.n_rows && h < cloud->declared->n_history; h++)
@@ -150,7 +151,8 @@ latens_status lt_filter_advance(lt_filter *filter, latens_error *error)
     if (status)
         return status;
     filter->increment = lt_weights_combine(&filter->weights);
-    filter->loglik += filter->increment;
+    /* Whatever the sum was, a filter that has no weight left must never be resampled. */
+    filter->loglik = filter->weights.total == 0 ? -INFINITY : filter->loglik + filter->increment;
     return LATENS_OK;
 }
 
