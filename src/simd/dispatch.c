@@ -29,8 +29,8 @@ __attribute__((constructor)) static void choose_set(void)
 {
     const char *wanted = getenv("LATENS_SIMD");
     lt_active_set = best_set();
-    for (lt_kernel_set set = LT_SET_BASE; wanted && set < lt_active_set; set++) {
-        if (!lt_compare_folded(wanted, set_names[set]))
+    for (lt_kernel_set set = LT_SET_BASE; wanted && set < LT_COUNT(set_names); set++) {
+        if (set < lt_active_set && !lt_compare_folded(wanted, set_names[set]))
             lt_active_set = set;
     }
 }
