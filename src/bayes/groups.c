@@ -51,8 +51,8 @@ static latens_status weigh_groups(void *context, size_t task, size_t worker, lat
     return LATENS_OK;
 }
 
-static latens_status infer(grouping *g, const lt_rows *rows, bool empirical, lt_arena *scratch,
-                           latens_error *error)
+static latens_status infer(grouping *g, const lt_bayes_rows *rows, bool empirical,
+                           lt_arena *scratch, latens_error *error)
 {
     const latens_prior *prior = rows->prior;
     const size_t n = rows->n_sequences, size = lt_statistics_size(prior);
@@ -91,8 +91,8 @@ latens_status latens_bayes_groups(const latens_prior *prior, const latens_bayes_
     if (!g)
         return lt_fail_memory(error);
     lt_arena scratch = {0};
-    lt_rows rows;
-    latens_status status = lt_rows_open(&rows, prior, data, NULL, &scratch, error);
+    lt_bayes_rows rows;
+    latens_status status = lt_bayes_rows_open(&rows, prior, data, NULL, &scratch, error);
     const latens_prior named = status ? *prior : lt_named_after(prior, data, &scratch);
     rows.prior = &named;
     if (!status)

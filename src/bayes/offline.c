@@ -23,7 +23,7 @@ typedef struct record {
 } record;
 
 typedef struct series {
-    const lt_rows *rows;
+    const lt_bayes_rows *rows;
     size_t first, n, n_means;
     size_t n_layers; /* sweeps each way */
     bool fixed, maximize;
@@ -171,7 +171,7 @@ static void write_segments(const series *s, int32_t *segments)
 }
 
 typedef struct job {
-    lt_rows rows;
+    lt_bayes_rows rows;
     latens_changepoint_options options;
     const latens_changepoints *result;
     double *log_evidences;
@@ -282,7 +282,7 @@ latens_status latens_bayes_changepoints(const latens_prior *prior, const latens_
     lt_arena arena = {0};
     job j = {.options = options ? *options : latens_changepoint_defaults(), .result = result};
     size_t longest = 0;
-    latens_status status = lt_rows_open(&j.rows, prior, data, "changepoints", &arena, error);
+    latens_status status = lt_bayes_rows_open(&j.rows, prior, data, "changepoints", &arena, error);
     if (!status)
         status = check_job(&j, &longest, error);
     const size_t n_series = j.rows.n_sequences;

@@ -48,7 +48,7 @@ latens_status latens_run_filter_create(const latens_prior *prior,
     made->max_runs = given.max_runs ? given.max_runs : SIZE_MAX;
     made->hazard = hazard;
     made->log_stay = log1p(-hazard);
-    const lt_sweep_setup setup = {.rows = &(lt_rows){.prior = prior},
+    const lt_sweep_setup setup = {.rows = &(lt_bayes_rows){.prior = prior},
                                   .log_odds = log(hazard) - made->log_stay};
     status = lt_sweep_open(&made->sweep, &setup, error);
     made->sweep.setup.rows = NULL;
@@ -119,7 +119,7 @@ static latens_status feed_tile(void *state, latens_progress *progress, bool *fin
     return status;
 }
 
-static latens_status feed(latens_run_filter *filter, const lt_rows *rows, size_t sequence,
+static latens_status feed(latens_run_filter *filter, const lt_bayes_rows *rows, size_t sequence,
                           latens_runs *result, latens_error *error)
 {
     lt_sweep *sweep = &filter->sweep;
@@ -150,7 +150,7 @@ static void copy_runs(latens_run_filter *filter, bool save)
     }
 }
 
-static latens_status feed_or_undo(latens_run_filter *filter, const lt_rows *rows,
+static latens_status feed_or_undo(latens_run_filter *filter, const lt_bayes_rows *rows,
                                   latens_runs *result, latens_error *error)
 {
     lt_sweep *sweep = &filter->sweep;
@@ -177,9 +177,9 @@ latens_status latens_run_filter_update(latens_run_filter *filter, const latens_b
 {
     _Alignas(LT_ALIGNMENT) char buffer[1024];
     lt_arena arena = lt_arena_over(buffer, sizeof buffer);
-    lt_rows rows;
+    lt_bayes_rows rows;
     latens_status status =
-        lt_rows_open(&rows, filter->sweep.prior, data, "changepoints", &arena, error);
+        lt_bayes_rows_open(&rows, filter->sweep.prior, data, "changepoints", &arena, error);
     if (!status && rows.n_sequences != 1)
         status = lt_fail(error, LATENS_INPUT, "a filter follows one series, but the rows hold %zu",
                          rows.n_sequences);
@@ -252,7 +252,7 @@ latens_status latens_run_filter_restore(latens_run_filter *filter, const void *b
 }
 
 typedef struct batch {
-    lt_rows rows;
+    lt_bayes_rows rows;
     const latens_changepoint_options *options;
     latens_runs *results; /* one for each sequence, all pointing at the caller's arrays */
 } batch;
@@ -276,7 +276,8 @@ latens_status latens_bayes_filter_runs(const latens_prior *prior, const latens_b
 {
     lt_arena arena = {0};
     batch job = {.options = options};
-    latens_status status = lt_rows_open(&job.rows, prior, data, "changepoints", &arena, error);
+    latens_status status =
+        lt_bayes_rows_open(&job.rows, prior, data, "changepoints", &arena, error);
     const size_t n = job.rows.n_sequences;
     if (!status && !(job.results = LT_NEW(&arena, latens_runs, n)))
         status = lt_fail_memory(error);

@@ -2,8 +2,8 @@
  *
  * The pairs share four cores: counts (beta, Dirichlet), rates (gamma), linear (the normal ones) and
  * bounds (Pareto). A core turns a prior's parameters into a *state*, and rows into *statistics*,
- * which have the layout of a state followed by the two numbers of lt_tally. Updating is merging
- * statistics into a state. */
+ * which have the layout of a state followed by the two numbers of lt_tally_kind. Updating is
+ * merging statistics into a state. */
 #ifndef LT_BAYES_PAIR_H
 #define LT_BAYES_PAIR_H
 
@@ -30,13 +30,13 @@ typedef enum lt_pair_id {
     LT_N_PAIRS
 } lt_pair_id;
 
-typedef enum lt_tally {
+typedef enum lt_tally_kind {
     LT_TALLY_COUNT, /* the weight of the rows */
     /* Where a row's probability has a coefficient: the log-likelihood at its maximum. Keeping this,
      * and not the sum of the coefficients, leaves no large terms to cancel in the evidence. */
     LT_TALLY_PEAK,
     LT_N_TALLIES
-} lt_tally;
+} lt_tally_kind;
 
 enum { LT_MOST_FIELDS = 5, LT_BLOCK_ROWS = 512 };
 

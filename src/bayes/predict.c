@@ -8,7 +8,7 @@
 enum { TASK_ROWS = 16 * LT_BLOCK_ROWS };
 
 typedef struct predicting {
-    lt_rows rows;
+    lt_bayes_rows rows;
     size_t n_rows;
     lt_block *blocks;
     double *out;
@@ -22,7 +22,7 @@ static latens_status predict_stretch(void *context, size_t task, size_t worker, 
     _Alignas(LT_ALIGNMENT) double densities[LT_BLOCK_ROWS];
     for (size_t row = task * TASK_ROWS; row < end; row += block.n) {
         latens_status status =
-            lt_rows_load(&job->rows, row, lt_min(LT_BLOCK_ROWS, end - row), &block, error);
+            lt_bayes_rows_load(&job->rows, row, lt_min(LT_BLOCK_ROWS, end - row), &block, error);
         if (status)
             return status;
         lt_kernels_of(job->rows.prior)->predict(job->rows.prior, &block, densities);
@@ -41,7 +41,7 @@ latens_status latens_bayes_log_predictive(const latens_prior *prior, const laten
     job.blocks = LT_NEW(&arena, lt_block, n_workers);
     for (size_t w = 0; w < n_workers && !arena.failed; w++)
         job.blocks[w] = lt_block_new(prior, lt_min(job.n_rows, LT_BLOCK_ROWS), &arena);
-    latens_status status = lt_rows_open(&job.rows, prior, data, "predictions", &arena, error);
+    latens_status status = lt_bayes_rows_open(&job.rows, prior, data, "predictions", &arena, error);
     if (!status)
         status = lt_parallel_parts("predicting", n_tasks, n_workers, predict_stretch, &job, error);
     lt_arena_free(&arena);

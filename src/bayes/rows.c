@@ -36,7 +36,7 @@ static latens_status check_roles(const latens_prior *prior, const latens_bayes_d
     return LATENS_OK;
 }
 
-static latens_status add_input(lt_rows *rows, lt_row_input input, const latens_column *column,
+static latens_status add_input(lt_bayes_rows *rows, lt_row_input input, const latens_column *column,
                                const latens_table *table, lt_arena *arena, latens_error *error)
 {
     if (!column)
@@ -52,7 +52,7 @@ static latens_status add_input(lt_rows *rows, lt_row_input input, const latens_c
 }
 
 /* Adds `count` columns of `table` as consecutive features. */
-static latens_status add_matched(lt_rows *rows, lt_row_input input, const latens_table *table,
+static latens_status add_matched(lt_bayes_rows *rows, lt_row_input input, const latens_table *table,
                                  const char *const *names, size_t count, lt_arena *arena,
                                  latens_error *error)
 {
@@ -90,7 +90,7 @@ latens_prior lt_named_after(const latens_prior *prior, const latens_bayes_data *
     return named;
 }
 
-static latens_status add_inputs(lt_rows *rows, const latens_bayes_data *data, lt_arena *arena,
+static latens_status add_inputs(lt_bayes_rows *rows, const latens_bayes_data *data, lt_arena *arena,
                                 latens_error *error)
 {
     const latens_prior *prior = rows->prior;
@@ -122,8 +122,9 @@ static latens_status add_inputs(lt_rows *rows, const latens_bayes_data *data, lt
     return status;
 }
 
-latens_status lt_rows_open(lt_rows *rows, const latens_prior *prior, const latens_bayes_data *data,
-                           const char *job, lt_arena *arena, latens_error *error)
+latens_status lt_bayes_rows_open(lt_bayes_rows *rows, const latens_prior *prior,
+                                 const latens_bayes_data *data, const char *job, lt_arena *arena,
+                                 latens_error *error)
 {
     const latens_table *table = &data->table;
     latens_status status = lt_table_check(table, error);
@@ -131,12 +132,12 @@ latens_status lt_rows_open(lt_rows *rows, const latens_prior *prior, const laten
         status = check_roles(prior, data, job, error);
     if (status)
         return status;
-    *rows = (lt_rows){.prior = prior,
-                      .inputs = LT_NEW(arena, lt_row_input, prior->n_features + 2),
-                      .weighted = data->weights,
-                      .has_trials = data->trials,
-                      .has_exposure = data->exposure,
-                      .n_sequences = table->lengths ? table->n_sequences : 1};
+    *rows = (lt_bayes_rows){.prior = prior,
+                            .inputs = LT_NEW(arena, lt_row_input, prior->n_features + 2),
+                            .weighted = data->weights,
+                            .has_trials = data->trials,
+                            .has_exposure = data->exposure,
+                            .n_sequences = table->lengths ? table->n_sequences : 1};
     rows->starts = LT_ZEROED(arena, size_t, rows->n_sequences + 1);
     if (arena->failed)
         return lt_fail_memory(error);
@@ -176,8 +177,8 @@ static latens_status read_input(const lt_row_input *input, size_t first, const l
 }
 
 /* Checks row i, and clears it if it is missing or has no weight. */
-static latens_status screen_row(const lt_rows *rows, const lt_block *block, size_t i, size_t first,
-                                latens_error *error)
+static latens_status screen_row(const lt_bayes_rows *rows, const lt_block *block, size_t i,
+                                size_t first, latens_error *error)
 {
     bool missing = true;
     for (size_t j = 0; j < rows->prior->layout.n_columns; j++)
@@ -205,7 +206,7 @@ static latens_status screen_row(const lt_rows *rows, const lt_block *block, size
 }
 
 /* Turns trials into failures, and refuses events that had no chance to happen. */
-static latens_status settle_pairs(const lt_rows *rows, const lt_block *block, size_t first,
+static latens_status settle_pairs(const lt_bayes_rows *rows, const lt_block *block, size_t first,
                                   latens_error *error)
 {
     const struct lt_row_kernels *kernels = LT_KERNELS(lt_row_kernels);
@@ -228,8 +229,8 @@ static latens_status settle_pairs(const lt_rows *rows, const lt_block *block, si
     return LATENS_OK;
 }
 
-latens_status lt_rows_load(const lt_rows *rows, size_t first, size_t count, lt_block *block,
-                           latens_error *error)
+latens_status lt_bayes_rows_load(const lt_bayes_rows *rows, size_t first, size_t count,
+                                 lt_block *block, latens_error *error)
 {
     const struct lt_row_kernels *kernels = LT_KERNELS(lt_row_kernels);
     const latens_prior *prior = rows->prior;

@@ -13,7 +13,7 @@ typedef struct lt_row_input {
     lt_dist_domain domain;
 } lt_row_input;
 
-typedef struct lt_rows {
+typedef struct lt_bayes_rows {
     const latens_prior *prior;
     lt_row_input *inputs; /* the observation's columns come first */
     size_t n_inputs;
@@ -21,11 +21,12 @@ typedef struct lt_rows {
     bool skips_peak; /* for the caller to set, as in lt_block */
     size_t n_sequences;
     size_t *starts; /* (n_sequences + 1) */
-} lt_rows;
+} lt_bayes_rows;
 
 /* `job` is NULL where weights apply, and otherwise names the job that refuses them. */
-latens_status lt_rows_open(lt_rows *rows, const latens_prior *prior, const latens_bayes_data *data,
-                           const char *job, lt_arena *arena, latens_error *error) LATENS_MUST_CHECK;
+latens_status lt_bayes_rows_open(lt_bayes_rows *rows, const latens_prior *prior,
+                                 const latens_bayes_data *data, const char *job, lt_arena *arena,
+                                 latens_error *error) LATENS_MUST_CHECK;
 
 /* A view of the prior, to make a posterior from. If it has read several columns by position, the
  * view has their names, so that later data is matched to them by name. */
@@ -35,8 +36,8 @@ latens_prior lt_named_after(const latens_prior *prior, const latens_bayes_data *
 /* Room for `capacity` rows, at most LT_BLOCK_ROWS. The weights follow the features. */
 lt_block lt_block_new(const latens_prior *prior, size_t capacity, lt_arena *arena);
 
-latens_status lt_rows_load(const lt_rows *rows, size_t first, size_t count, lt_block *block,
-                           latens_error *error) LATENS_MUST_CHECK;
+latens_status lt_bayes_rows_load(const lt_bayes_rows *rows, size_t first, size_t count,
+                                 lt_block *block, latens_error *error) LATENS_MUST_CHECK;
 
 /* Squares of numbers beyond this could overflow. */
 #define LT_LARGEST_VALUE 1e100

@@ -52,7 +52,7 @@ void lt_summarize_block(const latens_prior *prior, lt_summarizer *summarizer, do
 /* A task's first sequence may have begun in an earlier task, so it goes to the task's own `head`.
  */
 typedef struct summing {
-    const lt_rows *rows;
+    const lt_bayes_rows *rows;
     const size_t *starts;
     size_t n_sequences, task_rows;
     double *statistics, *heads;
@@ -84,7 +84,7 @@ static latens_status sum_stretch(void *context, size_t task, size_t worker, late
         while (job->starts[sequence + 1] == row)
             statistics = job->statistics + ++sequence * size;
         const size_t count = lt_min(LT_BLOCK_ROWS, lt_min(end, job->starts[sequence + 1]) - row);
-        latens_status status = lt_rows_load(job->rows, row, count, &summarizer.block, error);
+        latens_status status = lt_bayes_rows_load(job->rows, row, count, &summarizer.block, error);
         if (status || (status = lt_check_cancel(error)))
             return status;
         lt_summarize_block(prior, &summarizer, statistics);
@@ -93,7 +93,7 @@ static latens_status sum_stretch(void *context, size_t task, size_t worker, late
     return LATENS_OK;
 }
 
-latens_status lt_summarize_rows(const lt_rows *rows, bool pooled, double **statistics,
+latens_status lt_summarize_rows(const lt_bayes_rows *rows, bool pooled, double **statistics,
                                 lt_arena *arena, latens_error *error)
 {
     const latens_prior *prior = rows->prior;

@@ -15,7 +15,7 @@ lt_summarizer lt_summarizer_new(const latens_prior *prior, size_t n_rows, lt_are
 void lt_summarize_block(const latens_prior *prior, lt_summarizer *summarizer, double *statistics);
 
 /* Sets *statistics to those of each sequence, or with `pooled` to those of all rows. */
-latens_status lt_summarize_rows(const lt_rows *rows, bool pooled, double **statistics,
+latens_status lt_summarize_rows(const lt_bayes_rows *rows, bool pooled, double **statistics,
                                 lt_arena *arena, latens_error *error) LATENS_MUST_CHECK;
 
 double lt_log_evidence(const latens_prior *prior, const double *state, const double *statistics,

@@ -300,7 +300,8 @@ static bool finish_row(const tile *t, size_t i)
 
 latens_status lt_sweep_advance(lt_sweep *sweep, size_t first, size_t count, latens_error *error)
 {
-    latens_status status = lt_rows_load(sweep->setup.rows, first, count, &sweep->block, error);
+    latens_status status =
+        lt_bayes_rows_load(sweep->setup.rows, first, count, &sweep->block, error);
     if (status)
         return status;
     if (!make_room(sweep, sweep->n_runs + count) || !extend_terms(sweep, sweep->n_rows + count))

@@ -37,7 +37,7 @@ typedef struct lt_sweep_row {
 } lt_sweep_row;
 
 typedef struct lt_sweep_setup {
-    const lt_rows *rows;
+    const lt_bayes_rows *rows;
     size_t most_runs; /* a hint, for allocation */
     bool backward;    /* take the rows of each tile from the last */
     bool maximize;    /* without this every bonus is 0 */

@@ -39,8 +39,8 @@ static latens_status pool_rows(const latens_prior *prior, const latens_bayes_dat
                                bool for_evidence, double **values, lt_arena *arena,
                                latens_error *error)
 {
-    lt_rows rows;
-    latens_status status = lt_rows_open(&rows, prior, data, NULL, arena, error);
+    lt_bayes_rows rows;
+    latens_status status = lt_bayes_rows_open(&rows, prior, data, NULL, arena, error);
     rows.skips_peak = !for_evidence;
     return status ? status : lt_summarize_rows(&rows, true, values, arena, error);
 }

@@ -90,9 +90,10 @@ void lt_figure_note(lt_figure *figure, const char *format, ...)
                                          before ? " " : "", sentence);
 }
 
-lt_panel *lt_add_panel(lt_figure *figure, double height, const char *x_label, const char *y_label)
+lt_plot_panel *lt_add_panel(lt_figure *figure, double height, const char *x_label,
+                            const char *y_label)
 {
-    lt_panel *panel = &figure->panels[figure->shown.n_panels++];
+    lt_plot_panel *panel = &figure->panels[figure->shown.n_panels++];
     panel->arena = &figure->arena;
     panel->shown =
         (latens_panel){.height = height,
@@ -106,7 +107,7 @@ lt_panel *lt_add_panel(lt_figure *figure, double height, const char *x_label, co
     return panel;
 }
 
-latens_mark *lt_add_mark(lt_panel *panel, latens_mark style, size_t most_rows)
+latens_mark *lt_add_mark(lt_plot_panel *panel, latens_mark style, size_t most_rows)
 {
     style.n_columns = style.kind == LATENS_MARK_BOXES ? 4 : style.kind == LATENS_MARK_BAND ? 3 : 2;
     style.opacity = style.opacity > 0 ? style.opacity : 1;
@@ -132,7 +133,7 @@ void lt_mark_gap(latens_mark *mark)
         LT_PUT(mark, NAN, NAN, NAN);
 }
 
-void lt_add_level(lt_panel *panel, double y, const char *label)
+void lt_add_level(lt_plot_panel *panel, double y, const char *label)
 {
     latens_mark *line = lt_add_mark(
         panel, (latens_mark){LATENS_MARK_LINE, label, LT_GREY, .size = 1, .dashed = true}, 2);
@@ -140,14 +141,14 @@ void lt_add_level(lt_panel *panel, double y, const char *label)
     LT_PUT(line, INFINITY, y);
 }
 
-void lt_name_axis(lt_panel *panel, latens_axis *axis, size_t most_ticks)
+void lt_name_axis(lt_plot_panel *panel, latens_axis *axis, size_t most_ticks)
 {
     axis->scale = LATENS_SCALE_NAMES;
     axis->ticks = LT_NEW(panel->arena, double, most_ticks);
     axis->tick_labels = LT_NEW(panel->arena, const char *, most_ticks);
 }
 
-void lt_name_tick(lt_panel *panel, latens_axis *axis, double place, const char *name)
+void lt_name_tick(lt_plot_panel *panel, latens_axis *axis, double place, const char *name)
 {
     if (!axis->ticks || !axis->tick_labels)
         return;
@@ -162,7 +163,7 @@ static bool is_x(const latens_mark *mark, size_t column)
     return column < (mark->kind == LATENS_MARK_BOXES ? 2 : 1);
 }
 
-static void fit_ends(lt_panel *panel, latens_axis *axis)
+static void fit_ends(lt_plot_panel *panel, latens_axis *axis)
 {
     double low = fmin(axis->low, axis->high), high = fmax(axis->low, axis->high);
     for (const latens_mark *m = panel->marks; m < panel->marks + panel->shown.n_marks; m++) {
@@ -187,7 +188,7 @@ static void fit_ends(lt_panel *panel, latens_axis *axis)
     }
 }
 
-static void keep_within(lt_panel *panel)
+static void keep_within(lt_plot_panel *panel)
 {
     for (latens_mark *m = panel->marks; m < panel->marks + panel->shown.n_marks; m++) {
         double *values = (double *)m->values;
@@ -199,7 +200,7 @@ static void keep_within(lt_panel *panel)
     }
 }
 
-static void drop_empty_marks(lt_panel *panel)
+static void drop_empty_marks(lt_plot_panel *panel)
 {
     size_t count = 0;
     for (size_t i = 0; i < panel->shown.n_marks; i++) {
@@ -214,7 +215,7 @@ latens_status lt_figure_finish(lt_figure *figure, latens_figure **result, latens
     latens_figure *shown = &figure->shown;
     latens_panel *panels = LT_NEW(&figure->arena, latens_panel, shown->n_panels);
     for (size_t i = 0; i < shown->n_panels && !figure->arena.failed; i++) {
-        lt_panel *panel = &figure->panels[i];
+        lt_plot_panel *panel = &figure->panels[i];
         const size_t column = i % shown->n_columns;
         drop_empty_marks(panel);
         fit_ends(panel, &panel->shown.x);

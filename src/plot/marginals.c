@@ -30,7 +30,8 @@ static bool is_kept(const double *probs, size_t count, size_t k)
     return n_above < MOST_STATES - 1;
 }
 
-static void add_bar(lt_panel *panel, double y, const char *variable, const char *state, double prob)
+static void add_bar(lt_plot_panel *panel, double y, const char *variable, const char *state,
+                    double prob)
 {
     latens_mark *boxes = &panel->marks[0], *texts = &panel->marks[1];
     lt_name_tick(panel, &panel->shown.y, y,
@@ -49,7 +50,7 @@ static void add_bar(lt_panel *panel, double y, const char *variable, const char 
 
 static void add_column(lt_figure *figure, bars *b, size_t first, size_t end, double room)
 {
-    lt_panel *panel = lt_add_panel(figure, BAR_PIXELS * room, "probability", NULL);
+    lt_plot_panel *panel = lt_add_panel(figure, BAR_PIXELS * room, "probability", NULL);
     const size_t most = (end - first) * MOST_STATES;
     latens_axis *x = &panel->shown.x, *y = &panel->shown.y;
     x->low = 0, x->high = figure->shown.n_columns > 1 ? 1.3 : 1.15;

@@ -27,7 +27,7 @@ static span body_of(const lt_marginal *m)
 
 /* A line, or as a band the area beneath it. Returns the greatest density away from the ends,
  * where it may be infinite. */
-static double draw_density(lt_panel *panel, latens_mark style, const lt_marginal *m, span over)
+static double draw_density(lt_plot_panel *panel, latens_mark style, const lt_marginal *m, span over)
 {
     latens_mark *mark = lt_add_mark(panel, style, CURVE_POINTS + 1);
     double highest = 0;
@@ -63,7 +63,7 @@ static void add_unknown(lt_figure *figure, const char *name, const lt_marginal *
                         const lt_marginal *posteriors, const char *const *labels, size_t count)
 {
     const bool is_first = !figure->shown.n_panels;
-    lt_panel *panel =
+    lt_plot_panel *panel =
         lt_add_panel(figure, figure->shown.n_columns > 2 ? 130 : 200, name,
                      figure->shown.n_panels % figure->shown.n_columns ? NULL : "density");
     const span all = choose_span(prior, posteriors, count);
@@ -166,8 +166,8 @@ static void add_intervals(lt_figure *figure, const latens_groups *groups, const 
     const latens_prior_layout *layout = &groups->prior->layout;
     const size_t n = groups->n_groups, count = lt_min(n, MOST_GROUPS);
     const bool is_named = n <= MOST_NAMED;
-    lt_panel *panel = lt_add_panel(figure, is_named ? 16 * (double)n + 16 : 400,
-                                   layout->components[k], is_named || k ? NULL : "rank");
+    lt_plot_panel *panel = lt_add_panel(figure, is_named ? 16 * (double)n + 16 : 400,
+                                        layout->components[k], is_named || k ? NULL : "rank");
     latens_axis *y = &panel->shown.y;
     y->scale = LATENS_SCALE_COUNTS;
     y->low = -1, y->high = (double)n;

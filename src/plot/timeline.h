@@ -77,10 +77,10 @@ double lt_bin_edge(const latens_timeline *timeline, size_t bin);
 
 /* timeline_states.c */
 /* Names the colours of the states in the panel's legend. */
-void lt_explain_states(const latens_timeline *timeline, lt_panel *panel);
-void lt_shade_states(const latens_timeline *timeline, lt_panel *panel);
-void lt_stack_states(const latens_timeline *timeline, lt_panel *panel);
-void lt_map_states(const latens_timeline *timeline, lt_panel *panel);
-void lt_draw_symbols(const latens_timeline *timeline, size_t column, lt_panel *panel);
+void lt_explain_states(const latens_timeline *timeline, lt_plot_panel *panel);
+void lt_shade_states(const latens_timeline *timeline, lt_plot_panel *panel);
+void lt_stack_states(const latens_timeline *timeline, lt_plot_panel *panel);
+void lt_map_states(const latens_timeline *timeline, lt_plot_panel *panel);
+void lt_draw_symbols(const latens_timeline *timeline, size_t column, lt_plot_panel *panel);
 
 #endif

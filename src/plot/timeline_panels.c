@@ -52,7 +52,8 @@ static bool stands_alone(const latens_timeline *t, size_t track, size_t b)
 }
 
 /* A line, with a point for a value between two gaps, which a line would not show. */
-static void draw_line(const latens_timeline *t, lt_panel *panel, size_t track, latens_mark style)
+static void draw_line(const latens_timeline *t, lt_plot_panel *panel, size_t track,
+                      latens_mark style)
 {
     latens_mark *line = lt_add_mark(panel, style, 3 * t->n_bins);
     latens_mark *points = lt_add_mark(
@@ -67,7 +68,7 @@ static void draw_line(const latens_timeline *t, lt_panel *panel, size_t track, l
     }
 }
 
-static void draw_data(const latens_timeline *t, lt_panel *panel, size_t c, bool has_company)
+static void draw_data(const latens_timeline *t, lt_plot_panel *panel, size_t c, bool has_company)
 {
     const char *label = has_company ? "data" : NULL;
     const size_t track = LT_TRACK_DATA + c;
@@ -87,7 +88,7 @@ static void draw_data(const latens_timeline *t, lt_panel *panel, size_t c, bool 
     }
 }
 
-static void draw_band(const latens_timeline *t, lt_panel *panel, size_t v, bool is_labelled)
+static void draw_band(const latens_timeline *t, lt_plot_panel *panel, size_t v, bool is_labelled)
 {
     const char *label = t->has_sd_band ? "± 2 sd" : "interval";
     if (!t->has_sd_band && t->spec.level > 0)
@@ -118,7 +119,7 @@ static void put_upright(latens_mark *line, double x, double bottom, double top)
     lt_mark_gap(line);
 }
 
-static void draw_segments(const latens_timeline *t, lt_panel *panel, bool is_labelled)
+static void draw_segments(const latens_timeline *t, lt_plot_panel *panel, bool is_labelled)
 {
     const latens_mark style = {LATENS_MARK_LINE, is_labelled ? "best segmentation" : NULL,
                                lt_colour(5), .size = 1, .dashed = true};
@@ -138,15 +139,15 @@ static bool sets_sequences_apart(const latens_timeline *t)
     return t->n_sequences > 1 && t->n_sequences <= LT_MOST_SEQUENCES;
 }
 
-static lt_panel *add_panel(const latens_timeline *t, lt_figure *figure, double height,
-                           const char *label)
+static lt_plot_panel *add_panel(const latens_timeline *t, lt_figure *figure, double height,
+                                const char *label)
 {
     const char *counted = t->foresees ? "steps ahead" : "row";
-    lt_panel *panel = lt_add_panel(figure, height,
-                                   t->has_times              ? t->spec.time
-                                   : sets_sequences_apart(t) ? "sequence"
-                                                             : counted,
-                                   label);
+    lt_plot_panel *panel = lt_add_panel(figure, height,
+                                        t->has_times              ? t->spec.time
+                                        : sets_sequences_apart(t) ? "sequence"
+                                                                  : counted,
+                                        label);
     latens_axis *x = &panel->shown.x;
     x->low = lt_bin_edge(t, 0);
     x->high = lt_bin_edge(t, t->n_bins);
@@ -156,7 +157,7 @@ static lt_panel *add_panel(const latens_timeline *t, lt_figure *figure, double h
     return panel;
 }
 
-static void set_sequences_apart(const latens_timeline *t, lt_panel *panel)
+static void set_sequences_apart(const latens_timeline *t, lt_plot_panel *panel)
 {
     latens_mark *lines = lt_add_mark(
         panel, (latens_mark){LATENS_MARK_LINE, .colour = LT_INK, .size = 0.8}, 3 * t->n_sequences);
@@ -216,7 +217,7 @@ static void add_series(const latens_timeline *t, lt_figure *figure, size_t c, si
     const bool is_first = !figure->shown.n_panels;
     const size_t n_symbols = has_data ? t->columns[c].n_symbols : 0;
     const char *name = has_data ? t->columns[c].name : value_name(t, v);
-    lt_panel *panel =
+    lt_plot_panel *panel =
         add_panel(t, figure, fmax(is_first ? 170 : 110, 14 * (double)n_symbols), name);
     if (has_data)
         lt_shade_states(t, panel);
@@ -251,7 +252,7 @@ static void add_states(const latens_timeline *t, lt_figure *figure)
 
 static void add_changes(const latens_timeline *t, lt_figure *figure)
 {
-    lt_panel *panel = add_panel(t, figure, 80, "P(change)");
+    lt_plot_panel *panel = add_panel(t, figure, 80, "P(change)");
     panel->shown.y.low = 0;
     const latens_mark style = {LATENS_MARK_LINE, .colour = lt_colour(5),
                                .size = t->n_bins > 200 ? 1.2 : 2.5};
@@ -271,7 +272,7 @@ static void add_beneath(const latens_timeline *t, lt_figure *figure, size_t trac
 {
     if (!has_track(t, track))
         return;
-    lt_panel *panel = add_panel(t, figure, 80, name);
+    lt_plot_panel *panel = add_panel(t, figure, 80, name);
     panel->shown.y.low = 0;
     draw_line(t, panel, track, (latens_mark){LATENS_MARK_LINE, .colour = lt_colour(2), .size = 1});
 }
@@ -282,7 +283,7 @@ static void add_residuals(const latens_timeline *t, lt_figure *figure, size_t c)
     static const lt_marginal normal = {LT_MARGINAL_NORMAL, .b = 1};
     const lt_data_column *column = &t->columns[c];
     const double reach = lt_marginal_quantile(&normal, (lt_tails){0.975, 0.025});
-    lt_panel *panel = add_panel(t, figure, 170, column->name);
+    lt_plot_panel *panel = add_panel(t, figure, 170, column->name);
     draw_data(t, panel, c, false);
     lt_add_level(panel, reach, c ? NULL : "95% should lie within");
     lt_add_level(panel, -reach, NULL);

@@ -32,7 +32,7 @@ static bool holds(const lt_bin *bin, size_t state)
 }
 
 /* Thinning would hide a rare state's short visits, so each gets a line. */
-static void mark_brief_visits(const latens_timeline *t, lt_panel *panel, size_t k)
+static void mark_brief_visits(const latens_timeline *t, lt_plot_panel *panel, size_t k)
 {
     size_t n_visited = 0;
     for (size_t b = 0; b < t->n_bins; b++)
@@ -63,7 +63,7 @@ static bool is_blurred(const latens_timeline *t)
     return 3 * n_clear < t->n_bins;
 }
 
-void lt_shade_states(const latens_timeline *t, lt_panel *panel)
+void lt_shade_states(const latens_timeline *t, lt_plot_panel *panel)
 {
     if (t->spec.n_states > LT_N_COLOURS || t->foresees)
         return;
@@ -82,7 +82,7 @@ void lt_shade_states(const latens_timeline *t, lt_panel *panel)
 }
 
 /* Each key is a box of no size, since a state may hold no row. */
-void lt_explain_states(const latens_timeline *t, lt_panel *panel)
+void lt_explain_states(const latens_timeline *t, lt_plot_panel *panel)
 {
     for (size_t k = 0; k < t->spec.n_states && t->spec.n_states <= LT_N_COLOURS; k++) {
         const char *name = t->spec.states[k];
@@ -93,7 +93,7 @@ void lt_explain_states(const latens_timeline *t, lt_panel *panel)
     }
 }
 
-void lt_stack_states(const latens_timeline *t, lt_panel *panel)
+void lt_stack_states(const latens_timeline *t, lt_plot_panel *panel)
 {
     panel->shown.y.low = 0;
     panel->shown.y.high = 1;
@@ -117,7 +117,7 @@ void lt_stack_states(const latens_timeline *t, lt_panel *panel)
 }
 
 /* A lane for each state, darker where it is more probable. */
-void lt_map_states(const latens_timeline *t, lt_panel *panel)
+void lt_map_states(const latens_timeline *t, lt_plot_panel *panel)
 {
     static const struct {
         double least, opacity;
@@ -157,7 +157,7 @@ void lt_map_states(const latens_timeline *t, lt_panel *panel)
 }
 
 /* A lane for each symbol: a point for each row, or once thinned, the symbol's share of the bin. */
-void lt_draw_symbols(const latens_timeline *t, size_t column, lt_panel *panel)
+void lt_draw_symbols(const latens_timeline *t, size_t column, lt_plot_panel *panel)
 {
     const lt_data_column *about = &t->columns[column];
     const bool is_thinned = t->bin_rows > 1;

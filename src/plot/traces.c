@@ -8,7 +8,7 @@
 enum { TRACE_BINS = 250, HISTORY_BINS = 800, MOST_TRACED = 12, DENSITY_CELLS = 120 };
 
 /* A line through values `step` apart, in at most so many bins. */
-static void draw_trace(lt_panel *panel, latens_mark style, const double *values, size_t step,
+static void draw_trace(lt_plot_panel *panel, latens_mark style, const double *values, size_t step,
                        size_t count, size_t most_bins)
 {
     const size_t length = count > 2 * most_bins ? lt_ceil_div(count, most_bins) : 1;
@@ -31,7 +31,7 @@ typedef struct sample {
 } sample;
 
 /* A Gaussian kernel over cells of the range, reflected at its ends so that no mass lies beyond. */
-static void draw_density(lt_panel *panel, const sample *s, size_t chain, lt_extremes range,
+static void draw_density(lt_plot_panel *panel, const sample *s, size_t chain, lt_extremes range,
                          double bandwidth)
 {
     const double width = (range.high - range.low) / DENSITY_CELLS;
@@ -74,8 +74,8 @@ static void add_parameter(lt_figure *figure, const sample *s, const char *name, 
     const double bandwidth = 0.9 * spread / 1.349 * pow((double)s->n_draws, -0.2);
     lt_free(copy);
     const bool is_first = !figure->shown.n_panels;
-    lt_panel *trace = lt_add_panel(figure, 70, "draw", NULL);
-    lt_panel *density = lt_add_panel(figure, 70, NULL, NULL);
+    lt_plot_panel *trace = lt_add_panel(figure, 70, "draw", NULL);
+    lt_plot_panel *density = lt_add_panel(figure, 70, NULL, NULL);
     trace->shown.title = lt_shown_text(trace->arena, name);
     trace->shown.x.low = 0;
     trace->shown.x.high = (double)s->n_draws;
@@ -169,13 +169,13 @@ latens_status latens_plot_draws(const double *draws, size_t n_chains, size_t n_d
 
 /* ---- Searches ---- */
 
-static lt_panel *only_panel(lt_figure *figure, const char *x_label, const char *y_label)
+static lt_plot_panel *only_panel(lt_figure *figure, const char *x_label, const char *y_label)
 {
     figure->shown.width = 520;
     return lt_add_panel(figure, 220, x_label, y_label);
 }
 
-static latens_mark *add_dots(lt_panel *panel, const char *label, size_t colour, size_t count)
+static latens_mark *add_dots(lt_plot_panel *panel, const char *label, size_t colour, size_t count)
 {
     return lt_add_mark(
         panel, (latens_mark){LATENS_MARK_POINTS, label, lt_colour(colour), .size = 6}, count);
@@ -189,7 +189,7 @@ latens_status latens_plot_history(const double *history, size_t count, latens_fi
     if (!figure)
         return lt_fail_memory(error);
     const latens_mark style = {LATENS_MARK_LINE, .colour = lt_colour(0), .size = 1.6};
-    lt_panel *panel = lt_add_panel(figure, 200, "update", "objective");
+    lt_plot_panel *panel = lt_add_panel(figure, 200, "update", "objective");
     draw_trace(panel, style, history, 1, count, HISTORY_BINS);
     if (count && isfinite(history[count - 1])) {
         const char *label = lt_arena_printf(panel->arena, "ends at %s",
@@ -216,7 +216,7 @@ latens_status latens_plot_starts(const double *logliks, size_t count, bool exact
     *result = NULL;
     if (!figure)
         return lt_fail_memory(error);
-    lt_panel *panel = only_panel(figure, "start", "log-likelihood at its end");
+    lt_plot_panel *panel = only_panel(figure, "start", "log-likelihood at its end");
     panel->shown.x =
         (latens_axis){panel->shown.x.label, LATENS_SCALE_COUNTS, -0.5, .high = (double)count - 0.5};
     lt_extremes range = {0};
@@ -238,7 +238,7 @@ latens_status latens_plot_starts(const double *logliks, size_t count, bool exact
 }
 
 /* Dots joined by a line, without those that are not finite. */
-static void draw_curve(lt_panel *panel, const char *label, size_t colour, const double *x,
+static void draw_curve(lt_plot_panel *panel, const char *label, size_t colour, const double *x,
                        const double *y, size_t count)
 {
     latens_mark *line = lt_add_mark(
@@ -261,7 +261,7 @@ latens_status latens_plot_criteria(const size_t *n_states, const double *aic, co
     *result = NULL;
     if (!figure)
         return lt_fail_memory(error);
-    lt_panel *panel = only_panel(figure, "states", "criterion (lower is better)");
+    lt_plot_panel *panel = only_panel(figure, "states", "criterion (lower is better)");
     panel->shown.x.scale = LATENS_SCALE_COUNTS;
     double *x = LT_NEW(&figure->arena, double, count);
     for (size_t i = 0; x && i < count; i++)
@@ -279,7 +279,7 @@ latens_status latens_plot_profile(const latens_ssm_profiled *profile, latens_fig
     if (!figure)
         return lt_fail_memory(error);
     const size_t count = profile->n_values;
-    lt_panel *panel = only_panel(figure, profile->name, "profile log-likelihood");
+    lt_plot_panel *panel = only_panel(figure, profile->name, "profile log-likelihood");
     if (!isnan(profile->lower) || !isnan(profile->upper)) {
         const latens_mark style = {LATENS_MARK_BOXES, "95% interval", lt_colour(0),
                                    .opacity = 0.15};

@@ -1,6 +1,7 @@
 """The layering of the C code, read from its #include lines."""
 
 import re
+from collections import Counter
 
 from support import ROOT
 
@@ -81,3 +82,10 @@ def test_the_command_sees_only_the_plumbing():
         for path, header in includes("cli")
         if layer(header) not in {None, *OPEN_TO_THE_COMMAND}
     ]
+
+
+def test_no_two_headers_give_a_type_the_same_name():
+    texts = "".join(path.read_text() for path in (ROOT / "src").rglob("*.h"))
+    counts = Counter(re.findall(r"^} (\w+);", texts, re.MULTILINE))
+    assert counts["lt_arena"] == 1
+    assert not [name for name, count in counts.items() if count > 1]

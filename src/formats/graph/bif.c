@@ -39,7 +39,7 @@ static void skip_block(lt_scanner *scanner)
     lt_expect(scanner, '}');
 }
 
-static void read_states(lt_network *network)
+static void read_states(lt_net_file *network)
 {
     lt_scanner *scanner = &network->scanner;
     if (!lt_accept_word(scanner, "discrete"))
@@ -51,7 +51,7 @@ static void read_states(lt_network *network)
     lt_expect(scanner, '{');
     while (!scanner->status && !lt_accept(scanner, '}')) {
         const char *state = lt_take_state(scanner);
-        lt_network_mention(network, &network->names, state, scanner->last);
+        lt_net_file_mention(network, &network->names, state, scanner->last);
         lt_accept(scanner, ',');
     }
     lt_accept(scanner, ';');
@@ -62,7 +62,7 @@ static void read_states(lt_network *network)
                      count, network->names.count);
 }
 
-static void read_variable(lt_network *network)
+static void read_variable(lt_net_file *network)
 {
     lt_scanner *scanner = &network->scanner;
     const char *text = lt_take_name(scanner, "the name of a variable");
@@ -79,10 +79,10 @@ static void read_variable(lt_network *network)
             lt_scan_unexpected(scanner, "\"type\", \"property\" or \"}\"");
     }
     lt_accept(scanner, ';');
-    lt_network_add_variable(network, name);
+    lt_net_file_add_variable(network, name);
 }
 
-static void read_row(lt_network *network, double *row, const char *at)
+static void read_row(lt_net_file *network, double *row, const char *at)
 {
     lt_scanner *scanner = &network->scanner;
     size_t count = 0;
@@ -96,10 +96,10 @@ static void read_row(lt_network *network, double *row, const char *at)
     }
     if (count != network->row_length)
         lt_scan_fail(scanner, at, "this row has %zu numbers, but \"%s\" has %zu states", count,
-                     lt_network_child(network), network->row_length);
+                     lt_net_file_child(network), network->row_length);
 }
 
-static void read_labelled_row(lt_network *network)
+static void read_labelled_row(lt_net_file *network)
 {
     lt_scanner *scanner = &network->scanner;
     const char *at = scanner->at - 1;
@@ -121,14 +121,14 @@ static void read_labelled_row(lt_network *network)
     double *row = network->table + r * network->row_length;
     if (!isnan(row[0]))
         lt_scan_fail(scanner, at, "the probabilities of \"%s\"%s are given twice",
-                     lt_network_child(network),
+                     lt_net_file_child(network),
                      lt_graph_row_title(&network->spec, network->scope, network->arity, r).chars);
     read_row(network, row, at);
-    lt_network_normalize(network, r, 1, false, at);
+    lt_net_file_normalize(network, r, 1, false, at);
 }
 
 /* A row that no entry has given starts with NaN. */
-static void fill_rows(lt_network *network, const double *fallback, bool has_function,
+static void fill_rows(lt_net_file *network, const double *fallback, bool has_function,
                       const char *at)
 {
     for (size_t r = 0; r < network->n_rows && !network->scanner.status; r++) {
@@ -140,16 +140,16 @@ static void fill_rows(lt_network *network, const double *fallback, bool has_func
         else
             lt_scan_fail(
                 &network->scanner, at, "there is no row for \"%s\"%s; %s",
-                lt_network_child(network),
+                lt_net_file_child(network),
                 lt_graph_row_title(&network->spec, network->scope, network->arity, r).chars,
                 has_function ? "a noisy-MAX or other \"property function\" is not expanded, as "
                                "tools disagree on its leak, so export the full table"
                              : "add it, or a default row");
-        lt_network_normalize(network, r, 1, false, at);
+        lt_net_file_normalize(network, r, 1, false, at);
     }
 }
 
-static void read_entries(lt_network *network, const char *block_at)
+static void read_entries(lt_net_file *network, const char *block_at)
 {
     lt_scanner *scanner = &network->scanner;
     double *fallback = NULL;
@@ -162,9 +162,9 @@ static void read_entries(lt_network *network, const char *block_at)
             read_labelled_row(network);
             has_rows = true;
         } else if (!has_rows && lt_accept_word(scanner, "table")) {
-            lt_network_read_table(network, ",", ';', true);
+            lt_net_file_read_table(network, ",", ';', true);
             lt_expect(scanner, ';');
-            lt_network_normalize(network, 0, network->n_rows, false, at);
+            lt_net_file_normalize(network, 0, network->n_rows, false, at);
             has_rows = true;
         } else if (!fallback && lt_accept_word(scanner, "default")) {
             fallback = LT_NEW(&network->arena, double, network->row_length);
@@ -182,7 +182,7 @@ static void read_entries(lt_network *network, const char *block_at)
 }
 
 /* `block` runs from just after the word "probability" to the closing brace. */
-static void read_probability(lt_network *network, const char *block, const char *end)
+static void read_probability(lt_net_file *network, const char *block, const char *end)
 {
     lt_scanner *scanner = &network->scanner;
     scanner->at = block;
@@ -190,18 +190,18 @@ static void read_probability(lt_network *network, const char *block, const char 
     const char *at = scanner->at;
     do {
         const char *name = lt_take_name(scanner, "the name of a variable");
-        lt_network_mention(network, &network->names, name, scanner->last);
+        lt_net_file_mention(network, &network->names, name, scanner->last);
         lt_accept(scanner, network->names.count == 1 ? '|' : ',');
     } while (!scanner->status && !lt_accept(scanner, ')'));
     lt_expect(scanner, '{');
     bool has_default = memmem(block, (size_t)(end - block), "default", strlen("default"));
-    if (lt_network_start_table(network, at, has_default))
+    if (lt_net_file_start_table(network, at, has_default))
         read_entries(network, at);
 }
 
 latens_status lt_read_bif(const lt_document *document, latens_graph **graph, latens_error *error)
 {
-    lt_network network = {.scanner = lt_scanner_over(document, (lt_syntax){marks, "/"}, error)};
+    lt_net_file network = {.scanner = lt_scanner_over(document, (lt_syntax){marks, "/"}, error)};
     lt_scanner *scanner = &network.scanner;
     struct {
         const char *start, *end;
@@ -222,11 +222,11 @@ latens_status lt_read_bif(const lt_document *document, latens_graph **graph, lat
             lt_scan_fail_memory(scanner);
         }
     }
-    lt_network_end_variables(&network);
+    lt_net_file_end_variables(&network);
     for (size_t i = 0; i < n_blocks && !scanner->status; i++)
         read_probability(&network, blocks[i].start, blocks[i].end);
     lt_free(blocks);
-    return lt_network_finish(&network, graph);
+    return lt_net_file_finish(&network, graph);
 }
 
 static void put_name(lt_text *text, const char *before, const char *name)

@@ -18,7 +18,7 @@ static void skip_attribute(lt_scanner *scanner)
     lt_expect(scanner, ';');
 }
 
-static void read_list(lt_network *network, lt_mentions *list)
+static void read_list(lt_net_file *network, lt_mentions *list)
 {
     lt_scanner *scanner = &network->scanner;
     list->count = 0;
@@ -26,12 +26,12 @@ static void read_list(lt_network *network, lt_mentions *list)
     lt_expect(scanner, '(');
     while (!scanner->status && !lt_accept(scanner, ')')) {
         const char *state = lt_take_name(scanner, "the name of a state");
-        lt_network_mention(network, list, state, scanner->last);
+        lt_net_file_mention(network, list, state, scanner->last);
     }
     lt_expect(scanner, ';');
 }
 
-static void read_node(lt_network *network)
+static void read_node(lt_net_file *network)
 {
     lt_scanner *scanner = &network->scanner;
     const char *text = lt_take_name(scanner, "the name of a node");
@@ -54,10 +54,10 @@ static void read_node(lt_network *network)
             states->items[k] = values.items[k];
     }
     lt_free(values.items);
-    lt_network_add_variable(network, name);
+    lt_net_file_add_variable(network, name);
 }
 
-static void read_attributes(lt_network *network, const char *at)
+static void read_attributes(lt_net_file *network, const char *at)
 {
     lt_scanner *scanner = &network->scanner;
     const char *data_at = NULL, *formula_at = NULL;
@@ -65,7 +65,7 @@ static void read_attributes(lt_network *network, const char *at)
         if (lt_accept_word(scanner, "data")) {
             data_at = scanner->last;
             lt_expect(scanner, '=');
-            lt_network_read_table(network, "()", ';', false);
+            lt_net_file_read_table(network, "()", ';', false);
             lt_expect(scanner, ';');
         } else if (lt_accept_word(scanner, "model_data")) {
             formula_at = scanner->last;
@@ -78,30 +78,30 @@ static void read_attributes(lt_network *network, const char *at)
     if (formula_at && !data_at)
         lt_scan_fail(scanner, formula_at,
                      "the table of \"%s\" is given only by expressions; have Hugin generate it",
-                     lt_network_child(network));
+                     lt_net_file_child(network));
     for (size_t i = 0; !data_at && i < network->n_rows * network->row_length; i++)
         network->table[i] = 1;
-    lt_network_normalize(network, 0, network->n_rows, true, data_at ? data_at : at);
+    lt_net_file_normalize(network, 0, network->n_rows, true, data_at ? data_at : at);
 }
 
-static void read_potential(lt_network *network)
+static void read_potential(lt_net_file *network)
 {
     lt_scanner *scanner = &network->scanner;
     lt_expect(scanner, '(');
     const char *at = scanner->at;
     do {
         const char *name = lt_take_name(scanner, "the name of a node");
-        lt_network_mention(network, &network->names, name, scanner->last);
+        lt_net_file_mention(network, &network->names, name, scanner->last);
         if (network->names.count == 1 && lt_peek(scanner) != ')')
             lt_expect(scanner, '|');
     } while (!scanner->status && !lt_accept(scanner, ')'));
     lt_expect(scanner, '{');
-    if (lt_network_start_table(network, at, true))
+    if (lt_net_file_start_table(network, at, true))
         read_attributes(network, at);
 }
 
 /* The first pass reads the nodes and the second the potentials, which may come before them. */
-static void read_blocks(lt_network *network, bool potentials)
+static void read_blocks(lt_net_file *network, bool potentials)
 {
     lt_scanner *scanner = &network->scanner;
     scanner->at = scanner->document->text;
@@ -127,10 +127,10 @@ static void read_blocks(lt_network *network, bool potentials)
 
 latens_status lt_read_hugin(const lt_document *document, latens_graph **graph, latens_error *error)
 {
-    lt_network network = {.scanner =
-                              lt_scanner_over(document, (lt_syntax){"{}()=;|\"", "%"}, error)};
+    lt_net_file network = {.scanner =
+                               lt_scanner_over(document, (lt_syntax){"{}()=;|\"", "%"}, error)};
     read_blocks(&network, false);
-    lt_network_end_variables(&network);
+    lt_net_file_end_variables(&network);
     read_blocks(&network, true);
-    return lt_network_finish(&network, graph);
+    return lt_net_file_finish(&network, graph);
 }

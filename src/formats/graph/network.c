@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-void lt_network_mention(lt_network *network, lt_mentions *list, const char *text, const char *at)
+void lt_net_file_mention(lt_net_file *network, lt_mentions *list, const char *text, const char *at)
 {
     const char *copy = lt_arena_string(&network->arena, text, strlen(text));
     if (copy && lt_reserve(&list->items, &list->capacity, list->count + 1, sizeof *list->items))
@@ -23,7 +23,7 @@ static void check_name(lt_scanner *scanner, lt_mention name)
 }
 
 /* The gathered names as an array, or NULL after a failure. */
-static const char *const *state_names(lt_network *network)
+static const char *const *state_names(lt_net_file *network)
 {
     const lt_mentions *states = &network->names;
     bool named = false;
@@ -40,7 +40,7 @@ static const char *const *state_names(lt_network *network)
     return network->scanner.status ? NULL : names;
 }
 
-void lt_network_add_variable(lt_network *network, lt_mention name)
+void lt_net_file_add_variable(lt_net_file *network, lt_mention name)
 {
     lt_scanner *scanner = &network->scanner;
     size_t count = network->names.count, v = network->spec.n_variables;
@@ -64,7 +64,7 @@ void lt_network_add_variable(lt_network *network, lt_mention name)
 }
 
 /* The first variable whose name an earlier one has, once lt_names_index has stopped at it. */
-static const char *repeated_at(const lt_network *network)
+static const char *repeated_at(const lt_net_file *network)
 {
     size_t v = 0;
     while (v + 1 < network->spec.n_variables &&
@@ -73,7 +73,7 @@ static const char *repeated_at(const lt_network *network)
     return network->variables[v].name.at;
 }
 
-void lt_network_end_variables(lt_network *network)
+void lt_net_file_end_variables(lt_net_file *network)
 {
     lt_scanner *scanner = &network->scanner;
     size_t n = network->spec.n_variables;
@@ -101,7 +101,7 @@ void lt_network_end_variables(lt_network *network)
     lt_scan_check(scanner, status == LATENS_INPUT ? repeated_at(network) : scanner->at, status);
 }
 
-static uint32_t declared_variable(lt_network *network, lt_mention name)
+static uint32_t declared_variable(lt_net_file *network, lt_mention name)
 {
     size_t v = lt_names_find(&network->index, name.text);
     if (v != SIZE_MAX)
@@ -116,13 +116,13 @@ static uint32_t declared_variable(lt_network *network, lt_mention name)
     return 0;
 }
 
-static void check_table_size(lt_network *network, size_t size, bool implied, const char *at)
+static void check_table_size(lt_net_file *network, size_t size, bool implied, const char *at)
 {
     lt_scanner *scanner = &network->scanner;
     if (!implied && size > scanner->document->length)
         lt_scan_fail(scanner, at,
                      "the table of \"%s\" has %zu entries, more than the file could hold",
-                     lt_network_child(network), size);
+                     lt_net_file_child(network), size);
     else if (implied && network->draft.n_values + size > LATENS_GRAPH_MAX_TABLE)
         lt_scan_check(scanner, at,
                       lt_fail(scanner->error, LATENS_LIMIT,
@@ -130,7 +130,7 @@ static void check_table_size(lt_network *network, size_t size, bool implied, con
                               LATENS_GRAPH_MAX_TABLE));
 }
 
-bool lt_network_start_table(lt_network *network, const char *at, bool implied)
+bool lt_net_file_start_table(lt_net_file *network, const char *at, bool implied)
 {
     lt_scanner *scanner = &network->scanner;
     size_t arity = network->arity = network->names.count, size;
@@ -159,13 +159,13 @@ bool lt_network_start_table(lt_network *network, const char *at, bool implied)
     return !scanner->status;
 }
 
-const char *lt_network_child(const lt_network *network)
+const char *lt_net_file_child(const lt_net_file *network)
 {
     return network->spec.variables[network->scope[network->arity - 1]];
 }
 
-void lt_network_read_table(lt_network *network, const char *separators, char end,
-                           bool child_slowest)
+void lt_net_file_read_table(lt_net_file *network, const char *separators, char end,
+                            bool child_slowest)
 {
     lt_scanner *scanner = &network->scanner;
     const char *start = scanner->at;
@@ -185,11 +185,11 @@ void lt_network_read_table(lt_network *network, const char *separators, char end
         lt_scan_fail(scanner, start,
                      "the table of \"%s\" has %zu numbers, but needs %zu: %zu states, in %zu "
                      "combinations of the parents",
-                     lt_network_child(network), count, size, network->row_length, n_rows);
+                     lt_net_file_child(network), count, size, network->row_length, n_rows);
 }
 
-void lt_network_normalize(lt_network *network, size_t first, size_t count, bool weights,
-                          const char *at)
+void lt_net_file_normalize(lt_net_file *network, size_t first, size_t count, bool weights,
+                           const char *at)
 {
     for (size_t r = first; r < first + count && !network->scanner.status; r++) {
         double *row = network->table + r * network->row_length;
@@ -199,12 +199,12 @@ void lt_network_normalize(lt_network *network, size_t first, size_t count, bool 
         else
             lt_scan_fail(
                 &network->scanner, at, "the probabilities of \"%s\"%s add up to %.6g, not 1",
-                lt_network_child(network),
+                lt_net_file_child(network),
                 lt_graph_row_title(&network->spec, network->scope, network->arity, r).chars, sum);
     }
 }
 
-latens_status lt_network_finish(lt_network *network, latens_graph **graph)
+latens_status lt_net_file_finish(lt_net_file *network, latens_graph **graph)
 {
     lt_scanner *scanner = &network->scanner;
     for (size_t v = 0; v < network->spec.n_variables && !scanner->status; v++) {

@@ -22,7 +22,7 @@ typedef struct lt_declaration {
     bool has_table;
 } lt_declaration;
 
-typedef struct lt_network {
+typedef struct lt_net_file {
     lt_scanner scanner;
     lt_declaration *variables;
     size_t capacity, all_states;
@@ -36,27 +36,27 @@ typedef struct lt_network {
     uint32_t scope[LATENS_GRAPH_MAX_SCOPE];
     size_t arity, n_rows, row_length;
     double *table;
-} lt_network;
+} lt_net_file;
 
 /* Appends a lasting copy of `text`. */
-void lt_network_mention(lt_network *network, lt_mentions *list, const char *text, const char *at);
+void lt_net_file_mention(lt_net_file *network, lt_mentions *list, const char *text, const char *at);
 
 /* Takes `names` as the states. When they are all empty, the states are numbered. */
-void lt_network_add_variable(lt_network *network, lt_mention name);
-void lt_network_end_variables(lt_network *network);
+void lt_net_file_add_variable(lt_net_file *network, lt_mention name);
+void lt_net_file_end_variables(lt_net_file *network);
 
 /* Takes `names` as the child and then its parents, and makes room for the table. Unless the file
  * may leave entries `implied`, it must be long enough to hold them. Returns whether all is well. */
-bool lt_network_start_table(lt_network *network, const char *at, bool implied);
-const char *lt_network_child(const lt_network *network);
+bool lt_net_file_start_table(lt_net_file *network, const char *at, bool implied);
+const char *lt_net_file_child(const lt_net_file *network);
 /* Reads the whole table, whose numbers may be parted by `separators`, up to `end`. */
-void lt_network_read_table(lt_network *network, const char *separators, char end,
-                           bool child_slowest);
+void lt_net_file_read_table(lt_net_file *network, const char *separators, char end,
+                            bool child_slowest);
 /* Divides rows by their sums, which must be near 1 unless the rows are `weights`. */
-void lt_network_normalize(lt_network *network, size_t first, size_t count, bool weights,
-                          const char *at);
+void lt_net_file_normalize(lt_net_file *network, size_t first, size_t count, bool weights,
+                           const char *at);
 
 /* Makes the model if nothing has failed, and frees the network. */
-latens_status lt_network_finish(lt_network *network, latens_graph **graph) LATENS_MUST_CHECK;
+latens_status lt_net_file_finish(lt_net_file *network, latens_graph **graph) LATENS_MUST_CHECK;
 
 #endif

@@ -16,7 +16,7 @@ typedef struct definition {
 } definition;
 
 typedef struct xml_reader {
-    lt_network network;
+    lt_net_file network;
     XML_Parser parser;
     size_t depth;
     const char *block_at;   /* the VARIABLE or DEFINITION that is open */
@@ -91,7 +91,7 @@ static lt_mention take_content(xml_reader *reader)
 
 static void end_field(xml_reader *reader, const char *tag)
 {
-    lt_network *network = &reader->network;
+    lt_net_file *network = &reader->network;
     lt_mention content = take_content(reader);
     lt_mention *only = NULL;
     if (!lt_compare_folded(tag, "NAME") || !lt_compare_folded(tag, "FOR"))
@@ -99,9 +99,9 @@ static void end_field(xml_reader *reader, const char *tag)
     else if (!lt_compare_folded(tag, "TABLE"))
         only = &reader->table;
     else if (!lt_compare_folded(tag, "OUTCOME"))
-        lt_network_mention(network, &network->names, content.text, content.at);
+        lt_net_file_mention(network, &network->names, content.text, content.at);
     else if (!lt_compare_folded(tag, "GIVEN"))
-        lt_network_mention(network, &reader->parents, content.text, content.at);
+        lt_net_file_mention(network, &reader->parents, content.text, content.at);
     if (only && only->text)
         lt_scan_fail(&network->scanner, content.at, "<%s> is given twice", tag);
     if (only)
@@ -114,7 +114,7 @@ static void end_block(xml_reader *reader, const char *tag)
     if (!lt_compare_folded(tag, "VARIABLE")) {
         if (!reader->name.text)
             lt_scan_fail(scanner, reader->block_at, "this VARIABLE has no NAME");
-        lt_network_add_variable(&reader->network, reader->name);
+        lt_net_file_add_variable(&reader->network, reader->name);
     } else if (!lt_compare_folded(tag, "DEFINITION")) {
         if (!reader->name.text || !reader->table.text)
             lt_scan_fail(scanner, reader->block_at, "a DEFINITION needs a FOR and a TABLE");
@@ -164,23 +164,23 @@ static void parse(xml_reader *reader)
 
 static void read_definitions(xml_reader *reader)
 {
-    lt_network *network = &reader->network;
+    lt_net_file *network = &reader->network;
     lt_scanner *scanner = &network->scanner;
     size_t parent = 0;
     for (size_t i = 0; i < reader->n_definitions && !scanner->status; i++) {
         const definition *entry = &reader->definitions[i];
         network->names.count = 0;
-        lt_network_mention(network, &network->names, entry->child.text, entry->child.at);
+        lt_net_file_mention(network, &network->names, entry->child.text, entry->child.at);
         for (; parent < entry->parents_end; parent++)
-            lt_network_mention(network, &network->names, reader->parents.items[parent].text,
-                               reader->parents.items[parent].at);
+            lt_net_file_mention(network, &network->names, reader->parents.items[parent].text,
+                                reader->parents.items[parent].at);
         scanner->origin = NULL;
-        if (!lt_network_start_table(network, entry->child.at, false))
+        if (!lt_net_file_start_table(network, entry->child.at, false))
             return;
         scanner->at = entry->table.text;
         scanner->origin = entry->table.at;
-        lt_network_read_table(network, ",", '\0', false);
-        lt_network_normalize(network, 0, network->n_rows, false, entry->table.at);
+        lt_net_file_read_table(network, ",", '\0', false);
+        lt_net_file_normalize(network, 0, network->n_rows, false, entry->table.at);
     }
     scanner->origin = NULL;
 }
@@ -193,12 +193,12 @@ latens_status lt_read_xmlbif(const lt_document *document, latens_graph **graph, 
         return lt_fail_memory(error);
     parse(&reader);
     XML_ParserFree(reader.parser);
-    lt_network_end_variables(&reader.network);
+    lt_net_file_end_variables(&reader.network);
     read_definitions(&reader);
     lt_free(reader.content.chars);
     lt_free(reader.parents.items);
     lt_free(reader.definitions);
-    return lt_network_finish(&reader.network, graph);
+    return lt_net_file_finish(&reader.network, graph);
 }
 
 static void put_element(lt_text *text, const char *tag, const char *name)

@@ -59,7 +59,8 @@ static void sort_factors(const lt_field *field, const double *shares, uint32_t *
 }
 
 /* Sets the factors and sizes of each bundle. `items` is NULL, to count them. */
-static size_t cut_bundles(const lt_field *field, const sorted_factor *order, lt_bundle *items)
+static size_t cut_bundles(const lt_field *field, const sorted_factor *order,
+                          lt_factor_bundle *items)
 {
     size_t n_bundles = 0;
     for (size_t first = 0, count; first < field->n_factors; first += count, n_bundles++) {
@@ -69,9 +70,9 @@ static size_t cut_bundles(const lt_field *field, const sorted_factor *order, lt_
             count++;
         if (!items)
             continue;
-        lt_bundle *bundle = &items[n_bundles];
-        *bundle = (lt_bundle){.count = (uint32_t)count,
-                              .arity = (uint32_t)field_arity(field, order[first].factor)};
+        lt_factor_bundle *bundle = &items[n_bundles];
+        *bundle = (lt_factor_bundle){.count = (uint32_t)count,
+                                     .arity = (uint32_t)field_arity(field, order[first].factor)};
         for (size_t lane = 0; lane < LT_BUNDLE; lane++) {
             bundle->factors[lane] = order[first + (lane < count ? lane : 0)].factor;
             bundle->has_zeros |= field_table(field, bundle->factors[lane])->has_zeros;
@@ -83,7 +84,7 @@ static size_t cut_bundles(const lt_field *field, const sorted_factor *order, lt_
 }
 
 static const double *weights_in_lanes(lt_field *field, const double *shares,
-                                      const lt_bundle *bundle)
+                                      const lt_factor_bundle *bundle)
 {
     size_t size = field_table(field, bundle->factors[0])->size;
     double *weights = LT_NEW(&field->arena, double, size *LT_BUNDLE);
@@ -104,7 +105,7 @@ static void give_tables(lt_field *field, const double *shares, const sorted_fact
 {
     const lt_coupling *shared = NULL;
     for (size_t b = 0, first = 0; b < bundles->count; first += bundles->items[b++].count) {
-        lt_bundle *bundle = &bundles->items[b];
+        lt_factor_bundle *bundle = &bundles->items[b];
         const lt_log_table *table = field_table(field, bundle->factors[0]);
         if (order[first].table == UINT32_MAX) {
             bundle->weights = weights_in_lanes(field, shares, bundle);
@@ -130,7 +131,7 @@ static void give_messages(lt_field *field, lt_bundles *bundles)
     double *messages = LT_ZEROED(&field->arena, double, n_states *LT_BUNDLE);
     int32_t *starts = LT_NEW(&field->arena, int32_t, n_slots * LT_BUNDLE);
     for (size_t b = 0; !field->arena.failed && b < bundles->count; b++) {
-        lt_bundle *bundle = &bundles->items[b];
+        lt_factor_bundle *bundle = &bundles->items[b];
         bundle->messages = messages;
         bundle->starts = starts;
         for (size_t i = 0; i < bundle->arity; i++) {
@@ -157,7 +158,7 @@ bool lt_bundles_build(lt_field *field, const double *shares, lt_bundles *bundles
     if (!field->arena.failed) {
         sort_factors(field, shares, uses, order);
         bundles->count = cut_bundles(field, order, NULL);
-        bundles->items = LT_NEW(&field->arena, lt_bundle, bundles->count);
+        bundles->items = LT_NEW(&field->arena, lt_factor_bundle, bundles->count);
     }
     if (!field->arena.failed) {
         cut_bundles(field, order, bundles->items);

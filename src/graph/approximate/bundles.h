@@ -5,7 +5,7 @@
 #include "graph/approximate/messages.h"
 
 typedef struct lt_bundles {
-    lt_bundle *items;
+    lt_factor_bundle *items;
     size_t count;
     size_t most_states; /* of one bundle */
     size_t work;        /* of a sweep, in operations on vectors */

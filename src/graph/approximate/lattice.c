@@ -57,13 +57,13 @@ static latens_status do_tile(void *context, size_t number, size_t worker, latens
     (void)error;
     const lattice_job *job = context;
     const lt_lattice *grid = &job->grid;
-    lt_tile tile = {grid,
-                    number,
-                    job->scratch + worker * grid->n_states * LT_TILE_SCRATCH,
-                    &job->sums[number],
-                    job->n_owed,
-                    job->backwards,
-                    job->probs};
+    lt_lattice_tile tile = {grid,
+                            number,
+                            job->scratch + worker * grid->n_states * LT_TILE_SCRATCH,
+                            &job->sums[number],
+                            job->n_owed,
+                            job->backwards,
+                            job->probs};
     if (job->stage == LT_MEASURE)
         cross_seam(grid, number, LT_NODE, 1, grid->n_rows + 1, false);
     LT_KERNELS(lt_lattice_kernels)->run(&tile, job->stage);

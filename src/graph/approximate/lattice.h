@@ -50,7 +50,7 @@ typedef struct lt_tile_sums {
     bool settled;
 } lt_tile_sums;
 
-typedef struct lt_tile {
+typedef struct lt_lattice_tile {
     const lt_lattice *grid;
     size_t number;
     double *scratch; /* aligned, with LT_TILE_SCRATCH doubles for each state */
@@ -58,7 +58,7 @@ typedef struct lt_tile {
     size_t n_sweeps; /* of a wave */
     bool backwards;
     double *probs; /* the whole grid's, or NULL */
-} lt_tile;
+} lt_lattice_tile;
 
 enum { LT_TILE_SCRATCH = 32 * LT_MOST_LANES };
 
@@ -70,7 +70,7 @@ typedef enum lt_lattice_stage {
 } lt_lattice_stage;
 
 struct lt_lattice_kernels {
-    void (*run)(const lt_tile *tile, lt_lattice_stage stage);
+    void (*run)(const lt_lattice_tile *tile, lt_lattice_stage stage);
 };
 LT_DECLARE_KERNELS(struct lt_lattice_kernels, lt_lattice_kernels);
 

@@ -21,7 +21,7 @@ typedef struct strip {
 } strip;
 
 /* Sets `line` to the tile's strip of that number, unless they have run out. */
-LT_INLINE bool find_strip(const lt_tile *tile, size_t number, strip *line)
+LT_INLINE bool find_strip(const lt_lattice_tile *tile, size_t number, strip *line)
 {
     const lt_lattice *grid = tile->grid;
     size_t height = grid->field->height, width = grid->field->width, parts = LT_BANDS / VEC_LANES;
@@ -94,7 +94,7 @@ LT_INLINE vec load_cell(const lt_lattice *grid, const strip *line, size_t x, vec
     return peak;
 }
 
-LT_INLINE void load(const lt_tile *tile)
+LT_INLINE void load(const lt_lattice_tile *tile)
 {
     const lt_lattice *grid = tile->grid;
     for (size_t x = 0; x < grid->field->width; x++) {
@@ -170,7 +170,7 @@ LT_INLINE void write_rows(const vec *values, size_t count, const int32_t *starts
     }
 }
 
-LT_INLINE void believe(const lt_tile *tile)
+LT_INLINE void believe(const lt_lattice_tile *tile)
 {
     double *probs = tile->probs;
     const lt_lattice *grid = tile->grid;
@@ -202,7 +202,7 @@ LT_INLINE void load_cavity(const lt_lattice *grid, const double *cell, size_t fr
 
 /* Adds the edge's log Z_f, less the table's scale, and its slack to `sums`. The cells hold its
  * messages in the two planes. */
-LT_INLINE void measure_edge(const lt_tile *tile, const double *const cells[2],
+LT_INLINE void measure_edge(const lt_lattice_tile *tile, const double *const cells[2],
                             const size_t planes[2], log_sum sums[2])
 {
     const lt_lattice *grid = tile->grid;
@@ -223,7 +223,7 @@ LT_INLINE void measure_edge(const lt_tile *tile, const double *const cells[2],
         add_log(&sums[1], peak / total);
 }
 
-LT_INLINE void measure_edges(const lt_tile *tile)
+LT_INLINE void measure_edges(const lt_lattice_tile *tile)
 {
     static const size_t across[] = {LT_FROM_RIGHT, LT_FROM_LEFT};
     static const size_t along[] = {LT_FROM_BELOW, LT_FROM_ABOVE};
@@ -246,7 +246,7 @@ LT_INLINE void measure_edges(const lt_tile *tile)
     }
 }
 
-LT_INLINE void do_stage(const lt_tile *tile, lt_lattice_stage stage)
+LT_INLINE void do_stage(const lt_lattice_tile *tile, lt_lattice_stage stage)
 {
     if (stage == LT_LOAD)
         load(tile);
@@ -259,10 +259,10 @@ LT_INLINE void do_stage(const lt_tile *tile, lt_lattice_stage stage)
 }
 
 /* With two states, the copies let the compiler see every size. */
-static void run(const lt_tile *tile, lt_lattice_stage stage)
+static void run(const lt_lattice_tile *tile, lt_lattice_stage stage)
 {
     lt_lattice grid = *tile->grid;
-    lt_tile own = *tile;
+    lt_lattice_tile own = *tile;
     own.grid = &grid;
     if (grid.n_states > 2) {
         do_stage(&own, stage);

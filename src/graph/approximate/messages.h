@@ -20,7 +20,7 @@ enum { LT_BUNDLE = LT_MOST_LANES };
 
 /* Factors of one shape that are updated together, one in each lane. Spare lanes repeat the first.
  */
-typedef struct lt_bundle {
+typedef struct lt_factor_bundle {
     uint32_t factors[LT_BUNDLE];
     uint32_t count, arity;
     uint32_t n_states; /* of all the variables of one factor */
@@ -29,7 +29,7 @@ typedef struct lt_bundle {
     const double *weights;     /* those, as (entries, lanes) */
     const int32_t *starts;     /* (arity, lanes): each variable's state_start */
     double *messages;          /* (n_states, lanes), in logs; 0 for a state that is ruled out */
-} lt_bundle;
+} lt_factor_bundle;
 
 typedef struct lt_messages {
     const lt_field *field;
@@ -44,9 +44,9 @@ enum { LT_BUNDLE_SCRATCH = 4 * LT_MOST_LANES };
 
 struct lt_message_kernels {
     /* Returns the largest change of a message, before damping. */
-    double (*update)(const lt_messages *messages, const lt_bundle *bundle, double *scratch);
+    double (*update)(const lt_messages *messages, const lt_factor_bundle *bundle, double *scratch);
     /* Each lane's log Z_f and slack. */
-    void (*measure)(const lt_messages *messages, const lt_bundle *bundle, double *scratch,
+    void (*measure)(const lt_messages *messages, const lt_factor_bundle *bundle, double *scratch,
                     double *log_sums, double *slacks);
 };
 LT_DECLARE_KERNELS(struct lt_message_kernels, lt_message_kernels);

@@ -10,7 +10,7 @@ static const double least_plain = 1e-280;
 /* One vector's worth of a bundle. The arrays run over the states of each variable in turn. */
 typedef struct lanes {
     const lt_messages *messages;
-    const lt_bundle *bundle;
+    const lt_factor_bundle *bundle;
     size_t first;
     uint32_t sizes[LATENS_GRAPH_MAX_SCOPE];
     vec *cavity; /* log belief - message, less each variable's greatest */
@@ -27,7 +27,7 @@ LT_INLINE vec_mask is_live(vec cavity)
 
 LT_INLINE void load_cavities(lanes *work)
 {
-    const lt_bundle *bundle = work->bundle;
+    const lt_factor_bundle *bundle = work->bundle;
     work->peaks = vec_zero();
     for (size_t i = 0, at = 0; i < bundle->arity; at += work->sizes[i++]) {
         const int32_t *starts = bundle->starts + i * LT_BUNDLE + work->first;
@@ -47,7 +47,7 @@ LT_INLINE void load_cavities(lanes *work)
 
 LT_INLINE vec weight_at(const lanes *work, size_t entry)
 {
-    const lt_bundle *bundle = work->bundle;
+    const lt_factor_bundle *bundle = work->bundle;
     return bundle->shared ? vec_splat(bundle->shared->weights[entry])
                           : vec_load(bundle->weights + entry * LT_BUNDLE + work->first);
 }
@@ -93,7 +93,7 @@ static vec log_scale_of(const lanes *work)
  * for the sum of the terms over it, in `plain`. */
 static void scan_logs(const lanes *work, bool sums)
 {
-    const lt_bundle *bundle = work->bundle;
+    const lt_factor_bundle *bundle = work->bundle;
     const double *logs[VEC_LANES];
     vec power = vec_zero(), scale = log_scale_of(work);
     for (size_t lane = 0; lane < VEC_LANES; lane++) {
@@ -135,7 +135,7 @@ static void contract_logs(const lanes *work)
 /* Fills in `out`, whose entries for states that are ruled out mean nothing. */
 LT_INLINE void find_messages(lanes *work)
 {
-    const lt_bundle *bundle = work->bundle;
+    const lt_factor_bundle *bundle = work->bundle;
     load_cavities(work);
     if (bundle->shared && bundle->shared->form != LT_TABLE_GENERAL) {
         size_t count = work->sizes[0];
@@ -154,7 +154,7 @@ LT_INLINE void find_messages(lanes *work)
         contract_logs(work);
 }
 
-LT_INLINE void start_lanes(lanes *work, const lt_messages *messages, const lt_bundle *bundle,
+LT_INLINE void start_lanes(lanes *work, const lt_messages *messages, const lt_factor_bundle *bundle,
                            double *scratch)
 {
     work->messages = messages;
@@ -177,7 +177,7 @@ LT_INLINE vec live_peak(const lanes *work, const vec *values, size_t at, size_t 
     return peak;
 }
 
-static double update(const lt_messages *messages, const lt_bundle *bundle, double *scratch)
+static double update(const lt_messages *messages, const lt_factor_bundle *bundle, double *scratch)
 {
     lanes work = {0};
     start_lanes(&work, messages, bundle, scratch);
@@ -201,7 +201,7 @@ static double update(const lt_messages *messages, const lt_bundle *bundle, doubl
     return vec_max_across(change)[0];
 }
 
-static void measure(const lt_messages *messages, const lt_bundle *bundle, double *scratch,
+static void measure(const lt_messages *messages, const lt_factor_bundle *bundle, double *scratch,
                     double *log_sums, double *slacks)
 {
     lanes work = {0};

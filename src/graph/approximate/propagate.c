@@ -117,7 +117,7 @@ static latens_status measure(void *context, size_t task, size_t worker, latens_e
     propagation *job = context;
     size_t end = task_start(job, job->bundles.count, task + 1);
     for (size_t b = task_start(job, job->bundles.count, task); b < end; b++) {
-        const lt_bundle *bundle = &job->bundles.items[b];
+        const lt_factor_bundle *bundle = &job->bundles.items[b];
         double log_sums[LT_BUNDLE], slacks[LT_BUNDLE];
         LT_KERNELS(lt_message_kernels)
             ->measure(&job->messages, bundle, scratch_of(job, worker), log_sums, slacks);

@@ -6,7 +6,7 @@
 #include "graph/approximate/passing.h"
 
 /* The grid's rows from the top of each band down, which may be none or negative. */
-LT_INLINE vec rows_left(const lt_tile *tile, size_t lane)
+LT_INLINE vec rows_left(const lt_lattice_tile *tile, size_t lane)
 {
     vec bands = vec_iota() + (double)(tile->number * LT_BANDS + lane);
     return (double)tile->grid->field->height - bands * (double)tile->grid->n_rows;
@@ -169,14 +169,14 @@ LT_INLINE void cross_bands(double *column, size_t n_rows, size_t plane, size_t l
     }
 }
 
-LT_INLINE bool has_fillers(const lt_tile *tile)
+LT_INLINE bool has_fillers(const lt_lattice_tile *tile)
 {
     return (tile->number + 1) * LT_BANDS * tile->grid->n_rows > tile->grid->field->height;
 }
 
 /* The odd rows go first and then the even, so that no cell has to wait for the one before it.
  * Returns whether a message changed by the tolerance. */
-LT_INLINE bool sweep_column(sender *work, const lt_tile *tile, size_t x, bool checks)
+LT_INLINE bool sweep_column(sender *work, const lt_lattice_tile *tile, size_t x, bool checks)
 {
     const size_t n_rows = tile->grid->n_rows, down = LT_PLANES * work->plane;
     const size_t across = (n_rows + 2) * down;
@@ -208,7 +208,7 @@ LT_INLINE bool sweep_column(sender *work, const lt_tile *tile, size_t x, bool ch
 /* The same for a binary column that has others on both sides, no fillers and no reweighting. Each
  * cell's messages are delivered only after the next one's are begun, when their division is done.
  */
-LT_INLINE void sweep_plain_column(sender *work, const lt_tile *tile, size_t x)
+LT_INLINE void sweep_plain_column(sender *work, const lt_lattice_tile *tile, size_t x)
 {
     const size_t n_rows = tile->grid->n_rows, down = (size_t)LT_PLANES * LT_BANDS,
                  across = (n_rows + 2) * down;
@@ -230,7 +230,7 @@ LT_INLINE void sweep_plain_column(sender *work, const lt_tile *tile, size_t x)
 }
 
 /* Each sweep of a wave fetches its share of a column that the first is about to reach. */
-LT_INLINE void fetch_share(const lt_tile *tile, size_t x, size_t sweep)
+LT_INLINE void fetch_share(const lt_lattice_tile *tile, size_t x, size_t sweep)
 {
     const size_t lines = (tile->grid->n_rows + 2) * LT_PLANES,
                  share = lines / LT_SWEEPS_IN_WAVE + 1;
@@ -239,7 +239,7 @@ LT_INLINE void fetch_share(const lt_tile *tile, size_t x, size_t sweep)
         __builtin_prefetch(column + i * LT_BANDS, 1, 2);
 }
 
-LT_INLINE void wave(const lt_tile *tile)
+LT_INLINE void wave(const lt_lattice_tile *tile)
 {
     const lt_lattice *grid = tile->grid;
     const size_t n_sweeps = tile->n_sweeps;

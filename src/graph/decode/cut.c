@@ -75,8 +75,8 @@ static lt_obstacle check_edges(const lt_fusion *fusion)
     return obstacle;
 }
 
-static latens_status cut_in(const lt_problem *problem, uint32_t *states, lt_obstacle *obstacle,
-                            lt_arena *arena, latens_error *error)
+static latens_status cut_in(const lt_decode_problem *problem, uint32_t *states,
+                            lt_obstacle *obstacle, lt_arena *arena, latens_error *error)
 {
     const size_t n = problem->field.n_variables;
     const bool is_plain = is_plainly_submodular(&problem->field);
@@ -100,7 +100,7 @@ static latens_status cut_in(const lt_problem *problem, uint32_t *states, lt_obst
     return status;
 }
 
-latens_status lt_cut(const lt_problem *problem, uint32_t *states, lt_obstacle *obstacle,
+latens_status lt_cut(const lt_decode_problem *problem, uint32_t *states, lt_obstacle *obstacle,
                      latens_error *error)
 {
     *obstacle = lt_check_pairwise(&problem->field);

@@ -16,7 +16,7 @@ typedef struct lt_obstacle {
 lt_obstacle lt_check_pairwise(const lt_field *field);
 
 /* Sets `states` unless there is an obstacle. If every assignment is impossible, they are any. */
-latens_status lt_cut(const lt_problem *problem, uint32_t *states, lt_obstacle *obstacle,
+latens_status lt_cut(const lt_decode_problem *problem, uint32_t *states, lt_obstacle *obstacle,
                      latens_error *error) LATENS_MUST_CHECK;
 
 #endif

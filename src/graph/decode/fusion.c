@@ -160,7 +160,7 @@ static void fill_list(lt_fusion *fusion)
     }
 }
 
-lt_fusion lt_fusion_new(const lt_problem *problem, bool has_members, lt_arena *arena)
+lt_fusion lt_fusion_new(const lt_decode_problem *problem, bool has_members, lt_arena *arena)
 {
     const lt_field *field = &problem->field;
     const size_t n = field->n_variables;

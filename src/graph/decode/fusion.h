@@ -11,7 +11,7 @@
 #include "graph/decode/problem.h"
 
 typedef struct lt_fusion {
-    const lt_problem *problem;
+    const lt_decode_problem *problem;
     const uint32_t *first; /* (n) */
     /* (n), equal to `first` for a variable without a choice; if NULL, all have `common`. */
     const uint32_t *second;
@@ -28,7 +28,7 @@ typedef struct lt_fusion {
 
 /* Makes room for any fusion of the field that has members, or for any that has none. Check the
  * arena. */
-lt_fusion lt_fusion_new(const lt_problem *problem, bool has_members, lt_arena *arena);
+lt_fusion lt_fusion_new(const lt_decode_problem *problem, bool has_members, lt_arena *arena);
 
 latens_status lt_fusion_solve(lt_fusion *fusion, latens_error *error) LATENS_MUST_CHECK;
 

@@ -34,7 +34,8 @@ static void survey(lt_incumbent *best)
     best->floor = -fmin(4 * size, 1e290);
 }
 
-latens_status lt_incumbent_start(lt_problem *problem, lt_incumbent *best, latens_error *error)
+latens_status lt_incumbent_start(lt_decode_problem *problem, lt_incumbent *best,
+                                 latens_error *error)
 {
     lt_arena *arena = &problem->field.arena;
     const size_t n = problem->field.n_variables;

@@ -16,7 +16,7 @@ typedef struct lt_effort {
 bool lt_effort_is_spent(const lt_effort *effort);
 
 typedef struct lt_incumbent {
-    lt_problem *problem;
+    lt_decode_problem *problem;
     uint32_t *states;
     lt_score score; /* of `states`, whenever a method returns */
     double bound;   /* on the log weight of any assignment */
@@ -32,7 +32,7 @@ typedef struct lt_incumbent {
 
 /* Starts from the best state of each variable's own node, and the sum of each table's largest entry
  * as the bound. Its memory is the problem's. */
-latens_status lt_incumbent_start(lt_problem *problem, lt_incumbent *best,
+latens_status lt_incumbent_start(lt_decode_problem *problem, lt_incumbent *best,
                                  latens_error *error) LATENS_MUST_CHECK;
 
 /* Where the candidate differs, the variables fall into groups that share no table. Takes each group
@@ -54,7 +54,7 @@ void lt_incumbent_weigh_states(const lt_incumbent *best, const uint32_t *states,
 
 static inline void incumbent_rescore(lt_incumbent *best)
 {
-    best->score = lt_problem_score(best->problem, best->states);
+    best->score = lt_decode_problem_score(best->problem, best->states);
 }
 
 /* Also true once every assignment is proved impossible. */

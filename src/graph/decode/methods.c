@@ -95,12 +95,12 @@ static latens_status report(const lt_graph_request *request, const lt_incumbent 
 static latens_status cut(const lt_graph_request *request, latens_graph_outcome *outcome,
                          latens_error *error)
 {
-    lt_problem problem = {0};
+    lt_decode_problem problem = {0};
     lt_obstacle obstacle;
     lt_incumbent best = {0};
     latens_status status = check_targets(request, outcome->method, error);
     if (!status)
-        status = lt_problem_build(request->graph, request->query.given, &problem, error);
+        status = lt_decode_problem_build(request->graph, request->query.given, &problem, error);
     if (!status &&
         !(best.states = LT_NEW(&problem.field.arena, uint32_t, problem.field.n_variables)))
         status = lt_fail_memory(error);
@@ -109,7 +109,7 @@ static latens_status cut(const lt_graph_request *request, latens_graph_outcome *
     if (!status && obstacle.kind)
         status = refuse(request, outcome->method, &obstacle, error);
     if (!status) {
-        best.score = lt_problem_score(&problem, best.states);
+        best.score = lt_decode_problem_score(&problem, best.states);
         best.bound = best.score.log_weight;
         status = report(request, &best, outcome, error);
     }
@@ -123,12 +123,12 @@ typedef latens_status improver(const lt_graph_request *request, lt_incumbent *be
 static latens_status improve(const lt_graph_request *request, improver *method, size_t max_iter,
                              latens_graph_outcome *outcome, latens_error *error)
 {
-    lt_problem problem = {0};
+    lt_decode_problem problem = {0};
     lt_incumbent best;
     lt_effort effort = {graph_max_iter(request, max_iter), .deadline = request->deadline};
     latens_status status = check_targets(request, outcome->method, error);
     if (!status)
-        status = lt_problem_build(request->graph, request->query.given, &problem, error);
+        status = lt_decode_problem_build(request->graph, request->query.given, &problem, error);
     if (!status)
         status = lt_incumbent_start(&problem, &best, error);
     if (!status)

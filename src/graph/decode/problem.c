@@ -7,7 +7,7 @@
 /* Sums are taken in blocks, which keeps their error far below LT_ROUNDING. */
 enum { BLOCK = 1024 };
 
-static void link_factor(lt_problem *problem, size_t factor, uint32_t *next)
+static void link_factor(lt_decode_problem *problem, size_t factor, uint32_t *next)
 {
     const lt_field *field = &problem->field;
     const uint32_t *scope = field_scope(field, factor);
@@ -34,10 +34,10 @@ static void link_factor(lt_problem *problem, size_t factor, uint32_t *next)
     problem->n_places += n_places;
 }
 
-latens_status lt_problem_build(const latens_graph *graph, const int32_t *given, lt_problem *problem,
-                               latens_error *error)
+latens_status lt_decode_problem_build(const latens_graph *graph, const int32_t *given,
+                                      lt_decode_problem *problem, latens_error *error)
 {
-    *problem = (lt_problem){0};
+    *problem = (lt_decode_problem){0};
     lt_field *field = &problem->field;
     latens_status status = lt_field_build(graph, given, field, error);
     if (status || field->width) {
@@ -82,7 +82,7 @@ static lt_score score_row(const lt_field *field, const uint32_t *states, size_t 
                       nodes.rounding + across.rounding + down.rounding};
 }
 
-static lt_score score_block(const lt_problem *problem, const uint32_t *states, size_t block)
+static lt_score score_block(const lt_decode_problem *problem, const uint32_t *states, size_t block)
 {
     const lt_field *field = &problem->field;
     lt_score score = {0};
@@ -99,7 +99,7 @@ static lt_score score_block(const lt_problem *problem, const uint32_t *states, s
     return score;
 }
 
-lt_score lt_problem_score(const lt_problem *problem, const uint32_t *states)
+lt_score lt_decode_problem_score(const lt_decode_problem *problem, const uint32_t *states)
 {
     const lt_field *field = &problem->field;
     lt_score total = {field->log_constant, fabs(field->log_constant)};

@@ -18,15 +18,16 @@ typedef struct lt_link {
     bool has_earlier, has_later; /* variables, by number */
 } lt_link;
 
-typedef struct lt_problem {
+typedef struct lt_decode_problem {
     lt_field field;
     lt_link *links; /* at the field's link_start; NULL in a grid */
     size_t n_places;
-} lt_problem;
+} lt_decode_problem;
 
 /* As lt_field_build. The field's arena is for whatever lasts as long as the problem. */
-latens_status lt_problem_build(const latens_graph *graph, const int32_t *given, lt_problem *problem,
-                               latens_error *error) LATENS_MUST_CHECK;
+latens_status lt_decode_problem_build(const latens_graph *graph, const int32_t *given,
+                                      lt_decode_problem *problem,
+                                      latens_error *error) LATENS_MUST_CHECK;
 
 typedef struct lt_links {
     const lt_link *first, *end;
@@ -59,7 +60,7 @@ LT_INLINE void set_grid_link(lt_link *link, const lt_field *field, size_t edge, 
     link->has_later = !is_earlier;
 }
 
-LT_INLINE void problem_links(const lt_problem *problem, size_t v, lt_links *links)
+LT_INLINE void problem_links(const lt_decode_problem *problem, size_t v, lt_links *links)
 {
     const lt_field *field = &problem->field;
     if (!field->width) {
@@ -83,7 +84,7 @@ LT_INLINE void problem_links(const lt_problem *problem, size_t v, lt_links *link
 
 /* Off a grid, tables lie far from their variables in memory. A walk over the variables in order
  * calls this to fetch those of later ones, and their `places` if there are any. */
-LT_INLINE void problem_look_ahead(const lt_problem *problem, size_t v, bool backwards,
+LT_INLINE void problem_look_ahead(const lt_decode_problem *problem, size_t v, bool backwards,
                                   const double *places)
 {
     enum { AHEAD = 12, CACHED_FACTORS = 1 << 14 };
@@ -155,6 +156,6 @@ typedef struct lt_score {
     double rounding; /* a bound that is no further above it proves it the best */
 } lt_score;
 
-lt_score lt_problem_score(const lt_problem *problem, const uint32_t *states);
+lt_score lt_decode_problem_score(const lt_decode_problem *problem, const uint32_t *states);
 
 #endif

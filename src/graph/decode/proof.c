@@ -191,7 +191,7 @@ latens_status lt_rule_out_by_trials(const lt_exact_query *query, const lt_trws *
     return status;
 }
 
-static latens_status prove_by_bounds(const lt_exact_query *query, lt_problem *problem,
+static latens_status prove_by_bounds(const lt_exact_query *query, lt_decode_problem *problem,
                                      lt_proof *proof, latens_error *error)
 {
     const double iterations = fmin(proof->work / (3 * pass_work(&problem->field)), 1000);
@@ -216,16 +216,16 @@ static latens_status prove_by_bounds(const lt_exact_query *query, lt_problem *pr
 
 latens_status lt_prove(const lt_exact_query *query, lt_proof *proof, latens_error *error)
 {
-    lt_problem problem;
+    lt_decode_problem problem;
     lt_obstacle obstacle;
     proof->log_weight = NAN;
-    latens_status status = lt_problem_build(query->graph, query->given, &problem, error);
+    latens_status status = lt_decode_problem_build(query->graph, query->given, &problem, error);
     if (!status)
         status = lt_cut(&problem, proof->states, &obstacle, error);
     if (!status && obstacle.kind)
         status = prove_by_bounds(query, &problem, proof, error);
     else if (!status)
-        proof->log_weight = lt_problem_score(&problem, proof->states).log_weight;
+        proof->log_weight = lt_decode_problem_score(&problem, proof->states).log_weight;
     if (!status && !isnan(proof->log_weight))
         keep_only(&problem.field, proof->states, proof->ruled_out);
     lt_field_free(&problem.field);

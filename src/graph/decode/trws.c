@@ -8,7 +8,7 @@
 
 enum { TILE_HEIGHT = 32, TILE_WIDTH = 64, BLOCK = 1024 };
 
-double lt_trws_bytes(const lt_problem *problem)
+double lt_trws_bytes(const lt_decode_problem *problem)
 {
     return sizeof(double) * ((double)problem->n_places + (double)problem->field.n_variables);
 }

@@ -24,7 +24,7 @@ typedef struct lt_trws {
     bool backwards, decodes; /* the pass; decoding fills the incumbent's candidate */
 } lt_trws;
 
-double lt_trws_bytes(const lt_problem *problem);
+double lt_trws_bytes(const lt_decode_problem *problem);
 /* Check the arena. */
 lt_trws lt_trws_new(lt_incumbent *best, lt_arena *arena);
 

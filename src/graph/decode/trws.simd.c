@@ -232,7 +232,7 @@ LT_INLINE void choose(const lt_trws *trws, size_t v, const lt_links *links, size
 
 LT_INLINE void visit(const lt_trws *trws, size_t v, bool binary, double *scratch)
 {
-    const lt_problem *problem = trws->best->problem;
+    const lt_decode_problem *problem = trws->best->problem;
     const size_t n = binary ? 2 : problem->field.n_states[v];
     const double floor = trws->best->floor;
     lt_links links;

@@ -13,7 +13,8 @@ static const double most_work = 3e9, setting_up = 20;
 static const double beyond_guess = 6;
 
 /* The view with its axes in the order of the part's scope. */
-static lt_view sorted_view(const lt_network *network, const lt_part *part, size_t t, lt_axis *axes)
+static lt_view sorted_view(const lt_network *network, const lt_part *part, size_t t,
+                           lt_table_axis *axes)
 {
     lt_view view = network->tables[part->tables[t]];
     for (size_t i = 0; i < view.arity; i++) {
@@ -41,7 +42,7 @@ static bool is_same_table(const lt_network *network, const lt_view *a, const lt_
 /* Places the tables, and with `values` copies them. A run of equal ones shares a copy. */
 static void lay_out_tables(const lt_network *network, const lt_part *part, latens_graph *graph)
 {
-    lt_axis axes[2][LATENS_GRAPH_MAX_SCOPE];
+    lt_table_axis axes[2][LATENS_GRAPH_MAX_SCOPE];
     lt_view last = {0};
     graph->n_values = 0;
     for (size_t t = 0; t < part->n_tables; t++) {

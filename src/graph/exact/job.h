@@ -9,7 +9,7 @@
 typedef struct lt_exact_job {
     lt_arena arena;
     lt_network network;
-    lt_parts parts;
+    lt_part_list parts;
     lt_program *programs; /* one for each part, if the job is feasible */
     latens_graph_cost cost;
     double time; /* of running it once, by the cost model */

@@ -174,7 +174,7 @@ static latens_status find_best(const lt_lanes *lanes, lt_lane_worker *worker, lt
     const lt_network *network = &lanes->job.network;
     lt_choices choices = {.states = worker->chosen, .n_draws = rows.count};
     latens_status status =
-        lt_trace(&worker->executor, choices, (lt_draws){.count = rows.count}, error);
+        lt_trace(&worker->executor, choices, (lt_graph_draws){.count = rows.count}, error);
     for (size_t row = 0; row < rows.count && !status; row++) {
         const int32_t *chosen = worker->chosen + row * network->n_variables;
         for (size_t i = 0; i < lanes->targets.count; i++) {

@@ -11,7 +11,7 @@ enum { REMEMBERED = 16, POOL = 2048 };
 
 typedef struct copy {
     const double *source;
-    lt_axis axes[2];
+    lt_table_axis axes[2];
     uint32_t sizes[2];
     lt_tensor tensor;
     lt_scale scale;
@@ -27,7 +27,7 @@ typedef struct copier {
     size_t pool_left;
 } copier;
 
-static bool find_axis(const lt_view *table, uint32_t variable, lt_axis *axis)
+static bool find_axis(const lt_view *table, uint32_t variable, lt_table_axis *axis)
 {
     for (size_t i = 0; i < table->arity; i++) {
         if (table->axes[i].variable == variable) {
@@ -39,7 +39,8 @@ static bool find_axis(const lt_view *table, uint32_t variable, lt_axis *axis)
 }
 
 /* The table's axes in the leaf's order: those of the cutset, then its scope. */
-static void order_axes(lt_prepared *prepared, uint32_t leaf, const lt_view *table, lt_axis *axes)
+static void order_axes(lt_prepared *prepared, uint32_t leaf, const lt_view *table,
+                       lt_table_axis *axes)
 {
     const lt_program *program = prepared->program;
     lt_scope scope = lt_node_scope(&program->tree, leaf);
@@ -68,7 +69,7 @@ static double *place_table(copier *c, size_t size)
     return c->pool ? c->pool + c->pool_left : NULL;
 }
 
-static bool copy_table(copier *c, const lt_view *table, const lt_axis *axes, copy *copy)
+static bool copy_table(copier *c, const lt_view *table, const lt_table_axis *axes, copy *copy)
 {
     const lt_network *network = c->program->network;
     size_t size = lt_axes_size(network, axes, table->arity);
@@ -86,7 +87,7 @@ static bool copy_table(copier *c, const lt_view *table, const lt_axis *axes, cop
 }
 
 /* What identifies the copy of a pairwise table with all its states live; else `source` is NULL. */
-static copy describe(const lt_network *network, const lt_view *table, const lt_axis *axes)
+static copy describe(const lt_network *network, const lt_view *table, const lt_table_axis *axes)
 {
     copy copy = {0};
     if (table->arity != 2 || !table->values)
@@ -120,7 +121,7 @@ static latens_status copy_leaves(copier *c, lt_prepared *prepared, latens_error 
     const lt_program *program = c->program;
     for (uint32_t leaf = 0; leaf < program->tree.unit; leaf++) {
         const lt_view *table = &program->network->tables[program->part->tables[leaf]];
-        lt_axis axes[LT_MOST_LOOPS];
+        lt_table_axis axes[LT_MOST_LOOPS];
         order_axes(prepared, leaf, table, axes);
         copy copy = describe(program->network, table, axes);
         if (!recall(c, &copy)) {

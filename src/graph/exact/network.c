@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-size_t lt_axes_size(const lt_network *network, const lt_axis *axes, size_t arity)
+size_t lt_axes_size(const lt_network *network, const lt_table_axis *axes, size_t arity)
 {
     size_t size = 1;
     for (size_t i = 0; i < arity; i++)
@@ -13,8 +13,8 @@ size_t lt_axes_size(const lt_network *network, const lt_axis *axes, size_t arity
     return size;
 }
 
-void lt_axes_offsets(const lt_network *network, const lt_axis *axes, size_t arity, size_t start,
-                     size_t *offsets)
+void lt_axes_offsets(const lt_network *network, const lt_table_axis *axes, size_t arity,
+                     size_t start, size_t *offsets)
 {
     size_t count = 1;
     offsets[0] = start;
@@ -30,11 +30,12 @@ void lt_axes_offsets(const lt_network *network, const lt_axis *axes, size_t arit
     }
 }
 
-size_t lt_axes_run(const lt_network *network, const lt_axis *axes, size_t arity, size_t *length)
+size_t lt_axes_run(const lt_network *network, const lt_table_axis *axes, size_t arity,
+                   size_t *length)
 {
     size_t count = 0;
     for (*length = 1; count < arity; count++) {
-        lt_axis axis = axes[arity - 1 - count];
+        lt_table_axis axis = axes[arity - 1 - count];
         uint32_t n_live = network->n_live[axis.variable];
         if (axis.stride != *length || lt_live_states(network, axis.variable)[n_live - 1] >= n_live)
             break;
@@ -44,7 +45,7 @@ size_t lt_axes_run(const lt_network *network, const lt_axis *axes, size_t arity,
 }
 
 /* Each position of the axes starts a run of `length` entries. Returns the end of the copy. */
-static double *gather_runs(const lt_network *network, const lt_axis *axes, size_t arity,
+static double *gather_runs(const lt_network *network, const lt_table_axis *axes, size_t arity,
                            size_t length, const double *restrict values, double *restrict entries)
 {
     const uint32_t *live = lt_live_states(network, axes->variable);
@@ -65,7 +66,7 @@ static double *gather_runs(const lt_network *network, const lt_axis *axes, size_
     return entries;
 }
 
-void lt_axes_gather(const lt_network *network, const lt_axis *axes, size_t arity,
+void lt_axes_gather(const lt_network *network, const lt_table_axis *axes, size_t arity,
                     const double *values, double *entries)
 {
     enum { SHORTEST_RUN = 6 };
@@ -107,7 +108,7 @@ static void start_variables(lt_network *network, const int32_t *given, const lt_
 
 /* Adds a row-major table, whose axes are taken from the front of `*axes`. */
 static void add_table(lt_network *network, const double *values, latens_graph_list scope, bool read,
-                      lt_axis **axes)
+                      lt_table_axis **axes)
 {
     const latens_graph *graph = network->graph;
     size_t arity = graph_list_count(graph, scope), stride = 1;
@@ -115,13 +116,13 @@ static void add_table(lt_network *network, const double *values, latens_graph_li
         (lt_view){.values = values, .axes = *axes, .arity = (uint32_t)arity, .read = read};
     for (size_t i = arity; i--;) {
         uint32_t v = graph_list_at(scope, i);
-        (*axes)[i] = (lt_axis){v, stride};
+        (*axes)[i] = (lt_table_axis){v, stride};
         stride *= v < graph->n_variables ? graph->n_states[v] : network->n_live[v];
     }
     *axes += arity;
 }
 
-static void add_indicators(lt_network *network, lt_axis **axes)
+static void add_indicators(lt_network *network, lt_table_axis **axes)
 {
     uint32_t row = (uint32_t)network->graph->n_variables;
     for (uint32_t v = 0; v < row; v++) {
@@ -131,7 +132,7 @@ static void add_indicators(lt_network *network, lt_axis **axes)
     }
 }
 
-static void cover_loose_variables(lt_network *network, bool *covered, lt_axis **axes)
+static void cover_loose_variables(lt_network *network, bool *covered, lt_table_axis **axes)
 {
     for (size_t t = 0; t < network->n_tables; t++) {
         for (size_t i = 0; i < network->tables[t].arity; i++)
@@ -167,7 +168,8 @@ latens_status lt_network_build(const lt_exact_query *query, const lt_goal *goal,
     };
     if (goal->question == LT_ASK_SAMPLE)
         network->barren = LT_NEW(arena, lt_barren, n_variables);
-    lt_axis *axes = LT_NEW(arena, lt_axis, graph->scope_start[graph->n_factors] + 2 * n_variables);
+    lt_table_axis *axes =
+        LT_NEW(arena, lt_table_axis, graph->scope_start[graph->n_factors] + 2 * n_variables);
     bool *covered = LT_ZEROED(arena, bool, n_variables);
     if (arena->failed)
         return lt_fail_memory(error);

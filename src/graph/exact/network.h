@@ -33,16 +33,16 @@ typedef struct lt_goal {
 /* Sets of flags on a variable. */
 enum { LT_TARGET = 1, LT_COLUMN = 2 };
 
-typedef struct lt_axis {
+typedef struct lt_table_axis {
     uint32_t variable;
     size_t stride;
-} lt_axis;
+} lt_table_axis;
 
 /* The entry for states x is values[start + sum of x[variable] * stride]. */
 typedef struct lt_view {
     const double *values; /* NULL for a table of ones */
     size_t start;
-    lt_axis *axes; /* the free variables, slowest first; none once the table is a constant */
+    lt_table_axis *axes; /* the free variables, slowest first; none once the table is a constant */
     uint32_t arity;
     bool read; /* its marginal is asked for */
 } lt_view;
@@ -50,7 +50,7 @@ typedef struct lt_view {
 /* A barren table as it was when dropped, and the variable that went with it. */
 typedef struct lt_barren {
     lt_view table;
-    lt_axis axis;
+    lt_table_axis axis;
     uint32_t n_live;
 } lt_barren;
 
@@ -86,18 +86,19 @@ static inline uint32_t *lt_live_states(const lt_network *network, uint32_t varia
 }
 
 /* How many entries the axes' live states span. */
-size_t lt_axes_size(const lt_network *network, const lt_axis *axes, size_t arity);
+size_t lt_axes_size(const lt_network *network, const lt_table_axis *axes, size_t arity);
 
 /* The position of each of those entries, with the last axis fastest. */
-void lt_axes_offsets(const lt_network *network, const lt_axis *axes, size_t arity, size_t start,
-                     size_t *offsets);
+void lt_axes_offsets(const lt_network *network, const lt_table_axis *axes, size_t arity,
+                     size_t start, size_t *offsets);
 
 /* Copies those entries from `values`, in the same order. */
-void lt_axes_gather(const lt_network *network, const lt_axis *axes, size_t arity,
+void lt_axes_gather(const lt_network *network, const lt_table_axis *axes, size_t arity,
                     const double *values, double *entries);
 
 /* How many of the last axes span one run of neighbouring entries, and the length of that. */
-size_t lt_axes_run(const lt_network *network, const lt_axis *axes, size_t arity, size_t *length);
+size_t lt_axes_run(const lt_network *network, const lt_table_axis *axes, size_t arity,
+                   size_t *length);
 
 /* Fixes observed variables, rules out states that some table gives no weight (arc consistency),
  * takes variables out of tables that do not depend on them, and drops barren tables. */

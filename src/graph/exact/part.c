@@ -40,7 +40,7 @@ static void connect_components(splitter *s)
     }
 }
 
-static void number_parts(splitter *s, lt_parts *parts)
+static void number_parts(splitter *s, lt_part_list *parts)
 {
     const lt_network *network = s->network;
     uint32_t shared = no_part;
@@ -108,7 +108,7 @@ static void add_tables(const splitter *s, lt_part *parts, bool leaves)
     }
 }
 
-static bool fill_parts(splitter *s, lt_arena *arena, lt_parts *parts)
+static bool fill_parts(splitter *s, lt_arena *arena, lt_part_list *parts)
 {
     count_members(s, parts->items);
     for (size_t p = 0; p < parts->count; p++) {
@@ -129,7 +129,7 @@ static bool fill_parts(splitter *s, lt_arena *arena, lt_parts *parts)
     return true;
 }
 
-latens_status lt_network_split(const lt_network *network, lt_arena *arena, lt_parts *parts,
+latens_status lt_network_split(const lt_network *network, lt_arena *arena, lt_part_list *parts,
                                latens_error *error)
 {
     lt_arena scratch = {0};
@@ -142,7 +142,7 @@ latens_status lt_network_split(const lt_network *network, lt_arena *arena, lt_pa
         .covered = LT_ZEROED(&scratch, bool, network->n_variables),
         .is_leaf = LT_ZEROED(&scratch, bool, network->n_tables),
     };
-    *parts = (lt_parts){0};
+    *parts = (lt_part_list){0};
     bool done = !scratch.failed;
     if (done) {
         connect_components(&s);

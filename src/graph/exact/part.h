@@ -22,13 +22,13 @@ typedef struct lt_part {
     uint32_t *scopes;    /* each ascending */
 } lt_part;
 
-typedef struct lt_parts {
+typedef struct lt_part_list {
     lt_part *items;
     size_t count, n_components;
-} lt_parts;
+} lt_part_list;
 
 /* With rows of evidence there is always one part. */
-latens_status lt_network_split(const lt_network *network, lt_arena *arena, lt_parts *parts,
+latens_status lt_network_split(const lt_network *network, lt_arena *arena, lt_part_list *parts,
                                latens_error *error);
 
 /* Sets the cost's variables, factors and components to what is left of the part without the

@@ -143,7 +143,7 @@ static double common_sum(slab slab, bool logs)
 
 /* A table is barren if it alone holds a variable that nobody asks for, and summing that variable
  * out leaves a constant. */
-static bool drop_if_barren(simplifier *s, lt_view *table, slab slab, lt_axis axis)
+static bool drop_if_barren(simplifier *s, lt_view *table, slab slab, lt_table_axis axis)
 {
     lt_network *network = s->network;
     uint32_t variable = axis.variable;

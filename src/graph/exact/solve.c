@@ -38,9 +38,9 @@ static latens_status run_slice(void *context, size_t task, size_t worker, latens
 
 /* ---- Marginals ---- */
 
-static lt_view source_of(const lt_program *program, const lt_reading *reading, lt_axis *axis)
+static lt_view source_of(const lt_program *program, const lt_reading *reading, lt_table_axis *axis)
 {
-    *axis = (lt_axis){reading->source, 1};
+    *axis = (lt_table_axis){reading->source, 1};
     if (program->network->question == LT_ASK_MARGINALS)
         return (lt_view){.axes = axis, .arity = 1};
     return program->network->tables[reading->source];
@@ -60,7 +60,7 @@ static bool list_offsets(solver *s, const lt_reading *reading, const lt_view *vi
 static bool scale_marginals(solver *s, double factor)
 {
     for (size_t r = 0, count; r < s->program->n_readings && factor != 1; r++) {
-        lt_axis axis;
+        lt_table_axis axis;
         lt_view view = source_of(s->program, &s->program->readings[r], &axis);
         if (!list_offsets(s, &s->program->readings[r], &view, &count))
             return false;
@@ -71,15 +71,15 @@ static bool scale_marginals(solver *s, double factor)
 }
 
 /* The part of a reading's source that one slice covers, with its axes in the belief's order. */
-static lt_view slice_of(const lt_executor *executor, const lt_reading *reading, lt_axis *axes)
+static lt_view slice_of(const lt_executor *executor, const lt_reading *reading, lt_table_axis *axes)
 {
     const lt_program *program = executor->prepared->program;
-    lt_axis axis;
+    lt_table_axis axis;
     lt_view source = source_of(program, reading, &axis);
     lt_scope scope = lt_reading_scope(program, reading);
     lt_view slice = {.start = source.start, .axes = axes, .arity = (uint32_t)scope.arity};
     for (size_t i = 0; i < source.arity; i++) {
-        lt_axis from = source.axes[i];
+        lt_table_axis from = source.axes[i];
         for (size_t j = 0; j < scope.arity; j++) {
             if (program->variables[scope.variables[j]] == from.variable)
                 axes[j] = from;
@@ -108,7 +108,7 @@ static bool add_beliefs(solver *s, const lt_executor *executor, double log_weigh
             continue;
         const lt_reading *reading = &program->readings[program->steps[step].item];
         const double *belief = executor->beliefs + program->steps[step].place;
-        lt_axis axes[LT_MOST_LOOPS];
+        lt_table_axis axes[LT_MOST_LOOPS];
         lt_view slice = slice_of(executor, reading, axes);
         if (!list_offsets(s, reading, &slice, &count))
             return false;
@@ -140,7 +140,7 @@ static void archive_marginals(lt_archive *archive, solver *s)
     double *probs = s->answers.beliefs.probs, *packed = NULL;
     size_t room = 0;
     for (size_t r = 0, count = 0; r < s->program->n_readings && !archive->status; r++) {
-        lt_axis axis;
+        lt_table_axis axis;
         lt_view view = source_of(s->program, &s->program->readings[r], &axis);
         if (!lt_archive_allocated(archive,
                                   list_offsets(s, &s->program->readings[r], &view, &count) &&
@@ -209,7 +209,7 @@ static double accumulate(double *log_weights, size_t count)
 
 /* ---- Decoding and sampling ---- */
 
-static latens_status trace_slice(solver *s, size_t slice, lt_draws draws, latens_error *error)
+static latens_status trace_slice(solver *s, size_t slice, lt_graph_draws draws, latens_error *error)
 {
     const lt_program *program = s->program;
     lt_executor *executor = &s->executors[0];
@@ -239,7 +239,8 @@ static latens_status decode(solver *s, double *best, latens_error *error)
         chosen = log_weight > *best ? first : chosen;
         *best = fmax(*best, log_weight);
     }
-    return *best == -INFINITY ? LATENS_OK : trace_slice(s, chosen, (lt_draws){.count = 1}, error);
+    return *best == -INFINITY ? LATENS_OK
+                              : trace_slice(s, chosen, (lt_graph_draws){.count = 1}, error);
 }
 
 /* Each draw picks its slice first; then each slice is run again for the draws that picked it. */
@@ -247,7 +248,7 @@ static latens_status sample(solver *s, latens_error *error)
 {
     lt_choices choices = s->answers.choices;
     if (s->n_slices == 1)
-        return trace_slice(s, 0, (lt_draws){.count = choices.n_draws}, error);
+        return trace_slice(s, 0, (lt_graph_draws){.count = choices.n_draws}, error);
     size_t *picked = LT_NEW(&s->arena, size_t, choices.n_draws);
     size_t *draws = LT_NEW(&s->arena, size_t, choices.n_draws);
     size_t *end = LT_ZEROED(&s->arena, size_t, s->n_slices + 1);
@@ -265,7 +266,8 @@ static latens_status sample(solver *s, latens_error *error)
     latens_status status = LATENS_OK;
     for (size_t slice = 0, start = 0; slice < s->n_slices && !status; start = end[slice++]) {
         if (end[slice] > start)
-            status = trace_slice(s, slice, (lt_draws){draws + start, end[slice] - start}, error);
+            status =
+                trace_slice(s, slice, (lt_graph_draws){draws + start, end[slice] - start}, error);
     }
     return status;
 }

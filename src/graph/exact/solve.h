@@ -33,12 +33,12 @@ latens_status lt_solve(const lt_program *program, const lt_exact_query *query, l
 
 /* The downward pass of decoding or sampling, for `count` draws: those listed in `draws`, or
  * without a list, the first. */
-typedef struct lt_draws {
+typedef struct lt_graph_draws {
     const size_t *draws;
     size_t count;
-} lt_draws;
+} lt_graph_draws;
 
-latens_status lt_trace(lt_executor *executor, lt_choices choices, lt_draws draws,
+latens_status lt_trace(lt_executor *executor, lt_choices choices, lt_graph_draws draws,
                        latens_error *error);
 
 /* Completes draws that hold the model's own states for all but the barren variables. */

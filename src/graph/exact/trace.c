@@ -15,7 +15,7 @@ enum { BLOCK = 512, MANY_TERMS = 64, OFFSET_BYTES = 4096 };
 typedef struct tracer {
     const lt_executor *executor;
     lt_choices choices;
-    lt_draws draws;
+    lt_graph_draws draws;
     size_t first_step, end_step;
 } tracer;
 
@@ -159,7 +159,7 @@ static latens_status trace_block(void *context, size_t block, size_t worker, lat
     return status;
 }
 
-latens_status lt_trace(lt_executor *executor, lt_choices choices, lt_draws draws,
+latens_status lt_trace(lt_executor *executor, lt_choices choices, lt_graph_draws draws,
                        latens_error *error)
 {
     const lt_program *program = executor->prepared->program;

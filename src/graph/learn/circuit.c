@@ -77,12 +77,12 @@ static void map_leaf(lt_circuit *circuit, uint32_t leaf, size_t factor)
     lt_scope scope = lt_node_scope(&program->tree, leaf);
     size_t lanes = circuit->request.own_tables ? circuit->request.width : 1;
     size_t arity = scope.arity - circuit->request.own_tables, start = shape->table_start[factor];
-    lt_axis axes[LT_MOST_LOOPS];
+    lt_table_axis axes[LT_MOST_LOOPS];
     for (size_t i = 0; i < arity; i++) {
-        const lt_axis *axis = table->axes;
+        const lt_table_axis *axis = table->axes;
         while (axis->variable != program->variables[scope.variables[i]])
             axis++;
-        axes[i] = (lt_axis){axis->variable, axis->stride / lanes};
+        axes[i] = (lt_table_axis){axis->variable, axis->stride / lanes};
     }
     lt_axes_offsets(program->network, axes, arity, start, circuit->entry + start);
     circuit->leaf[factor] = leaf;

@@ -143,8 +143,8 @@ latens_status lt_expectation_start(lt_expectation *expectation, const latens_gra
     double time =
         job->cost.feasible ? fmin(job->time / lane_gain, setting_up(shape)) : setting_up(shape);
     if (!status && rows->kept.count)
-        status = lt_pieces_cut(&e->pieces, shape, &rows->kept, time / time_per_term, false, arena,
-                               error);
+        status = lt_row_pieces_cut(&e->pieces, shape, &rows->kept, time / time_per_term, false,
+                                   arena, error);
     if (!status && job->cost.feasible && rows->kept.count)
         status = try_lanes(e, error);
     if (status)
@@ -203,7 +203,8 @@ latens_status lt_expect_counts(lt_expectation *expectation, const double *values
         lt_circuit_set_tables(&expectation->circuit, values);
     latens_status status = lt_sums_add_up(&expectation->sums, add_groups, expectation, error);
     if (!status)
-        status = lt_pieces_add_up(&expectation->pieces, values, 1, expectation->sums.totals, error);
+        status =
+            lt_row_pieces_add_up(&expectation->pieces, values, 1, expectation->sums.totals, error);
     if (status == LATENS_IMPOSSIBLE)
         lt_error_within(error, "EM keeps the zeros of a warm start, and they rule this row out");
     return status;
@@ -212,5 +213,5 @@ latens_status lt_expect_counts(lt_expectation *expectation, const double *values
 void lt_expectation_free(lt_expectation *expectation)
 {
     lt_circuit_free(&expectation->circuit);
-    lt_pieces_free(&expectation->pieces);
+    lt_row_pieces_free(&expectation->pieces);
 }

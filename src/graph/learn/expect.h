@@ -33,7 +33,7 @@ typedef struct lt_expectation {
     const latens_graph *shape;
     const lt_inference *inference;
     const lt_weighted_rows *rows;
-    lt_pieces pieces;
+    lt_row_pieces pieces;
     bool in_lanes;
     lt_circuit circuit;
     const double *values;

@@ -14,10 +14,10 @@ struct latens_loglinear {
     lt_arena arena;
 };
 
-static lt_terms terms_of(const latens_loglinear_part *part, size_t size, size_t start)
+static lt_feature_terms terms_of(const latens_loglinear_part *part, size_t size, size_t start)
 {
-    return (lt_terms){part->n_kinds, part->n_features, size, lt_round_up(size, LT_MOST_LANES),
-                      start};
+    return (lt_feature_terms){part->n_kinds, part->n_features, size,
+                              lt_round_up(size, LT_MOST_LANES), start};
 }
 
 latens_status lt_loglinear_lay_out(const latens_loglinear_spec *spec, lt_loglinear_layout *layout,
@@ -55,7 +55,7 @@ static latens_status copy_names(const char *const **names, size_t count, const c
 }
 
 static latens_status copy_part(latens_loglinear *model, latens_loglinear_part *part,
-                               const lt_terms *terms, const char *noun, latens_error *error)
+                               const lt_feature_terms *terms, const char *noun, latens_error *error)
 {
     size_t count = terms_rows(terms) * terms->size;
     if (!part->weights)
@@ -111,8 +111,8 @@ latens_loglinear_spec latens_loglinear_describe(const latens_loglinear *model)
     return model->spec;
 }
 
-static latens_status check_part(const lt_terms *terms, const latens_example_part *part, bool nodes,
-                                latens_error *error)
+static latens_status check_part(const lt_feature_terms *terms, const latens_example_part *part,
+                                bool nodes, latens_error *error)
 {
     const char *noun = nodes ? "node" : "edge";
     if (part->count && terms->n_features && !part->features)
@@ -164,7 +164,7 @@ static latens_status make_graph(const latens_loglinear *model, const latens_exam
                                 const latens_graph *outline, lt_arena *arena, latens_graph **graph,
                                 latens_error *error)
 {
-    const lt_terms *nodes = &model->layout.nodes, *edges = &model->layout.edges;
+    const lt_feature_terms *nodes = &model->layout.nodes, *edges = &model->layout.edges;
     size_t n = example->nodes.count, first = n * nodes->size;
     latens_graph_spec spec = latens_graph_describe(outline);
     spec.n_values =

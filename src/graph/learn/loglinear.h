@@ -7,7 +7,7 @@
 
 typedef struct lt_loglinear_layout {
     size_t n_states;
-    lt_terms nodes, edges;
+    lt_feature_terms nodes, edges;
 } lt_loglinear_layout;
 
 /* Checks the sizes. */

@@ -144,7 +144,7 @@ static latens_status list_examples(fitting *job, latens_error *error)
     return status;
 }
 
-static void tie(fitting *job, const lt_terms *terms, coupling coupling)
+static void tie(fitting *job, const lt_feature_terms *terms, coupling coupling)
 {
     size_t k = job->spec.n_states;
     for (size_t row = 0; row < terms_rows(terms); row++) {
@@ -190,7 +190,8 @@ static latens_status evaluate(void *context, const double *weights, double *grad
 }
 
 /* As if all the entries of a table were equally likely. */
-static void add_curvatures(const lt_terms *terms, const latens_example_part *part, double *padded)
+static void add_curvatures(const lt_feature_terms *terms, const latens_example_part *part,
+                           double *padded)
 {
     for (size_t i = 0; i < part->count; i++) {
         double *own = padded + terms_place(terms, part, i);
@@ -202,7 +203,7 @@ static void add_curvatures(const lt_terms *terms, const latens_example_part *par
     }
 }
 
-static const double *unpad(const fitting *job, const lt_terms *terms)
+static const double *unpad(const fitting *job, const lt_feature_terms *terms)
 {
     double *weights = job->padded + terms->start;
     for (size_t row = 0; row < terms_rows(terms); row++)

@@ -66,7 +66,7 @@ static latens_status evaluate(void *context, const double *weights, double *grad
                                ? find_slopes(net, error)
                                : lt_sums_add_up(&net->sums, add_pseudo, net, error);
     if (!status && !problem->inference.method)
-        status = lt_pieces_add_up(&problem->blankets, net->values, -1, net->slopes, error);
+        status = lt_row_pieces_add_up(&problem->blankets, net->values, -1, net->slopes, error);
     if (status)
         return status;
     lt_tables_pool(problem, net->slopes, gradient);

@@ -28,7 +28,7 @@ static size_t list_places(const uint32_t *words, uint32_t *places)
 static latens_status add_pieces(void *context, size_t first, size_t end, size_t worker,
                                 double *sums, latens_error *error)
 {
-    const lt_pieces *pieces = context;
+    const lt_row_pieces *pieces = context;
     const double *logs = pieces->logs;
     uint32_t *places = pieces->places + worker * pieces->most_terms;
     double *scores = pieces->scores + worker * pieces->most_terms;
@@ -63,8 +63,8 @@ static latens_status add_pieces(void *context, size_t first, size_t end, size_t 
     return LATENS_OK;
 }
 
-latens_status lt_pieces_add_up(lt_pieces *pieces, const double *values, double sign, double *totals,
-                               latens_error *error)
+latens_status lt_row_pieces_add_up(lt_row_pieces *pieces, const double *values, double sign,
+                                   double *totals, latens_error *error)
 {
     if (!pieces->count)
         return LATENS_OK;

@@ -14,7 +14,7 @@ typedef struct lt_piece {
     double weight;
 } lt_piece;
 
-typedef struct lt_pieces {
+typedef struct lt_row_pieces {
     const latens_graph *shape;
     uint32_t *words;
     lt_piece *items;
@@ -27,18 +27,18 @@ typedef struct lt_pieces {
     double *logs, *scores; /* of the tables; and, as `places` is, scratch for each worker */
     uint32_t *places;
     lt_sums sums;
-} lt_pieces;
+} lt_row_pieces;
 
 /* Moves the rows whose pieces take at most `most_terms` products from `rows` to `pieces`, or with
  * `blankets` takes complete rows, until a limit on memory. Free the pieces after a failure too. */
-latens_status lt_pieces_cut(lt_pieces *pieces, const latens_graph *shape, lt_weighted_rows *rows,
-                            double most_terms, bool blankets, lt_arena *arena,
-                            latens_error *error) LATENS_MUST_CHECK;
-void lt_pieces_free(lt_pieces *pieces);
+latens_status lt_row_pieces_cut(lt_row_pieces *pieces, const latens_graph *shape,
+                                lt_weighted_rows *rows, double most_terms, bool blankets,
+                                lt_arena *arena, latens_error *error) LATENS_MUST_CHECK;
+void lt_row_pieces_free(lt_row_pieces *pieces);
 
 /* Adds the fixed counts, and `sign` times the pieces' weighted marginals, to `totals`, and likewise
  * their logs to totals[n_values]. LATENS_IMPOSSIBLE names a row that has probability zero. */
-latens_status lt_pieces_add_up(lt_pieces *pieces, const double *values, double sign, double *totals,
-                               latens_error *error) LATENS_MUST_CHECK;
+latens_status lt_row_pieces_add_up(lt_row_pieces *pieces, const double *values, double sign,
+                                   double *totals, latens_error *error) LATENS_MUST_CHECK;
 
 #endif

@@ -14,7 +14,7 @@ typedef struct span {
 } span;
 
 typedef struct cutter {
-    lt_pieces *pieces;
+    lt_row_pieces *pieces;
     const latens_graph *shape;
     size_t *link_start; /* variable v is in the factors from links[link_start[v]] on */
     uint32_t *links;
@@ -58,7 +58,7 @@ static uint32_t *find_slot(const cutter *c, const uint32_t *words)
 
 static bool make_room(cutter *c, size_t length)
 {
-    lt_pieces *pieces = c->pieces;
+    lt_row_pieces *pieces = c->pieces;
     if (2 * pieces->count >= c->n_slots) {
         lt_free(c->slots);
         c->n_slots = lt_max(4 * c->n_slots, 1024);
@@ -75,7 +75,7 @@ static bool make_room(cutter *c, size_t length)
 static bool add_piece(cutter *c, span span, const int32_t *cells, double weight, size_t origin)
 {
     const latens_graph *shape = c->shape;
-    lt_pieces *pieces = c->pieces;
+    lt_row_pieces *pieces = c->pieces;
     size_t n = span.n_variables, length = 2 + n + span.n_factors * (1 + n), joint = 1;
     if (!make_room(c, length))
         return false;
@@ -216,14 +216,15 @@ static latens_status cut_rows(cutter *c, lt_weighted_rows *rows, double most_ter
     return LATENS_OK;
 }
 
-latens_status lt_pieces_cut(lt_pieces *pieces, const latens_graph *shape, lt_weighted_rows *rows,
-                            double most_terms, bool blankets, lt_arena *arena, latens_error *error)
+latens_status lt_row_pieces_cut(lt_row_pieces *pieces, const latens_graph *shape,
+                                lt_weighted_rows *rows, double most_terms, bool blankets,
+                                lt_arena *arena, latens_error *error)
 {
     size_t n = shape->n_variables;
-    *pieces = (lt_pieces){.shape = shape,
-                          .fixed = LT_ZEROED(arena, double, shape->n_values),
-                          .fixed_origins = LT_ZEROED(arena, size_t, shape->n_values),
-                          .logs = LT_NEW(arena, double, shape->n_values)};
+    *pieces = (lt_row_pieces){.shape = shape,
+                              .fixed = LT_ZEROED(arena, double, shape->n_values),
+                              .fixed_origins = LT_ZEROED(arena, size_t, shape->n_values),
+                              .logs = LT_NEW(arena, double, shape->n_values)};
     lt_arena scratch = {0};
     cutter c = {.pieces = pieces,
                 .shape = shape,
@@ -248,7 +249,7 @@ latens_status lt_pieces_cut(lt_pieces *pieces, const latens_graph *shape, lt_wei
     return !status && arena->failed ? lt_fail_memory(error) : status;
 }
 
-void lt_pieces_free(lt_pieces *pieces)
+void lt_row_pieces_free(lt_row_pieces *pieces)
 {
     lt_free(pieces->words);
     lt_free(pieces->items);

@@ -66,7 +66,7 @@ static latens_status count_rows(const latens_graph *shape, const lt_weighted_row
 
 typedef struct gatherer {
     const latens_graph *shape;
-    const lt_row_source *source;
+    const lt_training_source *source;
     lt_training_rows *rows;
     int32_t *block;            /* as read, with the table's columns */
     lt_weighted_rows complete; /* of the block, waiting to be counted */
@@ -128,7 +128,7 @@ static latens_status refuse_gap(const latens_graph *shape, const int32_t *cells,
 
 static latens_status take_row(gatherer *g, const int32_t *read, size_t row, latens_error *error)
 {
-    const lt_row_source *source = g->source;
+    const lt_training_source *source = g->source;
     size_t n = g->shape->n_variables, n_columns = source->table->n_columns, n_seen = 0;
     double weight = source->weights ? source->weights[row] : 1;
     if (!(weight >= 0 && weight <= 1e100))
@@ -166,7 +166,7 @@ static latens_status take_block(gatherer *g, size_t first, size_t count, latens_
     return count_rows(g->shape, &g->complete, g->rows->counts, error);
 }
 
-latens_status lt_training_rows_read(const latens_graph *shape, const lt_row_source *source,
+latens_status lt_training_rows_read(const latens_graph *shape, const lt_training_source *source,
                                     lt_training_rows *rows, latens_error *error)
 {
     size_t n = shape->n_variables, n_rows = source->table->n_rows;

@@ -44,15 +44,15 @@ typedef struct lt_training_rows {
     bool *observed;        /* whether some row observes each variable */
 } lt_training_rows;
 
-typedef struct lt_row_source {
+typedef struct lt_training_source {
     latens_graph_list columns;
     const latens_table *table;
     const double *weights; /* or NULL */
     bool for_pseudo;       /* keep complete rows and refuse others, instead of counting them */
-} lt_row_source;
+} lt_training_source;
 
 /* Free `rows` after a failure too. */
-latens_status lt_training_rows_read(const latens_graph *shape, const lt_row_source *source,
+latens_status lt_training_rows_read(const latens_graph *shape, const lt_training_source *source,
                                     lt_training_rows *rows, latens_error *error) LATENS_MUST_CHECK;
 void lt_training_rows_free(lt_training_rows *rows);
 

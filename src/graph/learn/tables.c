@@ -117,8 +117,8 @@ static latens_status solve(lt_table_problem *problem, latens_graph_fitted *fitte
     double *parameters = LT_ZEROED(&problem->arena, double, problem->n_parameters);
     latens_status status = parameters ? list_hidden(problem, fitted, error) : lt_fail_memory(error);
     if (!status && !problem->inference.method)
-        status = lt_pieces_cut(&problem->blankets, &problem->shape, &problem->rows.kept, 0, true,
-                               &problem->arena, error);
+        status = lt_row_pieces_cut(&problem->blankets, &problem->shape, &problem->rows.kept, 0,
+                                   true, &problem->arena, error);
     else if (!status)
         status = lt_expectation_start(&problem->expectation, &problem->shape, &problem->inference,
                                       &problem->rows, &problem->arena, error);
@@ -171,7 +171,7 @@ latens_status latens_graph_fit(const latens_graph *model, latens_graph_list colu
         status = lt_graph_check_list(model, columns, "columns", error);
     if (!status)
         status = lay_out(&problem, error);
-    lt_row_source source = {columns, rows, weights, .for_pseudo = !problem.inference.method};
+    lt_training_source source = {columns, rows, weights, .for_pseudo = !problem.inference.method};
     if (!status)
         status = lt_training_rows_read(&problem.shape, &source, &problem.rows, error);
     if (!status)
@@ -182,7 +182,7 @@ latens_status latens_graph_fit(const latens_graph *model, latens_graph_list colu
     if (status)
         latens_graph_fitted_free(fitted);
     lt_expectation_free(&problem.expectation);
-    lt_pieces_free(&problem.blankets);
+    lt_row_pieces_free(&problem.blankets);
     lt_training_rows_free(&problem.rows);
     lt_arena_free(&problem.arena);
     return status;

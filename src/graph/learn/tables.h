@@ -11,7 +11,7 @@ typedef struct lt_table_problem {
     lt_inference inference;
     lt_training_rows rows;
     lt_expectation expectation; /* unless the method is pseudo-likelihood */
-    lt_pieces blankets;         /* if it is */
+    lt_row_pieces blankets;     /* if it is */
     /* The parameters are the distinct tables, end to end; factor f has that at start[f]. */
     size_t *start, n_parameters;
     size_t *owner; /* the first factor that has the same table */

@@ -2,8 +2,8 @@
 
 #include "simd/simd.h"
 
-static void fill(const lt_terms *terms, const latens_example_part *part, const double *weights,
-                 double *tables)
+static void fill(const lt_feature_terms *terms, const latens_example_part *part,
+                 const double *weights, double *tables)
 {
     size_t n = terms->n_features, size = terms->size, pitch = terms->pitch;
     for (size_t i = 0; i < part->count; i++) {
@@ -18,8 +18,8 @@ static void fill(const lt_terms *terms, const latens_example_part *part, const d
     }
 }
 
-static void pull(const lt_terms *terms, const latens_example_part *part, const double *slopes,
-                 double sign, double *gradient)
+static void pull(const lt_feature_terms *terms, const latens_example_part *part,
+                 const double *slopes, double sign, double *gradient)
 {
     size_t n = terms->n_features, size = terms->size, pitch = terms->pitch;
     for (size_t i = 0; i < part->count; i++) {

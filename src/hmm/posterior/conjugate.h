@@ -12,7 +12,7 @@
  * offsets[u] + k * steps[u], and has sizes[u] of them. */
 typedef struct lt_hmm_pair {
     latens_prior *prior;
-    lt_rows rows;
+    lt_bayes_rows rows;
     size_t offsets[2], steps[2], sizes[2];
     double *spreads; /* of each column in the data */
 } lt_hmm_pair;

@@ -178,7 +178,7 @@ static latens_status add_pairs(lt_hmm_conjugate *c, const latens_emission *emiss
         const latens_bayes_data data = {
             .table = {c->data->n_rows, columns + i, width, .codes = c->data->codes}};
         if (!status)
-            status = lt_rows_open(&pair->rows, pair->prior, &data, NULL, &c->arena, error);
+            status = lt_bayes_rows_open(&pair->rows, pair->prior, &data, NULL, &c->arena, error);
     }
     return status;
 }

@@ -62,7 +62,7 @@ static latens_status gather(const lt_hmm_conjugate *c, const lt_hmm_pair *pair, 
     const size_t n = c->n_states, n_rows = c->data->n_rows;
     for (size_t first = 0; first < n_rows; first += LT_BLOCK_ROWS) {
         for (size_t k = 0; k < n; k++) {
-            latens_status status = lt_rows_load(
+            latens_status status = lt_bayes_rows_load(
                 &pair->rows, first, lt_min(LT_BLOCK_ROWS, n_rows - first), block, error);
             if (status)
                 return status;

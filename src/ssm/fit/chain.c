@@ -73,7 +73,7 @@ void lt_ssm_chain_archive(lt_archive *archive, lt_ssm_chain *chain)
         memcpy(chain->proposed, chain->point, problem->n * sizeof(double));
 }
 
-static double total_of(const lt_term *terms, const lt_block *block)
+static double total_of(const lt_term *terms, const lt_param_block *block)
 {
     double total = 0;
     for (const lt_term *term = terms + block->first_series; term < terms + block->end_series;
@@ -100,7 +100,7 @@ static latens_status weigh_priors(const lt_ssm_chain *chain, const double *point
 }
 
 /* Sets the block's terms. No filter runs once their total is known to be -inf. */
-static latens_status evaluate(lt_ssm_chain *chain, const double *point, const lt_block *block,
+static latens_status evaluate(lt_ssm_chain *chain, const double *point, const lt_param_block *block,
                               lt_term *terms, latens_error *error)
 {
     latens_status status = lt_check_cancel(error);
@@ -119,7 +119,7 @@ static latens_status evaluate(lt_ssm_chain *chain, const double *point, const lt
 latens_status lt_ssm_chain_refresh(lt_ssm_chain *chain, double *log_posterior, latens_error *error)
 {
     const lt_problem *problem = chain->target->problem;
-    const lt_block all = {.end_series = problem->panel.n_series};
+    const lt_param_block all = {.end_series = problem->panel.n_series};
     memcpy(chain->proposed, chain->point, problem->n * sizeof(double));
     latens_status status = evaluate(chain, chain->point, &all, chain->terms, error);
     *log_posterior = status ? -INFINITY : total_of(chain->terms, &all);
@@ -127,7 +127,7 @@ latens_status lt_ssm_chain_refresh(lt_ssm_chain *chain, double *log_posterior, l
 }
 
 /* Takes chain->proposed, or puts it back. Values that the model refuses have no probability. */
-static latens_status decide(lt_ssm_chain *chain, const lt_block *block, double log_ratio,
+static latens_status decide(lt_ssm_chain *chain, const lt_param_block *block, double log_ratio,
                             bool *taken, latens_error *error)
 {
     latens_error failure;
@@ -150,7 +150,7 @@ static latens_status decide(lt_ssm_chain *chain, const lt_block *block, double l
     return LATENS_OK;
 }
 
-static latens_status explore(lt_ssm_chain *chain, const lt_block *block, size_t iteration,
+static latens_status explore(lt_ssm_chain *chain, const lt_param_block *block, size_t iteration,
                              bool *taken, latens_error *error)
 {
     size_t k = block->first + iteration % block->proposal.n;
@@ -160,8 +160,8 @@ static latens_status explore(lt_ssm_chain *chain, const lt_block *block, size_t 
     return status;
 }
 
-static latens_status move(lt_ssm_chain *chain, const lt_block *block, lt_record *record, bool tunes,
-                          bool *taken, latens_error *error)
+static latens_status move(lt_ssm_chain *chain, const lt_param_block *block, lt_record *record,
+                          bool tunes, bool *taken, latens_error *error)
 {
     const lt_proposal *proposal = &block->proposal;
     const double *from = chain->point + block->first;
@@ -189,7 +189,7 @@ latens_status lt_ssm_chain_iterate(lt_ssm_chain *chain, lt_chain_stage stage, si
     size_t patience = stage == LT_EXPLORING ? EXPLORING_PATIENCE : TUNING_PATIENCE;
     latens_status status = LATENS_OK;
     for (size_t b = 0; b < target->n_blocks && !status; b++) {
-        const lt_block *block = &target->blocks[b];
+        const lt_param_block *block = &target->blocks[b];
         lt_record *record = &chain->records[b];
         lt_source source = {.stream = lt_stream_from_seed(lt_random_next(&chain->random))};
         lt_source_normals(source, block->proposal.n + LT_JUMP_FREEDOM, chain->normals);

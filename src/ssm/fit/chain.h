@@ -10,17 +10,17 @@
 #include "ssm/fit/problem.h"
 #include "ssm/fit/proposal.h"
 
-typedef struct lt_block {
+typedef struct lt_param_block {
     size_t first; /* of its proposal.n coordinates */
     size_t first_series, end_series;
     lt_proposal proposal;
-} lt_block;
+} lt_param_block;
 
 /* What the chains share. It changes only between their steps. */
 typedef struct lt_target {
     const lt_problem *problem;
     lt_lang_program *priors[2]; /* of the shared parameters, and of a series' own or NULL */
-    lt_block *blocks;
+    lt_param_block *blocks;
     size_t n_blocks;
     size_t particles;
 } lt_target;

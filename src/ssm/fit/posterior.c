@@ -103,14 +103,14 @@ static void make_blocks(lt_ssm_sampler *sampler)
     lt_target *target = &sampler->target;
     size_t n_series = problem->panel.n_series;
     target->problem = problem;
-    target->blocks = LT_NEW(&problem->arena, lt_block, 1 + n_series);
+    target->blocks = LT_NEW(&problem->arena, lt_param_block, 1 + n_series);
     if (target->blocks && problem->n_shared)
         target->blocks[target->n_blocks++] =
-            (lt_block){0, 0, n_series, lt_proposal_new(problem->n_shared, &problem->arena)};
+            (lt_param_block){0, 0, n_series, lt_proposal_new(problem->n_shared, &problem->arena)};
     for (size_t s = 0; target->blocks && problem->n_own && s < n_series; s++)
         target->blocks[target->n_blocks++] =
-            (lt_block){lt_problem_place(problem, s, problem->n_shared), s, s + 1,
-                       lt_proposal_new(problem->n_own, &problem->arena)};
+            (lt_param_block){lt_problem_place(problem, s, problem->n_shared), s, s + 1,
+                             lt_proposal_new(problem->n_own, &problem->arena)};
 }
 
 static latens_status make_chains(lt_posterior *run, const latens_ssm_sampler *asked,

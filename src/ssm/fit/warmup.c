@@ -108,7 +108,7 @@ static double jump_share(const lt_ssm_sampler *sampler, size_t block)
 
 static void learn_block(lt_ssm_sampler *sampler, size_t b, bool jumps)
 {
-    lt_block *block = &sampler->target.blocks[b];
+    lt_param_block *block = &sampler->target.blocks[b];
     size_t width = sampler->problem.n;
     size_t first = sampler->iteration * (sampler->stage == LT_SAMPLING ? 35 : 50) / 100;
     /* Where a third of the proposals are taken, the step is about three standard deviations. */
