@@ -52,6 +52,10 @@ foreach(target latens_shared latens_static)
                                               $<INSTALL_INTERFACE:include>)
   target_link_libraries(${target} PRIVATE ${LATENS_NEEDS_LINK_LIBRARIES} Threads::Threads m)
 endforeach()
+# The pool's threads and jansson point into the library, so dlclose must leave it in place.
+set(stay_loaded $<$<PLATFORM_ID:Linux>:LINKER:-z,nodelete>)
+target_link_options(latens_shared PRIVATE ${stay_loaded})
+target_link_options(latens_static INTERFACE ${stay_loaded})
 set_target_properties(latens_shared PROPERTIES
   EXPORT_NAME latens VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

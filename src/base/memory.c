@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #ifdef __has_feature
 #if __has_feature(address_sanitizer)
@@ -122,18 +123,31 @@ void *lt_arena_recycled(lt_arena *arena, size_t count, size_t size)
     return memory;
 }
 
+static bool has_cap(void)
+{
+    struct rlimit addresses, data;
+    return getrlimit(RLIMIT_AS, &addresses) || getrlimit(RLIMIT_DATA, &data) ||
+           addresses.rlim_cur != RLIM_INFINITY || data.rlim_cur != RLIM_INFINITY;
+}
+
+/* A large block is kept only if that takes nothing from the program: the system can take its pages
+ * back, and no cap counts its addresses. */
+static bool may_keep(struct lt_arena_block *block)
+{
+    if (block->recycled_bytes < (size_t)8 * HUGE_PAGE)
+        return block->recycled_bytes;
+#ifdef MADV_FREE
+    const size_t gap = gap_to_multiple(block + 1, HUGE_PAGE);
+    return !has_cap() && !madvise((char *)(block + 1) + gap,
+                                  (block->recycled_bytes - gap) / HUGE_PAGE * HUGE_PAGE, MADV_FREE);
+#else
+    return false;
+#endif
+}
+
 static void release_block(struct lt_arena_block *block)
 {
-    if (block->recycled_bytes) {
-#ifdef MADV_FREE
-        const size_t gap = gap_to_multiple(block + 1, HUGE_PAGE);
-        if (block->recycled_bytes >= (size_t)8 * HUGE_PAGE)
-            madvise((char *)(block + 1) + gap,
-                    (block->recycled_bytes - gap) / HUGE_PAGE * HUGE_PAGE, MADV_FREE);
-#endif
-        block = atomic_exchange(&spare_block, block);
-    }
-    free(block);
+    free(may_keep(block) ? atomic_exchange(&spare_block, block) : block);
 }
 
 __attribute__((destructor)) static void free_spare_block(void)

@@ -42,17 +42,18 @@ __attribute__((constructor)) static void step_in(void)
     json_set_alloc_funcs(allocate, release);
 }
 
-__attribute__((destructor)) static void step_out(void)
+/* An allocator that the program has set since is left to do all the work. It may call ours, but
+ * must get back what it gave, and not be jumped over. */
+static bool is_in_charge(void)
 {
     json_malloc_t current;
     json_get_alloc_funcs(&current, NULL);
-    if (current == allocate)
-        json_set_alloc_funcs(usual_malloc, usual_free);
+    return current == allocate;
 }
 
 static void grow(lt_json_tree *tree, const char *text, size_t length, json_error_t *fault)
 {
-    growing = tree;
+    growing = is_in_charge() ? tree : NULL;
     if (!setjmp(escape))
         tree->root =
             json_loadb(text, length, JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, fault);
@@ -77,7 +78,6 @@ latens_status lt_json_tree_parse(lt_json_tree *tree, const char *text, size_t le
 
 void lt_json_tree_free(lt_json_tree *tree)
 {
-    /* The program has since given jansson an allocator of its own. */
     if (!tree->arena.blocks)
         json_decref(tree->root);
     lt_arena_free(&tree->arena);

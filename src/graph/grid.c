@@ -55,9 +55,21 @@ static void fill_names(struct lt_grid_lists *lists, size_t count)
     }
 }
 
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* A forked child lacks the thread that held the lock, and fills that grid's lists again. */
+static void renew_lock(void)
+{
+    pthread_mutex_init(&lock, NULL);
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, renew_lock);
+}
+
 void lt_graph_expand(const latens_graph *graph)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     struct lt_grid_lists *lists = graph->grid_lists;
     if (!lists || atomic_load(&lists->filled))
         return;

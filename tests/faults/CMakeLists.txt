@@ -16,6 +16,12 @@ set_source_files_properties(${PROJECT_SOURCE_DIR}/cli/common/main.c PROPERTIES
                             COMPILE_DEFINITIONS main=command_main)
 target_link_libraries(faults_test_allocations PRIVATE faults_jobs latens_command_parts)
 
-foreach(name faults_test_threads faults_test_allocations)
+add_executable(faults_test_host test_host.c)
+add_dependencies(faults_test_host latens_shared)
+target_compile_definitions(faults_test_host PRIVATE LATENS_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                           LATENS_SHARED_LIBRARY="$<TARGET_FILE:latens_shared>")
+target_link_libraries(faults_test_host PRIVATE latens_internal PkgConfig::CMOCKA ${CMAKE_DL_LIBS})
+
+foreach(name faults_test_threads faults_test_allocations faults_test_host)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()

@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "support/testing.h"
 
+#include <pthread.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -38,6 +39,27 @@ static bool each_task_runs_once(bool nests)
     for (size_t i = 0; i < N_TASKS; i++)
         once &= tally.runs[i] == 1;
     return once;
+}
+
+static void *do_nothing(void *unused)
+{
+    return unused;
+}
+
+/* First, while the pool has no threads. No system has room for such a stack. */
+TEST(tasks_run_once_when_no_thread_can_start)
+{
+    pthread_attr_t usual, vast;
+    assert_int_equal(pthread_getattr_default_np(&usual), 0);
+    pthread_attr_init(&vast);
+    pthread_attr_setstacksize(&vast, SIZE_MAX / 4);
+    assert_int_equal(pthread_setattr_default_np(&vast), 0);
+    pthread_t thread;
+    assert_int_not_equal(pthread_create(&thread, NULL, do_nothing, NULL), 0);
+    latens_set_threads(N_THREADS);
+    const bool once = each_task_runs_once(true);
+    pthread_setattr_default_np(&usual);
+    assert_true(once);
 }
 
 TEST(tasks_run_once_when_nested_and_after_a_fork)
@@ -97,6 +119,7 @@ TEST(a_monitor_stops_every_thread)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(tasks_run_once_when_no_thread_can_start),
         cmocka_unit_test(tasks_run_once_when_nested_and_after_a_fork),
         cmocka_unit_test(the_lowest_failure_is_reported),
         cmocka_unit_test(a_monitor_stops_every_thread),
