@@ -18,9 +18,11 @@ enum { PY_MOST_DIMS = 32, PY_SCRATCH_BYTES = 1024 };
 typedef struct py_call {
     bool failed;
     latens_error error;
-    /* Private to call.c and table.c. */
+    /* Private to call.c, handles.c and table.c. */
     struct py_deferred *deferred;
     PyThreadState *thread;
+    struct py_call *outer; /* the call from whose callback this one was made */
+    const void *filter;
     latens_monitor outer_monitor;
     PyObject *watcher; /* of progress, from the first poll on */
     const size_t *row_order;
@@ -51,6 +53,8 @@ bool py_finish(py_call *call, latens_status status);
  * it leaves `failed` set and stops the job, its exception is the one that the caller sees. */
 void py_enter_python(py_call *call);
 void py_leave_python(py_call *call);
+/* The call whose PY_RUN this thread is in, for a callback that is not given it. */
+py_call *py_running(void);
 
 /* Raises the exception of `status`, with a printf message. */
 void py_fail(py_call *call, latens_status status, const char *format, ...)
@@ -71,13 +75,27 @@ typedef struct py_kind {
     void (*destroy)(void *handle);
 } py_kind;
 PyObject *py_wrap(py_call *call, const py_kind *kind, void *handle, PyObject *owner);
+/* The same for a handle that is a part of `owner`, and so is not destroyed. */
+PyObject *py_wrap_part(py_call *call, const py_kind *kind, const void *handle, PyObject *owner);
 void *py_unwrap(py_call *call, const py_kind *kind, PyObject *object);
+/* For a handle that calls change. A Python lock keeps other threads out; this refuses a callback or
+ * a signal handler that has interrupted a call on the same handle. */
+void *py_unwrap_filter(py_call *call, const py_kind *kind, PyObject *object);
 
 /* ---- Arguments. `name` is the user's word for one, for messages. ---- */
 
 size_t py_size(py_call *call, PyObject *object, const char *name);
 double py_double(py_call *call, PyObject *object, const char *name);
+/* These two give `fallback` for None or NULL. */
+size_t py_size_or(py_call *call, PyObject *object, const char *name, size_t fallback);
+double py_double_or(py_call *call, PyObject *object, const char *name, double fallback);
+/* False for NULL. Text is refused, since "no" would be true. */
 bool py_bool(py_call *call, PyObject *object);
+/* The value under `name` in a dict; NULL where that is absent or None. */
+PyObject *py_entry(py_call *call, PyObject *dict, const char *name);
+/* Likewise, as a number. */
+size_t py_size_in(py_call *call, PyObject *dict, const char *name, size_t fallback);
+double py_double_in(py_call *call, PyObject *dict, const char *name, double fallback);
 /* Each of these three gives NULL for None. */
 const char *py_text(py_call *call, PyObject *object, const char *name);
 const char *const *py_texts(py_call *call, PyObject *object, const char *name, size_t *count);
@@ -90,6 +108,8 @@ void py_unpack(py_call *call, PyObject *tuple, size_t count, PyObject **items);
 /* A latens._table.Table, or a plain 1-D array (see latens._table.as_native). Rows in the call's
  * errors are then numbered as the user gave them, even where `by` has regrouped them. */
 latens_table py_table(py_call *call, PyObject *object);
+/* NULL for None. */
+const latens_table *py_optional_table(py_call *call, PyObject *object);
 
 /* ---- Arrays ---- */
 
@@ -114,6 +134,10 @@ py_array py_input(py_call *call, PyObject *object, latens_type type, const py_sh
                   const char *name);
 /* A new NumPy array, not initialised; no array when `shape` is NULL. */
 py_array py_output(py_call *call, latens_type type, const py_shape *shape);
+static inline py_array py_floats(py_call *call, const py_shape *shape)
+{
+    return py_output(call, LATENS_FLOAT64, shape);
+}
 /* A new NumPy array with a copy of `values`. */
 PyObject *py_copy(py_call *call, const void *values, latens_type type, const py_shape *shape);
 /* A view of any object's buffer, with strides and format; NULL on failure. */
@@ -123,8 +147,9 @@ const Py_buffer *py_view(py_call *call, PyObject *object);
 
 /* None for NULL. Bytes that are not UTF-8 are replaced. */
 PyObject *py_string(py_call *call, const char *text);
-/* Takes over text that the library allocated, and returns a new reference, as a binding does. */
+/* These two take over what the library allocated, and return a new reference, as a binding does. */
 PyObject *py_take_text(py_call *call, char *text);
+PyObject *py_take_bytes(py_call *call, void *bytes, size_t size);
 /* A tuple of str; None for NULL. */
 PyObject *py_strings(py_call *call, const char *const *texts, size_t count);
 PyObject *py_list(py_call *call);

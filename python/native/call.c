@@ -70,6 +70,7 @@ PyObject *py_invoke(const py_function *function, PyObject *const *args)
     call.failed = false;
     call.deferred = NULL;
     call.row_order = NULL;
+    call.filter = NULL;
     call.scratch_used = 0;
     PyObject *result = function->run(&call, args);
     if (call.failed)
@@ -111,6 +112,13 @@ void py_fail(py_call *call, latens_status status, const char *format, ...)
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     raise_error(call, status, message, LATENS_NO_ROW, 0);
+}
+
+static _Thread_local py_call *running;
+
+py_call *py_running(void)
+{
+    return running;
 }
 
 void py_enter_python(py_call *call)
@@ -168,6 +176,8 @@ bool py_start(py_call *call)
     if (call->failed)
         return false;
     call->watcher = NULL;
+    call->outer = running;
+    running = call;
     call->outer_monitor = latens_set_monitor((latens_monitor){poll_python, call});
     py_leave_python(call);
     return true;
@@ -177,6 +187,7 @@ bool py_finish(py_call *call, latens_status status)
 {
     int code = errno;
     py_enter_python(call);
+    running = call->outer;
     latens_set_monitor(call->outer_monitor);
     if (call->watcher)
         close_watcher(call);
@@ -190,38 +201,4 @@ bool py_finish(py_call *call, latens_status status)
     bool has_code = status == LATENS_IO && strstr(error->message, strerror(code));
     raise_error(call, status, error->message + error->detail, row, has_code ? code : 0);
     return false;
-}
-
-struct wrapped {
-    const py_kind *kind;
-    void *handle;
-    PyObject *owner;
-};
-
-static void destroy_wrapped(PyObject *capsule)
-{
-    struct wrapped *wrapped = PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule));
-    wrapped->kind->destroy(wrapped->handle);
-    Py_DecRef(wrapped->owner);
-    PyMem_Free(wrapped);
-}
-
-PyObject *py_wrap(py_call *call, const py_kind *kind, void *handle, PyObject *owner)
-{
-    struct wrapped *wrapped = call->failed ? NULL : PyMem_Malloc(sizeof *wrapped);
-    PyObject *capsule = wrapped ? PyCapsule_New(wrapped, kind->name, destroy_wrapped) : NULL;
-    if (capsule) {
-        *wrapped = (struct wrapped){kind, handle, Py_XNewRef(owner)};
-        return py_keep(call, capsule);
-    }
-    PyMem_Free(wrapped);
-    kind->destroy(handle);
-    return call->failed ? NULL : py_keep(call, PyErr_NoMemory());
-}
-
-void *py_unwrap(py_call *call, const py_kind *kind, PyObject *object)
-{
-    struct wrapped *wrapped = call->failed ? NULL : PyCapsule_GetPointer(object, kind->name);
-    call->failed = !wrapped;
-    return wrapped ? wrapped->handle : NULL;
 }

@@ -3,12 +3,6 @@
 
 #include <string.h>
 
-PyObject *py_given(py_call *call, PyObject *options, const char *name)
-{
-    PyObject *value = call->failed ? NULL : PyDict_GetItemString(options, name);
-    return value == Py_None ? NULL : value;
-}
-
 py_shape py_hmm_transition_shape(const latens_hmm_spec *spec)
 {
     if (spec->targets)
@@ -48,15 +42,13 @@ static latens_parameter read_parameter(py_call *call, PyObject *object)
 static void read_settings(py_call *call, PyObject *settings, latens_emission *emission)
 {
     PyObject *value;
-    if ((value = py_given(call, settings, "covariates")))
+    if ((value = py_entry(call, settings, "covariates")))
         emission->covariates = py_texts(call, value, "a covariate", &emission->n_covariates);
-    if ((value = py_given(call, settings, "lags")))
-        emission->lags = py_size(call, value, "lags");
-    if ((value = py_given(call, settings, "centred")))
+    emission->lags = py_size_in(call, settings, "lags", emission->lags);
+    if ((value = py_entry(call, settings, "centred")))
         emission->centred = py_bool(call, value);
-    if ((value = py_given(call, settings, "components")))
-        emission->n_components = py_size(call, value, "components");
-    if ((value = py_given(call, settings, "trials")) && PyUnicode_Check(value))
+    emission->n_components = py_size_in(call, settings, "components", emission->n_components);
+    if ((value = py_entry(call, settings, "trials")) && PyUnicode_Check(value))
         emission->trials = py_text(call, value, "trials");
     else if (value)
         emission->n_trials = py_size(call, value, "trials");
@@ -162,8 +154,8 @@ latens_hmm_spec py_hmm_spec(py_call *call, PyObject *description)
     if (dwell)
         *dwell = read_emission(call, fields[DWELL]);
     spec.dwell = dwell;
-    if (fields[LONGEST_DWELL] != Py_None)
-        spec.longest_dwell = py_size(call, fields[LONGEST_DWELL], "longest_dwell");
+    spec.longest_dwell =
+        py_size_or(call, fields[LONGEST_DWELL], "longest_dwell", spec.longest_dwell);
     return spec;
 }
 

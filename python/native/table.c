@@ -92,3 +92,11 @@ latens_table py_table(py_call *call, PyObject *object)
     table.columns = columns;
     return table;
 }
+
+const latens_table *py_optional_table(py_call *call, PyObject *object)
+{
+    latens_table *table = object == Py_None ? NULL : py_alloc(call, 1, sizeof *table);
+    if (table)
+        *table = py_table(call, object);
+    return table;
+}

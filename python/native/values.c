@@ -6,6 +6,10 @@
 
 static void refuse(py_call *call, PyObject *object, const char *name, const char *wanted)
 {
+    if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception)) { /* such as Ctrl-C */
+        call->failed = true;
+        return;
+    }
     PyErr_Clear();
     PyObject *shown = py_keep(call, PyObject_Repr(object));
     const char *text = shown ? PyUnicode_AsUTF8AndSize(shown, NULL) : NULL;
@@ -45,11 +49,40 @@ double py_double(py_call *call, PyObject *object, const char *name)
     return value;
 }
 
+size_t py_size_or(py_call *call, PyObject *object, const char *name, size_t fallback)
+{
+    return object && object != Py_None ? py_size(call, object, name) : fallback;
+}
+
+double py_double_or(py_call *call, PyObject *object, const char *name, double fallback)
+{
+    return object && object != Py_None ? py_double(call, object, name) : fallback;
+}
+
 bool py_bool(py_call *call, PyObject *object)
 {
-    int truth = call->failed ? 0 : PyObject_IsTrue(object);
-    call->failed |= truth < 0;
+    if (call->failed || !object || object == Py_False)
+        return false;
+    const int truth = PyUnicode_Check(object) ? -1 : PyObject_IsTrue(object);
+    if (truth < 0)
+        refuse(call, object, "a switch", "True or False");
     return truth > 0;
+}
+
+PyObject *py_entry(py_call *call, PyObject *dict, const char *name)
+{
+    PyObject *value = call->failed ? NULL : PyDict_GetItemString(dict, name);
+    return value == Py_None ? NULL : value;
+}
+
+size_t py_size_in(py_call *call, PyObject *dict, const char *name, size_t fallback)
+{
+    return py_size_or(call, py_entry(call, dict, name), name, fallback);
+}
+
+double py_double_in(py_call *call, PyObject *dict, const char *name, double fallback)
+{
+    return py_double_or(call, py_entry(call, dict, name), name, fallback);
 }
 
 const char *py_text(py_call *call, PyObject *object, const char *name)
@@ -145,4 +178,11 @@ PyObject *py_take_text(py_call *call, char *text)
 {
     py_defer(call, latens_free, text);
     return Py_XNewRef(py_string(call, text));
+}
+
+PyObject *py_take_bytes(py_call *call, void *bytes, size_t size)
+{
+    PyObject *object = call->failed ? NULL : PyBytes_FromStringAndSize(bytes, (Py_ssize_t)size);
+    latens_free(bytes);
+    return object;
 }

@@ -92,10 +92,3 @@ latens_message py_request(py_call *call, PyObject *bytes)
     call->failed = call->failed || !view_bytes(bytes, &request);
     return request;
 }
-
-PyObject *py_reply(py_call *call, latens_message reply)
-{
-    PyObject *bytes = call->failed ? NULL : as_bytes(reply);
-    latens_free(reply.bytes);
-    return bytes;
-}

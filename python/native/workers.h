@@ -10,7 +10,5 @@ const latens_workers *py_workers(py_call *call, PyObject *function);
 const latens_partitions *py_partitions(py_call *call, PyObject *tuple);
 
 latens_message py_request(py_call *call, PyObject *bytes);
-/* A new reference. It frees the message. */
-PyObject *py_reply(py_call *call, latens_message reply);
 
 #endif

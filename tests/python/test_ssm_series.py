@@ -66,3 +66,11 @@ def test_errors_name_the_row_and_the_series():
         MODEL.loglik(FRAME, by="id", inputs=INPUTS[:3])
     with pytest.raises(latens.InputError, match="one series"):
         MODEL.online(by="id")
+
+
+def test_a_forecast_whose_rows_overflow_is_refused():
+    model = ssm.Model(
+        "initial { x = 0 } step { x ~ normal(x[-1], 1) } observe { y ~ normal(x, 1) }"
+    )
+    with pytest.raises(latens.LimitError):
+        model.forecast([1.0, 2.0], steps=2**63, lengths=[1, 1])

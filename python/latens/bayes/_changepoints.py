@@ -204,7 +204,7 @@ class Online(Saveable):
         self._prior = check_prior(prior, "prior")
         self._options = hazard, max_runs
         self._handle = native.create(self._prior._handle, (hazard, None, max_runs))
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
 
     def __repr__(self) -> str:
         return f"Online({self._prior!r}, n_rows={self.n_rows})"

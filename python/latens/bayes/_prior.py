@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
     from latens.bayes._changepoints import Online
 
-LEVEL = 0.95
+LEVEL = native.default_level()
 SUMMARY_FIELDS = ("mean", "sd", "mode", "lower", "upper")
 _CLASSES: dict[str, type["Prior"]] = {}
 

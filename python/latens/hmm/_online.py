@@ -52,7 +52,7 @@ class Online(Saveable):
         self._handles = model._handle, native.create(model._handle, lag)
         self._lag = int(lag)
         self._loglik = 0.0
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
 
     def __repr__(self) -> str:
         return f"Online(lag={self.lag}, n_rows={self.n_rows}, loglik={self.loglik:.10g})"

@@ -45,7 +45,7 @@ class Model:
     _functions: Functions | None
 
     def __init__(self, text: str) -> None:
-        self._adopt(ssm_model.parse(text, None))
+        self._adopt(ssm_model.parse(text))
 
     def _adopt(self, handle: object) -> None:
         vars(self).update(_handle=handle, _layout=layout_of(handle), _functions=None)

@@ -70,7 +70,7 @@ class Online(Saveable):
         self._options = options.copy()
         self._options["seed"] = as_seed(options.get("seed"))
         self._probs = as_probs(quantiles)
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._run: Run | None = None
         self.loglik = 0.0
         """Of all the rows so far."""

@@ -18,14 +18,7 @@ static void destroy_groups(void *groups)
     latens_groups_destroy(groups);
 }
 
-static void leave_alone(void *prior)
-{
-    (void)prior;
-}
-
 const py_kind py_prior_kind = {"latens.bayes.Prior", destroy_prior};
-/* Groups own their prior. The name is that of py_prior_kind, so this passes wherever that does. */
-static const py_kind shared_prior_kind = {"latens.bayes.Prior", leave_alone};
 static const py_kind statistics_kind = {"latens.bayes.Statistics", destroy_statistics};
 const py_kind py_groups_kind = {"latens.bayes.Groups", destroy_groups};
 
@@ -355,11 +348,11 @@ static PyObject *groups(py_call *call, PyObject *const *args)
         new_summary(call, args[3], g->n_groups * layout_of(prior).n_components, &out);
     PY_RUN(call, latens_groups_summarize(g, &summary, &call->error));
     const py_shape *shape = PY_SHAPE(g->n_groups);
-    return Py_BuildValue(
-        "OOO(OOddOO)", owner, py_wrap(call, &shared_prior_kind, (void *)g->prior, owner),
-        out.object, py_copy(call, g->counts, LATENS_FLOAT64, shape),
-        py_copy(call, g->log_evidences, LATENS_FLOAT64, shape), g->log_evidence,
-        g->log_bayes_factor, g->converged ? Py_True : Py_False, py_string(call, g->warning));
+    return Py_BuildValue("OOO(OOddOO)", owner, py_wrap_part(call, &py_prior_kind, g->prior, owner),
+                         out.object, py_copy(call, g->counts, LATENS_FLOAT64, shape),
+                         py_copy(call, g->log_evidences, LATENS_FLOAT64, shape), g->log_evidence,
+                         g->log_bayes_factor, g->converged ? Py_True : Py_False,
+                         py_string(call, g->warning));
 }
 
 static PyObject *group_posterior(py_call *call, PyObject *const *args)
@@ -371,7 +364,14 @@ static PyObject *group_posterior(py_call *call, PyObject *const *args)
     return new_prior(call, posterior);
 }
 
+static PyObject *default_level(py_call *call, PyObject *const *args)
+{
+    (void)call, (void)args;
+    return PyFloat_FromDouble(LATENS_BAYES_LEVEL);
+}
+
 const py_function py_family_bayes[] = {
+    {"default_level", 0, default_level},
     {"create", 3, create},
     {"parse", 1, parse},
     {"from_json", 1, from_json},

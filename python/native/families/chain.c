@@ -61,16 +61,16 @@ static PyObject *loglik(py_call *call, PyObject *const *args)
         RUN_VERB(call, subject, loglik, &total, NULL);
         return PyFloat_FromDouble(total);
     }
-    const py_array each = py_output(call, LATENS_FLOAT64, PY_SHAPE(subject.chain.n_sequences));
+    const py_array each = py_floats(call, PY_SHAPE(subject.chain.n_sequences));
     RUN_VERB(call, subject, loglik, &total, each.values);
     return Py_NewRef(each.object);
 }
 
 latens_filtered py_filtered(py_call *call, size_t n_rows, size_t n_states, PyObject **arrays)
 {
-    const py_array probs = py_output(call, LATENS_FLOAT64, PY_SHAPE(n_rows, n_states));
-    const py_array predicted = py_output(call, LATENS_FLOAT64, PY_SHAPE(n_rows, n_states));
-    const py_array increments = py_output(call, LATENS_FLOAT64, PY_SHAPE(n_rows));
+    const py_array probs = py_floats(call, PY_SHAPE(n_rows, n_states));
+    const py_array predicted = py_floats(call, PY_SHAPE(n_rows, n_states));
+    const py_array increments = py_floats(call, PY_SHAPE(n_rows));
     *arrays = py_keep(call, PyTuple_Pack(3, probs.object, predicted.object, increments.object));
     return (latens_filtered){probs.values, predicted.values, increments.values, 0};
 }
@@ -89,11 +89,11 @@ static PyObject *smooth(py_call *call, PyObject *const *args)
 {
     const struct subject subject = read_subject(call, args);
     const size_t n = subject.chain.n_states;
-    const py_array probs = py_output(call, LATENS_FLOAT64, PY_SHAPE(subject.chain.n_rows, n));
+    const py_array probs = py_floats(call, PY_SHAPE(subject.chain.n_rows, n));
     const py_shape steps = subject.model
                                ? py_hmm_transition_shape(latens_hmm_describe(subject.model))
                                : *PY_SHAPE(n, n);
-    const py_array counts = py_output(call, LATENS_FLOAT64, py_bool(call, args[2]) ? &steps : NULL);
+    const py_array counts = py_floats(call, py_bool(call, args[2]) ? &steps : NULL);
     latens_smoothed result = {probs.values, counts.values, 0};
     RUN_VERB(call, subject, smooth, &result);
     return Py_BuildValue("OdO", probs.object, result.loglik, counts.object);

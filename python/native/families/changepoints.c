@@ -14,12 +14,9 @@ static latens_changepoint_options read_options(py_call *call, PyObject *tuple)
     latens_changepoint_options options = latens_changepoint_defaults();
     PyObject *fields[3];
     py_unpack(call, tuple, 3, fields);
-    if (fields[0] != Py_None)
-        options.hazard = py_double(call, fields[0], "hazard");
-    if (fields[1] != Py_None)
-        options.changes = py_size(call, fields[1], "changes");
-    if (fields[2] != Py_None)
-        options.max_runs = py_size(call, fields[2], "max_runs");
+    options.hazard = py_double_or(call, fields[0], "hazard", options.hazard);
+    options.changes = py_size_or(call, fields[1], "changes", options.changes);
+    options.max_runs = py_size_or(call, fields[2], "max_runs", options.max_runs);
     return options;
 }
 
@@ -70,7 +67,7 @@ static PyObject *online(py_call *call, PyObject *const *args)
         const latens_changepoint_options options = read_options(call, args[2]);
         PY_RUN(call, latens_bayes_filter_runs(prior, &data, &options, &out, &call->error));
     } else {
-        latens_run_filter *filter = py_unwrap(call, &filter_kind, args[2]);
+        latens_run_filter *filter = py_unwrap_filter(call, &filter_kind, args[2]);
         PY_RUN(call, latens_run_filter_update(filter, &data, &out, &call->error));
     }
     return call->failed ? NULL
@@ -89,13 +86,13 @@ static PyObject *create(py_call *call, PyObject *const *args)
 
 static PyObject *n_rows(py_call *call, PyObject *const *args)
 {
-    const latens_run_filter *filter = py_unwrap(call, &filter_kind, args[0]);
+    const latens_run_filter *filter = py_unwrap_filter(call, &filter_kind, args[0]);
     return filter ? PyLong_FromSize_t(latens_run_filter_n_rows(filter)) : NULL;
 }
 
 static PyObject *runs(py_call *call, PyObject *const *args)
 {
-    const latens_run_filter *filter = py_unwrap(call, &filter_kind, args[0]);
+    const latens_run_filter *filter = py_unwrap_filter(call, &filter_kind, args[0]);
     const py_shape *shape = PY_SHAPE(filter ? latens_run_filter_runs(filter, NULL, NULL) : 0);
     PyObject *arrays = py_list(call);
     int64_t *lengths = add_array(call, arrays, LATENS_INT64, shape);
@@ -107,17 +104,16 @@ static PyObject *runs(py_call *call, PyObject *const *args)
 
 static PyObject *save(py_call *call, PyObject *const *args)
 {
-    const latens_run_filter *filter = py_unwrap(call, &filter_kind, args[0]);
+    const latens_run_filter *filter = py_unwrap_filter(call, &filter_kind, args[0]);
     void *bytes = NULL;
     size_t size = 0;
     PY_RUN(call, latens_run_filter_save(filter, &bytes, &size, &call->error));
-    py_defer(call, latens_free, bytes);
-    return call->failed ? NULL : PyBytes_FromStringAndSize(bytes, (Py_ssize_t)size);
+    return py_take_bytes(call, bytes, size);
 }
 
 static PyObject *restore(py_call *call, PyObject *const *args)
 {
-    latens_run_filter *filter = py_unwrap(call, &filter_kind, args[0]);
+    latens_run_filter *filter = py_unwrap_filter(call, &filter_kind, args[0]);
     const Py_buffer *state = py_view(call, args[1]);
     PY_RUN(call, latens_run_filter_restore(filter, state->buf, (size_t)state->len, &call->error));
     return NULL;

@@ -17,8 +17,7 @@ static PyObject *begin(py_call *call, PyObject *const *args)
 {
     latens_checkpoint_options options = latens_checkpoint_defaults();
     options.path = py_path(call, args[0]);
-    if (args[1] != Py_None)
-        options.every = py_double(call, args[1], "checkpoint_every");
+    options.every = py_double_or(call, args[1], "checkpoint_every", options.every);
     options.tag = py_text(call, args[2], "the tag");
     options.note = pass_note;
     options.user = args[3];

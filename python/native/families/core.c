@@ -29,8 +29,7 @@ static PyObject *set_threads(py_call *call, PyObject *const *args)
 
 static PyObject *seed(py_call *call, PyObject *const *args)
 {
-    return PyLong_FromUnsignedLongLong(args[0] == Py_None ? latens_default_seed()
-                                                          : py_size(call, args[0], "seed"));
+    return PyLong_FromUnsignedLongLong(py_size_or(call, args[0], "seed", latens_default_seed()));
 }
 
 static PyObject *find_column(py_call *call, PyObject *const *args)
@@ -48,8 +47,8 @@ static PyObject *normalize(py_call *call, PyObject *const *args)
     const py_array weights = py_input(call, args[0], LATENS_FLOAT64, NULL, "weights");
     const size_t *sizes = weights.shape.sizes;
     const bool logs = py_bool(call, args[1]);
-    const py_array out = py_output(call, LATENS_FLOAT64, &weights.shape);
-    const py_array totals = py_output(call, LATENS_FLOAT64, PY_SHAPE(sizes[0], sizes[2]));
+    const py_array out = py_floats(call, &weights.shape);
+    const py_array totals = py_floats(call, PY_SHAPE(sizes[0], sizes[2]));
     PY_RUN(call, latens_normalize(weights.values, sizes[0], sizes[1], sizes[2], logs, out.values,
                                   totals.values, &call->error));
     return Py_BuildValue("OO", out.object, totals.object);

@@ -213,12 +213,11 @@ static PyObject *fit(py_call *call, PyObject *const *args)
 {
     const latens_crf_data *rows = py_unwrap(call, &data_kind, args[0]);
     latens_crf_fit_options options = latens_crf_fit_defaults();
-    options.l1 = args[1] == Py_None ? options.l1 : py_double(call, args[1], "l1");
-    options.l2 = args[2] == Py_None ? options.l2 : py_double(call, args[2], "l2");
-    options.max_iter = args[3] == Py_None ? options.max_iter : py_size(call, args[3], "max_iter");
-    options.tol = args[4] == Py_None ? options.tol : py_double(call, args[4], "tol");
-    options.min_count =
-        args[5] == Py_None ? options.min_count : py_size(call, args[5], "min_count");
+    options.l1 = py_double_or(call, args[1], "l1", options.l1);
+    options.l2 = py_double_or(call, args[2], "l2", options.l2);
+    options.max_iter = py_size_or(call, args[3], "max_iter", options.max_iter);
+    options.tol = py_double_or(call, args[4], "tol", options.tol);
+    options.min_count = py_size_or(call, args[5], "min_count", options.min_count);
     options.all_labels = py_bool(call, args[6]);
     options.all_transitions = py_bool(call, args[7]);
     latens_crf_fitted fitted = {0};

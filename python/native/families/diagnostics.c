@@ -8,7 +8,7 @@ static PyObject *diagnose(py_call *call, PyObject *const *args)
     const size_t *sizes = draws.shape.sizes, n = sizes[2];
     if (draws.shape.n_dims != 3)
         py_fail(call, LATENS_INPUT, "draws needs the axes chain, draw and parameter");
-    const py_array out = py_output(call, LATENS_FLOAT64, PY_SHAPE(7, n));
+    const py_array out = py_floats(call, PY_SHAPE(7, n));
     if (call->failed)
         return NULL;
     double *at = out.values;

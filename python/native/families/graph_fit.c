@@ -10,43 +10,24 @@ static void destroy_model(void *model)
 
 static const py_kind loglinear_kind = {"latens.loglinear", destroy_model};
 
-static void take_number(py_call *call, PyObject *given, const char *name, double *value)
-{
-    PyObject *item = PyDict_GetItemString(given, name);
-    if (item && item != Py_None)
-        *value = py_double(call, item, name);
-}
-
-static size_t take_count(py_call *call, PyObject *given, const char *name, size_t fallback)
-{
-    PyObject *item = PyDict_GetItemString(given, name);
-    return item && item != Py_None ? py_size(call, item, name) : fallback;
-}
-
-static bool take_flag(py_call *call, PyObject *given, const char *name)
-{
-    PyObject *item = PyDict_GetItemString(given, name);
-    return item && py_bool(call, item);
-}
-
 /* `given` is a dict; what it lacks or leaves None keeps its default. */
 static void take_options(py_call *call, PyObject *given, latens_graph_fit_options *options)
 {
-    PyObject *method = PyDict_GetItemString(given, "method");
+    PyObject *method = py_entry(call, given, "method");
     options->method = method ? py_text(call, method, "method") : NULL;
-    options->max_iter = take_count(call, given, "max_iter", options->max_iter);
-    options->restarts = take_count(call, given, "restarts", options->restarts);
-    options->seed = take_count(call, given, "seed", options->seed);
-    options->tied = take_flag(call, given, "tied");
-    options->warm_start = take_flag(call, given, "warm_start");
-    take_number(call, given, "tol", &options->tol);
-    take_number(call, given, "memory", &options->memory);
-    take_number(call, given, "max_operations", &options->max_operations);
-    take_number(call, given, "prior", &options->prior);
-    take_number(call, given, "ess", &options->ess);
-    take_number(call, given, "model_weight", &options->model_weight);
-    take_number(call, given, "l1", &options->l1);
-    take_number(call, given, "l2", &options->l2);
+    options->max_iter = py_size_in(call, given, "max_iter", options->max_iter);
+    options->restarts = py_size_in(call, given, "restarts", options->restarts);
+    options->seed = py_size_in(call, given, "seed", options->seed);
+    options->tied = py_bool(call, py_entry(call, given, "tied"));
+    options->warm_start = py_bool(call, py_entry(call, given, "warm_start"));
+    options->tol = py_double_in(call, given, "tol", options->tol);
+    options->memory = py_double_in(call, given, "memory", options->memory);
+    options->max_operations = py_double_in(call, given, "max_operations", options->max_operations);
+    options->prior = py_double_in(call, given, "prior", options->prior);
+    options->ess = py_double_in(call, given, "ess", options->ess);
+    options->model_weight = py_double_in(call, given, "model_weight", options->model_weight);
+    options->l1 = py_double_in(call, given, "l1", options->l1);
+    options->l2 = py_double_in(call, given, "l2", options->l2);
 }
 
 static PyObject *report_tuple(const latens_graph_fit_report *report)

@@ -8,11 +8,6 @@ typedef struct asking {
     latens_graph_outcome outcome;
 } asking;
 
-static double limit(py_call *call, PyObject *object, const char *name)
-{
-    return object == Py_None ? 0 : py_double(call, object, name);
-}
-
 static const latens_graph_options *options_of(py_call *call, PyObject *const *fields)
 {
     enum { MAX_ITER, TOL, DAMPING, SECONDS, SEED };
@@ -20,16 +15,11 @@ static const latens_graph_options *options_of(py_call *call, PyObject *const *fi
     if (!options)
         return NULL;
     *options = latens_graph_default_options();
-    if (fields[MAX_ITER] != Py_None)
-        options->max_iter = py_size(call, fields[MAX_ITER], "max_iter");
-    if (fields[TOL] != Py_None)
-        options->tol = py_double(call, fields[TOL], "tol");
-    if (fields[DAMPING] != Py_None)
-        options->damping = py_double(call, fields[DAMPING], "damping");
-    if (fields[SECONDS] != Py_None)
-        options->seconds = py_double(call, fields[SECONDS], "seconds");
-    if (fields[SEED] != Py_None)
-        options->seed = py_size(call, fields[SEED], "seed");
+    options->max_iter = py_size_or(call, fields[MAX_ITER], "max_iter", options->max_iter);
+    options->tol = py_double_or(call, fields[TOL], "tol", options->tol);
+    options->damping = py_double_or(call, fields[DAMPING], "damping", options->damping);
+    options->seconds = py_double_or(call, fields[SECONDS], "seconds", options->seconds);
+    options->seed = py_size_or(call, fields[SEED], "seed", options->seed);
     return options;
 }
 
@@ -42,8 +32,8 @@ static asking asking_of(py_call *call, PyObject *object)
     job.targets = py_targets_of(call, &job.model, fields[TARGETS]);
     job.query.given = py_given(call, &job.model, fields[GIVEN]);
     job.query.method = py_text(call, fields[METHOD], "method");
-    job.query.memory = limit(call, fields[MEMORY], "memory");
-    job.query.max_operations = limit(call, fields[MAX_OPERATIONS], "max_operations");
+    job.query.memory = py_double_or(call, fields[MEMORY], "memory", 0);
+    job.query.max_operations = py_double_or(call, fields[MAX_OPERATIONS], "max_operations", 0);
     job.query.options = options_of(call, fields + OPTIONS);
     return job;
 }
@@ -80,8 +70,8 @@ static PyObject *answer(const asking *job, py_array values)
 static PyObject *answer_of_rows(py_call *call, const asking *job, py_array values, py_array logs,
                                 const latens_graph_outcome *rows)
 {
-    py_array lower = rows ? py_output(call, LATENS_FLOAT64, &logs.shape) : logs;
-    py_array upper = rows ? py_output(call, LATENS_FLOAT64, &logs.shape) : logs;
+    py_array lower = rows ? py_floats(call, &logs.shape) : logs;
+    py_array upper = rows ? py_floats(call, &logs.shape) : logs;
     py_array converged = py_output(call, LATENS_UINT8, &logs.shape);
     if (call->failed)
         return NULL;
@@ -108,7 +98,7 @@ static PyObject *log_z(py_call *call, PyObject *const *args)
 static PyObject *marginals(py_call *call, PyObject *const *args)
 {
     asking job = asking_of(call, args[0]);
-    py_array probs = py_output(call, LATENS_FLOAT64, PY_SHAPE(job.targets.n_states));
+    py_array probs = py_floats(call, PY_SHAPE(job.targets.n_states));
     PY_RUN(call, latens_graph_marginals(job.model.graph, &job.query, job.targets.list, probs.values,
                                         &job.outcome, &call->error));
     return answer(&job, probs);
@@ -118,7 +108,7 @@ static PyObject *factor_marginals(py_call *call, PyObject *const *args)
 {
     asking job = asking_of(call, args[0]);
     size_t size = call->failed ? 0 : latens_graph_factor_entries(job.model.graph);
-    py_array probs = py_output(call, LATENS_FLOAT64, PY_SHAPE(size));
+    py_array probs = py_floats(call, PY_SHAPE(size));
     PY_RUN(call, latens_graph_factor_marginals(job.model.graph, &job.query, probs.values,
                                                &job.outcome, &call->error));
     return answer(&job, probs);
@@ -129,7 +119,7 @@ static PyObject *joint(py_call *call, PyObject *const *args)
     asking job = asking_of(call, args[0]);
     size_t size = 0;
     PY_RUN(call, latens_graph_joint_size(job.model.graph, job.targets.list, &size, &call->error));
-    py_array probs = py_output(call, LATENS_FLOAT64, PY_SHAPE(size));
+    py_array probs = py_floats(call, PY_SHAPE(size));
     PY_RUN(call, latens_graph_joint(job.model.graph, &job.query, job.targets.list, probs.values,
                                     &job.outcome, &call->error));
     return answer(&job, probs);
@@ -219,7 +209,7 @@ static PyObject *answer_rows(py_call *call, PyObject *const *args)
     py_defer(call, destroy_batch, batch);
     if (!call->failed)
         latens_graph_batch_start_at(batch, first);
-    py_array logs = py_output(call, LATENS_FLOAT64, PY_SHAPE(rows.n_rows));
+    py_array logs = py_floats(call, PY_SHAPE(rows.n_rows));
     py_array values =
         py_output(call, decodes ? LATENS_INT32 : LATENS_FLOAT64,
                   PY_SHAPE(rows.n_rows, decodes ? job.targets.count : job.targets.n_states));

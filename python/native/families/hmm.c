@@ -45,10 +45,8 @@ static PyObject *dwell_times(py_call *call, PyObject *const *args)
 {
     const latens_hmm *model = py_unwrap(call, &py_hmm_kind, args[0]);
     const py_array rows = one_per_state(call, model);
-    if (!call->failed && !latens_hmm_dwell_times(model, rows.values)) {
-        PyErr_NoMemory();
-        call->failed = true;
-    }
+    if (!call->failed && !latens_hmm_dwell_times(model, rows.values))
+        py_keep(call, PyErr_NoMemory());
     return Py_NewRef(rows.object);
 }
 
@@ -60,14 +58,6 @@ static PyObject *summary(py_call *call, PyObject *const *args)
     return py_take_text(call, text);
 }
 
-const latens_table *py_hmm_inputs(py_call *call, PyObject *object)
-{
-    latens_table *table = object == Py_None ? NULL : py_alloc(call, 1, sizeof *table);
-    if (table)
-        *table = py_table(call, object);
-    return table;
-}
-
 static PyObject *sample(py_call *call, PyObject *const *args)
 {
     enum { MODEL, ROWS, LENGTHS, SEED, INPUTS };
@@ -77,17 +67,25 @@ static PyObject *sample(py_call *call, PyObject *const *args)
     const size_t n_rows = py_size(call, args[ROWS], "rows");
     const py_array lengths = py_input(call, args[LENGTHS], PY_SIZE_TYPE, NULL, "lengths");
     const py_array states = py_output(call, LATENS_INT32, PY_SHAPE(n_rows));
-    const py_array observations =
-        py_output(call, LATENS_FLOAT64, PY_SHAPE(n_rows, latens_hmm_n_columns(model)));
+    const py_array observations = py_floats(call, PY_SHAPE(n_rows, latens_hmm_n_columns(model)));
     const latens_hmm_draw draw = {.n_rows = n_rows,
                                   .lengths = lengths.values,
                                   .n_sequences = lengths.size,
                                   .seed = py_size(call, args[SEED], "seed"),
                                   .states = states.values,
                                   .observations = observations.values,
-                                  .inputs = py_hmm_inputs(call, args[INPUTS])};
+                                  .inputs = py_optional_table(call, args[INPUTS])};
     PY_RUN(call, latens_hmm_sample(model, &draw, &call->error));
     return Py_BuildValue("OO", states.object, observations.object);
+}
+
+size_t py_hmm_n_symbols(const latens_hmm *model)
+{
+    const latens_hmm_spec *about = model ? latens_hmm_describe(model) : NULL;
+    size_t count = 0;
+    for (size_t i = 0; about && i < about->n_emissions; i++)
+        count += about->emissions[i].n_symbols;
+    return count;
 }
 
 latens_forecast py_hmm_forecast(py_call *call, const latens_hmm *model, size_t n_sequences,
@@ -97,29 +95,26 @@ latens_forecast py_hmm_forecast(py_call *call, const latens_hmm *model, size_t n
     if (call->failed)
         return (latens_forecast){0};
     const latens_hmm_spec *spec = latens_hmm_describe(model);
-    size_t n_symbols = 0;
-    for (size_t i = 0; i < spec->n_emissions; i++)
-        n_symbols += spec->emissions[i].n_symbols;
     enum { PROBS, MEAN, SD, LOWER, UPPER, SYMBOL_PROBS, N_ARRAYS };
-    const size_t n_columns = latens_hmm_n_columns(model);
+    const size_t n_columns = latens_hmm_n_columns(model), n_symbols = py_hmm_n_symbols(model);
     const size_t widths[N_ARRAYS] = {spec->n_states, n_columns, n_columns,
                                      n_columns,      n_columns, n_symbols};
     double *values[N_ARRAYS];
     *arrays = py_list(call);
     for (size_t i = 0; i < N_ARRAYS; i++) {
-        py_array array = py_output(call, LATENS_FLOAT64, PY_SHAPE(n_sequences, steps, widths[i]));
+        py_array array = py_floats(call, PY_SHAPE(n_sequences, steps, widths[i]));
         values[i] = array.values;
         py_append(call, *arrays, Py_NewRef(array.object));
     }
-    return (latens_forecast){steps,
-                             values[PROBS],
-                             values[MEAN],
-                             values[SD],
-                             values[SYMBOL_PROBS],
-                             .lower = values[LOWER],
-                             .upper = values[UPPER],
-                             .level = level == Py_None ? latens_hmm_fit_defaults().level
-                                                       : py_double(call, level, "level")};
+    return (latens_forecast){
+        steps,
+        values[PROBS],
+        values[MEAN],
+        values[SD],
+        values[SYMBOL_PROBS],
+        .lower = values[LOWER],
+        .upper = values[UPPER],
+        .level = py_double_or(call, level, "level", latens_hmm_fit_defaults().level)};
 }
 
 static PyObject *forecast(py_call *call, PyObject *const *args)
@@ -129,7 +124,7 @@ static PyObject *forecast(py_call *call, PyObject *const *args)
     PyObject *arrays;
     latens_forecast result = py_hmm_forecast(call, model, table.n_sequences,
                                              py_size(call, args[2], "steps"), args[4], &arrays);
-    result.inputs = py_hmm_inputs(call, args[3]);
+    result.inputs = py_optional_table(call, args[3]);
     PY_RUN(call, latens_hmm_forecast(model, &table, &result, &call->error));
     return Py_XNewRef(arrays);
 }

@@ -35,8 +35,8 @@ static PyObject *compare(py_call *call, PyObject *const *args)
 static PyObject *steps_and_angles(py_call *call, PyObject *const *args)
 {
     const latens_table table = py_table(call, args[0]);
-    const py_array steps = py_output(call, LATENS_FLOAT64, PY_SHAPE(table.n_rows));
-    const py_array angles = py_output(call, LATENS_FLOAT64, PY_SHAPE(table.n_rows));
+    const py_array steps = py_floats(call, PY_SHAPE(table.n_rows));
+    const py_array angles = py_floats(call, PY_SHAPE(table.n_rows));
     const latens_tracks tracks = {py_text(call, args[1], "x"), py_text(call, args[2], "y"),
                                   py_bool(call, args[3]), steps.values, angles.values};
     PY_RUN(call, latens_steps_and_angles(&table, &tracks, &call->error));

@@ -7,47 +7,39 @@ static void destroy_fitted(void *fitted)
     latens_hmm_fit_destroy(fitted);
 }
 
-static void leave_alone(void *model)
-{
-    (void)model;
-}
-
 static const py_kind fitted_kind = {"latens.hmm.Fit", destroy_fitted};
-/* A fit owns its model. The name is that of py_hmm_kind, so this passes wherever that does. */
-static const py_kind fitted_model_kind = {"latens.hmm.Model", leave_alone};
 
 static latens_when read_when(py_call *call, PyObject *dict, const char *name)
 {
-    PyObject *value = py_given(call, dict, name);
+    PyObject *value = py_entry(call, dict, name);
     return !value ? LATENS_AUTO : py_bool(call, value) ? LATENS_ALWAYS : LATENS_NEVER;
 }
 
 static void read_shape(py_call *call, PyObject *dict, latens_hmm_fit_options *options)
 {
     PyObject *value;
-    if ((value = py_given(call, dict, "states")) && PyTuple_Check(value))
+    if ((value = py_entry(call, dict, "states")) && PyTuple_Check(value))
         options->states = py_texts(call, value, "a state's name", &options->n_states);
     else if (value)
         options->n_states = py_size(call, value, "states");
-    if ((value = py_given(call, dict, "emissions")))
+    if ((value = py_entry(call, dict, "emissions")))
         options->emissions = py_hmm_emissions(call, value, &options->n_emissions);
-    if ((value = py_given(call, dict, "order")))
+    if ((value = py_entry(call, dict, "order")))
         options->order = py_size(call, value, "order");
     if (value && !options->order) /* which the library would take for its default */
         py_fail(call, LATENS_INPUT, "order is 0; for states with no memory, tie \"transition\"");
-    if ((value = py_given(call, dict, "transition_covariates")))
+    if ((value = py_entry(call, dict, "transition_covariates")))
         options->covariates = py_texts(call, value, "a covariate", &options->n_covariates);
-    if ((value = py_given(call, dict, "dwell")))
+    if ((value = py_entry(call, dict, "dwell")))
         options->dwell = py_text(call, value, "dwell");
-    if ((value = py_given(call, dict, "longest_dwell")))
-        options->longest_dwell = py_size(call, value, "longest_dwell");
-    if ((value = py_given(call, dict, "tied")))
+    options->longest_dwell = py_size_in(call, dict, "longest_dwell", options->longest_dwell);
+    if ((value = py_entry(call, dict, "tied")))
         options->tied = py_texts(call, value, "a tied parameter", &options->n_tied);
-    if ((value = py_given(call, dict, "fixed")))
+    if ((value = py_entry(call, dict, "fixed")))
         options->fixed = py_texts(call, value, "a fixed parameter", &options->n_fixed);
-    if ((value = py_given(call, dict, "known")))
+    if ((value = py_entry(call, dict, "known")))
         options->known = py_table(call, value).columns;
-    options->stationary = py_given(call, dict, "initial") != NULL;
+    options->stationary = py_entry(call, dict, "initial") != NULL;
 }
 
 latens_hmm_fit_options py_hmm_fit_options(py_call *call, PyObject *dict)
@@ -55,25 +47,20 @@ latens_hmm_fit_options py_hmm_fit_options(py_call *call, PyObject *dict)
     latens_hmm_fit_options options = latens_hmm_fit_defaults();
     PyObject *value;
     read_shape(call, dict, &options);
-    if ((value = py_given(call, dict, "start")))
+    if ((value = py_entry(call, dict, "start")))
         options.start = py_unwrap(call, &py_hmm_kind, value);
-    if ((value = py_given(call, dict, "restarts")))
-        options.restarts = py_size(call, value, "restarts");
-    if ((value = py_given(call, dict, "max_iter")))
-        options.max_iter = py_size(call, value, "max_iter");
-    if ((value = py_given(call, dict, "tol")))
-        options.tol = py_double(call, value, "tol");
-    if ((value = py_given(call, dict, "seed")))
-        options.seed = py_size(call, value, "seed");
-    if ((value = py_given(call, dict, "level")))
-        options.level = py_double(call, value, "level");
+    options.restarts = py_size_in(call, dict, "restarts", options.restarts);
+    options.max_iter = py_size_in(call, dict, "max_iter", options.max_iter);
+    options.tol = py_double_in(call, dict, "tol", options.tol);
+    options.seed = py_size_in(call, dict, "seed", options.seed);
+    options.level = py_double_in(call, dict, "level", options.level);
     latens_hmm_prior *prior = py_alloc(call, 1, sizeof *prior);
-    if (prior && (value = py_given(call, dict, "prior"))) {
+    if (prior && (value = py_entry(call, dict, "prior"))) {
         *prior = py_hmm_prior(call, value);
         options.prior = prior;
     }
-    options.partitions = py_partitions(call, py_given(call, dict, "partitions"));
-    options.workers = py_workers(call, py_given(call, dict, "workers"));
+    options.partitions = py_partitions(call, py_entry(call, dict, "partitions"));
+    options.workers = py_workers(call, py_entry(call, dict, "workers"));
     options.direct = read_when(call, dict, "direct");
     options.standard_errors = read_when(call, dict, "standard_errors");
     return options;
@@ -84,7 +71,7 @@ PyObject *py_hmm_fitted(py_call *call, latens_hmm_fitted *fitted)
     PyObject *owner = py_wrap(call, &fitted_kind, fitted, NULL);
     if (call->failed)
         return NULL;
-    PyObject *model = py_wrap(call, &fitted_model_kind, (void *)fitted->model, owner);
+    PyObject *model = py_wrap_part(call, &py_hmm_kind, fitted->model, owner);
     PyObject *history =
         py_copy(call, fitted->history, LATENS_FLOAT64, PY_SHAPE(fitted->iterations + 1));
     PyObject *warnings = py_strings(call, fitted->warnings, fitted->n_warnings);
@@ -131,7 +118,7 @@ static PyObject *task(py_call *call, PyObject *const *args)
     const latens_message request = py_request(call, args[2]);
     latens_message reply = {0};
     PY_RUN(call, latens_hmm_fit_task(&table, &options, request, &reply, &call->error));
-    return py_reply(call, reply);
+    return py_take_bytes(call, reply.bytes, reply.size);
 }
 
 static PyObject *partition_task(py_call *call, PyObject *const *args)
@@ -141,7 +128,7 @@ static PyObject *partition_task(py_call *call, PyObject *const *args)
     const latens_message request = py_request(call, args[2]);
     latens_message reply = {0};
     PY_RUN(call, latens_hmm_partition_task(&table, known, request, &reply, &call->error));
-    return py_reply(call, reply);
+    return py_take_bytes(call, reply.bytes, reply.size);
 }
 
 const py_function py_family_hmm_fit[] = {

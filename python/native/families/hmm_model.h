@@ -6,28 +6,24 @@
 
 extern const py_kind py_hmm_kind;
 
-/* The value under `name` in a dict; NULL where that is absent or None. */
-PyObject *py_given(py_call *call, PyObject *options, const char *name);
-
 /* From a latens.hmm._parameters.Description, and to a list of its fields (None for NULL). */
 latens_hmm_spec py_hmm_spec(py_call *call, PyObject *description);
 PyObject *py_hmm_description(py_call *call, const latens_hmm_spec *spec);
 py_shape py_hmm_transition_shape(const latens_hmm_spec *spec);
 
-/* The dict of latens.hmm._fit.prepare as options, and a fit as a dict of latens.hmm.Fit's fields,
- * which takes `fitted` over. */
+/* The dict of latens.hmm._fit._as_options as options, and a fit as a dict of latens.hmm.Fit's
+ * fields, which takes `fitted` over. */
 latens_hmm_fit_options py_hmm_fit_options(py_call *call, PyObject *dict);
 PyObject *py_hmm_fitted(py_call *call, latens_hmm_fitted *fitted);
 
 /* (concentration, stickiness, priors, keep_zeros), where None keeps a default. */
 latens_hmm_prior py_hmm_prior(py_call *call, PyObject *tuple);
 
-/* A table of covariates and trials; NULL for None. */
-const latens_table *py_hmm_inputs(py_call *call, PyObject *object);
-
-/* A list of (family, columns, symbols, parameters, settings), each parameter being (name, array).
- */
+/* From a list of what latens.hmm._emissions.to_native gives. */
 const latens_emission *py_hmm_emissions(py_call *call, PyObject *list, size_t *count);
+
+/* The symbols of all its emissions; 0 for NULL. */
+size_t py_hmm_n_symbols(const latens_hmm *model);
 
 /* New arrays for a forecast of `n_sequences`, and a list of them in *arrays. */
 latens_forecast py_hmm_forecast(py_call *call, const latens_hmm *model, size_t n_sequences,

@@ -14,10 +14,8 @@ latens_hmm_prior py_hmm_prior(py_call *call, PyObject *tuple)
     PyObject *fields[4];
     py_unpack(call, tuple, 4, fields);
     prior.keep_zeros = py_bool(call, fields[3]);
-    if (fields[0] != Py_None)
-        prior.concentration = py_double(call, fields[0], "concentration");
-    if (fields[1] != Py_None)
-        prior.stickiness = py_double(call, fields[1], "stickiness");
+    prior.concentration = py_double_or(call, fields[0], "concentration", prior.concentration);
+    prior.stickiness = py_double_or(call, fields[1], "stickiness", prior.stickiness);
     PyObject *const *items = py_items(call, fields[2], &prior.n_emissions);
     const latens_prior **priors = py_alloc(call, prior.n_emissions, sizeof *priors);
     for (size_t i = 0; priors && i < prior.n_emissions; i++)
@@ -31,12 +29,9 @@ static latens_hmm_posterior_options read_options(py_call *call, PyObject *const 
     latens_hmm_posterior_options options = latens_hmm_posterior_defaults();
     options.prior = py_hmm_prior(call, args[2]);
     options.seed = py_size(call, args[3], "seed");
-    size_t *counts[] = {&options.chains, &options.draws, &options.warmup};
-    const char *const names[] = {"chains", "draws", "warmup"};
-    for (size_t i = 0; i < 3; i++) {
-        if (args[4 + i] != Py_None)
-            *counts[i] = py_size(call, args[4 + i], names[i]);
-    }
+    options.chains = py_size_or(call, args[4], "chains", options.chains);
+    options.draws = py_size_or(call, args[5], "draws", options.draws);
+    options.warmup = py_size_or(call, args[6], "warmup", options.warmup);
     return options;
 }
 
@@ -48,7 +43,7 @@ static PyObject *task(py_call *call, PyObject *const *args)
     const latens_message request = py_request(call, args[7]);
     latens_message reply = {0};
     PY_RUN(call, latens_hmm_posterior_task(model, &table, &options, request, &reply, &call->error));
-    return py_reply(call, reply);
+    return py_take_bytes(call, reply.bytes, reply.size);
 }
 
 /* Returns the draws, each parameter's name and shape, and any warning. */

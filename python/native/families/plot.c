@@ -1,9 +1,7 @@
 /* Bindings of the pictures. Each returns a figure as the tuples that latens._plot reads. */
 #include "bayes.h"
 #include "graph.h"
-
-/* Its header cannot be included beside that of graphs. */
-extern const py_kind py_hmm_kind;
+#include "hmm_model.h"
 
 static void destroy_figure(void *figure)
 {
@@ -83,21 +81,11 @@ static latens_timeline_spec read_spec(py_call *call, PyObject *tuple)
     spec.states = py_texts(call, fields[STATES], "a state", &spec.n_states);
     spec.values = py_texts(call, fields[VALUES], "a name", &spec.n_values);
     spec.estimate = py_text(call, fields[ESTIMATE], "estimate");
-    spec.level = fields[LEVEL] == Py_None ? latens_hmm_fit_defaults().level
-                                          : py_double(call, fields[LEVEL], "level");
+    spec.level = py_double_or(call, fields[LEVEL], "level", latens_hmm_fit_defaults().level);
     spec.dated = py_bool(call, fields[DATED]);
     spec.time = py_text(call, fields[TIME], "time");
     spec.residuals = py_bool(call, fields[RESIDUALS]);
     return spec;
-}
-
-static size_t count_symbols(const latens_hmm *model)
-{
-    const latens_hmm_spec *about = model ? latens_hmm_describe(model) : NULL;
-    size_t count = 0;
-    for (size_t i = 0; about && i < about->n_emissions; i++)
-        count += about->emissions[i].n_symbols;
-    return count;
 }
 
 /* A latens._timeline.Part. */
@@ -140,7 +128,7 @@ static latens_timeline_rows read_rows(py_call *call, const latens_timeline_spec 
     rows.segments = py_input(call, fields[SEGMENTS], LATENS_INT32, each, "segments").values;
     rows.run_lengths = numbers(call, fields[RUNS], each);
     rows.symbol_probs =
-        numbers(call, fields[SYMBOLS], PY_SHAPE(rows.data.n_rows, count_symbols(spec->model)));
+        numbers(call, fields[SYMBOLS], PY_SHAPE(rows.data.n_rows, py_hmm_n_symbols(spec->model)));
     rows.approximate = py_bool(call, fields[APPROXIMATE]);
     return rows;
 }

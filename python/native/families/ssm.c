@@ -27,39 +27,28 @@ void py_ssm_read_run(py_call *call, PyObject *const *args, py_ssm_run *run)
     enum { SEED, PARTICLES, REPLICATES, METHOD, RESAMPLING, THRESHOLD, PARAMS, INPUTS, N_FIELDS };
     PyObject *fields[N_FIELDS];
     py_unpack(call, args[1], N_FIELDS, fields);
-    *run =
-        (py_ssm_run){py_unwrap(call, &py_ssm_kind, args[0]), latens_ssm_defaults(), {0}, 0, 0, 0};
+    *run = (py_ssm_run){py_unwrap(call, &py_ssm_kind, args[0]), latens_ssm_defaults(), 0, 0, 0};
     latens_ssm_options *options = &run->options;
     options->seed = py_size(call, fields[SEED], "seed");
-    if (fields[PARTICLES] != Py_None)
-        options->particles = py_size(call, fields[PARTICLES], "particles");
-    if (fields[REPLICATES] != Py_None)
-        options->replicates = py_size(call, fields[REPLICATES], "replicates");
+    options->particles = py_size_or(call, fields[PARTICLES], "particles", options->particles);
+    options->replicates = py_size_or(call, fields[REPLICATES], "replicates", options->replicates);
     if (fields[METHOD] != Py_None)
         options->method = py_text(call, fields[METHOD], "method");
     if (fields[RESAMPLING] != Py_None)
         options->resampling = py_text(call, fields[RESAMPLING], "resampling");
-    if (fields[THRESHOLD] != Py_None)
-        options->ess_threshold = py_double(call, fields[THRESHOLD], "ess_threshold");
+    options->ess_threshold =
+        py_double_or(call, fields[THRESHOLD], "ess_threshold", options->ess_threshold);
     options->params = read_params(call, fields[PARAMS], &options->n_params);
-    if (fields[INPUTS] != Py_None) {
-        run->inputs = py_table(call, fields[INPUTS]);
-        options->inputs = &run->inputs;
-    }
+    options->inputs = py_optional_table(call, fields[INPUTS]);
     if (PY_RUN(call, latens_ssm_particles(options, &run->particles, &call->error))) {
         run->n_values = latens_ssm_describe(run->model)->n_values;
         run->n_columns = latens_ssm_describe(run->model)->n_columns;
     }
 }
 
-static py_array floats(py_call *call, const py_shape *shape)
-{
-    return py_output(call, LATENS_FLOAT64, shape);
-}
-
 static latens_ssm_estimate new_estimate(py_call *call, const py_ssm_run *run, struct outputs *out)
 {
-    out->logliks = floats(call, PY_SHAPE(run->options.replicates));
+    out->logliks = py_floats(call, PY_SHAPE(run->options.replicates));
     return (latens_ssm_estimate){.logliks = out->logliks.values};
 }
 
@@ -67,10 +56,10 @@ static latens_ssm_summary new_summary(py_call *call, PyObject *quantiles, size_t
                                       size_t width, struct outputs *out)
 {
     py_array probs = py_input(call, quantiles, LATENS_FLOAT64, NULL, "quantiles");
-    out->times = floats(call, PY_SHAPE(n_rows));
-    out->mean = floats(call, PY_SHAPE(n_rows, width));
-    out->sd = floats(call, PY_SHAPE(n_rows, width));
-    out->quantiles = floats(call, PY_SHAPE(n_rows, probs.size, width));
+    out->times = py_floats(call, PY_SHAPE(n_rows));
+    out->mean = py_floats(call, PY_SHAPE(n_rows, width));
+    out->sd = py_floats(call, PY_SHAPE(n_rows, width));
+    out->quantiles = py_floats(call, PY_SHAPE(n_rows, probs.size, width));
     return (latens_ssm_summary){out->times.values, out->mean.values, out->sd.values,
                                 probs.values,      probs.size,       out->quantiles.values};
 }
@@ -88,8 +77,7 @@ static PyObject *estimate_fields(const py_ssm_run *run, const latens_ssm_estimat
                          (unsigned long long)run->options.seed);
 }
 
-/* A verb's result: its estimate, its summary's arrays, and a new reference to a tuple of the rest.
- */
+/* A verb's result: its estimate, its summary's arrays and `rest`, which it takes over. */
 static PyObject *answer(const py_ssm_run *run, const latens_ssm_estimate *estimate,
                         const struct outputs *out, PyObject *rest)
 {
@@ -104,8 +92,7 @@ static PyObject *loglik(py_call *call, PyObject *const *args)
     py_ssm_read_run(call, args, &run);
     latens_table data = py_table(call, args[2]);
     latens_ssm_estimate estimate = new_estimate(call, &run, &out);
-    if (!PY_RUN_SSM(call,
-                    latens_ssm_loglik(run.model, &data, &run.options, &estimate, &call->error)))
+    if (!PY_RUN(call, latens_ssm_loglik(run.model, &data, &run.options, &estimate, &call->error)))
         return NULL;
     return estimate_fields(&run, &estimate, &out);
 }
@@ -128,17 +115,16 @@ static PyObject *online(py_call *call, PyObject *const *args)
 
 static PyObject *save(py_call *call, PyObject *const *args)
 {
-    const latens_ssm_online *ongoing = py_unwrap(call, &online_kind, args[0]);
+    const latens_ssm_online *ongoing = py_unwrap_filter(call, &online_kind, args[0]);
     void *bytes = NULL;
     size_t size = 0;
     PY_RUN(call, latens_ssm_online_save(ongoing, &bytes, &size, &call->error));
-    py_defer(call, latens_free, bytes);
-    return call->failed ? NULL : PyBytes_FromStringAndSize(bytes, (Py_ssize_t)size);
+    return py_take_bytes(call, bytes, size);
 }
 
 static PyObject *restore(py_call *call, PyObject *const *args)
 {
-    latens_ssm_online *ongoing = py_unwrap(call, &online_kind, args[0]);
+    latens_ssm_online *ongoing = py_unwrap_filter(call, &online_kind, args[0]);
     const Py_buffer *state = py_view(call, args[1]);
     if (!PY_RUN(call,
                 latens_ssm_online_restore(ongoing, state->buf, (size_t)state->len, &call->error)))
@@ -157,14 +143,14 @@ static PyObject *filter(py_call *call, PyObject *const *args)
     py_ssm_read_run(call, args, &run);
     latens_table data = py_table(call, args[DATA]);
     latens_ssm_online *ongoing =
-        args[ONLINE] == Py_None ? NULL : py_unwrap(call, &online_kind, args[ONLINE]);
+        args[ONLINE] == Py_None ? NULL : py_unwrap_filter(call, &online_kind, args[ONLINE]);
     bool keep = py_bool(call, args[KEEP]);
     size_t rows = data.n_rows, width = run.n_values, n = run.particles * run.options.replicates;
-    py_array increments = floats(call, PY_SHAPE(rows)), ess = floats(call, PY_SHAPE(rows));
+    py_array increments = py_floats(call, PY_SHAPE(rows)), ess = py_floats(call, PY_SHAPE(rows));
     py_array resampled = py_output(call, LATENS_UINT8, PY_SHAPE(rows));
-    py_array cov = floats(call, ongoing ? PY_SHAPE(rows, width, width) : NULL);
-    py_array particles = floats(call, keep ? PY_SHAPE(rows, width, n) : NULL);
-    py_array weights = floats(call, keep ? PY_SHAPE(rows, n) : NULL);
+    py_array cov = py_floats(call, ongoing ? PY_SHAPE(rows, width, width) : NULL);
+    py_array particles = py_floats(call, keep ? PY_SHAPE(rows, width, n) : NULL);
+    py_array weights = py_floats(call, keep ? PY_SHAPE(rows, n) : NULL);
     py_array parents = py_output(call, LATENS_INT32, keep ? PY_SHAPE(rows, n) : NULL);
     latens_ssm_filtered result = {.estimate = new_estimate(call, &run, &out),
                                   .summary = new_summary(call, args[QUANTILES], rows, width, &out),
@@ -176,8 +162,7 @@ static PyObject *filter(py_call *call, PyObject *const *args)
                                   .weights = weights.values,
                                   .parents = parents.values};
     latens_error *error = &call->error;
-    if (!PY_RUN_SSM(call, ongoing
-                              ? latens_ssm_online_update(ongoing, &data, &result, error)
+    if (!PY_RUN(call, ongoing ? latens_ssm_online_update(ongoing, &data, &result, error)
                               : latens_ssm_filter(run.model, &data, &run.options, &result, error)))
         return NULL;
     return answer(&run, &result.estimate, &out,
@@ -193,12 +178,11 @@ static PyObject *smooth(py_call *call, PyObject *const *args)
     py_ssm_read_run(call, args, &run);
     if (args[SMOOTHER] != Py_None)
         run.options.smoother = py_text(call, args[SMOOTHER], "smoother");
-    if (args[LAG] != Py_None)
-        run.options.lag = py_size(call, args[LAG], "lag");
+    run.options.lag = py_size_or(call, args[LAG], "lag", run.options.lag);
     latens_table data = py_table(call, args[DATA]);
     size_t rows = data.n_rows, draws = py_size(call, args[DRAWS], "draws");
-    py_array ancestors = floats(call, PY_SHAPE(rows)), ess = floats(call, PY_SHAPE(rows));
-    py_array paths = floats(call, PY_SHAPE(rows, run.n_values, draws));
+    py_array ancestors = py_floats(call, PY_SHAPE(rows)), ess = py_floats(call, PY_SHAPE(rows));
+    py_array paths = py_floats(call, PY_SHAPE(rows, run.n_values, draws));
     latens_ssm_smoothed result = {.estimate = new_estimate(call, &run, &out),
                                   .summary =
                                       new_summary(call, args[QUANTILES], rows, run.n_values, &out),
@@ -206,7 +190,7 @@ static PyObject *smooth(py_call *call, PyObject *const *args)
                                   .ess = ess.values,
                                   .draws = draws,
                                   .paths = paths.values};
-    if (!PY_RUN_SSM(call, latens_ssm_smooth(run.model, &data, &run.options, &result, &call->error)))
+    if (!PY_RUN(call, latens_ssm_smooth(run.model, &data, &run.options, &result, &call->error)))
         return NULL;
     return answer(&run, &result.estimate, &out,
                   Py_BuildValue("(OOOsn)", paths.object, ancestors.object, ess.object,
@@ -223,15 +207,17 @@ static PyObject *simulate(py_call *call, PyObject *const *args)
     bool has_data = args[DATA] != Py_None;
     latens_table data = has_data ? py_table(call, args[DATA]) : (latens_table){0};
     const latens_ssm_online *ongoing =
-        args[ONLINE] == Py_None ? NULL : py_unwrap(call, &online_kind, args[ONLINE]);
+        args[ONLINE] == Py_None ? NULL : py_unwrap_filter(call, &online_kind, args[ONLINE]);
     latens_table times = args[TIMES] == Py_None
                              ? (latens_table){.n_rows = py_size(call, args[STEPS], "steps")}
                              : py_table(call, args[TIMES]);
     size_t width = run.n_values + run.n_columns, draws = py_size(call, args[DRAWS], "draws");
-    size_t rows = times.n_rows * (data.lengths && data.n_sequences ? data.n_sequences : 1);
+    size_t rows, n_series = data.lengths && data.n_sequences ? data.n_sequences : 1;
+    if (__builtin_mul_overflow(times.n_rows, n_series, &rows))
+        rows = SIZE_MAX; /* which is refused below */
     latens_ssm_param_draws drawn = {.n_draws = py_size(call, args[N_PARAM_DRAWS], "draws")};
     drawn.params = read_params(call, args[PARAM_DRAWS], &drawn.n_params);
-    py_array paths = floats(call, PY_SHAPE(rows, width, draws));
+    py_array paths = py_floats(call, PY_SHAPE(rows, width, draws));
     latens_ssm_simulated result = {.steps = times.n_rows,
                                    .times = times.columns,
                                    .summary = new_summary(call, args[QUANTILES], rows, width, &out),
@@ -241,14 +227,14 @@ static PyObject *simulate(py_call *call, PyObject *const *args)
     const latens_ssm_options *options = &run.options;
     latens_error *error = &call->error;
     if (ongoing)
-        PY_RUN_SSM(call, latens_ssm_online_forecast(ongoing, options->inputs, &result, error));
+        PY_RUN(call, latens_ssm_online_forecast(ongoing, options->inputs, &result, error));
     else if (drawn.n_params)
-        PY_RUN_SSM(call, latens_ssm_simulate_draws(run.model, has_data ? &data : NULL, options,
-                                                   &drawn, &result, error));
+        PY_RUN(call, latens_ssm_simulate_draws(run.model, has_data ? &data : NULL, options, &drawn,
+                                               &result, error));
     else if (has_data)
-        PY_RUN_SSM(call, latens_ssm_forecast(run.model, &data, options, &result, error));
+        PY_RUN(call, latens_ssm_forecast(run.model, &data, options, &result, error));
     else
-        PY_RUN_SSM(call, latens_ssm_sample(run.model, options, &result, error));
+        PY_RUN(call, latens_ssm_sample(run.model, options, &result, error));
     return call->failed ? NULL
                         : answer(&run, &result.estimate, &out, PyTuple_Pack(1, paths.object));
 }

@@ -30,17 +30,6 @@ static void read_task(py_call *call, PyObject *const *args, struct task *task,
                                        &task->n_sets, task->per_series.values, &call->error));
 }
 
-static void read_count(py_call *call, PyObject *object, const char *name, size_t *count)
-{
-    if (object != Py_None)
-        *count = py_size(call, object, name);
-}
-
-static py_array floats(py_call *call, const py_shape *shape)
-{
-    return py_output(call, LATENS_FLOAT64, shape);
-}
-
 struct search {
     struct task task;
     latens_ssm_search options;
@@ -51,11 +40,12 @@ static latens_ssm_fitted read_search(py_call *call, PyObject *const *args, struc
 {
     search->options = latens_ssm_search_defaults();
     read_task(call, args, &search->task, &search->options.unknowns);
-    read_count(call, args[OWN], "starts", &search->options.starts);
-    read_count(call, args[OWN + 1], "max_iter", &search->options.max_iter);
-    search->params = floats(call, PY_SHAPE(search->task.n_sets, search->task.n_params));
-    search->errors = floats(call, &search->params.shape);
-    search->start_logliks = floats(call, PY_SHAPE(search->options.starts));
+    search->options.starts = py_size_or(call, args[OWN], "starts", search->options.starts);
+    search->options.max_iter =
+        py_size_or(call, args[OWN + 1], "max_iter", search->options.max_iter);
+    search->params = py_floats(call, PY_SHAPE(search->task.n_sets, search->task.n_params));
+    search->errors = py_floats(call, &search->params.shape);
+    search->start_logliks = py_floats(call, PY_SHAPE(search->options.starts));
     return (latens_ssm_fitted){.params = search->params.values,
                                .standard_errors = search->errors.values,
                                .estimated = search->task.estimated.values,
@@ -94,8 +84,9 @@ static PyObject *profile(py_call *call, PyObject *const *args)
     const struct task *task = &search.task;
     latens_ssm_profiled result = {.best = read_search(call, args, &search)};
     py_array values = py_input(call, args[OWN + 3], LATENS_FLOAT64, NULL, "values");
-    py_array logliks = floats(call, PY_SHAPE(values.size)), errors = floats(call, &logliks.shape);
-    py_array params = floats(call, PY_SHAPE(values.size, task->n_sets, task->n_params));
+    py_array logliks = py_floats(call, PY_SHAPE(values.size)),
+             errors = py_floats(call, &logliks.shape);
+    py_array params = py_floats(call, PY_SHAPE(values.size, task->n_sets, task->n_params));
     result.name = py_text(call, args[OWN + 2], "the parameter's name");
     search.options.workers = py_workers(call, args[OWN + 4]);
     result.values = values.values;
@@ -118,17 +109,17 @@ static PyObject *fit_task(py_call *call, PyObject *const *args)
     latens_message request = py_request(call, args[OWN + 2]), reply = {0};
     PY_RUN(call, latens_ssm_fit_task(task->run.model, &task->data, &task->run.options,
                                      &search.options, request, &reply, &call->error));
-    return py_reply(call, reply);
+    return py_take_bytes(call, reply.bytes, reply.size);
 }
 
 static latens_ssm_sampler read_sampler(py_call *call, PyObject *const *args, struct task *task)
 {
     latens_ssm_sampler sampler = latens_ssm_sampler_defaults();
     read_task(call, args, task, &sampler.unknowns);
-    read_count(call, args[OWN], "chains", &sampler.chains);
-    read_count(call, args[OWN + 1], "draws", &sampler.draws);
-    read_count(call, args[OWN + 2], "warmup", &sampler.warmup);
-    read_count(call, args[OWN + 3], "paths", &sampler.paths);
+    sampler.chains = py_size_or(call, args[OWN], "chains", sampler.chains);
+    sampler.draws = py_size_or(call, args[OWN + 1], "draws", sampler.draws);
+    sampler.warmup = py_size_or(call, args[OWN + 2], "warmup", sampler.warmup);
+    sampler.paths = py_size_or(call, args[OWN + 3], "paths", sampler.paths);
     return sampler;
 }
 
@@ -139,7 +130,7 @@ static PyObject *posterior_task(py_call *call, PyObject *const *args)
     latens_message request = py_request(call, args[OWN + 4]), reply = {0};
     PY_RUN(call, latens_ssm_posterior_task(task.run.model, &task.data, &task.run.options, &sampler,
                                            request, &reply, &call->error));
-    return py_reply(call, reply);
+    return py_take_bytes(call, reply.bytes, reply.size);
 }
 
 static PyObject *posterior(py_call *call, PyObject *const *args)
@@ -150,9 +141,10 @@ static PyObject *posterior(py_call *call, PyObject *const *args)
     size_t n_paths = 0, chains = sampler.chains;
     PY_RUN(call,
            latens_ssm_sampler_paths(task.run.model, &task.data, &sampler, &n_paths, &call->error));
-    py_array params = floats(call, PY_SHAPE(chains, sampler.draws, task.n_sets, task.n_params));
-    py_array logliks = floats(call, PY_SHAPE(chains, sampler.draws));
-    py_array paths = floats(call, PY_SHAPE(chains, n_paths, task.data.n_rows, task.run.n_values));
+    py_array params = py_floats(call, PY_SHAPE(chains, sampler.draws, task.n_sets, task.n_params));
+    py_array logliks = py_floats(call, PY_SHAPE(chains, sampler.draws));
+    py_array paths =
+        py_floats(call, PY_SHAPE(chains, n_paths, task.data.n_rows, task.run.n_values));
     py_array path_draws = py_output(call, LATENS_INT64, PY_SHAPE(n_paths));
     latens_ssm_drawn drawn = {.params = params.values,
                               .logliks = logliks.values,

@@ -9,17 +9,15 @@ static void destroy_model(void *model)
 }
 
 const py_kind py_ssm_kind = {"latens.ssm.Model", destroy_model};
-_Thread_local py_call *py_ssm_running;
 
 static PyObject *parse(py_call *call, PyObject *const *args)
 {
     const char *text = py_text(call, args[0], "the model");
-    const char *name = py_text(call, args[1], "the model's name");
     latens_ssm *model = NULL;
     if (!text)
         py_fail(call, LATENS_INPUT, "the model is None, but text is needed");
     else
-        PY_RUN(call, latens_ssm_parse(text, strlen(text), name, &model, &call->error));
+        PY_RUN(call, latens_ssm_parse(text, strlen(text), NULL, &model, &call->error));
     return Py_XNewRef(py_wrap(call, &py_ssm_kind, model, NULL));
 }
 
@@ -58,7 +56,6 @@ static PyObject *describe(py_call *call, PyObject *const *args)
     if (!model)
         return NULL;
     const latens_ssm_description *about = latens_ssm_describe(model);
-    const latens_ssm_variable *last = about->n_params ? &about->params[about->n_params - 1] : NULL;
     PyObject *fields[] = {
         py_string(call, about->text),
         py_string(call, about->time_column),
@@ -68,8 +65,7 @@ static PyObject *describe(py_call *call, PyObject *const *args)
         py_strings(call, about->columns, about->n_columns),
         py_strings(call, about->inputs, about->n_inputs),
         variables(call, about->params, about->n_params),
-        py_copy(call, about->param_values, LATENS_FLOAT64,
-                PY_SHAPE(last ? last->first + last->size : 0)),
+        py_copy(call, about->param_values, LATENS_FLOAT64, PY_SHAPE(about->n_param_values)),
     };
     return call->failed ? NULL
                         : Py_BuildValue("(OOOOOOOO)", fields[0], fields[1], fields[2], fields[3],
@@ -112,7 +108,7 @@ static bool unpack(PyObject *array, double *const *out, size_t count, size_t n)
 static latens_status cross(const struct bridge *bridge, const char *method, size_t n_out,
                            const latens_ssm_block *block, double *const *out)
 {
-    py_call *call = py_ssm_running;
+    py_call *call = py_running();
     py_enter_python(call);
     size_t n = block->n, n_earlier = bridge->observation_history * bridge->n_columns;
     PyObject *array = PyObject_CallMethod(
@@ -125,7 +121,6 @@ static latens_status cross(const struct bridge *bridge, const char *method, size
     call->failed = !unpack(array, out, n_out, n);
     Py_DecRef(array);
     py_leave_python(call);
-    py_ssm_running = call;
     return call->failed ? LATENS_CANCELLED : LATENS_OK;
 }
 
@@ -169,9 +164,9 @@ static PyObject *from_functions(py_call *call, PyObject *const *args)
     given.history = py_size(call, args[HISTORY], "history");
     given.observation_history = py_size(call, args[LAGS], "observation_history");
     given.time_column = py_text(call, args[TIME], "time");
-    double start = args[START] == Py_None ? 0 : py_double(call, args[START], "start");
+    double start = py_double_or(call, args[START], "start", 0);
     given.start = args[START] == Py_None ? NULL : &start;
-    given.longest_step = args[BY] == Py_None ? 0 : py_double(call, args[BY], "longest_step");
+    given.longest_step = py_double_or(call, args[BY], "longest_step", 0);
     given.interpolated = py_bool(call, args[LINEAR]);
 
     /* The model owns the bridge, and the memory that describes it. */
@@ -189,7 +184,7 @@ static PyObject *from_functions(py_call *call, PyObject *const *args)
 }
 
 const py_function py_family_ssm_model[] = {
-    {"parse", 2, parse},
+    {"parse", 1, parse},
     {"load", 1, load},
     {"save", 2, save},
     {"describe", 1, describe},
