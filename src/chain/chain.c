@@ -142,36 +142,33 @@ static latens_status solve(struct plan *plan, latens_error *error)
     return !status && pass.counts ? recount(plan, seams.redone, error) : status;
 }
 
-/* Adds a task's padded rows to the job's, or starts them off. */
-static void add_rows(double *total, const double *rows, size_t n_rows, size_t width, size_t stride,
-                     bool starts)
+static void add_to(double *total, const double *values, size_t count)
 {
-    if (total && starts)
-        memset(total, 0, n_rows * width * sizeof *total);
-    for (size_t i = 0; total && rows && i < n_rows; i++) {
 #pragma omp simd
-        for (size_t j = 0; j < width; j++)
-            total[i * width + j] += rows[i * stride + j];
-    }
+    for (size_t i = 0; i < count; i++)
+        total[i] += values[i];
 }
 
 static void gather_counts(const struct plan *plan)
 {
     const lt_chain_job *job = plan->job;
-    const lt_row_source *source = job->source;
-    const size_t n = job->markov->n_states, stride = job->markov->stride;
+    const lt_markov *markov = job->markov;
+    const lt_counts *counts = plan->tasks.counts;
+    const size_t n_statistics = lt_statistics_size(job);
     if (job->transition_counts)
-        memset(job->transition_counts, 0, job->markov->edges.n_places * sizeof(double));
-    for (size_t i = 0; i < lt_max(plan->tasks.count, 1); i++) {
-        const lt_counts counts = plan->tasks.count ? plan->tasks.counts[i] : (lt_counts){0};
-        add_rows(job->initial_counts, counts.initial, 1, n, stride, !i);
-        if (job->transition_counts && counts.transitions)
-            lt_markov_add_counts(job->markov, counts.transitions, job->transition_counts);
-        if (source->table)
-            add_rows(job->statistics, counts.statistics, source->table->n_codes, n, stride, !i);
-        else
-            add_rows(job->statistics, counts.statistics, 1, source->n_statistics, 0, !i);
+        memset(job->transition_counts, 0, markov->edges.n_places * sizeof(double));
+    for (size_t i = 0; i < plan->tasks.count && job->transition_counts; i++)
+        lt_markov_add_counts(markov, counts[i].transitions, job->transition_counts);
+    for (size_t i = 1; i < plan->tasks.count; i++) {
+        add_to(counts->initial, counts[i].initial, markov->n_states);
+        add_to(counts->statistics, counts[i].statistics, n_statistics);
     }
+    if (job->initial_counts)
+        memcpy(job->initial_counts, counts->initial, markov->n_states * sizeof(double));
+    if (job->statistics && job->source->table)
+        lt_code_table_counts(job->source->table, markov, counts->statistics, job->statistics);
+    else if (job->statistics)
+        memcpy(job->statistics, counts->statistics, n_statistics * sizeof(double));
 }
 
 /* Rows are read out of order, so look for a bad one before that which was reported. */

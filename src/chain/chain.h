@@ -6,7 +6,7 @@
 #ifndef LT_CHAIN_CHAIN_H
 #define LT_CHAIN_CHAIN_H
 
-#include "chain/markov.h"
+#include "chain/codes.h"
 #include "numeric/random.h"
 
 #include <latens/chain.h>
@@ -72,7 +72,7 @@ typedef struct lt_chain_job {
 
     double *predicted, *increments; /* filter */
 
-    /* Smooth: expectations. With a table, `statistics` is (n_codes, K), each code's count. */
+    /* Smooth: expectations. With a table, `statistics` is (K, symbols), each symbol's count. */
     double *initial_counts, *transition_counts, *statistics;
 
     int32_t *paths; /* (T) when decoding, (n_draws, T) when drawing */

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/number.h"
 #include "chain/emissions.h"
+#include "dist/fixed.h"
 
 #include <latens/chain.h>
 
@@ -254,23 +255,34 @@ latens_status lt_check_n_states(size_t n_states, latens_error *error)
     return LATENS_OK;
 }
 
+/* In several parts, so that no addition waits for the one before. */
 static double sum_of(const double *values, size_t count)
 {
-    double sum = 0;
-    for (size_t i = 0; i < count; i++)
+    enum { PARTS = 16 };
+    const size_t whole = count / PARTS * PARTS;
+    double parts[PARTS] = {0}, sum = 0;
+    for (size_t i = 0; i < whole; i += PARTS) {
+#pragma GCC unroll 16
+        for (size_t j = 0; j < PARTS; j++)
+            parts[j] += values[i + j];
+    }
+    for (size_t j = 0; j < PARTS && whole; j++)
+        sum += parts[j];
+    for (size_t i = whole; i < count; i++)
         sum += values[i];
     return sum;
 }
 
 latens_status lt_check_probabilities(const double *probs, size_t count, latens_error *error)
 {
-    for (size_t i = 0; i < count; i++) {
+    const double sum = sum_of(probs, count);
+    const size_t suspect = isnan(sum) ? 0 : lt_dist_first_beyond(probs, count, 0, INFINITY);
+    for (size_t i = suspect; i < count; i++) {
         if (!(probs[i] >= 0))
             return lt_fail(error, LATENS_INPUT, "entry %zu is %s, which is not a probability", i,
                            lt_format_number(probs[i]).chars);
     }
     /* The slack lets in thirds written as 0.3333, whose sum rounds to just outside 1e-4. */
-    double sum = sum_of(probs, count);
     if (fabs(sum - 1) > 1e-4 + 1e-12)
         return lt_fail(error, LATENS_INPUT, "the probabilities add up to %s, but must add up to 1",
                        lt_format_number(round(sum * 1e9) / 1e9).chars);
@@ -280,38 +292,4 @@ latens_status lt_check_probabilities(const double *probs, size_t count, latens_e
 double lt_probability_divisor(const double *probs, size_t count)
 {
     return divisor_of_sum(sum_of(probs, count));
-}
-
-void lt_code_table_init(lt_code_table *table, const lt_markov *markov, size_t n_symbols,
-                        lt_arena *arena)
-{
-    size_t n_codes = n_symbols + 1;
-    *table = (lt_code_table){.n_codes = n_codes};
-    table->scaled = LT_ZEROED(arena, double, lt_times(n_codes, markov->stride));
-    table->logs = LT_NEW(arena, double, lt_times(n_codes, markov->stride));
-    table->shifts = LT_NEW(arena, double, n_codes);
-}
-
-void lt_code_table_set(lt_code_table *table, const lt_markov *markov, const double *probs)
-{
-    /* A tile of symbols that are all more likely than this cannot underflow unshifted. */
-    const double rare = 1e-3;
-    const size_t n_symbols = table->n_codes - 1, size = table->n_codes * markov->stride;
-    table->shifted = false;
-    for (size_t code = 0; code <= n_symbols; code++) {
-        double *row = table->scaled + code * markov->stride, top = 0;
-        for (size_t k = 0; k < markov->n_states; k++) {
-            row[k] = code < n_symbols ? probs[k * n_symbols + code] : 1;
-            top = row[k] > top ? row[k] : top;
-        }
-        table->shifts[code] = 0;
-        if (top > 0 && top < rare) {
-            table->shifted = true;
-            table->shifts[code] = log(top);
-            for (size_t k = 0; k < markov->n_states; k++)
-                row[k] /= top;
-        }
-    }
-    table->log_smallest = log(lt_least_positive(table->scaled, size, 1));
-    LT_KERNELS(lt_emission_kernels)->take_logs(table->scaled, size, table->logs);
 }

@@ -80,18 +80,4 @@ double lt_probability_divisor(const double *probs, size_t count);
 /* The least of `least` and the values above 0. */
 double lt_least_positive(const double *values, size_t count, double least);
 
-/* Likelihoods for rows that each take one of a few codes, the last of which means missing. */
-typedef struct lt_code_table {
-    size_t n_codes;
-    double *scaled, *logs; /* (n_codes, stride), less the code's shift */
-    double *shifts;        /* (n_codes), in logs */
-    bool shifted;          /* false when every shift is 0 */
-    double log_smallest;   /* of the least scaled likelihood that is not zero */
-} lt_code_table;
-
-void lt_code_table_init(lt_code_table *table, const lt_markov *markov, size_t n_symbols,
-                        lt_arena *arena);
-/* `probs` is (n_states, n_symbols). */
-void lt_code_table_set(lt_code_table *table, const lt_markov *markov, const double *probs);
-
 #endif

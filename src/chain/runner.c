@@ -132,7 +132,8 @@ void lt_split_tasks(const lt_chain_job *job, lt_stretch *const *stretches, size_
 
     /* Whole bundles, unless that would leave a second thread with nothing. */
     const size_t unit = lt_min(most_slots(job->markov), lt_ceil_div(count, 2));
-    tasks->count = tasks->starts[0] = 0;
+    tasks->starts[0] = tasks->starts[1] = 0;
+    tasks->count = !count;
     tasks->counts = NULL;
     tasks->wanted = NULL;
     for (size_t i = 0, done = 0, in_task = 0; i < count; i++) {

@@ -29,7 +29,8 @@ size_t lt_storable_rows(const lt_chain_job *job);
 latens_status lt_runner_init(lt_runner *runner, size_t n_stretches, size_t longest,
                              size_t n_workers, latens_error *error) LATENS_MUST_CHECK;
 
-/* Shares out stretches by their rows, in a way that depends only on the job. */
+/* Shares out stretches by their rows, in a way that depends only on the job. There is always a
+ * task, if only to zero the counts. */
 void lt_split_tasks(const lt_chain_job *job, lt_stretch *const *stretches, size_t count,
                     size_t most_tasks, lt_tasks *tasks);
 

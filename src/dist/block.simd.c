@@ -48,14 +48,20 @@ static bool check_domains(const lt_dist_family *family, const lt_dist_span *span
     for (size_t p = 0; p < family->n_parameters && good; p++) {
         const lt_dist_parameter *parameter = &family->parameters[p];
         lt_dist_bounds bounds = lt_dist_domain_bounds(parameter->domain, span->drawing);
-        for (size_t c = 0; c < lt_dist_rank_size(parameter->rank, span->dim) && good; c++) {
-            input in = span_arg(span, at++);
+        const size_t size = lt_dist_rank_size(parameter->rank, span->dim);
+        /* The components of a fixed argument lie side by side. */
+        size_t c = span->args || size < 2
+                       ? 0
+                       : first_outside(bounds, array_input(span->parameters + at, size));
+        for (; c < size && good; c++) {
+            input in = span_arg(span, at + c);
             in.n = good;
             good = first_outside(bounds, in);
             if (good < in.n)
                 *fault = (lt_dist_fault){good, p, c, in.data[in.varies ? good : 0],
                                          lt_dist_domain_text(parameter->domain)};
         }
+        at += size;
     }
     return good == span->n;
 }

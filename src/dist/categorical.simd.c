@@ -48,13 +48,13 @@ static size_t derived_size(size_t dim)
 
 static bool prepare(size_t dim, const double *probs, double *derived, lt_dist_fault *fault)
 {
-    if (!check(&(lt_dist_span){.dim = dim, .n = 1, .parameters = probs}, fault))
-        return false;
     double *sums = derived + dim + 1, total = 0;
     for (size_t c = 0; c < dim; c++) {
         total += probs[c];
         sums[c] = total;
     }
+    if (!mask_any(is_unit_sum(vec_splat(total))))
+        return check(&(lt_dist_span){.dim = dim, .n = 1, .parameters = probs}, fault);
     for (size_t c = 0; c < dim; c += VEC_LANES)
         put((output){derived, dim}, c, vec_log(get(array_input(probs, dim), c) / total));
     derived[dim] = 0;
@@ -110,13 +110,14 @@ static lt_dist_fit_result fit(const lt_dist_fixed *current, const double *statis
 {
     (void)centre, (void)sd_floor, (void)work;
     const size_t dim = current->dim;
-    double total = 0;
-    for (size_t c = 0; c < dim; c++)
-        total += statistics[c];
+    vec parts = vec_zero();
+    for (size_t c = 0; c < dim; c += VEC_LANES)
+        parts += vec_load_first(statistics + c, dim - c, 0);
+    const double total = vec_sum_across(parts)[0];
     if (!(total > 0))
         return LT_DIST_FIT_EMPTY;
-    for (size_t c = 0; c < dim; c++)
-        probs[c] = statistics[c] / total;
+    for (size_t c = 0; c < dim; c += VEC_LANES)
+        put((output){probs, dim}, c, get(array_input(statistics, dim), c) / total);
     return LT_DIST_FITTED;
 }
 

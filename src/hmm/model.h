@@ -6,7 +6,7 @@
 #ifndef LT_HMM_MODEL_H
 #define LT_HMM_MODEL_H
 
-#include "chain/markov.h"
+#include "chain/codes.h"
 #include "data/names.h"
 #include "hmm/family.h"
 

@@ -258,8 +258,8 @@ void lt_hmm_part_load(const lt_hmm_part *part, const double *numbers, size_t sta
                       double *parameters)
 {
     for (const lt_hmm_argument *a = part->arguments; a < part->arguments + part->n_arguments; a++) {
-        for (size_t i = 0; i < a->size; i++)
-            *parameters++ = numbers[a->offset + state * a->step + i];
+        memcpy(parameters, numbers + a->offset + state * a->step, a->size * sizeof *numbers);
+        parameters += a->size;
     }
 }
 
@@ -267,7 +267,7 @@ void lt_hmm_part_store(const lt_hmm_part *part, const double *parameters, size_t
                        double *numbers)
 {
     for (const lt_hmm_argument *a = part->arguments; a < part->arguments + part->n_arguments; a++) {
-        for (size_t i = 0; i < a->size; i++)
-            numbers[a->offset + state * a->step + i] = *parameters++;
+        memcpy(numbers + a->offset + state * a->step, parameters, a->size * sizeof *numbers);
+        parameters += a->size;
     }
 }

@@ -9,7 +9,7 @@
 void lt_hmm_counts_init(lt_hmm_counts *counts, const latens_hmm *model, lt_arena *arena)
 {
     const size_t n = model->n_states;
-    size_t work = n * model->table.n_codes;
+    size_t work = 0;
     for (const lt_hmm_part *part = model->parts; part < lt_hmm_parts_end(model); part++)
         work = lt_max(work, 2 * part->n_values + lt_dist_work_size(part->dist, part->dim));
     *counts = (lt_hmm_counts){.first_states = LT_ZEROED(arena, double, model->markov.n_states),
@@ -51,20 +51,14 @@ static latens_status count_on_chain(const latens_hmm *model, const lt_hmm_data *
 {
     lt_hmm_run run;
     lt_hmm_run_init(&run, model, data);
-    const size_t n = model->n_states, n_codes = run.source.table ? model->table.n_codes : 0;
     run.job.verb = LT_CHAIN_SMOOTH;
     run.job.initial_counts = counts->first_states;
     run.job.transition_counts = counts->steps;
-    run.job.statistics = n_codes ? counts->work : counts->statistics;
+    run.job.statistics = counts->statistics;
     latens_status status = lt_chain_run(&run.job, error);
-    if (status)
-        return status;
-    counts->loglik = run.job.loglik;
-    for (size_t code = 0; code + 1 < n_codes; code++) {
-        for (size_t k = 0; k < n; k++)
-            counts->statistics[k * (n_codes - 1) + code] = counts->work[code * n + k];
-    }
-    return LATENS_OK;
+    if (!status)
+        counts->loglik = run.job.loglik;
+    return status;
 }
 
 latens_status lt_hmm_expect(const latens_hmm *model, const lt_hmm_data *data, lt_hmm_counts *counts,

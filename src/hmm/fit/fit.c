@@ -64,11 +64,11 @@ static latens_status run_one(void *context, size_t task, size_t worker, latens_e
 }
 
 /* A collapsed start never beats a sound one. NULL before any has begun. */
-static const lt_hmm_climb *find_leader(const struct race *race)
+static lt_hmm_climb *find_leader(const struct race *race)
 {
-    const lt_hmm_climb *leader = NULL;
+    lt_hmm_climb *leader = NULL;
     bool leader_is_sound = false;
-    for (const lt_hmm_climb *climb = race->climbs; climb < race->climbs + race->n_climbs; climb++) {
+    for (lt_hmm_climb *climb = race->climbs; climb < race->climbs + race->n_climbs; climb++) {
         if (!climb->history)
             continue;
         const bool sound = !lt_hmm_climb_collapsed(climb, &race->problem);

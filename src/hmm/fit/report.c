@@ -8,6 +8,7 @@
 #include "hmm/summary.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_WARNINGS = 20, CHEAP_ERRORS = 100 };
@@ -61,19 +62,28 @@ static void warn_of_state(const lt_hmm_finish *finish, size_t state, const char 
     }
 }
 
+/* A model's symbols lie in memory in their order, which settles ties. */
+static int by_folded_text(const void *left, const void *right)
+{
+    const char *a = *(const char *const *)left, *b = *(const char *const *)right;
+    const int order = lt_compare_folded(a, b);
+    return order ? order : (a > b) - (a < b);
+}
+
 /* Single letters are let be: in text and in genomes their case has a meaning. */
 static void warn_of_spellings(const latens_emission *emission, struct result *result)
 {
-    enum { MOST_COMPARED = 1000 };
-    const char *const *symbols = emission->symbols;
-    for (size_t i = 0; symbols && i < lt_min(emission->n_symbols, MOST_COMPARED); i++) {
-        for (size_t j = 0; j < i && symbols[i][0] && symbols[i][1]; j++) {
-            if (!lt_compare_folded(symbols[i], symbols[j])) {
-                WARN(result,
-                     "\"%s\" and \"%s\" differ only in letter case, but are fitted as two symbols",
-                     symbols[j], symbols[i]);
-                return;
-            }
+    const char *symbols[1000];
+    const size_t count = emission->symbols ? lt_min(emission->n_symbols, LT_COUNT(symbols)) : 0;
+    for (size_t i = 0; i < count; i++)
+        symbols[i] = emission->symbols[i];
+    qsort(symbols, count, sizeof *symbols, by_folded_text);
+    for (size_t i = 1; i < count; i++) {
+        if (symbols[i][0] && symbols[i][1] && !lt_compare_folded(symbols[i - 1], symbols[i])) {
+            WARN(result,
+                 "\"%s\" and \"%s\" differ only in letter case, but are fitted as two symbols",
+                 symbols[i - 1], symbols[i]);
+            return;
         }
     }
 }
@@ -164,21 +174,23 @@ static latens_status write_summary(const lt_hmm_finish *finish, struct result *r
 }
 
 /* States that the caller has told apart, by a start or by known rows, keep their order. */
-static latens_status take_model(const lt_hmm_finish *finish, size_t *order, struct result *result,
-                                latens_error *error)
+static latens_status order_states(const lt_hmm_finish *finish, size_t *order, struct result *result,
+                                  latens_error *error)
 {
-    const latens_hmm *model = finish->winner->point.model;
+    latens_hmm *model = result->model;
     const latens_hmm_fit_options *options = finish->problem->options;
-    latens_status status = lt_hmm_copy(model, &result->model, error);
-    if (status)
-        return status;
     for (size_t k = 0; k < model->n_states; k++)
         order[k] = k;
-    if (!options->start && !options->known) {
-        lt_hmm_sort_states(model, order);
-        lt_hmm_permute(model, order, model->numbers, result->model->numbers);
-    }
-    return lt_hmm_refresh(result->model, error);
+    if (options->start || options->known)
+        return LATENS_OK;
+    double *unsorted = lt_alloc(model->n_numbers, sizeof *unsorted);
+    if (!unsorted)
+        return lt_fail_memory(error);
+    memcpy(unsorted, model->numbers, model->n_numbers * sizeof *unsorted);
+    lt_hmm_sort_states(model, order);
+    lt_hmm_permute(model, order, unsorted, model->numbers);
+    lt_free(unsorted);
+    return lt_hmm_refresh(model, error);
 }
 
 /* Each parameter costs two passes over the data. */
@@ -215,7 +227,8 @@ static latens_status fill_result(const lt_hmm_finish *finish, struct result *res
     const lt_hmm_climb *climb = finish->winner;
     const lt_hmm_problem *problem = finish->problem;
     size_t *order = LT_NEW(&result->arena, size_t, problem->shape->n_states);
-    latens_status status = order ? take_model(finish, order, result, error) : lt_fail_memory(error);
+    latens_status status =
+        order ? order_states(finish, order, result, error) : lt_fail_memory(error);
     if (status)
         return status;
     const double loglik = climb->point.counts.loglik,
@@ -257,7 +270,9 @@ latens_status lt_hmm_report(const lt_hmm_finish *finish, latens_hmm_fitted **fit
     struct result *result = lt_alloc_zeroed(1, sizeof *result);
     if (!result)
         return lt_fail_memory(error);
+    result->model = finish->winner->point.model;
     latens_status status = fill_result(finish, result, error);
+    finish->winner->point.model = NULL;
     if (status)
         latens_hmm_fit_destroy(&result->fitted);
     else

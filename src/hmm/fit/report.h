@@ -6,7 +6,7 @@
 
 typedef struct lt_hmm_finish {
     const lt_hmm_problem *problem;
-    const lt_hmm_climb *winner;
+    lt_hmm_climb *winner; /* gives up its model to the result */
     size_t restarts, agreed, collapsed;
     size_t n_updates; /* of all the starts */
 } lt_hmm_finish;
