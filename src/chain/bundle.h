@@ -24,6 +24,8 @@ enum {
     LT_NARROW = 4,                /* lanes in a row that is worth packing beside others */
     LT_TILE_HEIGHT = LT_TILE + 1, /* the row after the last holds p */
     LT_CODE_PITCH = LT_TILE + 16,
+    LT_SHORT = 16, /* rows of a stretch that would leave most of a tile empty */
+    LT_BATCH = 64, /* short stretches that are read ahead together */
 };
 
 /* Rows of one sequence. A message tells the row before what it needs of a stretch's first row: the
@@ -33,6 +35,7 @@ typedef struct lt_stretch {
     double *entry;       /* (K) logs of p at the first row; NULL where the sequence starts */
     double *exit;        /* receives logs of p after the last row, unless NULL */
     bool exit_is_final;  /* the sequence ends here, though there is an exit */
+    uint32_t place;      /* of its first row among those that were read ahead */
     double *from_next;   /* a message; NULL where the sequence ends */
     double *to_previous; /* receives a message, unless NULL */
     double loglik;
@@ -50,6 +53,13 @@ typedef struct lt_pass {
 typedef struct lt_counts {
     double *initial, *transitions, *statistics;
 } lt_counts;
+
+/* The likelihoods of some rows, in logs or not, each less its shift. */
+typedef struct lt_likelihoods {
+    double *rows;   /* (rows, stride) */
+    double *shifts; /* in logs */
+    double *least;  /* each row's least log that is not -inf */
+} lt_likelihoods;
 
 /* One worker's state and memory. A tile of rows is (LT_TILE_HEIGHT, row_step), with slot s at
  * s * stride in each; a tile of emissions is (n_slots, LT_TILE_HEIGHT, stride). */
@@ -76,6 +86,10 @@ typedef struct lt_bundle {
     double *pair_sums; /* (stride, stride): the sum of a[t] r[t + 1], still to be times A */
     double *by_state;  /* (stride, LT_TILE) */
     double *shifts;    /* (n_slots, LT_TILE): logs taken out of each row's likelihoods */
+    double *least;     /* (n_slots, LT_TILE): as in lt_likelihoods */
+    /* Those of a batch of short stretches, in logs when decoding, while `reads_ahead`. */
+    lt_likelihoods ahead;
+    bool reads_ahead;
     /* When transitions vary. */
     double *matrices[LT_N_FORMS]; /* (n_slots, LT_TILE, K + 1, pitch) */
     double *by_entry;             /* (K * K + stride, LT_TILE) */
@@ -90,6 +104,9 @@ static inline size_t lt_message_size(const lt_chain_job *job)
 }
 
 struct lt_bundle_kernels {
+    /* Fills `ahead`, taking neighbours in the data together, and gives the stretches places. */
+    latens_status (*read_ahead)(const lt_bundle *bundle, lt_stretch *const *stretches, size_t count,
+                                latens_error *error);
     latens_status (*forward)(lt_bundle *bundle, latens_error *error);
     latens_status (*smooth)(lt_bundle *bundle, latens_error *error);
     latens_status (*trace)(lt_bundle *bundle, latens_error *error);

@@ -14,7 +14,8 @@
 /* Rows are fetched, rescaled and checked for underflow a tile at a time. */
 enum { LT_TILE = 64 };
 
-/* Rows `first` to first + count - 1 of one sequence; count is at most LT_TILE. */
+/* Rows `first` to first + count - 1; count is at most LT_TILE. Only for `fill` and `read_codes` may
+ * they be of several sequences. */
 typedef struct lt_tile_request {
     const void *context;
     size_t first, count;

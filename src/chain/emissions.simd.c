@@ -10,14 +10,13 @@ static void take_logs(const double *values, size_t count, double *logs)
         vec_store_first(logs + i, count - i, vec_log(vec_load_first(values + i, count - i, 1)));
 }
 
-static double shift(double *by_state, size_t n_states, size_t n_rows, bool keep_logs,
-                    double *shifts)
+static void shift(double *by_state, size_t n_states, size_t n_rows, bool keep_logs, double *shifts,
+                  double *leasts)
 {
     const vec impossible = vec_splat(-INFINITY);
-    vec least = vec_zero();
     for (size_t t = 0; t < n_rows; t += VEC_LANES) {
         const vec_mask present = mask_first(n_rows - t);
-        vec top = impossible;
+        vec top = impossible, least = vec_zero();
         for (size_t k = 0; k < n_states; k++)
             top = vec_max(top, vec_load(by_state + k * LT_TILE + t));
         top = vec_select(present & vec_lt(impossible, top), top, vec_zero());
@@ -28,8 +27,8 @@ static double shift(double *by_state, size_t n_states, size_t n_rows, bool keep_
             least = vec_select(vec_lt(impossible, shifted), vec_min(least, shifted), least);
             vec_store(values, keep_logs ? shifted : vec_exp(shifted));
         }
+        vec_store(leasts + t, least);
     }
-    return vec_min_across(least)[0];
 }
 
 static void stream(double *target, const double *source, size_t count)

@@ -83,25 +83,26 @@ static void start_rows(const lt_tile *tile, size_t slot)
 }
 
 /* Whether every product in the tile was too large to underflow, so that its zeros are true ones. */
-static bool nothing_underflowed(const lt_tile *tile, size_t slot, double least_emission)
+static bool nothing_underflowed(const lt_tile *tile, size_t slot)
 {
     const lt_bundle *bundle = tile->bundle;
-    if (exp(least_emission) < LT_SAFE_LEVEL)
+    const double least_emission = exp(LT_KERNEL(lt_tile_least_log)(tile, slot));
+    if (least_emission < LT_SAFE_LEVEL)
         return false;
     double least_p = least_above(0, tile, bundle->carried + slot * tile->stride, 1);
     double least_a = least_above(0, tile, row_at(tile, tile->rows, slot, 0), tile->n_rows[slot]);
-    return fmin(least_p, least_a * bundle->markov->smallest) * exp(least_emission) >= LT_SAFE_LEVEL;
+    return fmin(least_p, least_a * bundle->markov->smallest) * least_emission >= LT_SAFE_LEVEL;
 }
 
 /* `least` is the slot's lowest p. */
-static bool sweep_stands(const lt_tile *tile, size_t slot, double least, double least_emission)
+static bool sweep_stands(const lt_tile *tile, size_t slot, double least)
 {
     if (is_decoding(tile->bundle))
         return row_max(row_at(tile, tile->rows, slot, tile->n_rows[slot] - 1), tile->stride) >
                blurred;
     if (tile->bundle->carried_in_logs >> slot & 1)
         return false;
-    return least >= LT_SAFE_LEVEL || nothing_underflowed(tile, slot, least_emission);
+    return least >= LT_SAFE_LEVEL || nothing_underflowed(tile, slot);
 }
 
 static void mark_impossible(const lt_tile *tile, size_t slot, double zero)
@@ -181,9 +182,9 @@ static latens_status finish_slot(const lt_tile *tile, size_t slot, bool stands, 
     lt_bundle *bundle = tile->bundle;
     const bool in_logs = !stands || is_decoding(bundle);
     if (!stands && !(bundle->carried_in_logs >> slot & 1)) {
-        double *carried = bundle->carried + slot * tile->stride, least;
+        double *carried = bundle->carried + slot * tile->stride;
         row_log(carried, carried, tile->stride);
-        latens_status status = LT_KERNEL(lt_tile_load)(tile, slot, true, &least, error);
+        latens_status status = LT_KERNEL(lt_tile_load)(tile, slot, true, error);
         if (status)
             return status;
     }
@@ -205,11 +206,11 @@ static latens_status forward_tile(const lt_tile *tile, latens_error *error)
     const lt_bundle *bundle = tile->bundle;
     const bool best = is_decoding(bundle);
     const unsigned active = (1U << tile->n_active) - 1;
-    double least_emission[LT_BUNDLE] = {0}, least[LT_BUNDLE] = {0}, totals[LT_BUNDLE];
+    double least[LT_BUNDLE] = {0}, totals[LT_BUNDLE];
     latens_status status = LATENS_OK;
     for (size_t slot = 0; slot < tile->n_active; slot++) {
         const bool in_logs = bundle->carried_in_logs >> slot & 1;
-        status = LT_KERNEL(lt_tile_load)(tile, slot, in_logs, &least_emission[slot], error);
+        status = LT_KERNEL(lt_tile_load)(tile, slot, in_logs, error);
         if (status)
             return status;
         start_rows(tile, slot);
@@ -218,7 +219,7 @@ static latens_status forward_tile(const lt_tile *tile, latens_error *error)
         LT_KERNEL(lt_sweep)(tile, best ? LT_SWEEP_BEST : LT_SWEEP_FORWARD, least);
     *tile->in_logs = 0;
     for (size_t slot = 0; slot < tile->n_active && !status; slot++) {
-        const bool stands = sweep_stands(tile, slot, least[slot], least_emission[slot]);
+        const bool stands = sweep_stands(tile, slot, least[slot]);
         status = finish_slot(tile, slot, stands, &totals[slot], error);
     }
     if (status || best)

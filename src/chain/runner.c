@@ -53,6 +53,23 @@ static void allocate_tiles(const lt_runner *runner, size_t n_tiles)
     }
 }
 
+/* Short sequences share the tiles in which their likelihoods are computed. With many states, that
+ * would save little and fill the cache. */
+static bool reads_ahead(const lt_chain_job *job)
+{
+    return !job->source->table && job->lengths && job->n_sequences > 1 && job->markov->stride <= 64;
+}
+
+static void allocate_ahead(const lt_chain_job *job, lt_likelihoods *ahead, lt_arena *arena)
+{
+    const size_t n_rows = lt_min(job->n_rows, (size_t)LT_BATCH * LT_SHORT) + LT_MOST_LANES;
+    ahead->rows = LT_NEW(arena, double, n_rows *(job->markov->stride + 2));
+    if (!ahead->rows)
+        return;
+    ahead->shifts = ahead->rows + n_rows * job->markov->stride;
+    ahead->least = ahead->shifts + n_rows;
+}
+
 static void allocate_bundle(const lt_runner *runner, size_t n_tiles, lt_bundle *bundle)
 {
     const lt_chain_job *job = runner->job;
@@ -76,6 +93,9 @@ static void allocate_bundle(const lt_runner *runner, size_t n_tiles, lt_bundle *
         smooths && markov->layout == LT_DENSE ? LT_NEW(arena, double, stride *stride) : NULL;
     bundle->by_state = LT_NEW(arena, double, stride *LT_TILE);
     bundle->shifts = LT_ZEROED(arena, double, n_slots *LT_TILE);
+    bundle->least = LT_NEW(arena, double, n_slots *LT_TILE);
+    if (reads_ahead(job))
+        allocate_ahead(job, &bundle->ahead, arena);
     bundle->source_scratch = LT_NEW(arena, double, job->source->scratch_size);
     if (markov->layout == LT_VARYING) {
         const size_t n = markov->n_states;
@@ -215,6 +235,47 @@ static latens_status run_bundle(lt_bundle *bundle, latens_error *error)
     return kernels->trace(bundle, error);
 }
 
+static latens_status run_sorted(lt_bundle *bundle, lt_stretch **stretches, size_t count,
+                                lt_stretch **scratch, latens_error *error)
+{
+    sort_by_length(stretches, count, scratch);
+    latens_status status = LATENS_OK;
+    for (size_t done = 0; done < count && !status; done += bundle->n_stretches) {
+        bundle->n_stretches = lt_min(bundle->n_slots, count - done);
+        memcpy(bundle->stretches, stretches + done, bundle->n_stretches * sizeof(lt_stretch *));
+        status = run_bundle(bundle, error);
+    }
+    return status;
+}
+
+/* Moves the short stretches to the end, in the order that they had, and counts the others. */
+static size_t put_long_first(lt_stretch **stretches, size_t count, lt_stretch **scratch)
+{
+    size_t n_long = 0;
+    for (size_t i = 0; i < count; i++) {
+        stretches[n_long] = scratch[i - n_long] = stretches[i];
+        n_long += stretches[n_long]->n_rows > LT_SHORT;
+    }
+    memcpy(stretches + n_long, scratch, (count - n_long) * sizeof(lt_stretch *));
+    return n_long;
+}
+
+static latens_status run_all(lt_bundle *bundle, lt_stretch **stretches, size_t count,
+                             lt_stretch **scratch, latens_error *error)
+{
+    const size_t n_long = bundle->ahead.rows ? put_long_first(stretches, count, scratch) : count;
+    latens_status status = run_sorted(bundle, stretches, n_long, scratch, error);
+    bundle->reads_ahead = true;
+    for (size_t first = n_long; first < count && !status; first += LT_BATCH) {
+        const size_t size = lt_min(count - first, LT_BATCH);
+        status = LT_KERNELS_OF(lt_bundle_kernels, bundle->markov->set)
+                     ->read_ahead(bundle, stretches + first, size, error);
+        if (!status)
+            status = run_sorted(bundle, stretches + first, size, scratch, error);
+    }
+    return status;
+}
+
 struct run {
     const lt_runner *runner;
     lt_stretch **stretches;
@@ -236,18 +297,12 @@ static latens_status run_task(void *context, size_t turn, size_t worker, latens_
     if (run->tasks->wanted && !run->tasks->wanted[task])
         return LATENS_OK;
     lt_bundle bundle = run->runner->bundles[worker];
-    lt_stretch **stretches = run->stretches + run->tasks->starts[task];
-    const size_t count = run->tasks->starts[task + 1] - run->tasks->starts[task];
-    sort_by_length(stretches, count, run->runner->unsorted + run->tasks->starts[task]);
+    const size_t first = run->tasks->starts[task], count = run->tasks->starts[task + 1] - first;
     bundle.pass = run->pass;
     if (run->pass.counts)
         start_counts(&bundle, run->tasks->counts[task]);
-    latens_status status = LATENS_OK;
-    for (size_t done = 0; done < count && !status; done += bundle.n_stretches) {
-        bundle.n_stretches = lt_min(bundle.n_slots, count - done);
-        memcpy(bundle.stretches, stretches + done, bundle.n_stretches * sizeof(lt_stretch *));
-        status = run_bundle(&bundle, error);
-    }
+    latens_status status =
+        run_all(&bundle, run->stretches + first, count, run->runner->unsorted + first, error);
     if (run->pass.counts)
         finish_counts(&bundle);
     lt_meter_add(run->pass.meter, bundle.unmetered_rows);

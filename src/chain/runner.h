@@ -34,7 +34,7 @@ latens_status lt_runner_init(lt_runner *runner, size_t n_stretches, size_t longe
 void lt_split_tasks(const lt_chain_job *job, lt_stretch *const *stretches, size_t count,
                     size_t most_tasks, lt_tasks *tasks);
 
-/* Each task sorts its part of `stretches` by length. */
+/* Each task reorders its part of `stretches`. */
 latens_status lt_run_tasks(const lt_runner *runner, lt_stretch **stretches, const lt_tasks *tasks,
                            lt_pass pass, latens_error *error) LATENS_MUST_CHECK;
 latens_status lt_run_stretches(const lt_runner *runner, lt_stretch **stretches, size_t count,

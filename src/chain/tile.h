@@ -31,10 +31,11 @@ void LT_KERNEL(lt_tile_fetch_steps)(const lt_tile *tile, const lt_tile_request *
                                     bool in_logs);
 /* Good for n_slots slots from `slot`. */
 lt_matrices LT_KERNEL(lt_tile_matrices)(const lt_tile *tile, int form, size_t slot, size_t n_slots);
-/* Fetches a slot's likelihoods, in logs or not, and their shifts. `least` is a lower bound on the
- * logs of those that are not truly zero. */
-latens_status LT_KERNEL(lt_tile_load)(const lt_tile *tile, size_t slot, bool in_logs, double *least,
+/* Fetches a slot's likelihoods, in logs or not, and their shifts. */
+latens_status LT_KERNEL(lt_tile_load)(const lt_tile *tile, size_t slot, bool in_logs,
                                       latens_error *error);
+/* A lower bound on the logs of those of them that are not truly zero. */
+double LT_KERNEL(lt_tile_least_log)(const lt_tile *tile, size_t slot);
 /* Rows of one slot, from the tile of rows `rows`, to their place in the caller's (T, groups). */
 void LT_KERNEL(lt_tile_copy_out)(const lt_tile *tile, size_t slot, double *rows, double *all);
 /* Rows of one slot to a (stride, LT_TILE) array. */

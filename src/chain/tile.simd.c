@@ -7,9 +7,6 @@
  * that a tile fills only in part cost more than that saves. */
 enum { LEAST_STREAMED = 1 << 20, NARROWEST_STREAMED = 16 };
 
-const struct lt_bundle_kernels LT_KERNEL(lt_bundle_kernels) = {
-    LT_KERNEL(lt_bundle_forward), LT_KERNEL(lt_bundle_smooth), LT_KERNEL(lt_bundle_trace)};
-
 void LT_KERNEL(lt_tile_at)(lt_bundle *bundle, size_t index, lt_tile *tile)
 {
     const lt_chain_job *job = bundle->job;
@@ -38,10 +35,9 @@ void LT_KERNEL(lt_tile_at)(lt_bundle *bundle, size_t index, lt_tile *tile)
 }
 
 /* target[t * target_step + k] = source[k * source_step + t], for whole vectors of rows. */
-LT_INLINE void rows_from_states(const lt_tile *tile, const double *source, size_t source_step,
-                                size_t n_rows, double padding, double *target, size_t target_step)
+LT_INLINE void rows_from_states(size_t n, const double *source, size_t source_step, size_t n_rows,
+                                double padding, double *target, size_t target_step)
 {
-    const size_t n = tile->n_states;
     for (size_t k = 0; k < n; k += VEC_LANES) {
         for (size_t t = 0; t < n_rows; t += VEC_LANES) {
             vec block[VEC_LANES];
@@ -102,7 +98,7 @@ lt_matrices LT_KERNEL(lt_tile_matrices)(const lt_tile *tile, int form, size_t sl
         double *packed = bundle->matrices[form] + s * LT_TILE * step;
         fetch_all_steps(tile, s, in_logs);
         for (size_t i = 0; i < n; i++)
-            rows_from_states(tile, bundle->by_entry + i * (by_target ? 1 : n) * LT_TILE,
+            rows_from_states(n, bundle->by_entry + i * (by_target ? 1 : n) * LT_TILE,
                              (by_target ? n : 1) * LT_TILE, tile->n_rows[s], by_target ? zero : one,
                              packed + i * markov->pitch, step);
         row_fill(packed + tile->n_rows[s] * step - markov->pitch, one, n, zero);
@@ -129,11 +125,11 @@ void LT_KERNEL(lt_tile_by_state)(const lt_tile *tile, const double *rows, size_t
 }
 
 /* Gives each state the likelihoods of its group. */
-static void rows_from_groups(const lt_tile *tile, size_t n_rows, double padding, double *target)
+static void rows_from_groups(const lt_bundle *bundle, size_t n_rows, double padding, double *target)
 {
-    const int32_t *group_of = tile->bundle->markov->group_of;
-    const double *by_group = tile->bundle->by_state;
-    const size_t n = tile->n_states, stride = tile->stride;
+    const int32_t *group_of = bundle->markov->group_of;
+    const double *by_group = bundle->by_state;
+    const size_t n = bundle->markov->n_states, stride = bundle->markov->stride;
     for (size_t j = 0; j < stride; j += VEC_LANES) {
         int32_t starts[VEC_LANES];
         for (size_t lane = 0; lane < VEC_LANES; lane++)
@@ -148,8 +144,7 @@ static void rows_from_groups(const lt_tile *tile, size_t n_rows, double padding,
     }
 }
 
-static latens_status load_codes(const lt_tile *tile, size_t slot, double *least,
-                                latens_error *error)
+static latens_status load_codes(const lt_tile *tile, size_t slot, latens_error *error)
 {
     const lt_row_source *source = tile->bundle->job->source;
     const lt_code_table *table = source->table;
@@ -162,34 +157,94 @@ static latens_status load_codes(const lt_tile *tile, size_t slot, double *least,
     double *shifts = tile->bundle->shifts + slot * LT_TILE;
     for (size_t t = 0; table->shifted && t < LT_TILE; t++)
         shifts[t] = t < request.count ? table->shifts[codes[t]] : 0;
-    *least = table->log_smallest;
     return LATENS_OK;
 }
 
-latens_status LT_KERNEL(lt_tile_load)(const lt_tile *tile, size_t slot, bool in_logs, double *least,
-                                      latens_error *error)
+/* May write on to the end of a vector of rows. */
+static latens_status compute_likelihoods(const lt_bundle *bundle, size_t first, size_t count,
+                                         bool in_logs, lt_likelihoods to, latens_error *error)
 {
-    const lt_bundle *bundle = tile->bundle;
     const lt_row_source *source = bundle->job->source;
-    if (source->table)
-        return load_codes(tile, slot, least, error);
-    const lt_tile_request request = request_for(tile, slot);
+    const lt_markov *markov = bundle->markov;
+    const lt_tile_request request = {source->context, first, count, bundle->source_scratch};
     latens_status status = source->fill(&request, bundle->by_state, error);
     if (status)
         return status;
-    const size_t n_filled = source->n_groups ? source->n_groups : tile->n_states;
-    double least_log = LT_KERNELS(lt_emission_kernels)
-                           ->shift(bundle->by_state, n_filled, request.count, in_logs,
-                                   bundle->shifts + slot * LT_TILE);
-    *least = least_log;
-    const double zero = in_logs ? -INFINITY : 0, one = in_logs ? 0 : 1;
+    const size_t n_filled = source->n_groups ? source->n_groups : markov->n_states;
+    LT_KERNELS(lt_emission_kernels)
+        ->shift(bundle->by_state, n_filled, count, in_logs, to.shifts, to.least);
+    const double zero = in_logs ? -INFINITY : 0;
     if (source->n_groups)
-        rows_from_groups(tile, request.count, zero, own_emissions_at(tile, slot, 0));
+        rows_from_groups(bundle, count, zero, to.rows);
     else
-        rows_from_states(tile, bundle->by_state, LT_TILE, request.count, zero,
-                         own_emissions_at(tile, slot, 0), tile->stride);
-    row_fill(own_emissions_at(tile, slot, request.count), one, tile->n_states, zero);
+        rows_from_states(markov->n_states, bundle->by_state, LT_TILE, count, zero, to.rows,
+                         markov->stride);
     return LATENS_OK;
+}
+
+static lt_likelihoods ahead_from(const lt_bundle *bundle, size_t place)
+{
+    const lt_likelihoods *all = &bundle->ahead;
+    return (lt_likelihoods){all->rows + place * bundle->markov->stride, all->shifts + place,
+                            all->least + place};
+}
+
+static latens_status read_ahead(const lt_bundle *bundle, lt_stretch *const *stretches, size_t count,
+                                latens_error *error)
+{
+    const bool in_logs = bundle->job->verb == LT_CHAIN_DECODE;
+    latens_status status = LATENS_OK;
+    for (size_t i = 0, place = 0; i < count && !status;) {
+        const size_t first = stretches[i]->first;
+        size_t n_rows = 0;
+        for (; i < count && stretches[i]->first == first + n_rows; n_rows += stretches[i++]->n_rows)
+            stretches[i]->place = (uint32_t)(place + n_rows);
+        for (size_t t = 0; t < n_rows && !status; t += LT_TILE)
+            status = compute_likelihoods(bundle, first + t, lt_min(n_rows - t, LT_TILE), in_logs,
+                                         ahead_from(bundle, place + t), error);
+        place += n_rows;
+    }
+    return status;
+}
+
+LT_INLINE void copy_likelihoods(lt_likelihoods from, size_t n_rows, size_t stride,
+                                lt_likelihoods to)
+{
+    row_copy(to.rows, from.rows, n_rows * stride);
+    row_pad(to.shifts, from.shifts, n_rows, 0);
+    row_copy(to.least, from.least, n_rows);
+}
+
+latens_status LT_KERNEL(lt_tile_load)(const lt_tile *tile, size_t slot, bool in_logs,
+                                      latens_error *error)
+{
+    const lt_bundle *bundle = tile->bundle;
+    if (bundle->job->source->table)
+        return load_codes(tile, slot, error);
+    const size_t n_rows = tile->n_rows[slot];
+    const lt_likelihoods own = {own_emissions_at(tile, slot, 0), bundle->shifts + slot * LT_TILE,
+                                bundle->least + slot * LT_TILE};
+    latens_status status = LATENS_OK;
+    if (bundle->reads_ahead && in_logs == (bundle->job->verb == LT_CHAIN_DECODE))
+        copy_likelihoods(ahead_from(bundle, bundle->stretches[slot]->place), n_rows, tile->stride,
+                         own);
+    else
+        status = compute_likelihoods(bundle, first_row_of(tile, slot), n_rows, in_logs, own, error);
+    row_fill(own_emissions_at(tile, slot, n_rows), in_logs ? 0 : 1, tile->n_states,
+             in_logs ? -INFINITY : 0);
+    return status;
+}
+
+double LT_KERNEL(lt_tile_least_log)(const lt_tile *tile, size_t slot)
+{
+    const lt_code_table *table = tile->bundle->job->source->table;
+    if (table)
+        return table->log_smallest;
+    const double *logs = tile->bundle->least + slot * LT_TILE;
+    vec least = vec_zero();
+    for (size_t t = 0; t < tile->n_rows[slot]; t += VEC_LANES)
+        least = vec_min(least, vec_load_first(logs + t, tile->n_rows[slot] - t, 0));
+    return vec_min_across(least)[0];
 }
 
 static void add_up_groups(const lt_tile *tile, const double *rows, size_t n_rows, double *target)
@@ -238,3 +293,7 @@ void LT_KERNEL(lt_tile_copy_out)(const lt_tile *tile, size_t slot, double *rows,
     if (streams)
         LT_KERNELS(lt_emission_kernels)->stream(target, packed, n_rows * n);
 }
+
+const struct lt_bundle_kernels LT_KERNEL(lt_bundle_kernels) = {
+    read_ahead, LT_KERNEL(lt_bundle_forward), LT_KERNEL(lt_bundle_smooth),
+    LT_KERNEL(lt_bundle_trace)};
