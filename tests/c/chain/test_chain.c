@@ -110,6 +110,13 @@ TEST(short_and_ragged_sequences_match_the_reference)
             varied_recipe(seed, 1 + seed % 11, 1 + seed * 37 % 400, 1 + seed % 13));
 }
 
+/* More than one batch of them, with and without longer ones between. */
+TEST(very_short_sequences_match_the_reference)
+{
+    for (uint64_t seed = 0; seed < 40; seed++)
+        check_against_reference(varied_recipe(seed, 1 + seed % 11, 300 + seed * 37, 100 + seed));
+}
+
 TEST(long_sequences_that_are_cut_match_the_reference)
 {
     for (uint64_t seed = 0; seed < 60; seed++)
@@ -309,6 +316,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_reference_agrees_with_enumeration),
         cmocka_unit_test(short_and_ragged_sequences_match_the_reference),
+        cmocka_unit_test(very_short_sequences_match_the_reference),
         cmocka_unit_test(long_sequences_that_are_cut_match_the_reference),
         cmocka_unit_test(many_states_match_the_reference),
         cmocka_unit_test(pruned_decoding_matches_the_reference),
