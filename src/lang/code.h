@@ -71,8 +71,17 @@ typedef struct {
 typedef void code_function(const code_frame *frame, const code_instruction *instruction,
                            double *out);
 
+/* A function of up to three operands, at one element. A shared operand has the mask 0. */
+typedef struct {
+    const double *in[3];
+    size_t masks[3];
+    double *out;
+} code_single;
+typedef void code_single_function(const code_single *places, size_t i);
+
 struct lt_lang_kernels {
     code_function *functions[SSA_RESULT];
+    code_single_function *singles[SSA_RESULT]; /* NULL for those of any number of operands */
     /* Adds to the log weights; false if one may have become NaN or inf. */
     bool (*weigh)(const code_frame *frame, const code_instruction *instruction,
                   double *log_weights);
@@ -91,6 +100,14 @@ static inline double code_evaluate(const code_instruction *instruction, const do
         ->functions[instruction->op](&(code_frame){1, slots, NULL}, instruction, out);
     return out[0];
 }
+
+/* Of a leaf or a function. */
+double lt_shared_value(const code_instruction *instruction, const lt_lang_moment *moment,
+                       const double *slots);
+
+/* Runs one instruction that needs no weights, on arrays of the caller's. */
+latens_status lt_run_instruction(lt_lang_machine *machine, const code_instruction *instruction,
+                                 const code_frame *frame, lt_source source, latens_error *error);
 
 /* Runs the shared instructions. */
 latens_status lt_prepare_code(const lt_lang_program *program, const code_phase *code,

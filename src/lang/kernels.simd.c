@@ -37,7 +37,12 @@ LT_INLINE void map(const code_frame *frame, const code_instruction *instruction,
         vec_store(out, function(advance(&a), advance(&b), advance(&c)));
 }
 
-/* Defines the kernel `name` from an expression in the vectors a, b and c. */
+LT_INLINE vec single_operand(const code_single *places, size_t k, size_t i)
+{
+    return vec_splat(places->in[k][i & places->masks[k]]);
+}
+
+/* Defines the kernels `name` and `name_single` from an expression in the vectors a, b and c. */
 #define ELEMENTWISE(name, arity, expression)                                                       \
     LT_INLINE vec name##_lanes(vec a, __attribute__((unused)) vec b,                               \
                                __attribute__((unused)) vec c)                                      \
@@ -47,6 +52,11 @@ LT_INLINE void map(const code_frame *frame, const code_instruction *instruction,
     static void name(const code_frame *frame, const code_instruction *instruction, double *out)    \
     {                                                                                              \
         map(frame, instruction, out, arity, name##_lanes);                                         \
+    }                                                                                              \
+    static void name##_single(const code_single *places, size_t i)                                 \
+    {                                                                                              \
+        places->out[i] = name##_lanes(single_operand(places, 0, i), single_operand(places, 1, i),  \
+                                      single_operand(places, 2, i))[0];                            \
     }
 
 LT_INLINE vec truth(vec_mask mask)
@@ -270,59 +280,58 @@ static bool normal_log_scale(const code_frame *frame, const code_instruction *in
     return mask_all(all);
 }
 
+#define BOTH(op, name) .functions[op] = (name), .singles[op] = name##_single
+
 const struct lt_lang_kernels LT_KERNEL(lt_lang_kernels) = {
-    .functions =
-        {
-            [SSA_COPY] = run_copy,
-            [SSA_NEGATE] = run_negate,
-            [SSA_NOT] = run_not,
-            [SSA_IS_NAN] = run_is_nan,
-            [SSA_ABS] = run_abs,
-            [SSA_SQRT] = run_sqrt,
-            [SSA_FLOOR] = run_floor,
-            [SSA_CEIL] = run_ceil,
-            [SSA_ROUND] = run_round,
-            [SSA_EXP] = run_exp,
-            [SSA_EXPM1] = run_expm1,
-            [SSA_LOG] = run_log,
-            [SSA_LOG1P] = run_log1p,
-            [SSA_SIN] = run_sin,
-            [SSA_COS] = run_cos,
-            [SSA_TAN] = run_tan,
-            [SSA_TANH] = run_tanh,
-            [SSA_LGAMMA] = run_lgamma,
-            [SSA_LOGIT] = run_logit,
-            [SSA_INV_LOGIT] = run_inv_logit,
-            [SSA_NORMAL_CDF] = run_normal_cdf,
-            [SSA_ADD] = run_add,
-            [SSA_SUBTRACT] = run_subtract,
-            [SSA_MULTIPLY] = run_multiply,
-            [SSA_DIVIDE] = run_divide,
-            [SSA_MODULO] = run_modulo,
-            [SSA_POWER] = run_power,
-            [SSA_QUICK_POWER] = run_quick_power,
-            [SSA_ATAN2] = run_atan2,
-            [SSA_MIN] = run_min,
-            [SSA_MAX] = run_max,
-            [SSA_LESS] = run_less,
-            [SSA_LESS_EQUAL] = run_less_equal,
-            [SSA_EQUAL] = run_equal,
-            [SSA_NOT_EQUAL] = run_not_equal,
-            [SSA_AND] = run_and,
-            [SSA_OR] = run_or,
-            [SSA_IS_INDEX] = run_is_index,
-            [SSA_SELECT] = run_select,
-            [SSA_MULTIPLY_ADD] = run_multiply_add,
-            [SSA_MULTIPLY_SUBTRACT] = run_multiply_subtract,
-            [SSA_SUBTRACT_PRODUCT] = run_subtract_product,
-            [SSA_ADD_MULTIPLY] = run_add_multiply,
-            [SSA_SUBTRACT_MULTIPLY] = run_subtract_multiply,
-            [SSA_ADD_ADD] = run_add_add,
-            [SSA_ADD_SUBTRACT] = run_add_subtract,
-            [SSA_MULTIPLY_MULTIPLY] = run_multiply_multiply,
-            [SSA_DOT] = run_dot,
-            [SSA_PICK] = run_pick,
-        },
+    BOTH(SSA_COPY, run_copy),
+    BOTH(SSA_NEGATE, run_negate),
+    BOTH(SSA_NOT, run_not),
+    BOTH(SSA_IS_NAN, run_is_nan),
+    BOTH(SSA_ABS, run_abs),
+    BOTH(SSA_SQRT, run_sqrt),
+    BOTH(SSA_FLOOR, run_floor),
+    BOTH(SSA_CEIL, run_ceil),
+    BOTH(SSA_ROUND, run_round),
+    BOTH(SSA_EXP, run_exp),
+    BOTH(SSA_EXPM1, run_expm1),
+    BOTH(SSA_LOG, run_log),
+    BOTH(SSA_LOG1P, run_log1p),
+    BOTH(SSA_SIN, run_sin),
+    BOTH(SSA_COS, run_cos),
+    BOTH(SSA_TAN, run_tan),
+    BOTH(SSA_TANH, run_tanh),
+    BOTH(SSA_LGAMMA, run_lgamma),
+    BOTH(SSA_LOGIT, run_logit),
+    BOTH(SSA_INV_LOGIT, run_inv_logit),
+    BOTH(SSA_NORMAL_CDF, run_normal_cdf),
+    BOTH(SSA_ADD, run_add),
+    BOTH(SSA_SUBTRACT, run_subtract),
+    BOTH(SSA_MULTIPLY, run_multiply),
+    BOTH(SSA_DIVIDE, run_divide),
+    BOTH(SSA_MODULO, run_modulo),
+    BOTH(SSA_POWER, run_power),
+    BOTH(SSA_QUICK_POWER, run_quick_power),
+    BOTH(SSA_ATAN2, run_atan2),
+    BOTH(SSA_MIN, run_min),
+    BOTH(SSA_MAX, run_max),
+    BOTH(SSA_LESS, run_less),
+    BOTH(SSA_LESS_EQUAL, run_less_equal),
+    BOTH(SSA_EQUAL, run_equal),
+    BOTH(SSA_NOT_EQUAL, run_not_equal),
+    BOTH(SSA_AND, run_and),
+    BOTH(SSA_OR, run_or),
+    BOTH(SSA_IS_INDEX, run_is_index),
+    BOTH(SSA_SELECT, run_select),
+    BOTH(SSA_MULTIPLY_ADD, run_multiply_add),
+    BOTH(SSA_MULTIPLY_SUBTRACT, run_multiply_subtract),
+    BOTH(SSA_SUBTRACT_PRODUCT, run_subtract_product),
+    BOTH(SSA_ADD_MULTIPLY, run_add_multiply),
+    BOTH(SSA_SUBTRACT_MULTIPLY, run_subtract_multiply),
+    BOTH(SSA_ADD_ADD, run_add_add),
+    BOTH(SSA_ADD_SUBTRACT, run_add_subtract),
+    BOTH(SSA_MULTIPLY_MULTIPLY, run_multiply_multiply),
+    .functions[SSA_DOT] = run_dot,
+    .functions[SSA_PICK] = run_pick,
     .weigh = weigh,
     .all_true = all_true,
     .normal_log_scale = normal_log_scale,

@@ -81,7 +81,7 @@ static lt_dist_block open_block(const block_run *run, const code_instruction *in
     for (size_t i = 0; i < instruction->n_operands; i++) {
         code_operand operand = instruction->operands[i];
         machine->dist_operands[i] = (lt_dist_operand){
-            operand.varies ? machine->arrays[operand.index] : run->frame.slots + operand.index,
+            operand.varies ? run->frame.arrays[operand.index] : run->frame.slots + operand.index,
             operand.varies};
     }
     return (lt_dist_block){.family = instruction->site->family,
@@ -210,19 +210,20 @@ static latens_status run_effect(const block_run *run, const code_instruction *in
     }
 }
 
-static latens_status run_block(const block_run *run, const code_phase *code)
+LT_INLINE latens_status run_instruction(const block_run *run, const code_instruction *instruction)
 {
-    code_function *const *functions = run->machine->kernels->functions;
-    for (const code_instruction *at = code->varying; at < code->varying + code->n_varying; at++) {
-        if (ssa_is_effect(at->op)) {
-            latens_status status = run_effect(run, at);
-            if (status)
-                return status;
-        } else {
-            functions[at->op](&run->frame, at, run->frame.arrays[at->out]);
-        }
-    }
+    if (ssa_is_effect(instruction->op))
+        return run_effect(run, instruction);
+    run->machine->kernels->functions[instruction->op](&run->frame, instruction,
+                                                      run->frame.arrays[instruction->out]);
     return LATENS_OK;
+}
+
+latens_status lt_run_instruction(lt_lang_machine *machine, const code_instruction *instruction,
+                                 const code_frame *frame, lt_source source, latens_error *error)
+{
+    return run_instruction(&(block_run){machine, *frame, .source = source, .error = error},
+                           instruction);
 }
 
 static latens_status run_blocks(block_run *run, const lt_lang_shared *shared,
@@ -248,7 +249,8 @@ static latens_status run_blocks(block_run *run, const lt_lang_shared *shared,
         run->log_weights = particles->log_weights ? particles->log_weights + start : NULL;
         run->source = (lt_source){
             .stream = particles->stream, .step = particles->step, .first = particles->first + done};
-        status = run_block(run, code);
+        for (size_t i = 0; i < code->n_varying && !status; i++)
+            status = run_instruction(run, &code->varying[i]);
     }
     return status;
 }

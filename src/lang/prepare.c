@@ -15,8 +15,8 @@ latens_status lt_fail_at_site(const lt_lang_program *program, const ssa_site *si
                           lt_format_number(value).chars, site->after);
 }
 
-static double shared_value(const code_instruction *instruction, const lt_lang_moment *moment,
-                           const double *slots)
+double lt_shared_value(const code_instruction *instruction, const lt_lang_moment *moment,
+                       const double *slots)
 {
     switch (instruction->op) {
     case SSA_PARAM:
@@ -56,7 +56,7 @@ latens_status lt_prepare_code(const lt_lang_program *program, const code_phase *
     for (size_t i = 0; i < code->n_shared; i++) {
         const code_instruction *instruction = &code->shared[i];
         if (!ssa_is_effect(instruction->op)) {
-            slots[instruction->out] = shared_value(instruction, moment, slots);
+            slots[instruction->out] = lt_shared_value(instruction, moment, slots);
         } else if (!check_holds(instruction, slots)) {
             double value = slots[instruction->operands[instruction->n_operands - 1].index];
             return lt_fail_at_site(program, instruction->site, value, error);

@@ -224,6 +224,14 @@ latens_status lt_course_enter(lt_course *course, latens_error *error)
     return divide_gap(course, row, error);
 }
 
+void lt_course_pass(lt_course *course, size_t count)
+{
+    lt_clock *clock = &course->clock;
+    clock->n_rows += count;
+    clock->time += (double)count;
+    clock->from = clock->time - 1;
+}
+
 /* Moves `cursor` to the input's next known value in the table, and reads it; NaN at the end. */
 static latens_status peek(const lt_rows *rows, size_t input, size_t *cursor, struct knot *knot,
                           latens_error *error)

@@ -46,6 +46,9 @@ void lt_course_attach(lt_course *course, const lt_rows *rows, const lt_rows *inp
 /* Sets the clock and the cells for the next row. */
 latens_status lt_course_enter(lt_course *course, latens_error *error) LATENS_MUST_CHECK;
 
+/* Enters so many rows at once. They have no cells and no time column, and two came before them. */
+void lt_course_pass(lt_course *course, size_t count);
+
 /* The moment at time t, which is no earlier than the last one asked for. It points into the course,
  * and lacks the parameters. */
 latens_status lt_course_moment(lt_course *course, double t, lt_lang_moment *moment,

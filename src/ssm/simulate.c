@@ -1,12 +1,24 @@
 #include "ssm/simulate.h"
 
 #include "base/error.h"
+#include "lang/path.h"
 #include "run/driver.h"
 #include "ssm/exact/exact.h"
 #include "ssm/panel.h"
 #include "ssm/summary.h"
 
 #include <string.h>
+
+/* A single path goes on in tiles after so many rows, fewer than which do not repay setting up. */
+enum { ROWS_BEFORE_TILES = 16 };
+
+struct tiles {
+    lt_lang_path *path;
+    lt_lang_machine *machine;
+    lt_lang_particles rows;
+    bool needs_moments;
+    double *starts, *times; /* of each row's step, and of the row */
+};
 
 struct simulation {
     lt_arena arena;
@@ -17,6 +29,7 @@ struct simulation {
     lt_summariser summariser;
     lt_sample sample;
     const double **values;
+    struct tiles tiles;
 };
 
 static latens_status start(struct simulation *simulation, size_t n, latens_error *error)
@@ -94,35 +107,141 @@ static latens_status attach_rows(struct simulation *simulation, const lt_rows *i
     return status;
 }
 
-static latens_status record(const struct simulation *simulation, size_t row, latens_error *error)
+static void find_values(const struct simulation *simulation, const lt_rings *rings)
+{
+    const latens_ssm *model = simulation->job->model;
+    size_t n_values = model->description.n_values;
+    lt_cloud_values(&simulation->walk.cloud, rings, n_values, simulation->values);
+    for (size_t v = n_values; v < simulation->sample.n_values; v++)
+        simulation->values[v] = rings->data[model->declared->columns[v - n_values].offset];
+}
+
+/* Takes every path to the row that has been entered. */
+static latens_status take_row(struct simulation *simulation, latens_error *error)
 {
     const latens_ssm_simulated *result = simulation->result;
-    const latens_ssm *model = simulation->job->model;
-    const lt_cloud *cloud = &simulation->walk.cloud;
-    size_t n_values = model->description.n_values, n_all = simulation->sample.n_values;
-    lt_cloud_values(cloud, &cloud->rings, n_values, simulation->values);
-    for (size_t v = n_values; v < n_all; v++)
-        simulation->values[v] = cloud->rings.data[model->declared->columns[v - n_values].offset];
-    for (size_t v = 0; result->paths && v < n_all; v++)
-        memcpy(result->paths + (row * n_all + v) * result->draws, simulation->values[v],
+    const lt_clock *clock = &simulation->walk.course.clock;
+    size_t row = clock->n_rows - 1 - simulation->rows.first, width = simulation->sample.n_values;
+    latens_status status = lt_walk_cross(&simulation->walk, error);
+    if (status)
+        return status;
+    find_values(simulation, &simulation->walk.cloud.rings);
+    for (size_t v = 0; result->paths && v < width; v++)
+        memcpy(result->paths + (row * width + v) * result->draws, simulation->values[v],
                result->draws * sizeof(double));
     if (result->summary.times)
-        result->summary.times[row] = simulation->walk.course.clock.time;
+        result->summary.times[row] = clock->time;
     return lt_summarise(&simulation->summariser, &simulation->sample, row, error);
 }
 
-static latens_status take_row(void *state, latens_progress *progress, bool *finished,
+static latens_status open_tiles(struct simulation *simulation, latens_error *error)
+{
+    const latens_ssm *model = simulation->job->model;
+    struct tiles *tiles = &simulation->tiles;
+    tiles->path = lt_lang_path_new(model->program, simulation->job->params, &simulation->arena);
+    if (!tiles->path)
+        return lt_fail_memory(error);
+    tiles->rows = lt_lang_path_tile(tiles->path);
+    tiles->needs_moments = model->declared->n_inputs ||
+                           lt_lang_program_reads_clock(model->program, LANG_STEP_SAMPLED) ||
+                           lt_lang_program_reads_clock(model->program, LANG_OBSERVE_SAMPLED);
+    tiles->starts = LT_NEW(&simulation->arena, double, tiles->rows.count);
+    tiles->times = LT_NEW(&simulation->arena, double, tiles->rows.count);
+    return simulation->arena.failed ? lt_fail_memory(error)
+                                    : lt_lang_machine_new(model->program, &tiles->machine, error);
+}
+
+static latens_status set_moment(struct simulation *simulation, lt_lang_phase phase, size_t i,
+                                double t, latens_error *error)
+{
+    lt_course *course = &simulation->walk.course;
+    lt_lang_moment moment;
+    latens_status status = lt_course_moment(course, t, &moment, error);
+    if (status)
+        return lt_course_locate(course, t, status, error);
+    lt_lang_path_set_moment(simulation->tiles.path, phase, i, &moment);
+    return LATENS_OK;
+}
+
+static latens_status run_tile(struct simulation *simulation, size_t row, size_t count,
                               latens_error *error)
 {
+    const latens_ssm_simulated *result = simulation->result;
+    const lt_walk *walk = &simulation->walk;
+    const struct tiles *tiles = &simulation->tiles;
+    const size_t width = simulation->sample.n_values;
+    /* The walk has no use for this substream. */
+    const lt_lang_particles particle = {.history = walk->cloud.rings.history,
+                                        .data = walk->cloud.rings.data,
+                                        .count = count,
+                                        .stream = lt_substream(walk->setup.stream, 0),
+                                        .first = row};
+    lt_lang_mishap at;
+    latens_status status = lt_lang_path_run(tiles->path, tiles->machine, &particle, &at, error);
+    if (status)
+        return lt_course_locate(
+            &walk->course, (at.phase == LANG_STEP_SAMPLED ? tiles->starts : tiles->times)[at.i],
+            status, error);
+    find_values(simulation, &(lt_rings){.history = (double **)tiles->rows.history,
+                                        .reports = (double **)tiles->rows.reports,
+                                        .data = (double **)tiles->rows.data});
+    for (size_t v = 0; result->paths && result->draws && v < width; v++) {
+        for (size_t i = 0; i < count; i++)
+            result->paths[(row + i) * width + v] = simulation->values[v][i];
+    }
+    if (result->summary.times)
+        memcpy(result->summary.times + row, tiles->times, count * sizeof(double));
+    lt_summarise_path(&simulation->summariser, &(lt_sample){count, width, simulation->values, NULL},
+                      row);
+    return LATENS_OK;
+}
+
+/* A tile ends early at a row that is not one step after the last, which the walk then takes. */
+static latens_status take_tile(struct simulation *simulation, size_t row, latens_error *error)
+{
+    const struct tiles *tiles = &simulation->tiles;
+    lt_course *course = &simulation->walk.course;
+    const lt_clock *clock = &course->clock;
+    latens_status status = tiles->path ? LATENS_OK : open_tiles(simulation, error);
+    size_t count = 0, most = lt_min(tiles->rows.count, simulation->rows.n - row);
+    if (!status && !tiles->needs_moments && !course->model->declared->time.column) {
+        const double start = clock->time;
+        for (; count < most; count++)
+            tiles->times[count] = (tiles->starts[count] = start + (int)count) + 1;
+        lt_course_pass(course, count);
+    }
+    while (!status && count < most) {
+        if ((status = lt_course_enter(course, error)) || clock->n_steps != 1)
+            break;
+        tiles->starts[count] = clock->from;
+        tiles->times[count] = clock->time;
+        if (tiles->needs_moments &&
+            !(status = set_moment(simulation, LANG_STEP_SAMPLED, count, clock->from, error)))
+            status = set_moment(simulation, LANG_OBSERVE_SAMPLED, count, clock->time, error);
+        count++;
+    }
+    if (!status && count)
+        status = run_tile(simulation, row, count, error);
+    return status || count == most ? status : take_row(simulation, error);
+}
+
+static latens_status take_rows(void *state, latens_progress *progress, bool *finished,
+                               latens_error *error)
+{
     struct simulation *simulation = state;
-    size_t row = simulation->walk.course.clock.n_rows - simulation->rows.first;
-    progress->done = row + 1;
-    progress->total = simulation->rows.n;
+    lt_course *course = &simulation->walk.course;
+    size_t row = course->clock.n_rows - simulation->rows.first;
     *finished = row == simulation->rows.n;
     if (*finished)
         return LATENS_OK;
-    latens_status status = lt_walk_advance(&simulation->walk, NULL, error);
-    return status ? status : record(simulation, row, error);
+    latens_status status;
+    if (row >= ROWS_BEFORE_TILES && simulation->sample.n == 1 && simulation->job->model->program)
+        status = take_tile(simulation, row, error);
+    else if (!(status = lt_course_enter(course, error)))
+        status = take_row(simulation, error);
+    progress->done = course->clock.n_rows - simulation->rows.first;
+    progress->total = simulation->rows.n;
+    return status;
 }
 
 static latens_status run(struct simulation *simulation, const lt_rows *inputs, latens_error *error)
@@ -135,7 +254,7 @@ static latens_status run(struct simulation *simulation, const lt_rows *inputs, l
     latens_status status = attach_rows(simulation, inputs, error);
     if (!status)
         status =
-            lt_run(&(lt_job){.name = "simulate", .state = simulation, .step = take_row}, error);
+            lt_run(&(lt_job){.name = "simulate", .state = simulation, .step = take_rows}, error);
     /* A bad time is in no row of the data. */
     if (status && error && error->row != LATENS_NO_ROW) {
         latens_error inner = *error;
@@ -148,6 +267,7 @@ static latens_status run(struct simulation *simulation, const lt_rows *inputs, l
 static void finish(struct simulation *simulation)
 {
     lt_walk_free(&simulation->walk);
+    lt_lang_machine_free(simulation->tiles.machine);
     lt_arena_free(&simulation->arena);
 }
 

@@ -41,10 +41,6 @@ void lt_summary_set(const latens_ssm_summary *summary, size_t place, lt_moments 
 static lt_moments moments_of(const lt_sample *sample, size_t value)
 {
     const struct lt_weight_kernels *kernels = LT_KERNELS(lt_weight_kernels);
-    if (sample->n == 1) {
-        double only = *sample->values[value];
-        return (lt_moments){*sample->weights, only, isnan(only) ? NAN : 0};
-    }
     lt_moments moments = {0};
     for (size_t start = 0; start < sample->n; start += LT_BLOCK) {
         size_t n = lt_min(LT_BLOCK, sample->n - start);
@@ -83,9 +79,30 @@ static latens_status summarise_value(void *context, size_t value, size_t worker,
     return LATENS_OK;
 }
 
+void lt_summarise_path(const lt_summariser *summariser, const lt_sample *sample, size_t row)
+{
+    const latens_ssm_summary summary = summariser->summary;
+    const size_t width = sample->n_values, n = sample->n;
+    for (size_t v = 0; v < width; v++) {
+        const double *values = sample->values[v];
+        for (size_t i = 0; summary.mean && i < n; i++)
+            summary.mean[(row + i) * width + v] = values[i];
+        for (size_t i = 0; summary.sd && i < n; i++)
+            summary.sd[(row + i) * width + v] = isnan(values[i]) ? NAN : 0;
+        for (size_t j = 0; summary.quantiles && j < summary.n_probs; j++) {
+            for (size_t i = 0; i < n; i++)
+                summary.quantiles[((row + i) * summary.n_probs + j) * width + v] = values[i];
+        }
+    }
+}
+
 latens_status lt_summarise(const lt_summariser *summariser, const lt_sample *sample, size_t row,
                            latens_error *error)
 {
+    if (sample->n == 1) {
+        lt_summarise_path(summariser, sample, row);
+        return LATENS_OK;
+    }
     struct job job = {summariser, sample, row};
     /* Too few values to go round leave the threads to each value's quantiles in turn. */
     bool shared = sample->n >= LEAST_FOR_THREADS &&

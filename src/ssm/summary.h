@@ -29,6 +29,9 @@ void lt_summary_set(const latens_ssm_summary *summary, size_t place, lt_moments 
 latens_status lt_summarise(const lt_summariser *summariser, const lt_sample *sample, size_t row,
                            latens_error *error) LATENS_MUST_CHECK;
 
+/* The same for `n` rows of one particle: the sample's elements are then rows, from `row` on. */
+void lt_summarise_path(const lt_summariser *summariser, const lt_sample *sample, size_t row);
+
 /* (n_values, n_values). `means` is scratch memory for n_values. */
 void lt_sample_covariance(const lt_sample *sample, double *means, double *cov);
 

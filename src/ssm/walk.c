@@ -259,15 +259,21 @@ static latens_status add_stage(lt_walk *walk, enum stage_kind kind, bool last, d
 
 latens_status lt_walk_advance(lt_walk *walk, const int32_t *parents, latens_error *error)
 {
-    const lt_clock *clock = &walk->course.clock;
-    walk->sets_out = true;
-    walk->starts_row = clock->n_rows > 0;
     walk->parents = parents;
-    walk->n_stages = 0;
     if (parents)
         lt_cloud_flip(&walk->cloud);
     latens_status status = lt_course_enter(&walk->course, error);
-    if (!status && clock->n_rows == 1)
+    return status ? status : lt_walk_cross(walk, error);
+}
+
+latens_status lt_walk_cross(lt_walk *walk, latens_error *error)
+{
+    const lt_clock *clock = &walk->course.clock;
+    walk->sets_out = true;
+    walk->starts_row = clock->n_rows > 1;
+    walk->n_stages = 0;
+    latens_status status = LATENS_OK;
+    if (clock->n_rows == 1)
         status = add_stage(walk, INITIAL, true, clock->from, error);
     for (size_t k = 0; !status && k < clock->n_steps; k++) {
         double t = clock->from + (double)k * clock->dt;

@@ -62,6 +62,9 @@ void lt_walk_free(lt_walk *walk);
 latens_status lt_walk_advance(lt_walk *walk, const int32_t *parents,
                               latens_error *error) LATENS_MUST_CHECK;
 
+/* The same for particles without parents, once the caller has entered the row. */
+latens_status lt_walk_cross(lt_walk *walk, latens_error *error) LATENS_MUST_CHECK;
+
 /* After a row that left no weight: a column that did it, or SIZE_MAX. Spoils the log weights. */
 size_t lt_walk_find_collapse(lt_walk *walk);
 

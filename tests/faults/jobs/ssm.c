@@ -5,6 +5,8 @@
 
 /* V and C are the most values and columns of any model. */
 enum { V = 6, C = 2, N = 16, DRAWS = 3, STEPS = 2, FUNCTIONS = N_SSMS - 2, WITH_PRIORS = 3 };
+/* Enough rows for a single path to go on in tiles. */
+enum { LONG_PATH = 20 };
 
 static latens_status move(void *user, const latens_ssm_block *block, double *const *out,
                           latens_error *error)
@@ -156,6 +158,9 @@ static void simulate(trial *t)
     if (latens_ssm_describe(s.model)->time_column)
         sample.times = &s.data.columns[3];
     CALL(t, latens_ssm_sample, s.model, &s.options, &sample);
+    latens_ssm_simulated path = {.steps = LONG_PATH, .draws = 1};
+    if (t->variant < WITH_PRIORS && !sample.times && !s.options.inputs)
+        CALL(t, latens_ssm_sample, s.model, &s.options, &path);
 }
 
 static void follow(trial *t)
