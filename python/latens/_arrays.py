@@ -2,7 +2,7 @@
 
 import math
 import sys
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, NoReturn, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -18,6 +18,8 @@ _Array = TypeVar("_Array", bound=NDArray[Any])
 NATIVE_TYPES = tuple(
     np.dtype(code) for code in ("f8", "f4", "i8", "i4", "i2", "i1", "u8", "u4", "u2", "u1")
 )
+allocate = np.empty
+"""Serves py_output."""
 
 
 def is_missing(value: object) -> bool:
@@ -106,12 +108,9 @@ def native_input(value: object, native_type: int, shape: Shape | None, name: str
     return array
 
 
-def native_output(native_type: int, shape: Shape) -> NDArray[Any]:
-    """Serve py_output."""
-    try:
-        return np.empty(shape, NATIVE_TYPES[native_type])
-    except (ValueError, MemoryError):
-        gigabytes = math.prod(shape) * NATIVE_TYPES[native_type].itemsize / 1e9
-        raise ResultTooLargeError(
-            f"a result of shape {shape} needs {gigabytes:.3g} GB, more than can be allocated"
-        ) from None
+def refuse_output(shape: Shape, dtype: np.dtype[Any]) -> NoReturn:
+    """Serve py_output, when `allocate` has failed."""
+    gigabytes = math.prod(shape) * dtype.itemsize / 1e9
+    raise ResultTooLargeError(
+        f"a result of shape {shape} needs {gigabytes:.3g} GB, more than can be allocated"
+    )

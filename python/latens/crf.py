@@ -75,27 +75,31 @@ def _labelled(
         yield rows, tuple([name if type(name) is str else _label_name(name) for name in names])
 
 
+def _as_pairs(sequences: Iterable[Any], labels: Iterable[Any] | None) -> tuple[Iterable[Any], bool]:
+    """Pair each sequence with its labels or None, and tell whether one was given alone."""
+    items, is_single = _look_ahead(sequences)
+    if labels is None:
+        return [(items, None)] if is_single else zip(items, repeat(None)), is_single
+    return _labelled([items], [labels]) if is_single else _labelled(items, labels), is_single
+
+
 class Data:
     """Sequences in the library's own form, for use in more than one call."""
 
     def __init__(self, sequences: Iterable[Any], labels: Iterable[Any] | None = None) -> None:
-        items, self._is_single = _look_ahead(sequences)
-        if self._is_single:
-            items, labels = [items], None if labels is None else [labels]
-        self._handle, self._lengths = _crf.data(
-            zip(items, repeat(None)) if labels is None else _labelled(items, labels)
-        )
+        pairs, self._is_single = _as_pairs(sequences, labels)
+        self._handle, self._lengths = _crf.data(pairs)
 
     @property
     def lengths(self) -> NDArray[np.int64]:
         """The rows of each sequence."""
-        return np.array(self._lengths, dtype=np.int64)
+        return self._lengths.copy()
 
     def __len__(self) -> int:
         return len(self._lengths)
 
     def __repr__(self) -> str:
-        return f"Data({len(self)} sequences, {sum(self._lengths)} rows)"
+        return f"Data({len(self)} sequences, {self._lengths.sum()} rows)"
 
 
 def read(path: str | PathLike[str]) -> Data:
@@ -106,12 +110,15 @@ def read(path: str | PathLike[str]) -> Data:
     return data
 
 
-def _as_data(data: Data | Iterable[Any], labels: Iterable[Any] | None = None) -> Data:
+def _as_native(
+    data: Data | Iterable[Any], labels: Iterable[Any] | None = None
+) -> tuple[object, bool]:
+    """Do as `_as_pairs`, but give a Data's handle in place of pairs."""
     if not isinstance(data, Data):
-        return Data(data, labels)
+        return _as_pairs(data, labels)
     if labels is not None:
         raise InputError("a Data has its own labels; give them to Data(sequences, labels)")
-    return data
+    return data._handle, data._is_single
 
 
 def _places(lengths: NDArray[np.int64]) -> dict[str, Any]:
@@ -225,29 +232,28 @@ class Model:
 
     def decode(self, data: Data | Iterable[Any]) -> Decoded:
         """Find the jointly most probable labels."""
-        data = _as_data(data)
-        labels, states, logprob = _crf.decode(self._handle, data._handle, self._labels)
-        labels = labels[0] if data._is_single else labels
-        return Decoded(labels, states, logprob, data.lengths, self._labels)
+        rows, is_single = _as_native(data)
+        labels, states, logprob, lengths = _crf.decode(self._handle, rows, self._labels)
+        return Decoded(labels[0] if is_single else labels, states, logprob, lengths, self._labels)
 
     def marginals(self, data: Data | Iterable[Any]) -> Marginals:
         """Find the probability of each label in each row."""
-        data = _as_data(data)
-        return Marginals(*_crf.marginals(self._handle, data._handle), self._labels, data.lengths)
+        probs, log_z, lengths = _crf.marginals(self._handle, _as_native(data)[0])
+        return Marginals(probs, log_z, self._labels, lengths)
 
     def loglik(self, data: Data | Iterable[Any], labels: Iterable[Any] | None = None) -> float:
         """Return log p(labels | features), over all the sequences."""
-        return _crf.loglik(self._handle, _as_data(data, labels)._handle)[0]
+        return _crf.loglik(self._handle, _as_native(data, labels)[0])[0]
 
     def logliks(
         self, data: Data | Iterable[Any], labels: Iterable[Any] | None = None
     ) -> NDArray[np.float64]:
         """Return log p(labels | features) for each sequence."""
-        return _crf.loglik(self._handle, _as_data(data, labels)._handle)[1]
+        return _crf.loglik(self._handle, _as_native(data, labels)[0])[1]
 
     def evaluate(self, data: Data | Iterable[Any], labels: Iterable[Any] | None = None) -> Scores:
         """Decode, and compare with the true labels row by row."""
-        return Scores(*_crf.evaluate(self._handle, _as_data(data, labels)._handle), self._labels)
+        return Scores(*_crf.evaluate(self._handle, _as_native(data, labels)[0]), self._labels)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model file, gzipped if its name ends in .gz."""
@@ -313,7 +319,7 @@ def fit(
 
     `checkpoint` is a file in which the work is saved, and from which the same call resumes.
     """
-    rows = _as_data(data, labels)._handle
+    rows = _as_native(data, labels)[0]
     with checkpointing(checkpoint, checkpoint_every):
         fitted = _crf.fit(rows, l1, l2, max_iter, tol, min_count, all_labels, all_transitions)
     return Fit(Model.__new__(Model)._adopt(fitted[0]), *fitted[1:])

@@ -20,7 +20,7 @@ const Py_buffer *py_view(py_call *call, PyObject *object)
     return call->failed ? NULL : view;
 }
 
-/* A function of latens._arrays, looked up once. */
+/* An attribute of latens._arrays, looked up once. */
 static PyObject *helper(py_call *call, const char *name, PyObject **cached)
 {
     if (!*cached && !call->failed) {
@@ -69,11 +69,20 @@ py_array py_input(py_call *call, PyObject *object, latens_type type, const py_sh
 
 py_array py_output(py_call *call, latens_type type, const py_shape *shape)
 {
-    static PyObject *cached;
-    PyObject *allocate = helper(call, "native_output", &cached), *sizes = shape_tuple(call, shape);
+    static PyObject *cached[3];
+    PyObject *allocate = helper(call, "allocate", &cached[0]), *sizes = shape_tuple(call, shape);
+    PyObject *types = helper(call, "NATIVE_TYPES", &cached[1]);
+    PyObject *refuse = helper(call, "refuse_output", &cached[2]);
     if (call->failed || !shape)
         return (py_array){.object = Py_None};
-    return adopt(call, PyObject_CallFunction(allocate, "iO", (int)type, sizes));
+    PyObject *dtype = PyTuple_GetItem(types, type);
+    PyObject *array = PyObject_CallFunctionObjArgs(allocate, sizes, dtype, NULL);
+    if (!array &&
+        (PyErr_ExceptionMatches(PyExc_MemoryError) || PyErr_ExceptionMatches(PyExc_ValueError))) {
+        PyErr_Clear();
+        array = PyObject_CallFunctionObjArgs(refuse, sizes, dtype, NULL);
+    }
+    return adopt(call, array);
 }
 
 PyObject *py_copy(py_call *call, const void *values, latens_type type, const py_shape *shape)

@@ -190,7 +190,7 @@ static void report_first_bad_row(const lt_chain_job *job, lt_arena *arena, laten
 
 latens_status lt_chain_run(lt_chain_job *job, latens_error *error)
 {
-    char small_jobs[12288];
+    char small_jobs[48 << 10];
     struct plan plan;
     plan.job = job;
     plan.arena = lt_arena_over(small_jobs, sizeof small_jobs);

@@ -12,9 +12,13 @@
 
 latens_status latens_crf_data_create(latens_crf_data **data, latens_error *error)
 {
-    latens_crf_data *made = lt_alloc_zeroed(1, sizeof *made);
-    if (!made || !RESERVE(made, entry_starts, 64) || !RESERVE(made, text_starts, 64) ||
-        !RESERVE(made, name_lengths, 512) || !RESERVE(made, text, 4096) ||
+    latens_crf_data *made = lt_alloc(1, sizeof *made);
+    if (!made)
+        return lt_fail_memory(error);
+    *made = (latens_crf_data){0};
+    /* Blocks of up to 1 kB are the quickest to get and to give back. */
+    if (!RESERVE(made, entry_starts, 64) || !RESERVE(made, text_starts, 64) ||
+        !RESERVE(made, name_lengths, 256) || !RESERVE(made, text, 1024) ||
         !RESERVE(made, row_labels, 64) || !RESERVE(made, lengths, 1)) {
         latens_crf_data_destroy(made);
         return lt_fail_memory(error);

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { ROWS_PER_TASK = 512 };
+enum { ROWS_PER_TASK = 512, SMALL_JOB_BYTES = 2048 };
 
 typedef struct tagging {
     const latens_crf *model;
@@ -56,7 +56,8 @@ static latens_status close_tagging(tagging *job, latens_status status, latens_er
 latens_status latens_crf_decode(const latens_crf *model, const latens_crf_data *data,
                                 latens_decoded *result, latens_error *error)
 {
-    tagging job = {.model = model, .data = data};
+    char memory[SMALL_JOB_BYTES];
+    tagging job = {model, data, .arena = lt_arena_over(memory, sizeof memory)};
     lt_chain_job best = {.verb = LT_CHAIN_DECODE, .paths = result->states};
     lt_chain_job all = {.verb = LT_CHAIN_FILTER};
     latens_status status = open_tagging(&job, error);
@@ -71,7 +72,8 @@ latens_status latens_crf_decode(const latens_crf *model, const latens_crf_data *
 latens_status latens_crf_marginals(const latens_crf *model, const latens_crf_data *data,
                                    double *probs, double *log_z, latens_error *error)
 {
-    tagging job = {.model = model, .data = data};
+    char memory[SMALL_JOB_BYTES];
+    tagging job = {model, data, .arena = lt_arena_over(memory, sizeof memory)};
     lt_chain_job smooth = {.verb = LT_CHAIN_SMOOTH};
     smooth.probs = probs;
     latens_status status = open_tagging(&job, error);

@@ -21,23 +21,46 @@ static latens_crf_data_view view_of(const latens_crf_data *rows)
     return rows ? latens_crf_data_describe(rows) : (latens_crf_data_view){0};
 }
 
-static PyObject *with_lengths(py_call *call, PyObject *handle, const latens_crf_data *rows)
+static PyObject *lengths_of(py_call *call, const latens_crf_data *rows)
 {
     const latens_crf_data_view view = view_of(call->failed ? NULL : rows);
-    PyObject *lengths = py_list(call);
-    for (size_t i = 0; i < view.n_sequences && !call->failed; i++)
-        py_append(call, lengths, PyLong_FromSize_t(view.lengths[i]));
+    const py_array lengths = py_output(call, LATENS_INT64, PY_SHAPE(view.n_sequences));
+    for (size_t i = 0; i < lengths.size; i++)
+        ((int64_t *)lengths.values)[i] = (int64_t)view.lengths[i];
+    return lengths.object;
+}
+
+static PyObject *with_lengths(py_call *call, PyObject *handle, const latens_crf_data *rows)
+{
+    PyObject *lengths = lengths_of(call, rows);
     return call->failed ? NULL : PyTuple_Pack(2, handle, lengths);
 }
 
-static PyObject *data(py_call *call, PyObject *const *args)
+static latens_crf_data *empty_data(py_call *call)
 {
     latens_crf_data *made = NULL;
     if (latens_crf_data_create(&made, &call->error))
         py_fail(call, call->error.status, "%s", call->error.message);
+    return made;
+}
+
+static PyObject *data(py_call *call, PyObject *const *args)
+{
+    latens_crf_data *made = empty_data(call);
     PyObject *handle = py_wrap(call, &data_kind, made, NULL);
     py_add_sequences(call, made, args[0]);
     return with_lengths(call, handle, made);
+}
+
+/* Takes a handle, or else what `data` does, and then lasts as long as the call. */
+static const latens_crf_data *data_of(py_call *call, PyObject *object)
+{
+    if (PyCapsule_CheckExact(object))
+        return py_unwrap(call, &data_kind, object);
+    latens_crf_data *made = empty_data(call);
+    py_defer(call, destroy_data, made);
+    py_add_sequences(call, made, object);
+    return call->failed ? NULL : made;
 }
 
 static PyObject *read_data(py_call *call, PyObject *const *args)
@@ -138,7 +161,7 @@ typedef struct operands {
 static operands operands_of(py_call *call, PyObject *const *args)
 {
     const latens_crf *model = py_unwrap(call, &model_kind, args[0]);
-    const latens_crf_data *rows = py_unwrap(call, &data_kind, args[1]);
+    const latens_crf_data *rows = data_of(call, args[1]);
     const latens_crf_data_view view = view_of(rows);
     return (operands){model, rows, parts_of(model).n_labels, view.n_rows, view.n_sequences};
 }
@@ -172,7 +195,9 @@ static PyObject *decode(py_call *call, PyObject *const *args)
     if (!PY_RUN(call, latens_crf_decode(on.model, on.data, &result, &call->error)))
         return NULL;
     PyObject *labels = name_states(call, on.data, result.states, args[2]);
-    return call->failed ? NULL : Py_BuildValue("OOd", labels, states.object, result.logprob);
+    PyObject *lengths = lengths_of(call, on.data);
+    return call->failed ? NULL
+                        : Py_BuildValue("OOdO", labels, states.object, result.logprob, lengths);
 }
 
 static PyObject *marginals(py_call *call, PyObject *const *args)
@@ -182,7 +207,8 @@ static PyObject *marginals(py_call *call, PyObject *const *args)
     double log_z = 0;
     if (!PY_RUN(call, latens_crf_marginals(on.model, on.data, probs.values, &log_z, &call->error)))
         return NULL;
-    return Py_BuildValue("Od", probs.object, log_z);
+    PyObject *lengths = lengths_of(call, on.data);
+    return call->failed ? NULL : Py_BuildValue("OdO", probs.object, log_z, lengths);
 }
 
 static PyObject *loglik(py_call *call, PyObject *const *args)
@@ -211,7 +237,7 @@ static PyObject *evaluate(py_call *call, PyObject *const *args)
 
 static PyObject *fit(py_call *call, PyObject *const *args)
 {
-    const latens_crf_data *rows = py_unwrap(call, &data_kind, args[0]);
+    const latens_crf_data *rows = data_of(call, args[0]);
     latens_crf_fit_options options = latens_crf_fit_defaults();
     options.l1 = py_double_or(call, args[1], "l1", options.l1);
     options.l2 = py_double_or(call, args[2], "l2", options.l2);
