@@ -47,18 +47,18 @@ static cli_field field_of(const cli_kept *kept, size_t row)
 /* False unless every row has a time. Later dates may settle how the first ones are spelled. */
 static bool read_times(cli_run *run, const cli_kept *kept, bool dated, double *times, size_t count)
 {
-    cli_date_forms forms = CLI_ANY_DATE;
+    lt_date_ways ways = LT_ANY_WAY;
     size_t n_doubted = 0;
     for (size_t row = 0; row < count; row++) {
         const cli_field field = field_of(kept, row);
-        const cli_reading reading = dated ? cli_read_date(field, &run->data, &forms, &times[row])
-                                          : cli_read_number(field, CLI_MARK_UNKNOWN, &times[row]);
-        if (reading == CLI_UNREADABLE || (!dated && row && !(times[row] > times[row - 1])))
+        const lt_reading reading = dated ? cli_read_time(field, &run->data, &ways, &times[row])
+                                         : cli_read_number(field, CLI_MARK_UNKNOWN, &times[row]);
+        if (reading == LT_UNREADABLE || (!dated && row && !(times[row] > times[row - 1])))
             return false;
-        n_doubted = reading == CLI_AMBIGUOUS ? row + 1 : n_doubted;
+        n_doubted = reading == LT_AMBIGUOUS ? row + 1 : n_doubted;
     }
     for (size_t row = 0; row < n_doubted; row++) {
-        if (!dated || cli_read_date(field_of(kept, row), &run->data, &forms, &times[row]))
+        if (!dated || cli_read_time(field_of(kept, row), &run->data, &ways, &times[row]))
             return false;
     }
     return true;

@@ -3,6 +3,8 @@
 #include "plot.h"
 #include "unknowns.h"
 
+#include <latens/order.h>
+
 #include <math.h>
 #include <string.h>
 
@@ -16,12 +18,6 @@ struct horizon {
     latens_column times;
     bool dated;
 };
-
-static bool is_date(const char *text)
-{
-    double days;
-    return lt_parse_date(text, strlen(text), &days);
-}
 
 /* FROM:TO or FROM:TO:BY, in numbers or in dates without a time of day. */
 static bool parse_range(const char *text, double parts[3], bool *dated)
@@ -49,7 +45,7 @@ static void read_times(cli_run *run, struct horizon *horizon)
     cli_list items = cli_split(run, horizon->text);
     horizon->steps = items.count;
     horizon->times = (latens_column){"--times", .labels = items.items, .n_labels = items.count};
-    horizon->dated = items.count && is_date(items.items[0]);
+    horizon->dated = items.count && latens_is_date(items.items[0], strlen(items.items[0]));
     if (parse_range(horizon->text, range, &horizon->dated)) {
         double gaps = floor((range[1] - range[0]) / range[2] + 1e-9);
         if (!(range[2] > 0 && gaps >= 0 && gaps < most_times))

@@ -4,7 +4,7 @@
 #include "base/number.h"
 
 #include <ctype.h>
-#include <stdio.h>
+#include <math.h>
 #include <strings.h>
 #include <time.h>
 
@@ -99,71 +99,56 @@ static bool read_with_mark(cli_field field, char decimal, double *value)
     return lt_parse_number(plain, (size_t)(out - plain), value);
 }
 
-cli_reading cli_read_number(cli_field field, cli_mark mark, double *value)
+lt_reading cli_read_number(cli_field field, cli_mark mark, double *value)
 {
     if (mark == CLI_MARK_LIKELY_POINT && lt_parse_number(field.chars, field.length, value))
-        return CLI_READ;
+        return LT_READ;
     double other;
     if (mark != CLI_MARK_COMMA && read_with_mark(field, '.', value))
         return mark != CLI_MARK_POINT && read_with_mark(field, ',', &other) &&
                        (other < *value || other > *value)
-                   ? CLI_AMBIGUOUS
-                   : CLI_READ;
+                   ? LT_AMBIGUOUS
+                   : LT_READ;
     if (mark != CLI_MARK_POINT && read_with_mark(field, ',', value))
-        return CLI_READ;
+        return LT_READ;
     *value = cli_field_spells(field, "true");
-    return *value != 0 || cli_field_spells(field, "false") ? CLI_READ : CLI_UNREADABLE;
+    return *value != 0 || cli_field_spells(field, "false") ? LT_READ : LT_UNREADABLE;
 }
 
 /* ---- Dates ---- */
 
-/* A time of day may follow the date, as in ISO 8601 or with AM or PM. */
-static bool read_in_form(const char *text, const char *form, double *days)
+/* A time of day may follow the date. */
+static bool read_in_format(cli_field field, const char *format, lt_date *date)
 {
-    struct tm parts = {.tm_mday = 1, .tm_year = 70};
-    const char *rest = strptime(text, form, &parts);
-    if (!rest || parts.tm_year < 1000 - 1900)
+    char text[LONGEST_CELL];
+    if (field.length >= sizeof text)
         return false;
-    const char *clocks[] = {" %I:%M:%S %p", " %I:%M %p"};
-    for (size_t i = 0; i < LT_COUNT(clocks) && *rest; i++) {
-        struct tm timed = parts;
-        const char *after = strptime(rest, clocks[i], &timed);
-        if (after && !*after) {
-            parts = timed;
-            rest = after;
-        }
-    }
-    char iso[2 * LONGEST_CELL];
-    size_t length = strftime(iso, LONGEST_CELL, *rest ? "%F" : "%FT%T%z", &parts);
-    return lt_parse_date(iso, (size_t)(stpcpy(iso + length, rest) - iso), days);
+    *(char *)mempcpy(text, field.chars, field.length) = '\0';
+    struct tm parts = {.tm_mday = 1, .tm_year = 70};
+    const char *rest = strptime(text, format, &parts);
+    if (!rest || parts.tm_year < 1000 - 1900 || parts.tm_year > 9999 - 1900)
+        return false;
+    double seconds =
+        3600 * parts.tm_hour + 60 * parts.tm_min + parts.tm_sec - (double)parts.tm_gmtoff;
+    if (*rest)
+        seconds += *rest == ' ' || *rest == 'T' ? lt_parse_clock(rest + 1, strlen(rest + 1)) : NAN;
+    double days =
+        lt_add_seconds(lt_days_of(1900 + parts.tm_year, 1 + parts.tm_mon, parts.tm_mday), seconds);
+    *date = (lt_date){{days, days, days}};
+    return !isnan(days);
 }
 
-cli_reading cli_read_date(cli_field field, const cli_data_options *options, cli_date_forms *forms,
-                          double *days)
+bool cli_read_date(cli_field field, const cli_data_options *options, lt_date *date)
 {
-    static const char *const known[] = {
-        "%Y-%m-%d", "%Y/%m/%d",  "%Y.%m.%d", "%d.%m.%Y", "%d/%m/%Y",     "%m/%d/%Y", "%d-%m-%Y",
-        "%m-%d-%Y", "%b %d, %Y", "%b %d %Y", "%d-%b-%Y", "%a, %d %b %Y", "%d %b %Y", "%Y-%m"};
-    char text[LONGEST_CELL] = "";
-    if (field.length >= sizeof text)
-        return CLI_UNREADABLE;
-    if (!options->date_format && lt_parse_date(field.chars, field.length, days))
-        return CLI_READ;
-    memcpy(text, field.chars, field.length);
-    if (options->date_format)
-        return read_in_form(text, options->date_format, days) ? CLI_READ : CLI_UNREADABLE;
-    cli_date_forms fitting = 0;
-    bool differ = false;
-    for (size_t i = 0; i < LT_COUNT(known); i++) {
-        double reading;
-        if (!(*forms >> i & 1) || !read_in_form(text, known[i], &reading))
-            continue;
-        differ |= fitting && reading != *days;
-        fitting |= 1U << i;
-        *days = reading;
-    }
-    *forms = fitting ? fitting : *forms;
-    return !fitting ? CLI_UNREADABLE : differ ? CLI_AMBIGUOUS : CLI_READ;
+    return options->date_format ? read_in_format(field, options->date_format, date)
+                                : lt_read_date(field.chars, field.length, date);
+}
+
+lt_reading cli_read_time(cli_field field, const cli_data_options *options, lt_date_ways *ways,
+                         double *days)
+{
+    lt_date date;
+    return cli_read_date(field, options, &date) ? lt_settle_date(&date, ways, days) : LT_UNREADABLE;
 }
 
 bool cli_has_digit(cli_field field)
@@ -178,8 +163,7 @@ bool cli_has_digit(cli_field field)
 bool cli_is_number_or_date(cli_field field, const cli_data_options *options)
 {
     double value;
-    cli_date_forms forms = CLI_ANY_DATE;
-    return cli_read_number(field, CLI_MARK_LIKELY_POINT, &value) != CLI_UNREADABLE ||
-           (cli_has_digit(field) &&
-            cli_read_date(field, options, &forms, &value) != CLI_UNREADABLE);
+    lt_date date;
+    return cli_read_number(field, CLI_MARK_LIKELY_POINT, &value) != LT_UNREADABLE ||
+           (cli_has_digit(field) && cli_read_date(field, options, &date));
 }

@@ -3,6 +3,7 @@
 #define CLI_TABLES_CELLS_H
 
 #include "common/command.h"
+#include "data/dates.h"
 #include "tables/fields.h"
 
 /* A column's decimal mark. The other one may group thousands. */
@@ -13,24 +14,14 @@ typedef enum cli_mark {
     CLI_MARK_UNKNOWN,      /* both are ambiguous */
 } cli_mark;
 
-typedef enum cli_reading { CLI_READ, CLI_UNREADABLE, CLI_AMBIGUOUS } cli_reading;
-
 /* Also reads true and false as 1 and 0. */
-cli_reading cli_read_number(cli_field field, cli_mark mark, double *value);
+lt_reading cli_read_number(cli_field field, cli_mark mark, double *value);
 
-/* The spellings of a date, as a set. They are CLI_ANY_DATE or, with --date-format, that alone. */
-typedef uint32_t cli_date_forms;
-enum { CLI_ANY_DATE = 0xFFFF };
-
-/* Reads days since 1970, and narrows `forms` to those that fit if any does. */
-cli_reading cli_read_date(cli_field field, const cli_data_options *options, cli_date_forms *forms,
-                          double *days);
-
-/* Whether `forms` have been narrowed, but not to one. */
-static inline bool cli_dates_are_ambiguous(cli_date_forms forms)
-{
-    return forms != CLI_ANY_DATE && forms & (forms - 1);
-}
+/* As lt_read_date, or by --date-format alone. */
+bool cli_read_date(cli_field field, const cli_data_options *options, lt_date *date);
+/* The time that a date tells, as lt_settle_date gives it. */
+lt_reading cli_read_time(cli_field field, const cli_data_options *options, lt_date_ways *ways,
+                         double *days);
 
 /* Words such as "none" and "-" are missing values only where `loosely` says that they cannot be
  * values of their own. */

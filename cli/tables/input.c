@@ -23,14 +23,15 @@ static latens_status find_keys(cli_input *input, latens_error *error)
 {
     cli_header *header = &input->header;
     bool *is_key = LT_NEW(&input->run->arena, bool, header->n_columns);
-    if (!input->is_date)
-        input->is_date = LT_ZEROED(&input->run->arena, bool, header->n_columns);
-    if (!is_key || !input->is_date)
+    bool *is_date = LT_NEW(&input->run->arena, bool, header->n_columns);
+    if (!is_key || !is_date)
         return lt_fail_memory(error);
     header->is_key = is_key;
-    header->is_date = input->is_date;
-    for (size_t i = 0; i < header->n_columns; i++)
-        is_key[i] = input->is_date[i] || (header->names && latens_names_an_id(header->names[i]));
+    header->is_date = is_date;
+    for (size_t i = 0; i < header->n_columns; i++) {
+        is_date[i] = input->date_ways && input->date_ways[i];
+        is_key[i] = is_date[i] || (header->names && latens_names_an_id(header->names[i]));
+    }
     cli_list keep = input->run->keep;
     for (size_t i = 0; i <= keep.count; i++) {
         const char *name = i < keep.count ? keep.items[i] : input->request.by;

@@ -2,15 +2,34 @@
 
 #include "tables/sample.h"
 
+#include <math.h>
 #include <strings.h>
 
 enum { SAMPLE_BYTES = 1 << 18, SAMPLE_LINES = 4, ENOUGH_NUMBERS = 20 };
 
-static char given_separator(cli_run *run)
+/* strptime passes over weeks in silence, unless they come with a weekday. */
+static void check_spellings(cli_run *run)
 {
-    const char *word = run->data.separator, *decimal = run->data.decimal;
+    const char *decimal = run->data.decimal, *format = run->data.date_format;
+    bool has_weekday = false, has_week = false;
+    for (const char *c = format; c && (c = strchr(c, '%')) && c[1]; c += 2) {
+        has_weekday |= strchr("aAuw", c[1]) != NULL;
+        has_week |= c[1] == 'U' || c[1] == 'W';
+        if (strchr("GgV", c[1]))
+            cli_wrong_usage(
+                run, "--date-format takes no %%%c; weeks such as 2024-W05 need no option", c[1]);
+    }
+    if (has_week && !has_weekday)
+        cli_wrong_usage(
+            run,
+            "--date-format needs a weekday beside a week; weeks such as 2024-W05 need no option");
     if (decimal && strcmp(decimal, ".") != 0 && strcmp(decimal, ",") != 0)
         cli_wrong_usage(run, "--decimal is . or , not \"%s\"", decimal);
+}
+
+static char given_separator(cli_run *run)
+{
+    const char *word = run->data.separator;
     if (!word)
         return 0;
     if (!strcmp(word, "tab") || !strcmp(word, "\\t"))
@@ -116,8 +135,8 @@ static unsigned marks_shown(const cli_sample *data, size_t column)
             (shown & SHOWS_POINT || !memchr(field.chars, '.', field.length)))
             continue;
         double value;
-        bool with_point = cli_read_number(field, CLI_MARK_POINT, &value) == CLI_READ;
-        if (with_point != (cli_read_number(field, CLI_MARK_COMMA, &value) == CLI_READ))
+        bool with_point = cli_read_number(field, CLI_MARK_POINT, &value) == LT_READ;
+        if (with_point != (cli_read_number(field, CLI_MARK_COMMA, &value) == LT_READ))
             shown |= with_point ? SHOWS_POINT : SHOWS_COMMA;
     }
     return shown;
@@ -135,32 +154,38 @@ static void find_marks(const cli_sample *data, cli_layout *layout, unsigned *sho
     }
     for (size_t i = 0; i < n_columns; i++) {
         unsigned marks = shown[i] ? shown[i] : anywhere;
-        layout->styles[i].mark = marks == SHOWS_POINT                ? CLI_MARK_POINT
-                                 : marks == SHOWS_COMMA              ? CLI_MARK_COMMA
-                                 : marks || layout->separator == ';' ? CLI_MARK_UNKNOWN
-                                                                     : CLI_MARK_LIKELY_POINT;
+        layout->marks[i] = marks == SHOWS_POINT                ? CLI_MARK_POINT
+                           : marks == SHOWS_COMMA              ? CLI_MARK_COMMA
+                           : marks || layout->separator == ';' ? CLI_MARK_UNKNOWN
+                                                               : CLI_MARK_LIKELY_POINT;
     }
 }
 
-static bool holds_dates(const cli_sample *data, size_t column, cli_date_forms *forms)
+/* The ways that read all of a column's first dates, or 0 if it does not start with one. Where those
+ * agree, the last stands for all. */
+static lt_date_ways find_date_ways(const cli_sample *data, size_t column)
 {
     const cli_data_options *options = &data->input->run->data;
-    size_t n_dates = 0;
-    *forms = CLI_ANY_DATE;
-    for (size_t i = 0; i < data->count; i++) {
-        if (column >= data->records[i].reach)
+    lt_date_ways ways = LT_ANY_WAY;
+    bool any = false, differ = false;
+    for (const cli_record *record = data->records; record < data->records + data->count; record++) {
+        lt_date date;
+        if (column >= record->reach)
             continue;
-        cli_field field = data->records[i].fields[column];
-        double days;
-        if (cli_is_missing(field, options, true))
+        if (!cli_read_date(record->fields[column], options, &date)) {
+            if (!any && !cli_is_missing(record->fields[column], options, true))
+                return 0;
             continue;
-        cli_reading reading = cli_read_date(field, options, forms, &days);
-        if (reading == CLI_UNREADABLE || (reading == CLI_READ && !(*forms & (*forms - 1))) ||
-            *forms == CLI_ANY_DATE)
-            return n_dates || reading != CLI_UNREADABLE;
-        n_dates++;
+        }
+        lt_date_ways fitting = 0;
+        for (size_t i = 0; i < LATENS_DATE_WAYS; i++) {
+            fitting |= isfinite(date.days[i]) ? 1U << i : 0;
+            differ |= date.days[i] != date.days[0];
+        }
+        ways = ways & fitting ? ways & fitting : ways;
+        any = true;
     }
-    return n_dates;
+    return !any ? 0 : differ ? ways : 1U << LT_YEAR_FIRST;
 }
 
 static bool is_numbered(const cli_sample *data)
@@ -207,8 +232,8 @@ static latens_status read_table_start(cli_input *input, cli_layout *layout, lt_a
     if (start.is_header)
         read_names(input, first);
     layout->separator = sample.separator;
-    layout->styles = LT_NEW(&input->run->arena, cli_style, n_columns);
-    input->is_date = LT_NEW(&input->run->arena, bool, n_columns);
+    layout->marks = LT_NEW(&input->run->arena, cli_mark, n_columns);
+    input->date_ways = LT_NEW(&input->run->arena, lt_date_ways, n_columns);
     unsigned *shown = LT_NEW(scratch, unsigned, n_columns);
     if (!shown || input->run->arena.failed)
         return lt_fail_memory(error);
@@ -229,12 +254,13 @@ static latens_status read_table_start(cli_input *input, cli_layout *layout, lt_a
     layout->is_numbered = is_numbered(&sample);
     find_marks(&sample, layout, shown);
     for (size_t i = 0; i < n_columns; i++)
-        input->is_date[i] = holds_dates(&sample, i, &layout->styles[i].date_forms);
+        input->date_ways[i] = find_date_ways(&sample, i);
     return LATENS_OK;
 }
 
 latens_status cli_read_layout(cli_input *input, cli_layout *layout, latens_error *error)
 {
+    check_spellings(input->run);
     *layout = (cli_layout){.separator = given_separator(input->run), .line = 1};
     lt_arena scratch = {0};
     latens_status status = skip_preamble(input, layout, error);

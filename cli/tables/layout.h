@@ -5,21 +5,15 @@
 #include "tables/cells.h"
 #include "tables/source.h"
 
-typedef struct cli_style {
-    cli_mark mark;
-    cli_date_forms date_forms;
-} cli_style;
-
 typedef struct cli_layout {
     char separator;
-    size_t line;       /* of the first row of data */
-    cli_style *styles; /* of each column */
-    bool is_numbered;  /* the first of several columns starts with numbers or dates, in every row */
-    bool
-        name_is_guess; /* a lone column of text, whose first value may have been taken for a name */
+    size_t line;      /* of the first row of data */
+    cli_mark *marks;  /* of each column */
+    bool is_numbered; /* the first of several columns starts with numbers or dates, in every row */
+    bool name_is_guess; /* a lone column of text, whose name may be its first value */
 } cli_layout;
 
-/* Sets the input's header and is_date, and moves its window to the first row of data. */
+/* Sets the input's header and date_ways, and moves its window to the first row of data. */
 latens_status cli_read_layout(cli_input *input, cli_layout *layout,
                               latens_error *error) LATENS_MUST_CHECK;
 

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { ROWS_AT_ONCE = 4096, LONGEST_SHOWN = 60, DATE_SPREAD = 64 };
+enum { ROWS_AT_ONCE = 4096, LONGEST_SHOWN = 60 };
 
 static latens_status refuse(const cli_input *input, size_t column, cli_field field, const char *why,
                             latens_error *error)
@@ -34,28 +34,31 @@ static latens_status read_quantity(const cli_row_rules *rules, const cli_store *
 {
     const cli_input *input = rules->input;
     const cli_data_options *options = &input->run->data;
-    cli_style style = rules->layout.styles[store->column];
-    bool is_date = store->use == CLI_USE_TIMES && input->is_date[store->column];
+    lt_date_ways ways = input->date_ways[store->column];
+    bool is_date = store->use == CLI_USE_TIMES && ways;
+    ways = ways == 1U << LT_YEAR_FIRST ? LT_ANY_WAY : ways;
     field = trimmed(field);
-    cli_reading reading = is_date ? cli_read_date(field, options, &style.date_forms, value)
-                                  : cli_read_number(field, style.mark, value);
-    if ((reading != CLI_READ || options->missing.count) && cli_is_missing(field, options, true)) {
+    lt_reading reading = is_date
+                             ? cli_read_time(field, options, &ways, value)
+                             : cli_read_number(field, rules->layout.marks[store->column], value);
+    if ((reading != LT_READ || options->missing.count) && cli_is_missing(field, options, true)) {
         *value = NAN;
         return LATENS_OK;
     }
-    if (reading == CLI_READ)
+    if (reading == LT_READ)
         return LATENS_OK;
     const char *why =
         "but a number is needed; if that marks a missing value, name it with --missing";
-    if (reading == CLI_AMBIGUOUS)
+    if (reading == LT_AMBIGUOUS)
         why = is_date ? "where the day or the month may come first; add --date-format %d/%m/%Y or "
                         "the like"
                       : "where the mark may set off decimals or thousands; add --decimal . or "
                         "--decimal ,";
     else if (store->use == CLI_USE_TIMES)
-        why = is_date ? "but a date like those above is needed; see --date-format"
-                      : "but a number or a date is needed; see --date-format";
-    else if (cli_read_number(field, CLI_MARK_UNKNOWN, value) != CLI_UNREADABLE)
+        why = is_date
+                  ? "but a date like those above is needed, with all of its year; see --date-format"
+                  : "but a number or a date is needed; see --date-format";
+    else if (cli_read_number(field, CLI_MARK_UNKNOWN, value) != LT_UNREADABLE)
         why = "but the file has another decimal mark; see --decimal";
     return refuse(input, store->column, field, why, error);
 }
@@ -73,19 +76,16 @@ LT_INLINE bool read_plain_number(cli_field field, cli_mark mark, double *value)
            lt_parse_number(field.chars, field.length, value);
 }
 
-/* A date takes longer to read than the rest of its row, so past the file's first window only a
- * spread of them is read. */
-LT_INLINE double time_of(const cli_row_rules *rules, size_t row, size_t column, cli_field field)
+LT_INLINE double time_of(const cli_row_rules *rules, cli_store *store, cli_field field)
 {
     const cli_input *input = rules->input;
-    cli_style style = rules->layout.styles[column];
     double value;
-    if (!input->is_date[column])
-        return read_plain_number(field, style.mark, &value) ? value : NAN;
-    if (row % DATE_SPREAD && input->first_row + input->n_rows)
-        return NAN;
-    cli_reading reading = cli_read_date(field, &input->run->data, &style.date_forms, &value);
-    return reading == CLI_UNREADABLE ? NAN : value;
+    lt_date date;
+    if (!input->date_ways[store->column])
+        return read_plain_number(field, rules->layout.marks[store->column], &value) ? value : NAN;
+    if (!input->run->data.date_format)
+        return lt_read_next_date(&store->last_day, field.chars, field.length, store->way);
+    return cli_read_date(field, &input->run->data, &date) ? date.days[store->way] : NAN;
 }
 
 /* FNV-1a, in the bits that a double holds. */
@@ -144,13 +144,12 @@ LT_INLINE latens_status store_row(const cli_row_rules *rules, cli_piece *piece)
             text->chars[text->length++] = '\0';
         } else if (store->use >= CLI_USE_ORDER) {
             ((double *)store->values)[piece->n_rows] =
-                store->use == CLI_USE_ORDER ? time_of(rules, piece->n_rows, store->column, field)
-                                            : hash_of(field);
+                store->use == CLI_USE_ORDER ? time_of(rules, store, field) : hash_of(field);
         } else {
             double *value = (double *)store->values + piece->n_rows;
             if (input->run->data.missing.count ||
-                (store->use == CLI_USE_TIMES && input->is_date[store->column]) ||
-                !read_plain_number(field, rules->layout.styles[store->column].mark, value))
+                (store->use == CLI_USE_TIMES && input->date_ways[store->column]) ||
+                !read_plain_number(field, rules->layout.marks[store->column], value))
                 status = read_quantity(rules, store, field, value, &piece->error);
         }
     }

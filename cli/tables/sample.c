@@ -123,7 +123,7 @@ static latens_status weigh_commas(cli_sample *commas, const cli_sample *whole, l
     for (double value; first; first--) {
         cli_field line = whole->records[first - 1].fields[0];
         bool has_comma = memchr(line.chars, ',', line.length);
-        if (cli_read_number(line, CLI_MARK_COMMA, &value) != CLI_READ &&
+        if (cli_read_number(line, CLI_MARK_COMMA, &value) != LT_READ &&
             !cli_is_missing(line, &input->run->data, true))
             break;
         n_plain += !has_comma;

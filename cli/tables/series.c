@@ -1,34 +1,15 @@
 /* Signs that a table's rows are not the series that they are taken for: times that run backwards,
  * as in a download with the newest row first, and the ids of several series with no --by. */
-#include "base/text.h"
+#include "data/table.h"
 #include "tables/source.h"
-
-#include <math.h>
-
-static bool is_one_of(const char *name, const char *const *names, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (!lt_compare_folded(name, names[i]))
-            return true;
-    }
-    return false;
-}
-
-/* Not "time" or "day", which may go round with the clock or the week. */
-static bool names_times(const char *name)
-{
-    static const char *const names[] = {"date", "datetime", "timestamp", "year"};
-    return is_one_of(name, names, LT_COUNT(names));
-}
 
 static bool names_series(const char *name)
 {
-    static const char *const places[] = {"",         "index",     "row",   "t",       "time",
-                                         "day",      "week",      "month", "quarter", "period",
-                                         "position", "pos",       "start", "end",     "chromStart",
-                                         "chromEnd", "Unnamed: 0"};
-    return latens_names_an_id(name) && !names_times(name) &&
-           !is_one_of(name, places, LT_COUNT(places));
+    static const char *const places[] = {"",     "index",      "row",      "t",
+                                         "time", "position",   "pos",      "start",
+                                         "end",  "chromStart", "chromEnd", "Unnamed: 0"};
+    return latens_names_an_id(name) && !latens_names_times(name) &&
+           !lt_is_one_of(name, places, LT_COUNT(places));
 }
 
 static bool is_spare(const cli_input *input, size_t column)
@@ -40,10 +21,28 @@ static bool is_spare(const cli_input *input, size_t column)
     return !input->request.by || column != input->by_column;
 }
 
+/* Adds a store for each way that the times may be read. */
+static latens_status watch_times(cli_input *input, struct cli_watched_times *times, size_t column,
+                                 latens_times kind, latens_error *error)
+{
+    *times =
+        (struct cli_watched_times){column, {.kind = column == SIZE_MAX ? LATENS_NOT_TIMES : kind}};
+    for (size_t way = 0; way < LATENS_DATE_WAYS && times->order.kind; way++) {
+        if (!(lt_max(input->date_ways[column], 1) >> way & 1))
+            continue;
+        latens_status status = cli_add_store(input, column, CLI_USE_ORDER, (cli_list){0}, error);
+        if (status)
+            return status;
+        input->stores[input->n_stores - 1].way = way;
+    }
+    return LATENS_OK;
+}
+
 latens_status cli_watch_series(cli_input *input, latens_error *error)
 {
     const cli_header *header = &input->header;
-    size_t dates = SIZE_MAX, times = SIZE_MAX, ids = SIZE_MAX;
+    size_t first[] = {SIZE_MAX, SIZE_MAX, SIZE_MAX, SIZE_MAX}; /* column of each latens_times */
+    size_t ids = SIZE_MAX;
     if (!input->request.is_series || input->run->data.any_order ||
         input->format != &cli_text_format)
         return LATENS_OK;
@@ -53,44 +52,62 @@ latens_status cli_watch_series(cli_input *input, latens_error *error)
         if (!is_spare(input, i) || (declared != SIZE_MAX && i != declared))
             continue;
         if (header->is_date[i])
-            dates = i;
-        else if (header->names && names_times(header->names[i]))
-            times = i;
+            first[LATENS_TIMES_DAYS] = i;
         else if (header->names && names_series(header->names[i]) && !input->request.by)
             ids = i;
+        else if (header->names)
+            first[latens_names_times(header->names[i])] = i;
     }
-    input->watch.latest = -INFINITY;
-    times = dates == SIZE_MAX ? times : dates;
-    latens_status status = LATENS_OK;
-    if (times != SIZE_MAX)
-        status = cli_add_store(input, times, CLI_USE_ORDER, (cli_list){0}, error);
+    struct cli_watched_times *times = input->watch.times;
+    latens_times kind =
+        first[LATENS_TIMES_DAYS] == SIZE_MAX ? LATENS_TIMES_RISING : LATENS_TIMES_DAYS;
+    latens_status status = watch_times(input, &times[0], first[kind], kind, error);
+    if (!status && kind != LATENS_TIMES_DAYS)
+        status =
+            watch_times(input, &times[1], first[LATENS_TIMES_CYCLING], LATENS_TIMES_CYCLING, error);
     if (!status && ids != SIZE_MAX)
         status = cli_add_store(input, ids, CLI_USE_HASHES, (cli_list){0}, error);
     return status;
 }
 
-static latens_status check_order(cli_input *input, size_t column, const double *times,
+static const double *values_in_block(const cli_input *input, const cli_store *store)
+{
+    return (const double *)store->values + (input->block_row - input->first_row);
+}
+
+/* The times run backwards from the row at which the last way to read them does. */
+static size_t first_early(const cli_input *input, struct cli_watched_times *times, size_t start,
+                          size_t end)
+{
+    size_t n_sound = 0;
+    for (const cli_store *store = input->stores; store < input->stores + input->n_stores; store++) {
+        if (store->use == CLI_USE_ORDER && store->column == times->column)
+            n_sound =
+                lt_max(n_sound, lt_order_scan(&times->order, store->way,
+                                              values_in_block(input, store) + start, end - start));
+    }
+    return start + n_sound;
+}
+
+static latens_status check_order(cli_input *input, struct cli_watched_times *times,
                                  latens_error *error)
 {
     const cli_block *block = &input->block;
-    double latest = input->watch.latest;
-    for (size_t s = 0; s < block->table.n_sequences; s++) {
-        latest = s || !block->offset ? -INFINITY : latest;
-        for (size_t row = s ? block->starts[s] : block->n_repeated; row < block->starts[s + 1];
-             row++) {
-            if (times[row] < latest - input->watch.slack)
-                return cli_locate(
-                    block,
-                    lt_fail_at_row(error, LATENS_INPUT, row,
-                                   "column \"%s\" runs backwards; put the oldest row first%s, or "
-                                   "take the rows as they lie with --any-order",
-                                   cli_column_name(input, column),
-                                   input->request.by ? "" : ", tell series apart with --by"),
-                    error);
-            latest = times[row] > latest ? times[row] : latest;
-        }
+    for (size_t s = 0; s < block->table.n_sequences && times->order.kind; s++) {
+        if (s || !block->offset)
+            latens_order_restart(&times->order);
+        size_t end = block->starts[s + 1];
+        size_t row = first_early(input, times, s ? block->starts[s] : block->n_repeated, end);
+        if (row < end)
+            return cli_locate(
+                block,
+                lt_fail_at_row(error, LATENS_INPUT, row,
+                               "column \"%s\" runs backwards; put the oldest row first%s, or "
+                               "take the rows as they lie with --any-order",
+                               cli_column_name(input, times->column),
+                               input->request.by ? "" : ", tell series apart with --by"),
+                error);
     }
-    input->watch.latest = latest;
     return LATENS_OK;
 }
 
@@ -118,14 +135,13 @@ static void note_ids(cli_input *input, size_t column, const double *hashes)
 latens_status cli_check_series(cli_input *input, latens_error *error)
 {
     latens_status status = LATENS_OK;
-    for (size_t i = 0; i < input->n_stores && input->block.table.n_rows && !status; i++) {
-        const cli_store *store = &input->stores[i];
-        size_t skipped = input->block_row - input->first_row;
-        if (store->use == CLI_USE_ORDER)
-            status =
-                check_order(input, store->column, (const double *)store->values + skipped, error);
-        else if (store->use == CLI_USE_HASHES)
-            note_ids(input, store->column, (const double *)store->values + skipped);
+    if (!input->block.table.n_rows)
+        return status;
+    for (size_t i = 0; i < LT_COUNT(input->watch.times) && !status; i++)
+        status = check_order(input, &input->watch.times[i], error);
+    for (size_t i = 0; i < input->n_stores && !status; i++) {
+        if (input->stores[i].use == CLI_USE_HASHES)
+            note_ids(input, input->stores[i].column, values_in_block(input, &input->stores[i]));
     }
     return status;
 }

@@ -3,6 +3,7 @@
 #define CLI_TABLES_SOURCE_H
 
 #include "base/text.h"
+#include "data/order.h"
 #include "formats/file.h"
 #include "tables/input.h"
 #include "tables/labels.h"
@@ -14,7 +15,7 @@ typedef enum cli_use {
     CLI_USE_IDS,  /* labels, none of which is missing */
     CLI_USE_TEXT, /* size_t positions in `chars` */
     /* Doubles that only series.c reads. */
-    CLI_USE_ORDER,  /* times; NaN for any that is not read */
+    CLI_USE_ORDER,  /* times, read in one `way`; NaN for what is none */
     CLI_USE_HASHES, /* of the text */
 } cli_use;
 
@@ -28,6 +29,8 @@ typedef struct cli_store {
     size_t capacity;
     cli_labels labels;
     lt_text chars;
+    size_t way;
+    lt_last_day last_day;
 } cli_store;
 
 /* From `row` on, each row is one line. Rows count from the file's first. */
@@ -42,7 +45,11 @@ typedef struct cli_sequence {
 
 /* What series.c has seen of the rows so far. */
 typedef struct cli_series_watch {
-    double latest, slack; /* the greatest time of the sequence, and how far one may lie below it */
+    /* A column of dates, or else one of years and one of weeks or the like. */
+    struct cli_watched_times {
+        size_t column;
+        latens_order order;
+    } times[2];
     double first_id;
     bool id_recurs, id_changes;
 } cli_series_watch;
@@ -65,7 +72,8 @@ struct cli_input {
     const cli_format *format;
     void *state;
     cli_header header;
-    bool *is_date;
+    /* For each column, as its first rows show; 0 if it holds no dates. NULL but for text. */
+    lt_date_ways *date_ways;
     size_t by_column;
 
     /* The selected columns, then from the first read on those that pass through, those that are

@@ -42,19 +42,6 @@ static void settle_empty_rows(const cli_input *input, cli_row_rules *rules)
     rules->empty_line = is_narrow || choice != CLI_EMPTY_AUTO ? rules->empty_cells : CLI_NO_ROW;
 }
 
-/* A local clock may be put back by an hour. Where the day and the month could change places, only
- * the year is sure. */
-static void settle_slack(cli_input *input, const cli_layout *layout)
-{
-    for (const cli_store *store = input->stores; store != input->stores + input->n_stores;
-         store++) {
-        if (store->use == CLI_USE_ORDER && input->is_date[store->column])
-            input->watch.slack = cli_dates_are_ambiguous(layout->styles[store->column].date_forms)
-                                     ? 366
-                                     : 1.001 / 24;
-    }
-}
-
 static bool prepare_piece(const cli_input *input, cli_piece *piece)
 {
     if (piece->fields)
@@ -62,7 +49,8 @@ static bool prepare_piece(const cli_input *input, cli_piece *piece)
     piece->stores = LT_NEW(&input->run->arena, cli_store, input->n_stores);
     for (size_t i = 0; piece->stores && i < input->n_stores; i++) {
         const cli_store *store = &input->stores[i];
-        piece->stores[i] = (cli_store){store->column, store->use, .type = store->type};
+        piece->stores[i] =
+            (cli_store){store->column, store->use, .type = store->type, .way = store->way};
     }
     piece->fields = LT_NEW(&input->run->arena, cli_field, input->header.n_columns + 1);
     return piece->stores && piece->fields;
@@ -221,7 +209,6 @@ static latens_status read_text(cli_input *input, latens_error *error)
     source *text = input->state;
     lt_input *file = &input->file;
     settle_empty_rows(input, &text->rules);
-    settle_slack(input, &text->rules.layout);
     latens_status status = lt_input_fill(file, lt_max(text->wanted, WINDOW_BYTES), error);
     size_t count = status ? 0 : cut_pieces(input, text), size = lt_input_size(file);
     if (count == SIZE_MAX)

@@ -1,111 +1,101 @@
 """Refusing a series whose times run backwards, such as a download with the newest row first."""
 
-import re
 from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
-from typing import Any
+from datetime import date
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from latens._arrays import Floats
-from latens._columns import as_days
+from latens._arrays import is_missing
+from latens._columns import as_days, is_pandas
 from latens._errors import at_row
+from latens._native import order as native
 
-_TIME_NAMES = frozenset(["date", "datetime", "timestamp", "year"])
-_CLOCK_CHANGE = 1.001 / 24  # days by which a local clock may be put back
-_YEAR_LAST = re.compile(r"(\d\d?)[./-](\d\d?)[./-](\d{4})\b")
-_EPOCHS = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC)
-_DAY = timedelta(days=1)
-_FEW_ROWS = 128
+_RISING, _DAYS, _CYCLING = 1, 2, 3  # latens_times
+_FIRST_ROWS = 16
 
 
-def _kind(values: Any) -> str:
+class Times(NamedTuple):
+    """A column whose order is checked."""
+
+    name: Any
+    values: Any
+    kind: int
+
+
+def _type_of(values: Any) -> str:
     return str(getattr(getattr(values, "dtype", None), "kind", "O"))
 
 
-def find_times(columns: Iterable[tuple[Any, Any]]) -> tuple[Any, Any] | None:
-    """Return the first column of dates, or else the first that is named as one of times."""
-    named = None
+def _holds_dates(values: Any) -> bool:
+    if _type_of(values) not in "OU":
+        return _type_of(values) == "M"
+    if is_pandas(getattr(values, "dtype", None), "PeriodDtype"):
+        return True
+    cells = values.array if is_pandas(values, "Series") else values
+    if not isinstance(cells, list | tuple) and len(getattr(cells, "shape", ())) != 1:
+        return False
+    for row in range(min(len(cells), _FIRST_ROWS)):
+        if isinstance(cell := cells[row], str) and cell:
+            return native.is_date(cell)
+        if not isinstance(cell, str) and not is_missing(cell):
+            return isinstance(cell, date | np.datetime64)
+    return False
+
+
+def find_times(columns: Iterable[tuple[Any, Any]]) -> list[Times]:
+    """Return the first column of dates, or else the first of each kind that is named as times."""
+    named: dict[int, Times] = {}
     for name, values in columns:
-        if _kind(values) == "M":
-            return name, values
-        if named is None and isinstance(name, str) and name.lower() in _TIME_NAMES:
-            named = name, values
-    return named
+        if _holds_dates(values):
+            return [Times(name, values, _DAYS)]
+        if isinstance(name, str) and (kind := native.names_times(name)):
+            named.setdefault(kind, Times(name, values, kind))
+    return [named[kind] for kind in (_RISING, _CYCLING) if kind in named]
 
 
-def _day_of(value: Any) -> float:
-    try:
-        if not isinstance(value, str):
-            return float(as_days(value))
-        time = datetime.fromisoformat(value)
-        return (time - _EPOCHS[time.tzinfo is not None]) / _DAY
-    except (TypeError, ValueError):
-        return np.nan
+def _from_arrow(array: Any) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+    text = array.__arrow_array__().cast("large_string").combine_chunks()
+    _, offsets, chars = text.buffers()
+    starts = np.frombuffer(offsets, np.int64, len(text) + 1, 8 * text.offset)
+    return np.frombuffer(chars or b"", np.uint8), starts
 
 
-def _readings(cells: list[Any]) -> list[Floats]:
-    """Give numbers in the order of the dates, for each way that all of them can be read."""
-    found = [_YEAR_LAST.match(cell) if isinstance(cell, str) else None for cell in cells]
-    if not any(found):
-        return [np.array([_day_of(cell) for cell in cells])]
-    *parts, year = np.array([match.groups() if match else [np.nan] * 3 for match in found], float).T
-    return [
-        (year * 12 + month) * 31 + day
-        for day, month in (parts, parts[::-1])
-        if not (month > 12).any()
-    ]
+def _as_native(values: Any) -> Any:
+    """Convert times to what `first_early` reads, making no object for each row if that can be."""
+    dtype = getattr(values, "dtype", None)
+    if is_pandas(dtype, "PeriodDtype"):
+        values = values.array.to_timestamp()
+    elif is_pandas(dtype, "StringDtype") and values.dtype.storage == "pyarrow":
+        return _from_arrow(getattr(values, "array", values))
+    elif not isinstance(values, list | tuple) and _type_of(values) != "M":
+        values = np.asarray(values)
+    if _type_of(values) in "Miuf":
+        return np.asarray(as_days(values), np.float64)
+    return values.tolist() if isinstance(values, np.ndarray) else list(values)
 
 
-def _first_early(
-    times: Floats, places: NDArray[Any] | None, lengths: NDArray[Any] | None, slack: float
-) -> int | None:
-    """Find the first of the library's rows, all or those of `places`, that is out of order."""
-    rises = times[1:] >= times[:-1]
-    if rises.all():
-        return None
-    places = np.arange(len(times)) if places is None else places
-    ends = np.zeros(0, np.intp) if lengths is None else np.cumsum(lengths, dtype=np.intp)
-    sequences = np.searchsorted(ends, places, "right")
-    if (rises | (sequences[1:] != sequences[:-1])).all():
-        return None
-    # Complex numbers order by their real part first, which starts the maximum anew at a sequence.
-    stamped = sequences.astype(complex)
-    stamped.imag = np.nan_to_num(times, nan=-np.inf)
-    early = times < np.maximum.accumulate(stamped).imag - slack
-    return int(places[early.argmax()]) if early.any() else None
+def _is_sorted(values: Any) -> bool:
+    """Ask pandas, which remembers this of an index. Text does not sort as its dates do."""
+    if not hasattr(type(values), "is_monotonic_increasing"):
+        return False
+    has_order = _type_of(values) in "Miuf" or isinstance(values.array[0], date)
+    return has_order and values.is_monotonic_increasing
 
 
 def check_order(
-    name: Any, values: Any, size: int, lengths: NDArray[Any] | None, order: NDArray[Any] | None
+    times: Times, size: int, lengths: NDArray[Any] | None, order: NDArray[Any] | None
 ) -> None:
-    """Check times that are in the user's order against the sequences that `Rows` describes.
-
-    Text is slow to read, so only the first rows and an even spread of the rest are looked at.
-    """
-    if size < 2 or not hasattr(values, "__len__") or len(values) != size:
+    """Check times that are in the user's order against the sequences that `Rows` describes."""
+    name, values, kind = times
+    if size < 2 or not hasattr(values, "__len__") or len(values) != size or _is_sorted(values):
         return
-    kind, places = _kind(values), None
-    if kind in "Miuf":
-        if order is None and getattr(values, "is_monotonic_increasing", False):
-            return
-        times = as_days(values) if kind == "M" else np.asarray(values, np.float64)
-        readings = [times if order is None else times[order]]
-    else:
-        places = np.r_[: min(size, _FEW_ROWS), _FEW_ROWS : size : size // _FEW_ROWS + 1]
-        picked = places if order is None else order[places]
-        cells = (
-            values.take(picked).tolist() if hasattr(values, "take") else [values[i] for i in picked]
-        )
-        readings = _readings(cells)
-    slack = 0 if kind in "iuf" else _CLOCK_CHANGE
-    rows = [_first_early(times, places, lengths, slack) for times in readings]
-    if None not in rows and rows:
-        row = max(row or 0 for row in rows)
+    row = native.first_early(kind, size, _as_native(values), lengths, order)
+    if row is not None:
         title = "the index" if name is None else f'"{name}"'
         raise at_row(
-            row if order is None else int(order[row]),
+            row,
             f"{title} runs backwards; put the oldest row first, tell series apart with by=, "
             "or take the rows as they lie by leaving it out",
         )

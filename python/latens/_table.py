@@ -257,8 +257,8 @@ def _check_series(sources: _Sources, only: Collection[str] | None, rows: Rows) -
     spare = spare if len(sources) > 1 else []
     if (index := rows.labels) is not None:
         spare += [(name, index.get_level_values(i)) for i, name in enumerate(index.names)]
-    if times := find_times(spare):
-        check_order(*times, rows.size, rows.lengths, rows.order)
+    for times in find_times(spare):
+        check_order(times, rows.size, rows.lengths, rows.order)
 
 
 def as_table(

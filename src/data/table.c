@@ -68,6 +68,12 @@ latens_status latens_find_column(const char *name, const char *const *names, siz
                    lt_list_names(names, n_names).chars);
 }
 
+bool lt_is_one_of(const char *name, const char *const *names, size_t count)
+{
+    size_t position;
+    return count_matches(name, names, count, lt_compare_folded, &position);
+}
+
 bool latens_names_an_id(const char *name)
 {
     static const char *const keys[] = {"",
@@ -81,6 +87,7 @@ bool latens_names_an_id(const char *name)
                                        "date",
                                        "day",
                                        "week",
+                                       "epiweek",
                                        "month",
                                        "quarter",
                                        "year",
@@ -105,10 +112,8 @@ bool latens_names_an_id(const char *name)
                                        "ticker",
                                        "individual-local-identifier",
                                        "individual.local.identifier"};
-    for (size_t i = 0; i < LT_COUNT(keys); i++) {
-        if (!lt_compare_folded(name, keys[i]))
-            return true;
-    }
+    if (lt_is_one_of(name, keys, LT_COUNT(keys)))
+        return true;
     size_t length = strlen(name);
     return length > 3 && !lt_compare_folded(name + length - 2, "id") &&
            (strchr("_ .-", name[length - 3]) ||

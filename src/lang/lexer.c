@@ -136,7 +136,7 @@ static lang_token read_word(lexer *lex)
 static lang_token read_quoted(lexer *lex)
 {
     lang_span inside = {lex->at + 1, lex->at + 1};
-    inside.end += (uint32_t)strcspn(lex->text + inside.start, "`\n");
+    inside.end += (uint32_t)strcspn(lex->text + inside.start, "`\r\n");
     lang_span span = {lex->at, inside.end + 1};
     if (lex->text[inside.end] != '`')
         lt_compiler_fail(lex->compiler, span, "this name has no closing backquote");
@@ -207,7 +207,7 @@ static lang_token read_sign(lexer *lex)
 static lang_token read_token(lexer *lex)
 {
     const char *text = lex->text + lex->at;
-    if (text[0] == '\n')
+    if (lt_ends_line(text))
         return (lang_token){.kind = TOKEN_NEWLINE, .span = {lex->at, lex->at + 1}};
     if (text[0] == '`')
         return read_quoted(lex);
@@ -244,12 +244,7 @@ lang_tokens lt_lex(lang_compiler *compiler)
     uint32_t last_end = 0;
     while (lex.at < length) {
         char c = lex.text[lex.at];
-        if (c == '\r' && !memchr(lex.text + lex.at, '\n', lt_min(length - lex.at, 3)) &&
-            lex.at + 1 < length) {
-            lt_compiler_fail(compiler, (lang_span){lex.at, lex.at + 1},
-                             "this line ends in a carriage return alone; save the file with LF or "
-                             "CRLF line ends");
-        } else if (c == ' ' || c == '\t' || c == '\r') {
+        if (c == ' ' || c == '\t' || (c == '\r' && !lt_ends_line(lex.text + lex.at))) {
             lex.at++;
         } else if (c == '#') {
             lex.at += (uint32_t)strcspn(lex.text + lex.at, "\r\n");

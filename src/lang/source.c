@@ -25,7 +25,7 @@ size_t lt_source_line(const lang_source *source, lang_span span)
 {
     size_t line = 1;
     for (size_t i = 0; i < span.start; i++)
-        line += source->text[i] == '\n';
+        line += lt_ends_line(source->text + i);
     return line;
 }
 
@@ -64,7 +64,7 @@ void lt_source_report(const lang_source *source, lang_span span, latens_status s
     char message[512];
     vsnprintf(message, sizeof message, format, arguments);
     size_t line_start = span.start;
-    while (line_start > 0 && source->text[line_start - 1] != '\n')
+    while (line_start > 0 && !lt_ends_line(source->text + line_start - 1))
         line_start--;
     excerpt shown = make_excerpt(source, line_start, span);
     lt_error_set(error, status, LATENS_NO_ROW, "%s\n  %s%s%s\n  %*s%s", message, shown.before,

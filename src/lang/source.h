@@ -33,4 +33,10 @@ void lt_source_report(const lang_source *source, lang_span span, latens_status s
 latens_status lt_source_fail(const lang_source *source, lang_span span, latens_error *error,
                              const char *format, ...) LT_PRINTF(4, 5) __attribute__((cold));
 
+/* Whether this is the last byte of a line's end: LF, CR LF, CR CR LF or CR. */
+static inline bool lt_ends_line(const char *byte)
+{
+    return *byte == '\n' || (*byte == '\r' && byte[1 + (byte[1] == '\r')] != '\n');
+}
+
 #endif

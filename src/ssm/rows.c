@@ -2,6 +2,7 @@
 
 #include "base/date.h"
 #include "base/error.h"
+#include "data/dates.h"
 #include "data/table.h"
 
 #include <math.h>
@@ -13,10 +14,15 @@ static latens_status open_times(lt_rows *rows, const latens_column *column, lt_a
 {
     lt_reader *reader = &rows->time;
     latens_status status = lt_reader_open(reader, column, NULL, false, arena, error);
-    for (size_t i = 0; !status && column->labels && i < column->n_labels; i++) {
+    /* Later dates may settle whether the first ones start with the day. */
+    lt_date_ways ways = LT_ANY_WAY;
+    for (size_t k = 0; !status && column->labels && k < 2 * column->n_labels; k++) {
+        const size_t i = k % column->n_labels;
         const char *label = column->labels[i];
+        lt_date date;
         double days;
-        if (isinf(reader->label_numbers[i]) && lt_parse_date(label, strlen(label), &days)) {
+        if (isinf(reader->label_numbers[i]) && lt_read_date(label, strlen(label), &date) &&
+            lt_settle_date(&date, &ways, &days) == LT_READ) {
             reader->label_numbers[i] = days;
             rows->dated = true;
         }

@@ -52,6 +52,93 @@ def test_the_newest_row_may_not_come_first(command, words, spelling):
     command(*words, "--any-order", stdin=backwards)
 
 
+SPELLINGS = {
+    "W": ["%G-W%V", "%GW%V", "%G-W%V-%u", "%GW%V%u", "%G w%-V", "Week %V %G", "%G-%V", "%Y-W%U"],
+    "MS": ["%Y-%m", "%Y/%-m", "%YM%m", "%b %Y", "%B %Y", "%Y %^b", "%m/%Y", "%b-%y", "%b-%Y"],
+    "QS": ["%YQ{q}", "%Y-Q{q}", "%Y q{q}", "Q{q} %Y", "Q{q}/%Y"],
+    "D": ["%d.%m.%Y", "%-m/%-d/%y", "%d/%m/%y", "%y/%m/%d", "%d-%b-%y", "%A, %B %-d, %Y", "%Y%m%d"],
+    "7h": ["%m/%d/%Y %-I:%M %p", "%F %T UTC", "%FT%T.%fZ", "%a, %d %b %Y %T +0100"],
+    "s": ["%F %T"],
+}
+
+
+@pytest.mark.parametrize(
+    ("step", "spelling"), [(step, each) for step in SPELLINGS for each in SPELLINGS[step]]
+)
+def test_each_spelling_of_a_date_shows_its_order(command, step, spelling):
+    days = pd.date_range("1999-12-01", periods=60, freq=step)
+    times = [day.strftime(spelling).format(q=day.quarter) for day in days]
+    name = "date" if spelling == "%Y%m%d" else "when"
+    frame = pd.DataFrame({name: times, "n": 1})
+    rows = command.rows(*COMMANDS[1], stdin=frame.to_csv(index=False))
+    assert [row[name] for row in rows] == times
+    assert "runs backwards" in command.error(*COMMANDS[0], stdin=frame[::-1].to_csv(index=False))
+    for form in (lambda rows: rows, lambda rows: rows.to_dict("list")):
+        assert MODEL.loglik(form(frame)) == MODEL.loglik([1] * 60)
+        with pytest.raises(InputError, match="runs backwards"):
+            MODEL.loglik(form(frame[::-1]))
+
+
+@pytest.mark.parametrize(
+    ("times", "days"),
+    [
+        (["2020-W53", "2021-W01-3", "2024W05"], ["2020-12-28", "2021-01-06", "2024-01-29"]),
+        (["2023Q4", "2024-H2", "Sept 2024"], ["2023-10-01", "2024-07-01", "2024-09-01"]),
+        (["1/2/2024", "29/2/2024 12:30 AM"], ["2024-02-01", "2024-02-29T00:30:00"]),
+        (["1900-03-01 23:00-0130", "2nd Mar 2000"], ["1900-03-02T00:30:00", "2000-03-02"]),
+    ],
+)
+def test_a_period_is_its_first_day(command, times, days):
+    Path("t.ssm").write_text("time date\n" + WALK)
+    frame = pd.DataFrame({"date": times, "n": 1})
+    assert command.json("ssm", "filter", "t.ssm", "-", stdin=frame.to_csv())["times"] == days
+    assert (ssm.load("t.ssm").filter(frame).times == np.array(days, "M8[s]")).all()
+
+
+@pytest.mark.parametrize("time", ["2025-W53", "1/31/24", "2024-13", "2023-02-29", "1/2/2024"])
+def test_an_unsure_date_is_no_time(command, time):
+    Path("t.ssm").write_text("time date\n" + WALK)
+    words = "ssm", "loglik", "t.ssm", "-"
+    assert "--date-format" in command.error(*words, stdin=f"date,n\n{time},1\n")
+    with pytest.raises(InputError, match=time):
+        ssm.load("t.ssm").loglik({"date": [time], "n": [1]})
+
+
+@pytest.mark.parametrize("spelling", ["%G-W%V", "%Y-%W"])
+def test_a_format_that_would_lose_the_week_is_refused(command, spelling):
+    words = *COMMANDS[0], "--date-format", spelling
+    assert "need no option" in command.error(*words, stdin=FRAME.to_csv(), status=2)
+
+
+@pytest.mark.parametrize("spelling", ["%F %H:%M", "%d/%m/%Y %H:%M"])
+def test_one_early_date_in_a_long_file_is_found(command, spelling):
+    times = list(pd.date_range("2001-01-01", periods=40_000, freq="2h").strftime(spelling))
+    times[39_001] = times[38_999]
+    frame = pd.DataFrame({"date": times, "n": 1})
+    assert ':39003: column "date" runs' in command.error(*COMMANDS[0], stdin=frame.to_csv())
+    for rows in (frame, frame.astype({"date": object})):
+        with pytest.raises(InputError, match="row 39001: "):
+            MODEL.loglik(rows)
+
+
+def test_weeks_may_go_round_but_not_count_down(command):
+    frame = pd.DataFrame({"year": 2024, "week": [51, 52, 1, 2, 3, 4, 5, 6], "n": COUNTS})
+    assert float(command(*COMMANDS[0], stdin=frame.to_csv())) == MODEL.loglik(frame)
+    assert '"week" runs backwards' in command.error(*COMMANDS[0], stdin=frame[::-1].to_csv())
+    with pytest.raises(InputError, match='"week" runs backwards'):
+        MODEL.loglik(frame[::-1])
+
+
+@pytest.mark.parametrize("end", ["\r", "\r\n", "\r\r\n"])
+def test_a_model_may_have_any_line_ends(command, end):
+    text = "# a walk\n\n" + WALK
+    Path("ends.ssm").write_bytes(text.replace("\n", end).encode())
+    expected = command("ssm", "loglik", "walk.ssm", "-", stdin=FRAME.to_csv())
+    assert command("ssm", "loglik", "ends.ssm", "-", stdin=FRAME.to_csv()) == expected
+    Path("ends.ssm").write_bytes(text.replace("(x, 1)", "(z, 1)").replace("\n", end).encode())
+    assert "ends.ssm:4:19:" in command.error("ssm", "sample", "ends.ssm", "--steps", 1)
+
+
 @pytest.mark.parametrize("words", COMMANDS)
 def test_stacked_series_need_by(command, words):
     stacked = pd.concat([FRAME.assign(site_id="a"), FRAME.assign(site_id="b")]).to_csv()
@@ -98,6 +185,8 @@ def test_ids_of_several_series_are_pointed_out(command, ids, noted):
         lambda frame: frame,
         lambda frame: frame.tz_localize("Europe/Paris"),
         lambda frame: frame.reset_index(),
+        lambda frame: frame.to_period("D"),
+        lambda frame: frame.assign(when=frame.index.date).reset_index(drop=True),
         lambda frame: pd.read_csv(io.StringIO(frame.to_csv())),
         lambda frame: pd.read_csv(io.StringIO(frame.to_csv(date_format="%m/%d/%Y"))),
         lambda frame: frame.assign(year=frame.index.day + 2000).reset_index(drop=True),

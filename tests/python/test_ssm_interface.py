@@ -263,8 +263,7 @@ def test_a_function_that_returns_nothing_is_named():
 def test_line_ends():
     text = "# a note\ninitial { x = 0 }\n"
     assert ssm.Model(text.replace("\n", "\r\n")).filter({"y": [1]}).mean["x"] == [0]
-    with pytest.raises(latens.InputError, match="line 1, column 9: this line ends in a carriage"):
-        ssm.Model(text.replace("\n", "\r"))
+    assert ssm.Model(text.replace("\n", "\r")).filter({"y": [1]}).mean["x"] == [0]
 
 
 @pytest.mark.parametrize("draw", ["normal(0, 1)", "bernoulli(0.5)"])

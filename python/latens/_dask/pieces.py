@@ -172,8 +172,8 @@ def _only_what_is_read(frame: Data, reading: Reading | None) -> Data:
         return frame
     wanted = {spell(name).lower() for name in (*reading.only, *_key_names(reading.by))}
     spare = [(spell(name), column) for name, column in frame._meta.items()]
-    if times := find_times(each for each in spare if each[0].lower() not in wanted):
-        wanted.add(times[0].lower())  # so that its order is checked, as on one machine
+    for times in find_times(each for each in spare if each[0].lower() not in wanted):
+        wanted.add(times.name.lower())  # so that its order is checked, as on one machine
     return frame[[name for name in frame.columns if spell(name).lower() in wanted]]
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from latens._arrays import Floats
 from latens._errors import InputError
 from latens._native import ssm as native
+from latens._native.order import is_date
 from latens._table import Data, Table, as_table
 from latens.ssm._layout import Layout, Named, Variable, divide
 from latens.ssm._options import Settings
@@ -44,7 +45,7 @@ def has_dates(table: Table | None, name: str | None) -> bool:
     if table is None or name is None:
         return False
     return any(
-        label is not None and label[:4].isdigit() and label[4:5] == "-"
+        label is not None and is_date(label)
         for column in table.columns
         if column.name is None or column.name.lower() == name.lower()
         for label in (column.labels or ())[:2]

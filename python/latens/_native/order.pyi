@@ -1,0 +1,9 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+def names_times(name: str | None, /) -> int: ...
+def is_date(text: str, /) -> bool: ...
+def first_early(
+    kind: int, size: int, times: Any, lengths: NDArray[Any] | None, order: NDArray[Any] | None, /
+) -> int | None: ...

@@ -1,0 +1,87 @@
+/* Bindings of order.h. */
+#include "binding.h"
+
+#include <string.h>
+
+static PyObject *names_times(py_call *call, PyObject *const *args)
+{
+    const char *name = py_text(call, args[0], "a column's name");
+    return PyLong_FromLong(name ? latens_names_times(name) : LATENS_NOT_TIMES);
+}
+
+static PyObject *is_date(py_call *call, PyObject *const *args)
+{
+    const char *text = py_text(call, args[0], "a time");
+    return PyBool_FromLong(text && latens_is_date(text, strlen(text)));
+}
+
+/* Numbers, or a list of objects, or Arrow's text: bytes, and the offsets that divide them. */
+typedef struct times {
+    const double *numbers;
+    PyObject *objects;
+    const char *chars;
+    const int64_t *offsets;
+} times;
+
+static times view_times(py_call *call, PyObject *object, size_t n_rows)
+{
+    if (PyList_Check(object))
+        return (times){.objects = object};
+    if (!PyTuple_Check(object))
+        return (times){
+            .numbers = py_input(call, object, LATENS_FLOAT64, PY_SHAPE(n_rows), "times").values};
+    PyObject *parts[2];
+    py_unpack(call, object, 2, parts);
+    return (times){
+        .chars = py_input(call, parts[0], LATENS_UINT8, NULL, "times").values,
+        .offsets = py_input(call, parts[1], LATENS_INT64, PY_SHAPE(n_rows + 1), "offsets").values};
+}
+
+/* A date, a period and a number all spell themselves. */
+static bool add_object(py_call *call, latens_order *order, PyObject *object)
+{
+    PyObject *text = object ? PyObject_Str(object) : NULL;
+    Py_ssize_t length = 0;
+    const char *chars = text ? PyUnicode_AsUTF8AndSize(text, &length) : NULL;
+    call->failed = !chars;
+    bool follows = chars && latens_order_add_text(order, chars, (size_t)length);
+    Py_XDECREF(text);
+    return follows;
+}
+
+static bool add_row(py_call *call, latens_order *order, const times *all, size_t row)
+{
+    if (all->objects)
+        return add_object(call, order, PyList_GetItem(all->objects, (Py_ssize_t)row));
+    if (all->numbers)
+        return latens_order_add(order, all->numbers[row]);
+    return latens_order_add_text(order, all->chars + all->offsets[row],
+                                 (size_t)(all->offsets[row + 1] - all->offsets[row]));
+}
+
+/* The times are in the user's order of rows, as is the answer. */
+static PyObject *first_early(py_call *call, PyObject *const *args)
+{
+    latens_order order = {.kind = (latens_times)py_size(call, args[0], "kind")};
+    const size_t n_rows = py_size(call, args[1], "the number of rows");
+    const times all = view_times(call, args[2], n_rows);
+    const py_array cuts = py_input(call, args[3], PY_SIZE_TYPE, NULL, "lengths");
+    const size_t *places = py_input(call, args[4], PY_SIZE_TYPE, PY_SHAPE(n_rows), "order").values;
+    const size_t *lengths = cuts.values ? cuts.values : &n_rows;
+    for (size_t s = 0, next = 0; s < (cuts.values ? cuts.size : 1) && !call->failed; s++) {
+        latens_order_restart(&order);
+        for (size_t i = 0; i < lengths[s] && next < n_rows; i++, next++) {
+            size_t row = places ? places[next] : next;
+            if (!add_row(call, &order, &all, row))
+                return call->failed ? NULL : PyLong_FromSize_t(row);
+        }
+    }
+    return NULL;
+}
+
+const py_function py_family_order[] = {
+    {"names_times", 1, names_times},
+    {"is_date", 1, is_date},
+    {"first_early", 5, first_early},
+    {0},
+};

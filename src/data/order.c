@@ -1,0 +1,95 @@
+#include "data/order.h"
+
+#include "base/number.h"
+#include "data/table.h"
+
+#include <math.h>
+
+/* Falls that are each allowed, but that show a reversed series if nothing rose before them. */
+enum { MOST_FIRST_FALLS = 2 };
+static const double clock_change = 1.001 / 24, half_century = 50 * 365.25;
+
+latens_times latens_names_times(const char *name)
+{
+    static const char *const rising[] = {"date", "datetime", "timestamp", "year"};
+    static const char *const cycling[] = {"day", "week", "epiweek", "month", "quarter", "period"};
+    if (lt_is_one_of(name, rising, LT_COUNT(rising)))
+        return LATENS_TIMES_RISING;
+    return lt_is_one_of(name, cycling, LT_COUNT(cycling)) ? LATENS_TIMES_CYCLING : LATENS_NOT_TIMES;
+}
+
+static bool may_fall(struct latens_order_way *way, latens_times kind, double time)
+{
+    if (kind == LATENS_TIMES_RISING)
+        return false;
+    if (kind == LATENS_TIMES_CYCLING) {
+        way->has_risen |= time != way->last - 1;
+        way->latest = time;
+    } else if (!lt_has_century(time) && time < way->latest - half_century) {
+        way->latest = time; /* from 99 to 00 */
+        return true;
+    } else if (time < way->latest - clock_change) {
+        return false;
+    }
+    way->n_falls += time < way->last;
+    return way->has_risen || way->n_falls <= MOST_FIRST_FALLS;
+}
+
+LT_INLINE bool follows(struct latens_order_way *way, latens_times kind, double time)
+{
+    if (isnan(time))
+        return true;
+    if (time == -INFINITY)
+        return false;
+    way->has_risen |= way->started && time > way->last;
+    if (!way->started || time >= way->latest)
+        way->latest = time;
+    else if (!may_fall(way, kind, time))
+        return false;
+    way->last = time;
+    way->started = true;
+    return true;
+}
+
+size_t lt_order_scan(latens_order *order, size_t way, const double *times, size_t count)
+{
+    struct latens_order_way seen = order->ways[way];
+    size_t row = 0;
+    while (row < count && !seen.ruled_out && follows(&seen, order->kind, times[row]))
+        row++;
+    seen.ruled_out |= row < count;
+    order->ways[way] = seen;
+    return row;
+}
+
+static bool add_date(latens_order *order, latens_times kind, const lt_date *date)
+{
+    bool stands = false;
+    for (size_t i = 0; i < LATENS_DATE_WAYS; i++) {
+        struct latens_order_way *way = &order->ways[i];
+        way->ruled_out = way->ruled_out || !follows(way, kind, date->days[i]);
+        stands |= !way->ruled_out;
+    }
+    return stands;
+}
+
+bool latens_order_add(latens_order *order, double time)
+{
+    return add_date(order, order->kind, &(lt_date){{time, time, time}});
+}
+
+bool latens_order_add_text(latens_order *order, const char *chars, size_t length)
+{
+    lt_date date;
+    if (lt_read_date(chars, length, &date))
+        return add_date(order, LATENS_TIMES_DAYS, &date);
+    double number;
+    bool is_time = order->kind != LATENS_TIMES_DAYS && lt_parse_number(chars, length, &number);
+    return latens_order_add(order, is_time ? number : NAN);
+}
+
+void latens_order_restart(latens_order *order)
+{
+    for (size_t i = 0; i < LATENS_DATE_WAYS; i++)
+        order->ways[i].started = false;
+}
