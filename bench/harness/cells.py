@@ -3,6 +3,7 @@
 import ctypes
 import importlib
 import os
+import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -86,6 +87,12 @@ def data_path(name):
     return folder / name
 
 
+def read_table(name, n_rows=None):
+    """The columns of a public CSV file of numbers."""
+    table = np.genfromtxt(data_path(name), delimiter=",", names=True)[:n_rows]
+    return {column: table[column].copy() for column in table.dtype.names}
+
+
 def _resident_megabytes(key):
     lines = Path("/proc/self/status").read_text().splitlines()
     return next(int(line.split()[1]) for line in lines if line.startswith(key)) * 1024 / 1e6
@@ -101,8 +108,18 @@ def peak_megabytes(function):
     return result, _resident_megabytes("VmHWM") - before
 
 
+def memory_job(function, output_megabytes=0):
+    """A Job whose figure is the rise in resident memory, beyond that of its output."""
+    return Job(
+        lambda: peak_megabytes(function),
+        answer=lambda result: result[0],
+        figure=lambda result, _: max(result[1] - output_megabytes, 0),
+        once=True,
+    )
+
+
 def suite_names():
-    return sorted(path.stem for path in (ROOT / "bench" / "suites").glob("[!_]*.py"))
+    return sorted(suite.name for suite in pkgutil.iter_modules([str(ROOT / "bench" / "suites")]))
 
 
 def load_suite(name):

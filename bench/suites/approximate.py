@@ -4,10 +4,10 @@ from functools import partial
 
 import numpy as np
 
-from harness import Cell, Job, Table, close, peak_megabytes
+from harness import Cell, Job, Table, close, memory_job
 from latens import graph
-from suites import _uai
-from suites.graph import end_to_end, load_instance
+from problems import uai
+from problems.graphs import end_to_end, load_instance
 
 TITLE = "Graphical models: approximate marginals"
 PEERS = ["jax"]
@@ -40,9 +40,9 @@ def our_grid(k, form):
 
 
 def jax_grid(k, form):
-    from suites import _bp_jax
+    from peers import grid_jax
 
-    return _bp_jax.propagate(*picture(SIDE, k, form), SWEEPS, DAMPING)
+    return grid_jax.propagate(*picture(SIDE, k, form), SWEEPS, DAMPING)
 
 
 def our_memory():
@@ -50,24 +50,19 @@ def our_memory():
         model = graph.grid(*picture(4000, 2, "Potts"), log=True)
         return model.marginals(method="bp", max_iter=2).iterations
 
-    return Job(
-        lambda: peak_megabytes(run),
-        answer=lambda result: result[0],
-        figure=lambda result, _: result[1],
-        once=True,
-    )
+    return memory_job(run)
 
 
 def our_family(family, method):
-    names = [name for name in _uai.names() if name.startswith(family)]
+    names = [name for name in uai.names() if name.startswith(family)]
     instances = [load_instance(name) for name in names]
 
     def errors(name, found):
-        log_z = _uai.published_log_z(name)
+        log_z = uai.published_log_z(name)
         slack = 1e-5 * (1 + abs(log_z))
         if not found.lower - slack <= log_z <= found.upper + slack:
             raise ValueError(f"the bounds on {name} do not hold")
-        wrong = np.abs(end_to_end(found) - _uai.published_marginals(name)).mean()
+        wrong = np.abs(end_to_end(found) - uai.published_marginals(name)).mean()
         return wrong, abs(found.log_z - log_z)
 
     def figures(answers, seconds):
@@ -113,7 +108,7 @@ def tables():
         [Cell("bp", our_memory, target=4000)],
         note="The peak while making a 4,000 x 4,000 binary grid and finding its marginals.",
     )
-    families = dict.fromkeys(name.rpartition("_")[0] for name in _uai.names())
+    families = dict.fromkeys(name.rpartition("_")[0] for name in uai.names())
     yield Table(
         "Errors on the UAI instances",
         "ms for the time",

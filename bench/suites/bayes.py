@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from harness import Cell, Table, close
+from peers import changepoints
 
 TITLE = "Changepoints"
 PEERS = ["scipy"]
@@ -19,71 +20,8 @@ def series(family, n, segment):
     return rng.poisson(3 * np.exp(levels / 4)).astype(float)
 
 
-def normal_steps(y):
-    """Yield each row's log density for every start, under NormalInverseGamma(0, 1, 1, 1).
-
-    What depends only on a run's length is tabulated, and log(scale) is carried from row to row.
-    """
-    from scipy.special import gammaln
-
-    n = len(y)
-    rows = np.arange(n - 1, -1, -1.0)
-    kappa, shape = 1 + rows, 1 + rows / 2
-    constant = gammaln(shape + 0.5) - gammaln(shape) - 0.5 * np.log(2 * np.pi * (1 + 1 / kappa))
-    shift, gain, power = 1 / (kappa + 1), kappa / (kappa + 1) / 2, shape + 0.5
-    means, scales, terms = np.zeros(n), np.ones(n), np.zeros(n)
-    for t, x in enumerate(y):
-        mean, scale, term, table = means[: t + 1], scales[: t + 1], terms[: t + 1], n - 1 - t
-        residual = x - mean
-        mean += residual * shift[table:]
-        residual *= residual
-        residual *= gain[table:]
-        scale += residual
-        density = term + constant[table:]
-        np.log(scale, out=term)
-        term *= power[table:]
-        density -= term
-        yield density
-
-
-def poisson_steps(y):
-    """The same under GammaPoisson(1, 1), with log-gamma and the logs of the rates tabulated."""
-    from scipy.special import gammaln
-
-    n = len(y)
-    log_gamma = gammaln(1 + np.arange(y.sum() + 1))
-    log_rate = np.log(np.arange(n + 1, 1, -1.0))
-    totals, terms = np.zeros(n, np.intp), np.zeros(n)
-    for t, x in enumerate(y.astype(np.intp)):
-        total = totals[: t + 1]
-        total += x
-        term = log_gamma.take(total)
-        term -= (total + 1.0) * log_rate[n - 1 - t :]
-        density = term - terms[: t + 1]
-        density -= log_gamma[x]
-        terms[: t + 1] = term
-        yield density
-
-
 def numpy_filter(family, n, segment):
-    y, steps = series(family, n, segment), normal_steps if family == "normal" else poisson_steps
-    log_odds = np.log(HAZARD / (1 - HAZARD))
-
-    def run():
-        log_weights, run_lengths, total = np.zeros(n), np.empty(n, int), -log_odds
-        for t, density in enumerate(steps(y)):
-            live = log_weights[: t + 1]
-            live[t] = total + log_odds
-            live += density
-            best = live.argmax()
-            run_lengths[t] = t - best
-            np.subtract(live, live[best], out=density)
-            # NumPy's exp is many times slower where it underflows.
-            np.maximum(density, -600, out=density)
-            total = live[best] + np.log(np.exp(density, out=density).sum())
-        return total + (n - 1) * np.log1p(-HAZARD), run_lengths
-
-    return run
+    return partial(changepoints.run_lengths, family, series(family, n, segment), HAZARD)
 
 
 def latens_filter(family, n, segment):

@@ -1,12 +1,12 @@
 """Chain CRFs on the WNUT 2017 named entities, against python-crfsuite."""
 
 import gzip
-import tempfile
 from functools import partial
 
 import numpy as np
 
 from harness import Cell, Job, Table, data_path
+from peers import crfsuite
 
 TITLE = "Conditional random fields"
 PEERS = ["python-crfsuite"]
@@ -53,18 +53,8 @@ def latens_fit(l1, l2, dense):
 
 
 def crfsuite_train(rows, labels, l1, l2, dense=False):
-    import pycrfsuite
-
-    trainer = pycrfsuite.Trainer(verbose=False)
-    trainer.set_params({"c1": l1, "c2": l2, "feature.possible_states": dense})
-    trainer.set("feature.possible_transitions", True)
-    for pair in zip(rows, labels, strict=True):
-        trainer.append(*pair)
-    tagger = pycrfsuite.Tagger()
-    with tempfile.NamedTemporaryFile() as model:
-        trainer.train(model.name)
-        tagger.open(model.name)
-    return trainer.logparser.last_iteration["loss"], tagger
+    settings = {"c1": l1, "c2": l2, "feature.possible_states": dense}
+    return crfsuite.train(rows, labels, settings | {"feature.possible_transitions": True})
 
 
 def crfsuite_fit(l1, l2, dense):

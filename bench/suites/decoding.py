@@ -7,9 +7,11 @@ from functools import cache, partial
 import numpy as np
 
 import latens
-from harness import Cell, Job, Table, close, data_path, peak_megabytes
+from harness import Cell, Job, Table, close, memory_job
 from latens import graph
-from suites import _uai
+from peers import pymaxflow
+from problems import uai
+from problems.graphs import load_instance
 
 TITLE = "Graphical models: decoding"
 PEERS = ["PyMaxflow"]
@@ -29,68 +31,32 @@ def picture(side, n_labels, smoothness=1.0, most_steps=1):
     return 0.5 * ((seen[..., None] - labels) / noise) ** 2, smoothness * apart
 
 
-def cost_of(costs, table, labels):
-    labels = labels.reshape(costs.shape[:2]).astype(int)
-    edges = table[labels[:, :-1], labels[:, 1:]].sum() + table[labels[:-1], labels[1:]].sum()
-    return np.take_along_axis(costs, labels[..., None], -1).sum() + edges
-
-
 def ours(method, *shape, **options):
     costs, table = picture(*shape)
     logs = -costs
     return Job(
         lambda: graph.grid(logs, -table, log=True).decode(method=method, **options).states,
-        answer=partial(cost_of, costs, table),
+        answer=partial(pymaxflow.cost_of, costs, table),
         warm_up=False,
     )
 
 
-def maxflow_cut(*shape):
-    import maxflow
-
+def theirs(method, *shape):
     costs, table = picture(*shape)
-    if_zero, if_one = (np.ascontiguousarray(costs[..., label]) for label in range(2))
-    onwards = np.array([[0, 0, 0], [0, 0, 1], [0, 1, 0]])
-
-    def run():
-        flow = maxflow.Graph[float](if_zero.size, 2 * if_zero.size)
-        nodes = flow.add_grid_nodes(if_zero.shape)
-        flow.add_grid_edges(nodes, table[0, 1], onwards, symmetric=True)
-        flow.add_grid_tedges(nodes, if_one, if_zero)
-        flow.maxflow()
-        return flow.get_grid_segments(nodes)
-
-    return Job(run, answer=partial(cost_of, costs, table))
-
-
-def maxflow_expansion(*shape):
-    from maxflow.fastmin import aexpansion_grid
-
-    costs, table = picture(*shape)
-    return Job(
-        lambda: aexpansion_grid(costs, table), answer=partial(cost_of, costs, table), warm_up=False
-    )
+    run = pymaxflow.cut(costs, table) if method == "cut" else pymaxflow.moves(costs, table, method)
+    return Job(run, answer=partial(pymaxflow.cost_of, costs, table), warm_up=method == "cut")
 
 
 def our_memory():
     costs, table = picture(4000, 2)
     logs = np.negative(costs, out=costs)
-    return Job(
-        lambda: peak_megabytes(lambda: graph.grid(logs, -table, log=True).decode()),
-        answer=lambda result: result[0].log_weight,
-        figure=lambda result, _: result[1],
-        once=True,
-    )
+    return memory_job(lambda: graph.grid(logs, -table, log=True).decode().log_weight)
 
 
 @cache
 def instances():
     """The models whose optimum is published, with their evidence and that optimum."""
-    models = {name: graph.load(_uai.model_path(name)) for name in _uai.optima()}
-    return [
-        (model, model.load_evidence(data_path(f"graph/uai/{name}.uai.evid")), _uai.optima()[name])
-        for name, model in models.items()
-    ]
+    return [(*load_instance(name), optimum) for name, optimum in uai.optima().items()]
 
 
 @cache
@@ -122,8 +88,10 @@ def uai_table(title, unit, column, summary, note):
 
 
 def beside_maxflow(name, method, *shape):
-    theirs, agree = (maxflow_cut, close()) if method == "cut" else (maxflow_expansion, close(1e-3))
-    peers = {"PyMaxflow": partial(theirs, *shape)}
+    peers, agree = (
+        {"PyMaxflow": partial(theirs, method, *shape)},
+        close(1e-9 if method == "cut" else 1e-3),
+    )
     return Cell(name, partial(ours, method, *shape), peers, agree=agree, target=2)
 
 

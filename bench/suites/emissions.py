@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from harness.cells import Cell, Job, Table
+from harness import Cell, Job, Table
 
 TITLE = "Families of emissions"
 PEERS = []

@@ -5,15 +5,14 @@ from importlib import import_module
 
 import numpy as np
 
-from harness import ROOT, Cell, Job, Table, close
-from suites.particles import read
+from harness import ROOT, Cell, Job, Table, close, read_table
 
 TITLE = "Estimating state-space models"
 PEERS = ["numba", "scipy", "joblib", "scikit-learn"]
 # It asks for NumPy 1, and the other suites' peers need NumPy 2.
 BARE_PEERS = ["particles"]
 NAMES = ("mu", "persistence", "shock_var")
-MCMC_ROWS = 200
+RETURNS, MCMC_ROWS = "ssm/gbpusd_1981_1985.csv", 200
 
 
 def load(name):
@@ -43,11 +42,11 @@ def sampling(run):
 
 
 def mcmc():
-    y = read("gbpusd_1981_1985", MCMC_ROWS)["y"]
+    y = read_table(RETURNS, MCMC_ROWS)["y"]
 
     def theirs():
         earlier = volatility_draws(y, paths=0, draws=500)()
-        return sampling(import_module("suites._pmmh").sampler(y, 300, 1200, earlier))
+        return sampling(import_module("peers.pmmh").sampler(y, 300, 1200, earlier))
 
     return Cell(
         f"volatility, {MCMC_ROWS} rows",
@@ -72,7 +71,7 @@ def checked(name, start, check, tolerance):
 
 def fit(name, data, start):
     ssm, model = load(name)
-    return partial(ssm.fit, model, read(data), params=start)
+    return partial(ssm.fit, model, read_table(f"ssm/{data}.csv"), params=start)
 
 
 def nile_error(fitted):
@@ -118,7 +117,7 @@ def tables():
             ),
             checked(
                 "posterior of volatility",
-                lambda: volatility_draws(read("gbpusd_1981_1985")["y"], params=volatility),
+                lambda: volatility_draws(read_table(RETURNS)["y"], params=volatility),
                 volatility_error,
                 1,
             ),

@@ -6,9 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import Cell, Job, Table, close, data_path, peak_megabytes
+from harness import Cell, Job, Table, close, memory_job
 from latens import graph
-from suites import _agrum, _uai
+from peers import agrum
+from problems import uai
+from problems.graphs import as_columns, codes, end_to_end, load_instance, load_network
 
 TITLE = "Graphical models: exact inference"
 PEERS = ["pyagrum", "pytoulbar2"]
@@ -20,21 +22,13 @@ N_ROWS, N_PEER_ROWS = 2000, 10
 
 
 def network_and_rows(name):
-    path = data_path(f"graph/networks/{name}.bif.gz")
-    model = graph.load(path)
-    rows = np.array(model.sample(N_ROWS, seed=1))
-    rows[np.random.default_rng(1).random(rows.shape) >= 0.2] = -1
-    return path, model, rows
-
-
-def end_to_end(found):
-    return np.concatenate([found[variable] for variable in found], axis=-1)
+    path, model = load_network(name)
+    return path, model, codes(model, N_ROWS, 0.8)
 
 
 def our_rows(name):
     _, model, rows = network_and_rows(name)
-    cells = np.where(rows < 0, np.nan, rows)
-    table = dict(zip(model.variables, np.ascontiguousarray(cells.T), strict=True))
+    table = as_columns(model, rows)
     return Job(
         lambda: model.marginals(table, codes=True),
         answer=lambda found: end_to_end(found)[:N_PEER_ROWS].copy(),
@@ -44,20 +38,15 @@ def our_rows(name):
 
 def agrum_rows(name):
     path, model, rows = network_and_rows(name)
-    return _agrum.evidence_rows(path, model.variables, rows[:N_PEER_ROWS])
-
-
-def load_instance(name):
-    model = graph.load(_uai.model_path(name))
-    return model, model.load_evidence(data_path(f"graph/uai/{name}.uai.evid"))
+    return agrum.evidence_rows(path, model.variables, rows[:N_PEER_ROWS])
 
 
 def our_marginals(name):
     model, evidence = load_instance(name)
 
     def checked(found):
-        np.testing.assert_allclose(found.log_z, _uai.published_log_z(name), rtol=6e-6)
-        np.testing.assert_allclose(end_to_end(found), _uai.published_marginals(name), atol=1e-6)
+        np.testing.assert_allclose(found.log_z, uai.published_log_z(name), rtol=6e-6)
+        np.testing.assert_allclose(end_to_end(found), uai.published_marginals(name), atol=1e-6)
         return end_to_end(found)
 
     return Job(lambda: model.marginals(evidence), answer=checked, warm_up=False)
@@ -65,22 +54,17 @@ def our_marginals(name):
 
 def our_memory(name):
     model, evidence = load_instance(name)
-    return Job(
-        lambda: peak_megabytes(lambda: model.marginals(evidence)),
-        answer=lambda result: result[0].log_z,
-        figure=lambda result, _: result[1],
-        once=True,
-    )
+    return memory_job(lambda: model.marginals(evidence).log_z)
 
 
 def our_optimum(name):
     model, evidence = load_instance(name)
 
     def checked(found):
-        log_weight = _uai.Instance.load(name).log_weight(found.states)
+        log_weight = uai.Instance.load(name).log_weight(found.states)
         np.testing.assert_allclose(found.log_weight, log_weight, rtol=1e-9)
-        if name in _uai.optima():
-            np.testing.assert_allclose(log_weight, _uai.optima()[name], rtol=0, atol=6e-4)
+        if name in uai.optima():
+            np.testing.assert_allclose(log_weight, uai.optima()[name], rtol=0, atol=6e-4)
         return log_weight
 
     return Job(lambda: model.decode(evidence), answer=checked, warm_up=False)
@@ -95,15 +79,15 @@ def toulbar2_optimum(name):
         problem = pytoulbar2.CFN(resolution=7)
         with tempfile.TemporaryDirectory() as folder:
             plain = Path(folder) / "model.uai"
-            plain.write_text(_uai.read_text(_uai.model_path(name)))
+            plain.write_text(uai.read_text(uai.model_path(name)))
             problem.Read(str(plain))
-        for variable, state in _uai.evidence(name).items():
+        for variable, state in uai.evidence(name).items():
             problem.Assign(variable, state)
         problems.append(problem)
 
     return Job(
         lambda: problems.pop().Solve()[0],
-        answer=_uai.Instance.load(name).log_weight,
+        answer=uai.Instance.load(name).log_weight,
         before=read,
         warm_up=False,
     )
@@ -139,10 +123,8 @@ def tables():
         "UAI marginals",
         "ms",
         [
-            beside(
-                name, our_marginals, "pyAgrum", _agrum.marginals, agree=agree, target=1, limit=60
-            )
-            for name in _uai.names()
+            beside(name, our_marginals, "pyAgrum", agrum.marginals, agree=agree, target=1, limit=60)
+            for name in uai.names()
         ],
         note="Every marginal of the UAI 2014 instances, with the search for an order counted, and "
         "checked, like log Z, against the published answers. pyAgrum's ShaferShenoyMRFInference "
@@ -160,7 +142,7 @@ def tables():
         "ms",
         [
             beside(name, our_optimum, "toulbar2", toulbar2_optimum, agree=close(0, 1e-3), limit=10)
-            for name in _uai.names()
+            for name in uai.names()
         ],
         note="The most probable assignment. toulbar2 proves it by search and bounds. It gets 10 s, "
         "and its reading of the file does not count.",

@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 
 import latens
-from harness import Cell, Job, Table, close, peak_megabytes
-from suites._hmm_peers import dynamax_job, hmmlearn_job
-from suites._hmm_problems import UPDATES, categorical, gaussian, path_logprob, symbol_shares
+from harness import Cell, Job, Table, close, memory_job
+from peers.hmm import dynamax_job, hmmlearn_job
+from problems.hmm import UPDATES, categorical, gaussian, path_logprob, symbol_shares
 
 TITLE = "Hidden Markov models"
 PEERS = ["hmmlearn==0.3.3", "dynamax", "jax"]
@@ -64,7 +64,7 @@ def gaussian_cell(n_states, n_columns, full, n_rows):
     return cell("EM", label, problem, n_rows, peers=["hmmlearn"])
 
 
-def memory_job(verb, n_rows):
+def our_memory(verb, n_rows):
     problem = categorical(4, 1, 1_000_000)
     model, y = problem.model(), np.tile(problem.y.astype(np.uint8), n_rows // 1_000_000)
     jobs = {
@@ -73,16 +73,11 @@ def memory_job(verb, n_rows):
         "fit": lambda: latens.hmm.fit(y, start=model, max_iter=1, tol=0).loglik,
     }
     output = n_rows * np.dtype(np.int32).itemsize / 1e6 if verb == "decode" else 0
-    return Job(
-        lambda: peak_megabytes(jobs[verb]),
-        answer=lambda result: result[0],
-        figure=lambda result, _: max(result[1] - output, 0),
-        once=True,
-    )
+    return memory_job(jobs[verb], output)
 
 
 def memory_cell(verb, n_rows, target=None):
-    return Cell(f"{verb}, {n_rows:,} symbols", partial(memory_job, verb, n_rows), target=target)
+    return Cell(f"{verb}, {n_rows:,} symbols", partial(our_memory, verb, n_rows), target=target)
 
 
 def tables():
@@ -106,7 +101,7 @@ def tables():
         "Odd state counts and ragged lengths",
         "ns a step",
         [c for size in odd for c in categorical_cells(*size)],
-        note="Ragged lengths are log-normal. dynamax is left out, as `vmap` needs one length.",
+        note="Ragged lengths are log-normal, and have no dynamax, as `vmap` needs one length.",
     )
     short = partial(categorical, 2, 1, 300)
     short_cell = cell("loglik", "2 states, 1 x 300", short, 1, target=20, peers=["hmmlearn"])

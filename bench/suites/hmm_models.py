@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from harness import Cell, Job, Table, data_path
+from harness import Cell, Job, Table, read_table
 from latens import hmm
 
 TITLE = "Richer hidden Markov models"
@@ -12,17 +12,13 @@ PEERS = ["statsmodels", "hmmlearn==0.3.3"]
 N_SYMBOLS = 8
 
 
-def read(name, column):
-    return np.genfromtxt(data_path(name), delimiter=",", names=True)[column].copy()
-
-
 def hamilton():
     options = {"lags": 4, "centred": True, "tied": ["ar", "sd"]}
-    return {"y": read("hmm/hamilton_gnp.csv", "growth")}, 2, options
+    return {"y": read_table("hmm/hamilton_gnp.csv")["growth"]}, 2, options
 
 
 def federal_funds():
-    return {"y": read("more/fedfunds.csv", "rate")}, 2, {"lags": 1, "tied": ["sd"]}
+    return {"y": read_table("more/fedfunds.csv")["rate"]}, 2, {"lags": 1, "tied": ["sd"]}
 
 
 def simulated(n_states, n_rows):

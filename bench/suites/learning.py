@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import Cell, Job, Table, close, data_path
+from harness import Cell, Job, Table, close
 from latens import graph
-from suites import _agrum
+from peers import agrum
+from problems.graphs import as_columns, codes, load_network
 
 TITLE = "Graphical models: learning"
 PEERS = ["pyagrum"]
@@ -17,14 +18,11 @@ UPDATES, PRIOR = 2, 0.01
 
 
 def network_and_rows(name, count, missing):
-    path = data_path(f"graph/networks/{name}.bif.gz")
-    model = graph.load(path)
-    rows = np.array(model.sample(count, seed=1))
-    rows[np.random.default_rng(1).random(rows.shape) < missing] = -1
+    path, model = load_network(name)
     halfway = {scope[-1]: (table + 1 / table.shape[-1]) / 2 for scope, table in model.factors}
     states = {name: model.states(name) for name in model.variables}
     parents = {scope[-1]: scope[:-1] for scope, _ in model.factors}
-    return path, graph.bayes_net(states, parents, halfway), rows
+    return path, graph.bayes_net(states, parents, halfway), codes(model, count, missing)
 
 
 def write_rows(folder, model, rows):
@@ -37,8 +35,7 @@ def write_rows(folder, model, rows):
 
 def ours(name, count, missing):
     _, model, rows = network_and_rows(name, count, missing)
-    cells = np.where(rows < 0, np.nan, rows)
-    table = dict(zip(model.variables, np.ascontiguousarray(cells.T), strict=True))
+    table = as_columns(model, rows)
     options = {"prior": PRIOR, "warm_start": True, "max_iter": UPDATES, "tol": 0, "codes": True}
     return Job(
         lambda: graph.fit(model, table, **options),
@@ -46,9 +43,9 @@ def ours(name, count, missing):
     )
 
 
-def agrum(name, count, missing):
+def theirs(name, count, missing):
     path, model, rows = network_and_rows(name, count, missing)
-    gum, network = _agrum.load_network(path)
+    gum, network = agrum.load_network(path)
     for scope, table in model.factors:
         own = network.cpt(scope[-1])
         own.fillWith(table.transpose([scope.index(v) for v in own.names[::-1]]).ravel().tolist())
@@ -76,7 +73,7 @@ def tables():
         "water, 200 rows, 5% missing": ("water", 200, 0.05),
     }
     cells = [
-        Cell(name, partial(ours, *case), {"pyAgrum": partial(agrum, *case)}, agree=close(0, 1e-5))
+        Cell(name, partial(ours, *case), {"pyAgrum": partial(theirs, *case)}, agree=close(0, 1e-5))
         for name, case in cases.items()
     ]
     yield Table(

@@ -5,7 +5,7 @@ from importlib import import_module
 
 import numpy as np
 
-from harness import ROOT, Cell, Job, Table, close, data_path
+from harness import ROOT, Cell, Job, Table, close, read_table
 
 TITLE = "Particle filters"
 PEERS = ["jax", "scipy", "tfp-nightly", "tensorflow", "tf-keras"]
@@ -13,13 +13,8 @@ UNIT = "ns a particle and step"
 MOST_NOISE = 10**7
 
 
-def read(name, n_rows=None, folder="ssm"):
-    table = np.genfromtxt(data_path(f"{folder}/{name}.csv"), delimiter=",", names=True)[:n_rows]
-    return {name: table[name].copy() for name in table.dtype.names}
-
-
 def peer(name):
-    return import_module(f"suites._particles_{name}")
+    return import_module(f"peers.particles_{name}")
 
 
 def ours(name, data, n, **options):
@@ -44,7 +39,7 @@ def by_jax(name, rows, n):
 
 
 def volatility(n, n_rows):
-    data = read("gbpusd_1981_1985", n_rows)
+    data = read_table("ssm/gbpusd_1981_1985.csv", n_rows)
     return Cell(
         f"{n:,} particles, {n_rows} rows",
         partial(ours, "volatility", data, n),
@@ -56,7 +51,7 @@ def volatility(n, n_rows):
 
 
 def counts(name, tables, n, steps_a_row, tolerance):
-    data, *inputs = arguments = [read(table) for table in tables]
+    data, *inputs = arguments = [read_table(f"ssm/{table}.csv") for table in tables]
     n_rows = len(next(iter(data.values())))
     return Cell(
         f"{name}, {n:,} particles",
@@ -69,7 +64,7 @@ def counts(name, tables, n, steps_a_row, tolerance):
 
 
 def fibonacci(n):
-    data = read("fibonacci")
+    data = read_table("ssm/fibonacci.csv")
     return Cell(
         f"{n:,} particles",
         partial(ours, "fibonacci", data, n),
@@ -84,22 +79,12 @@ def fibonacci(n):
 
 
 def age_seir(n, n_weeks=20):
-    def latens():
-        columns = dict(
-            zip(
-                ("children", "adults", "old"), peer("numpy").age_seir_counts(n_weeks).T, strict=True
-            )
-        )
-        return ours("age_seir", {"day": 7 * np.arange(1, n_weeks + 1), **columns}, n)
-
+    counts = peer("numpy").age_seir_counts(n_weeks)
+    columns = dict(zip(("children", "adults", "old"), counts.T, strict=True))
     return Cell(
         f"age_seir, {n:,} particles",
-        latens,
-        {
-            "NumPy": lambda: by_numpy(
-                "age_seir", [peer("numpy").age_seir_counts(n_weeks)], n_weeks, n
-            )
-        },
+        partial(ours, "age_seir", {"day": 7 * np.arange(1, n_weeks + 1), **columns}, n),
+        {"NumPy": partial(by_numpy, "age_seir", [counts], n_weeks, n)},
         work=n * n_weeks * 14,
         agree=close(0, 0.5),
     )
@@ -131,7 +116,7 @@ def untuned(name, data, for_peer, n, steps_a_row):
 
 
 def untuned_models():
-    counts, seen = read("ricker", folder="more"), peer("numpy").lorenz_seen(60)
+    counts, seen = read_table("more/ricker.csv"), peer("numpy").lorenz_seen(60)
     yield untuned("ricker", counts, counts, 100_000, 1)
     yield untuned("lorenz", {"time": np.arange(1, 61) / 10, "seen": seen}, seen, 20_000, 10)
 

@@ -6,15 +6,17 @@ import numpy as np
 import pandas as pd
 
 from harness import Cost, Survey, Verb, close
+from harness.chance import quartiles, repeated, within_errors
 from latens import bayes
-from suites import _survey_conjugate as by_hand
-from suites._survey_particles import alike, at_size
+from peers import changepoints as recursions
+from peers import conjugate as by_hand
 
 TITLE = "Survey: conjugate Bayes"
 PEERS = ["scipy", "pandas"]
 ROWS = (10, 70_000, 700_000)
 EXP = 16  # multiply-adds in an exp or a log
 RATE, LEVEL = bayes.GammaPoisson(2, 1), bayes.NormalInverseGamma(0, 1, 2, 2)
+HAZARD = 0.01
 WORDS = [f"word{i}" for i in range(300)]
 
 
@@ -125,24 +127,31 @@ def summaries():
         {"SciPy": lambda n: partial(by_hand.share_intervals, alpha(n))},
         lambda n: line("update", bayes.DirichletCategorical(alpha(n)), None),
     )
-    draws, sampled = (10, 50_000, 500_000), alike()
+
+    def next_counts(n, seed):
+        return np.random.default_rng(seed).negative_binomial(2, 0.5, n)
+
+    def shares(counts):
+        return np.bincount(np.minimum(counts, 3).astype(int), minlength=4) / len(counts)
+
+    draws = (10, 50_000, 500_000)
     yield Verb(
         "sample, normal",
         draws,
-        at_size(lambda n: LEVEL.sample(n, seed=1)["mean"]),
-        {"NumPy": at_size(by_hand.level_draws)},
+        lambda n: repeated(lambda seed: LEVEL.sample(n, seed=seed)["mean"], quartiles),
+        {"NumPy": lambda n: repeated(partial(by_hand.level_draws, n), quartiles)},
         lambda n: line("sample", LEVEL, None, "--draws", n),
         lambda n: Cost(180 * n, 16 * n),
-        sampled,
+        within_errors,
     )
     yield Verb(
         "sample, next count",
         draws,
-        at_size(lambda n: RATE.sample_predictive(n, seed=1)),
-        {"NumPy": at_size(lambda n: rng().negative_binomial(2, 0.5, n))},
+        lambda n: repeated(lambda seed: RATE.sample_predictive(n, seed=seed), shares),
+        {"NumPy": lambda n: repeated(partial(next_counts, n), shares)},
         lambda n: line("predict", RATE, None, "--draws", n),
         lambda n: Cost(200 * n, 8 * n),
-        sampled,
+        within_errors,
     )
 
     def arms(n):
@@ -191,21 +200,22 @@ def changepoints():
         )
 
     def probs(prior, y):
-        return bayes.changepoints(y, prior, 0.01).probs
+        return bayes.changepoints(y, prior, HAZARD).probs
 
     def evidence(prior, y, **options):
-        return bayes.online_changepoints(y, prior, 0.01, **options).log_evidence
+        return bayes.online_changepoints(y, prior, HAZARD, **options).log_evidence
 
     def row_by_row(prior, y):
-        following = prior.online(0.01)
+        following = prior.online(HAZARD)
         return [following.update(value) for value in y.tolist()][-1].log_evidence
 
-    offline, online = ["changepoints", "--hazard", 0.01], ["changepoints", "--online"]
-    theirs = partial(by_hand.change_probs, "normal")
+    offline, online = ["changepoints", "--hazard", HAZARD], ["changepoints", "--online"]
+    theirs = partial(recursions.change_probs, "normal", hazard=HAZARD)
     yield pairs("offline, normal", normal, levels, probs, theirs, offline, 2)
-    theirs, unpruned = partial(by_hand.change_evidence, "poisson"), partial(evidence, max_runs=0)
+    theirs = partial(recursions.evidence, "poisson", hazard=HAZARD)
+    unpruned = partial(evidence, max_runs=0)
     yield pairs("online, counts near 40", poisson, events, unpruned, theirs, online, 1)
-    theirs, each = partial(by_hand.change_evidence, "normal"), (500 * 3 * EXP, 0)
+    theirs, each = partial(recursions.evidence, "normal", hazard=HAZARD), (500 * 3 * EXP, 0)
     yield on_rows(
         "online, row by row", normal, levels, row_by_row, theirs, None, each, (5, 150, 1500)
     )
@@ -220,10 +230,10 @@ def changepoints():
         return pd.DataFrame({"y": levels(20 * n), "site": np.repeat(np.arange(n), 20)})
 
     def by_site(prior, table):
-        return bayes.changepoints(table, prior, 0.01, by="site").log_evidence
+        return bayes.changepoints(table, prior, HAZARD, by="site").log_evidence
 
     arguments, each = [*offline, "--by", "csite"], (400 * 3 * EXP, 0)
-    theirs = by_hand.panel_evidence
+    theirs = partial(recursions.panel_evidence, hazard=HAZARD)
     yield on_rows(
         "offline, series of 20", normal, panel, by_site, theirs, arguments, each, (2, 300, 3000)
     )

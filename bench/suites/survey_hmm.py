@@ -12,8 +12,9 @@ import numpy as np
 
 import latens
 from harness import Cost, Job, Survey, Verb, close
+from harness.chance import path_summary, repeated, within_errors
 from latens import hmm
-from suites import _hmm_inputs as inputs
+from problems import hmm_awkward as inputs
 from suites import hmm_models
 
 TITLE = "Survey: hidden Markov models"
@@ -21,6 +22,15 @@ PEERS = ["hmmlearn==0.3.3", "dynamax", "jax", "pandas", "statsmodels"]
 ROWS, FEWER_ROWS = (50, 20_000, 200_000), (50, 3_000, 30_000)
 UPDATES, DRAWS, LAG = 3, 10, 12
 ON_FILES = ["model.json", "data.csv"]
+
+DRAWN = ("sample", "sample_paths")
+
+
+def visits(paths):
+    """The mean and mean square of the states, and how often a path changes state."""
+    paths = np.asarray(paths)
+    return paths.mean(), np.mean(paths**2), np.mean(np.diff(paths) != 0)
+
 
 # For each verb: its answer, its command, and its passes over the rows.
 VERBS = {
@@ -30,8 +40,8 @@ VERBS = {
     "decode": (lambda r: r.logprob, ["decode"], 1),
     "residuals": (lambda r: None, ["residuals"], 1),
     "forecast": (lambda r: None, ["forecast", "--steps", 30], 1),
-    "sample_paths": (lambda r: None, ["sample-paths", "--draws", DRAWS, "--seed", 1], 1),
-    "sample": (lambda r: None, None, 0),
+    "sample_paths": (visits, ["sample-paths", "--draws", DRAWS, "--seed", 1], 1),
+    "sample": (lambda r: path_summary(r.observations), None, 0),
     "lag": (lambda r: r.lagged[-1], ["smooth", "--lag", LAG], 1 + LAG),
     "EM": (
         lambda r: r.model.transition,
@@ -46,12 +56,12 @@ def latens_job(verb, make, size):
     model, data = given.model, given.arguments()
     run = {
         "forecast": partial(model.forecast, steps=30, **data),
-        "sample_paths": partial(model.sample_paths, draws=DRAWS, seed=1, **data),
-        "sample": partial(model.sample, size, seed=1),
+        "sample_paths": lambda seed: model.sample_paths(draws=DRAWS, seed=seed, **data),
+        "sample": lambda seed: model.sample(size, seed=seed),
         "lag": lambda: model.online(LAG).extend(data["data"]),
         "EM": partial(hmm.fit, start=model, max_iter=UPDATES, tol=0, **data),
     }.get(verb) or partial(getattr(model, verb), **data)
-    return Job(run, VERBS[verb][0])
+    return (repeated if verb in DRAWN else Job)(run, VERBS[verb][0])
 
 
 def as_hmmlearn(given, **settings):
@@ -65,6 +75,8 @@ def as_hmmlearn(given, **settings):
 def hmmlearn_job(verb, make, size):
     given = make(size)
     other = as_hmmlearn(given, n_iter=UPDATES, tol=-np.inf)
+    if verb == "sample":
+        return repeated(lambda seed: other.sample(size, seed), lambda r: path_summary(r[0]))
     stored = pickle.dumps(other)
     y = given.y.reshape(size, -1).astype(float if hasattr(other, "means_") else int)
 
@@ -80,7 +92,6 @@ def hmmlearn_job(verb, make, size):
         "loglik": (lambda: other.score(*data()), float),
         "smooth": (lambda: other.score_samples(*data()), tuple),
         "decode": (lambda: other.decode(*data()), lambda r: r[0]),
-        "sample": (lambda: other.sample(size, random_state=1), lambda r: None),
         "EM": (lambda: pickle.loads(stored).fit(*data()), lambda r: r.transmat_),
     }[verb]
     return Job(run, answer, warm_up=False)
@@ -97,12 +108,12 @@ def dynamax_job(verb, make, size):
     given = make(size)
     model, emission = given.model, given.model.emission
 
-    def infer(y):
+    def infer(y, seed=None):
         scores = jax.scipy.stats.norm.logpdf(y[:, None], emission.mean, emission.sd)
         scores = jnp.where(jnp.isnan(y[:, None]), 0, scores)
         chain = jnp.array(model.initial), jnp.array(model.transition), scores
         if verb == "sample_paths":
-            keys = jax.random.split(jax.random.key(1), DRAWS)
+            keys = jax.random.split(jax.random.key(seed), DRAWS)
             return jax.vmap(lambda key: dynamax.hmm_posterior_sample(key, *chain)[1])(keys)
         if verb == "lag":
             return dynamax.hmm_fixed_lag_smoother(*chain, LAG + 1).smoothed_probs[:, 0]
@@ -112,8 +123,9 @@ def dynamax_job(verb, make, size):
     batched = given.lengths is not None
     compiled = jax.jit(jax.vmap(infer) if batched else infer)
     y = jax.device_put(given.y.reshape(len(given.lengths), -1) if batched else given.y)
-    answers = {"loglik": lambda r: float(r.sum()), "sample_paths": lambda r: None}
-    answers["lag"] = lambda r: np.asarray(r[-1])
+    if verb == "sample_paths":
+        return repeated(lambda seed: jax.block_until_ready(compiled(y, seed)), visits)
+    answers = {"loglik": lambda r: float(r.sum()), "lag": lambda r: np.asarray(r[-1])}
     return Job(lambda: jax.block_until_ready(compiled(y)), answers.get(verb, np.asarray))
 
 
@@ -138,10 +150,6 @@ def cost(verb, make, size):
     )
 
 
-def same(ours, theirs):
-    return ours is theirs is None or close(1e-7, 1e-7)(ours, theirs)
-
-
 def row(verb, label, make, peers=("hmmlearn",), sizes=ROWS, peer_sizes=2):
     jobs = {"hmmlearn": hmmlearn_job, "dynamax": dynamax_job}
     return Verb(
@@ -151,7 +159,7 @@ def row(verb, label, make, peers=("hmmlearn",), sizes=ROWS, peer_sizes=2):
         {peer: partial(jobs[peer], verb, make) for peer in peers},
         partial(command, verb, make),
         partial(cost, verb, make),
-        same,
+        within_errors if verb in DRAWN else close(1e-7, 1e-7),
         peer_sizes,
     )
 
@@ -279,7 +287,7 @@ def importing(module, _size):
     paths = {"PYTHONPATH": str(Path(latens.__file__).parents[1])}
     environment = os.environ | paths | {"PYTHONDONTWRITEBYTECODE": ""}
     line = [sys.executable, "-c", f"import {module}"]
-    return Job(partial(subprocess.run, line, env=environment, check=True), lambda r: None)
+    return Job(partial(subprocess.run, line, env=environment, check=True), lambda r: r.returncode)
 
 
 def handling():
@@ -295,7 +303,6 @@ def handling():
             partial(importing, "latens.hmm"),
             {"hmmlearn": partial(importing, "hmmlearn.hmm")},
             lambda _: ["--version"],
-            agree=same,
             peer_sizes=1,
         ),
     ]
@@ -306,7 +313,7 @@ def tables():
         "Inference",
         inference(),
         note="Sizes are rows. hmmlearn scales, unless that underflows; dynamax runs under `jit`\n"
-        f"with x64. Draws are not compared. `lag` smooths {LAG} rows back.",
+        f"with x64. `lag` smooths {LAG} rows back.",
     )
     yield Survey(
         "Estimation",

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 from scipy import special
 
-from suites._particles_numpy import observer
+from peers.particles_numpy import observer
 
 jax.config.update("jax_enable_x64", True)
 

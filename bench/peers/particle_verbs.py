@@ -5,11 +5,10 @@ axis of its state.
 """
 
 import math
-from functools import partial
 
 import numpy as np
 
-from suites._particles_numpy import systematic
+from peers.particles_numpy import systematic
 
 PROBS = (0.05, 0.5, 0.95)
 DELAY, N_SITES = 60, 9
@@ -31,28 +30,8 @@ SITES = f"""
     observe {{ [{", ".join(f"y{i}" for i in range(N_SITES))}] ~ bernoulli(inv_logit(x)) }}"""
 
 
-def at_size(job):
-    """The set-up of a job that needs none."""
-    return partial(partial, job)
-
-
-def alike(inflation=1):
-    """An `agree` for two samples: Kolmogorov and Smirnov's test, at a level of about 1e-4.
-
-    `inflation` is the factor by which dependence within a sample raises the variance of its means.
-    """
-
-    def agree(ours, theirs):
-        points = np.concatenate([ours, theirs])
-        first, second = (np.sort(each).searchsorted(points, "right") for each in (ours, theirs))
-        n = len(ours)
-        return n == len(theirs) and np.abs(first - second).max() < np.sqrt(10 * inflation * n)
-
-    return agree
-
-
-def generator():
-    return np.random.Generator(np.random.SFC64(1))
+def generator(seed):
+    return np.random.Generator(np.random.SFC64(seed))
 
 
 def counts(level=1.5, pull=0.8):
@@ -114,8 +93,8 @@ def steps(model, rows, n, rng):
             log_weights.fill(-math.log(n))
 
 
-def loglik(model, rows, n, rng=None):
-    for *_, total in steps(model, rows, n, rng or generator()):  # noqa: B007
+def loglik(model, rows, n, rng):
+    for *_, total in steps(model, rows, n, rng):  # noqa: B007
         pass
     return total
 
@@ -125,23 +104,22 @@ def moments(x, weights):
     return mean, np.sqrt(np.einsum("...i,i", (x - mean[..., None]) ** 2, weights))
 
 
-def means(model, rows, n):
-    return np.array([moments(x, w)[0] for x, w, *_ in steps(model, rows, n, generator())])
+def means(model, rows, n, rng):
+    return np.array([moments(x, w)[0] for x, w, *_ in steps(model, rows, n, rng)])
 
 
-def medians(model, rows, n):
+def medians(model, rows, n, rng):
     found = []
-    for x, weights, *_ in steps(model, rows, n, generator()):
+    for x, weights, *_ in steps(model, rows, n, rng):
         moments(x, weights)
         order = x.argsort()
         found.append(x[order[weights[order].cumsum().searchsorted(PROBS)]])
     return np.array(found)[:, 1]
 
 
-def smooth(model, rows, n, trials=3):
+def smooth(model, rows, n, rng, trials=3):
     """Backward simulation of the counts model, by Metropolis steps from each line's parent."""
-    rng, found = generator(), []
-    kept = list(steps(model, rows, n, rng))
+    kept, found = list(steps(model, rows, n, rng)), []
     picks = systematic(rng, kept[-1][1])
     for (x, weights, *_), (later, _, parents, _) in zip(kept[-2::-1], kept[:0:-1], strict=True):
         future = later[picks]
@@ -157,33 +135,37 @@ def smooth(model, rows, n, trials=3):
     return np.array([kept[0][0][picks].mean(), *(mean for mean, _ in reversed(found))])
 
 
-def simulate(rng, x, n_rows):
-    """The mean and sd of each row. It also makes the other summaries and paths of latens."""
+def simulate(x, n_rows, rng):
+    """Each row's mean and sd, from x on. It also makes the other summaries and paths of latens."""
     move, found = counts()[1], []
-    for _ in range(n_rows):
-        x = move(rng, x)
+    for row in range(n_rows):
+        x = move(rng, x) if row else x
         y = rng.poisson(np.exp(x))
         found.append((x.mean(), x.std(), y.mean(), y.std(), x, y))
     return np.array([row[:2] for row in found]).T
 
 
-def forecast(model, rows, n):
-    rng = generator()
+def paths(n, n_rows, rng):
+    return simulate(counts()[0](rng, n), n_rows, rng)
+
+
+def forecast(model, rows, n, rng):
     *_, (x, weights, _, _) = steps(model, rows, n, rng)
-    return simulate(rng, x[systematic(rng, weights)], len(rows))
+    return simulate(model[1](rng, x[systematic(rng, weights)]), len(rows), rng)
 
 
-def one_path(n_rows):
+def one_path(n_rows, rng):
     from scipy.signal import lfilter
 
-    rng = generator()
-    x = 1.5 + lfilter([0.3], [1, -0.8], rng.standard_normal(n_rows))
+    noise = rng.standard_normal(n_rows)
+    noise[0] *= 0.5 / 0.3
+    x = 1.5 + lfilter([0.3], [1, -0.8], noise)
     return x, rng.poisson(np.exp(x))
 
 
-def panel_loglik(table, n):
+def panel_loglik(table, n, rng):
     """Every series of the counts model at once; they have one length."""
-    rng, (_, move, _) = generator(), counts()
+    move = counts()[1]
     y = (
         table.sort_values("site", kind="stable")["y"]
         .to_numpy()
@@ -208,9 +190,9 @@ def panel_loglik(table, n):
     return total
 
 
-def iterated_filtering(rows, n, passes):
+def iterated_filtering(rows, start, n, passes):
     """IF2 for the level from one start, and then 8 runs of 5 n particles at the result."""
-    rng, levels = generator(), np.full(n, 1.5)
+    rng, levels = generator(1), np.full(n, start)
     for shrink in np.geomspace(0.05, 0.005, passes):
 
         def move(rng, state, shrink=shrink):
@@ -227,9 +209,9 @@ def iterated_filtering(rows, n, passes):
     return np.mean([loglik(counts(levels.mean()), rows, 5 * n, rng) for _ in range(8)])
 
 
-def metropolis(log_density, start, step, n_draws):
+def metropolis(log_density, start, step, n_draws, rng):
     """The mean of a random walk's draws."""
-    rng, point, height, total = generator(), start, log_density(start), 0
+    point, height, total = start, log_density(start), 0
     for _ in range(n_draws):
         trial = point + step * rng.standard_normal()
         if (tried := log_density(trial)) > height - rng.standard_exponential():

@@ -5,10 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from suites.bayes import normal_steps, poisson_steps
-
-LOG_ODDS, LOG_STAY = np.log(0.01 / 0.99), np.log(0.99)
-
 
 def special():
     from scipy import special
@@ -40,8 +36,8 @@ def level_next(y):
     return special().gammaln(2.5) - 0.5 * np.log(8 * np.pi) - 2.5 * np.log1p(y * y / 8)
 
 
-def level_draws(n):
-    rng = np.random.Generator(np.random.SFC64(1))
+def level_draws(n, seed):
+    rng = np.random.Generator(np.random.SFC64(seed))
     return np.sqrt(2 / rng.standard_gamma(2, n)) * rng.standard_normal(n)
 
 
@@ -98,48 +94,3 @@ def groups(empirical, table):
     if empirical:
         prior = np.exp(optimize.minimize(loss, [0, 0], jac=True, method="L-BFGS-B").x)
     return functions.betaincinv(prior[0] + yes, prior[1] + no, [[0.025], [0.975]])[0]
-
-
-def log_totals(family, y):
-    """Of the rows up to each, without the chance of staying."""
-    steps = normal_steps(y) if family == "normal" else poisson_steps(y.astype(float))
-    log_weights, totals, total = np.zeros(len(y)), np.empty(len(y)), -LOG_ODDS
-    for t, density in enumerate(steps):
-        live = log_weights[: t + 1]
-        live[t] = total + LOG_ODDS
-        live += density
-        top = live.max()
-        np.maximum(live - top, -600, out=density)
-        total = totals[t] = top + np.log(np.exp(density, out=density).sum())
-    return totals
-
-
-def change_evidence(family, y):
-    return log_totals(family, y)[-1] + (len(y) - 1) * LOG_STAY
-
-
-def change_probs(family, y):
-    forward, backward = log_totals(family, y), log_totals(family, y[::-1])
-    return np.append(0, np.exp(forward[:-1] + LOG_ODDS + backward[-2::-1] - forward[-1]))
-
-
-def panel_evidence(table):
-    """Every series at once, forwards and backwards, under NormalInverseGamma(0, 1, 1, 1)."""
-    y, log_gamma = table["y"].to_numpy().reshape(-1, 20).T, special().gammaln
-    y = np.hstack([y, y[::-1]])
-    means, scales, log_weights = np.zeros_like(y), np.ones_like(y), np.zeros_like(y)
-    total = -LOG_ODDS
-    for t, x in enumerate(y):
-        mean, scale, live = means[: t + 1], scales[: t + 1], log_weights[: t + 1]
-        kappa = np.arange(t + 1.0, 0, -1)[:, None]
-        shape, residual = (kappa + 1) / 2, x - mean
-        live[t] = total + LOG_ODDS
-        live += shape * np.log(scale) + (
-            log_gamma(shape + 0.5) - log_gamma(shape) - 0.5 * np.log(2 * np.pi * (1 + 1 / kappa))
-        )
-        mean += residual / (kappa + 1)
-        scale += residual**2 * (kappa / (kappa + 1) / 2)
-        live -= (shape + 0.5) * np.log(scale)
-        top = live.max(axis=0)
-        total = top + np.log(np.exp(live - top).sum(axis=0))
-    return (total + 19 * LOG_STAY).sum() / 2

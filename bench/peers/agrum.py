@@ -1,4 +1,4 @@
-"""pyAgrum's side of the graph suite."""
+"""The jobs on graphical models, as pyAgrum does them."""
 
 import math
 import resource
@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from harness import Job
-from suites import _uai
+from harness.chance import repeated
+from problems import uai
 
 MOST_BYTES = 8 << 30
 
@@ -43,8 +44,8 @@ def _markov_field(instance, log_z):
 
 
 def marginals(name):
-    instance, given = _uai.Instance.load(name), _uai.evidence(name)
-    gum, field = _markov_field(instance, _uai.published_log_z(name))
+    instance, given = uai.Instance.load(name), uai.evidence(name)
+    gum, field = _markov_field(instance, uai.published_log_z(name))
     tree = gum.JunctionTreeGenerator().junctionTree(field)
     entries = max(math.prod(instance.n_states[v] for v in tree.clique(c)) for c in tree.nodes())
     if not given and 8 * entries >= MOST_BYTES:
@@ -68,7 +69,7 @@ def load_network(path):
     gum = import_agrum()
     with tempfile.TemporaryDirectory() as folder:
         plain = Path(folder) / path.stem
-        plain.write_text(_uai.read_text(path))
+        plain.write_text(uai.read_text(path))
         return gum, gum.loadBN(str(plain))
 
 
@@ -89,3 +90,70 @@ def evidence_rows(path, names, rows):
         figure=lambda _, seconds: 1e6 * seconds / len(cases),
         warm_up=False,
     )
+
+
+def bayes_net(parts):
+    gum = import_agrum()
+    net = gum.BayesNet()
+    for name, states in parts.states.items():
+        net.add(gum.LabelizedVariable(name, "", states))
+    net.beginTopologyTransformation()
+    for name, parents in parts.parents.items():
+        for parent in reversed(parents):
+            net.addArc(parent, name)
+    net.endTopologyTransformation()
+    for name, table in parts.tables.items():
+        net.cpt(name).fillWith(table.ravel().tolist())
+    return net
+
+
+def _ask(inference, verb, given, names):
+    inference.setEvidence(given)
+    if verb == "log_z":
+        return np.log(inference.evidenceProbability())
+    inference.makeInference()
+    return np.concatenate([inference.posterior(name).toarray() for name in names])
+
+
+def query(parts, verb, given):
+    gum, net = import_agrum(), bayes_net(parts)
+    return lambda: _ask(gum.LazyPropagation(net), verb, given, parts.states)
+
+
+def scaled_rows(parts, verb, frame, most):
+    """The first rows, with their time scaled to the whole table. Setting up is not timed."""
+    gum, net = import_agrum(), bayes_net(parts)
+    inference = gum.LazyPropagation(net)
+    cases = [row.dropna().to_dict() for _, row in frame[:most].iterrows()]
+
+    def run():
+        return np.array([_ask(inference, verb, case, parts.states) for case in cases])
+
+    return Job(run, figure=lambda _, seconds: 1e3 * seconds * len(frame) / len(cases))
+
+
+def sample(parts, count):
+    """Its answer is the mean position of each variable's state."""
+    gum, net = import_agrum(), bayes_net(parts)
+
+    def run(seed):
+        gum.initRandom(seed)
+        generator = gum.BNDatabaseGenerator(net)
+        generator.drawSamples(count)
+        return generator
+
+    def means(generator):
+        return generator.to_pandas(with_labels=False)[list(parts.states)].astype(float).mean()
+
+    return repeated(run, means)
+
+
+def counted(parts, frame):
+    gum, net = import_agrum(), bayes_net(parts)
+
+    def run():
+        learner = gum.BNLearner(frame, net)
+        learner.useSmoothingPrior(1)
+        return learner.learnParameters(net)
+
+    return run

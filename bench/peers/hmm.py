@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from harness import Job
-from suites._hmm_problems import UPDATES, path_logprob, symbol_shares
+from problems.hmm import UPDATES, path_logprob, symbol_shares
 
 
 def _hmmlearn_model(problem):

@@ -1,13 +1,30 @@
-"""Made-up graphical models, rows and sentences of any size, for the survey."""
+"""Graphical models, published or made up at any size, with rows and sentences for them."""
 
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from harness import data_path
 from latens import graph
+from problems import uai
 
 WORDS = ["none", "low", "mid", "high", "extreme"]
+
+
+def load_network(name):
+    """A published Bayes net's path, and the model."""
+    path = data_path(f"graph/networks/{name}.bif.gz")
+    return path, graph.load(path)
+
+
+def load_instance(name):
+    model = graph.load(uai.model_path(name))
+    return model, model.load_evidence(data_path(f"graph/uai/{name}.uai.evid"))
+
+
+def end_to_end(found):
+    return np.concatenate([found[variable] for variable in found], axis=-1)
 
 
 class Net(NamedTuple):
@@ -45,13 +62,19 @@ def codes(model, n_rows, missing):
     return rows
 
 
-def frame(model, n_rows, missing, dtype="str"):
-    """The same draws by name, as `pandas.read_csv` gives them."""
+def as_columns(model, rows):
+    """Such codes by variable, with NaN for -1."""
+    cells = np.where(rows < 0, np.nan, rows)
+    return dict(zip(model.variables, np.ascontiguousarray(cells.T), strict=True))
+
+
+def frame(model, n_rows, missing):
+    """The draws of `codes` by name, as `pandas.read_csv` gives them."""
     import pandas as pd
 
     columns = zip(model.variables, codes(model, n_rows, missing).T, strict=True)
     cells = {v: pd.Categorical.from_codes(own, model.states(v)) for v, own in columns}
-    return pd.DataFrame(cells).astype(dtype)
+    return pd.DataFrame(cells).astype("str")
 
 
 def evidence(model, share=0.2):
