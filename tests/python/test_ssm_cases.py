@@ -10,7 +10,7 @@ from scipy import stats
 
 import latens
 from latens import ssm
-from support import ROOT, data_path
+from support import ROOT, SANITIZED, data_path
 
 FIBONACCI = {"y": [4, 11, 16, 23, 40, 69, 100]}
 PARTICLE = {"method": "particle", "seed": 1}
@@ -223,6 +223,7 @@ print(peak() - before)"""
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.skipif(SANITIZED, reason="a sanitizer holds on to freed memory")
 @pytest.mark.parametrize(
     ("setup", "job", "most"),
     [
