@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections.abc import Iterator, ValuesView
 from typing import Any, NoReturn, TypeAlias, TypeVar
 
 import numpy as np
@@ -22,6 +23,12 @@ allocate = np.empty
 """Serves py_output."""
 
 
+def is_pandas(value: object, class_name: str) -> bool:
+    """Test for one of pandas' classes without importing pandas."""
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(value, getattr(pandas, class_name))
+
+
 def is_missing(value: object) -> bool:
     """Tell whether a value is None, NaN, NaT, masked, or pandas' NA."""
     if value is None or value is np.ma.masked:
@@ -29,6 +36,28 @@ def is_missing(value: object) -> bool:
     if value is getattr(sys.modules.get("pandas"), "NA", None):
         return True
     return bool(value != value)  # noqa: PLR0124
+
+
+def _holds_masks(items: Any, depth: int) -> bool:
+    kinds = set(map(type, items))
+    if any(issubclass(kind, np.ma.MaskedArray) for kind in kinds):
+        return True
+    nested = depth > 1 and not kinds.isdisjoint((list, tuple))
+    return nested and any(_holds_masks(item, depth - 1) for item in items)
+
+
+def _stack_masked(value: Any) -> Any:
+    nested = isinstance(value, list | tuple)
+    return np.ma.stack([*map(_stack_masked, value)]) if nested else np.ma.asanyarray(value)
+
+
+def keeping_masks(value: Any) -> NDArray[Any]:
+    """Do as `np.asarray`, which would uncover what is masked, even in a list of rows."""
+    if isinstance(value, np.ndarray) and type(value) is not np.ndarray:
+        return value if isinstance(value, np.ma.MaskedArray) else np.asarray(value)
+    array = np.asarray(value)
+    listed = array.ndim > 1 and isinstance(value, list | tuple) and "numpy.ma" in sys.modules
+    return _stack_masked(value) if listed and _holds_masks(value, array.ndim - 1) else array
 
 
 def _place(name: str, position: Any) -> str:
@@ -49,14 +78,19 @@ def _refuse_ragged(value: Any, name: str) -> InputError:
 
 
 def _numbers(value: object, name: str) -> NDArray[Any]:
-    if type(value) is not np.ndarray and isinstance(value, np.ma.MaskedArray):
-        return np.where(np.ma.getmaskarray(value), np.nan, _numbers(value.data, name))
+    if type(value) is np.ndarray and value.dtype.kind in "biuf":
+        return value
+    value = list(value) if isinstance(value, Iterator | ValuesView) else value
     try:
-        array = np.asarray(value)
+        array = keeping_masks(value)
     except ValueError:
         raise _refuse_ragged(value, name) from None
+    if isinstance(array, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(array), np.nan, _numbers(array.data, name))
     if array.dtype.kind in "biuf":
         return array
+    if array.dtype.kind in "Mm":
+        raise InputError(f"{name} holds times ({array.dtype}), but numbers are needed")
     numbers = np.empty(array.shape)
     for position, item in np.ndenumerate(np.asarray(value, dtype=object)):
         if np.ndim(item) == 0 and is_missing(item):

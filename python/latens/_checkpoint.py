@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any, ParamSpec, Self, TypeAlias, TypedDict, TypeVar
 
 from latens._errors import InputError
+from latens._forms import is_dask
 from latens._native import checkpoint as native
-from latens._table import is_dask
 
 CheckpointPath: TypeAlias = "str | os.PathLike[str] | None"
 _Arguments = ParamSpec("_Arguments")

@@ -1,7 +1,7 @@
 """One column of data, whatever holds it, as numbers or as positions among labels."""
 
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from numbers import Real
@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from latens._arrays import NATIVE_TYPES, is_missing
+from latens._arrays import NATIVE_TYPES, is_missing, is_pandas, keeping_masks
 from latens._errors import InputError, at_row
+from latens._labels import spell
 from latens._native import core
 
-READABLE_TYPES = frozenset([*NATIVE_TYPES, np.dtype(bool)])
+_READABLE_TYPES = frozenset([*NATIVE_TYPES, np.dtype(bool)])
 _TIME_TYPES = (date, timedelta, np.datetime64, np.timedelta64)
 _ASCII = 128
 _FEW_ROWS = 500  # which take less time than pandas does to set up
@@ -32,76 +33,23 @@ class Column(NamedTuple):
     labels: tuple[str | None, ...] | None = None
 
 
-def is_pandas(value: object, class_name: str) -> bool:
-    """Test for one of pandas' classes without importing pandas."""
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(value, getattr(pandas, class_name))
-
-
-def spell(value: object) -> str:
-    """Return the name that a value spells. True and False are the numbers 1 and 0."""
-    if type(value) is str:
-        return value
-    if isinstance(value, bytes):
-        return value.decode(errors="replace")
-    return str(int(value) if isinstance(value, bool | np.bool_) else value)
-
-
-def as_names(values: Iterable[object] | None, what: str) -> tuple[str, ...] | None:
-    """Spell the names of states or symbols; a string gives one name a letter."""
-    if values is None:
-        return None
-    if not isinstance(values, (list, tuple, Iterable)) or isinstance(values, (set, frozenset)):
-        raise InputError(f"{what} is {values!r:.80}, but a list of names is needed")
-    return tuple(map(spell, values))
-
-
-def _positions_among(labels: Any, names: Sequence[str], what: str) -> list[int] | None:
-    """Find each name among an axis's labels. None if either side is only numbered."""
-    own, counting = [spell(label) for label in labels], [str(i) for i in range(len(labels))]
-    if sorted(own) != sorted(names):
-        if counting in (own, list(names)):
-            return None
-    elif own == list(names) or own != counting or not is_pandas(labels, "RangeIndex"):
-        places = {label: i for i, label in enumerate(own)}
-        return [places[name] for name in names]
-    raise InputError(
-        f"{what} is labelled {own!r:.200}, but needs {list(names)!r:.200}; "
-        "give it those labels in order, or to go by position, give a plain array"
-    )
-
-
-def is_labelled(value: object) -> bool:
-    """Tell whether a table of parameters names its own entries."""
-    return isinstance(value, Mapping) or is_pandas(value, "Series") or is_pandas(value, "DataFrame")
-
-
-def in_order(value: Any, axes: Sequence[Sequence[str]], what: str) -> Any:
-    """Put a labelled table in the order of the names of each axis; leave any other as it is."""
-    if not is_labelled(value):
-        return value
-    is_dict = isinstance(value, Mapping)
-    labels = [list(value)] if is_dict else value.axes
-    array = np.asarray(list(value.values()) if is_dict else value)
-    if len(labels) != len(axes):
-        return value
-    for axis, (own, names) in enumerate(zip(labels, axes, strict=True)):
-        positions = _positions_among(own, names, what)
-        array = array if positions is None else array.take(positions, axis)
-    return array
-
-
-def as_cells(values: Any) -> NDArray[Any]:
+def as_cells(values: Any, title: str = "the data") -> NDArray[Any]:
     """Make an array in which each number is still a number, and each missing value missing."""
-    if isinstance(values, np.ndarray):
-        return values if isinstance(values, np.ma.MaskedArray) else np.asarray(values)
-    if isinstance(values, Iterable) and not hasattr(values, "__array__"):
-        values = values if isinstance(values, str | bytes | list) else list(values)
+    if hasattr(getattr(values, "type", None), "index_type"):
+        values = values.cast(values.type.value_type)  # Arrow would lose a dictionary's nulls
+    if hasattr(values, "__array__"):
+        return keeping_masks(values)
+    if isinstance(values, Mapping | set | frozenset):
+        raise InputError(f"{title} is {values!r:.80}, but a list of values, in order, is needed")
+    if isinstance(values, Iterable) and not isinstance(values, str | bytes | list):
+        values = list(values)
     try:
-        array = np.asarray(values)
+        array = keeping_masks(values)
     except ValueError:
         raise _refuse_ragged_rows(values) from None
-    return array if array.dtype.kind in "biuf" else np.asarray(values, dtype=object)
+    if array.dtype.kind in "biuf" or isinstance(array, np.ma.MaskedArray):
+        return array
+    return np.asarray(values, dtype=object)
 
 
 def _refuse_ragged_rows(rows: Any) -> Exception:
@@ -156,14 +104,18 @@ def factorize(values: Any, name: str | None) -> tuple[NDArray[Any], list[Any]]:
     """
     if is_pandas(values, "Series") or is_pandas(values, "Index"):
         return _factorize_pandas(values.array, name)
-    if values.dtype.kind not in "biufUSMm" or isinstance(values, np.ma.MaskedArray):
+    if isinstance(values, np.ma.MaskedArray):
+        shown, positions = ~np.ma.getmaskarray(values), np.full(len(values), -1)
+        positions[shown], found = factorize(values.data[shown], name)
+        return positions, found
+    if values.dtype.kind not in "biufUSMm":
         return _factorize_objects(values.tolist(), name)
     distinct, first_rows, codes = np.unique(values, return_index=True, return_inverse=True)
     order = np.argsort(first_rows)
     return np.argsort(order)[codes], list(distinct[order])
 
 
-def is_empty_cell(value: object) -> bool:
+def _is_empty_cell(value: object) -> bool:
     """Tell whether a value is missing, or is the empty text that a file's empty cell gives."""
     return not value if isinstance(value, str | bytes) else is_missing(value)
 
@@ -171,7 +123,7 @@ def is_empty_cell(value: object) -> bool:
 def _from_distinct(name: str | None, codes: NDArray[Any], distinct: list[Any]) -> Column:
     if set(map(type, distinct)) <= {str, type(None)} and any(distinct):
         return Column(name, codes, tuple([value or None for value in distinct]))
-    distinct = [None if is_empty_cell(value) else value for value in distinct]
+    distinct = [None if _is_empty_cell(value) else value for value in distinct]
     if all(value is None or _is_exact_number(value) for value in distinct):
         return Column(name, np.array([*distinct, None], dtype=np.float64)[codes])
     return Column(name, codes, tuple(None if value is None else spell(value) for value in distinct))
@@ -219,16 +171,35 @@ def _in_days(value: object) -> object:
     return value
 
 
+def holds_durations(values: Any) -> bool:
+    """Tell whether a column is one of lengths of time."""
+    kind = getattr(getattr(values, "dtype", None), "kind", None)
+    cells = values if isinstance(values, list | tuple) or kind == "O" else ()
+    return kind == "m" or isinstance(first_present(cells), timedelta | np.timedelta64)
+
+
+def first_present(cells: Iterable[Any]) -> Any:
+    """Return the first value that is not missing, or None."""
+    return next((cell for cell in cells if getattr(cell, "ndim", 0) or not is_missing(cell)), None)
+
+
 def as_days(values: Any) -> Any:
     """Turn a column of dates into days since 1970 (UTC), or durations into days; leave the rest."""
     kind = getattr(getattr(values, "dtype", None), "kind", None)
     if kind in ("M", "m"):
-        times = np.asarray(values, dtype=f"{kind}8[us]")
+        times = np.asarray(
+            np.ma.filled(values, "NaT") if np.ma.isMA(values) else values, f"{kind}8[us]"
+        )
         return (times - np.zeros((), times.dtype)) / np.timedelta64(1, "D")
     if isinstance(values, list | tuple) or kind == "O":
-        first = next((value for value in values if not is_missing(value)), None)
-        return [_in_days(value) for value in values] if isinstance(first, _TIME_TYPES) else values
+        timed = isinstance(first_present(values), _TIME_TYPES)
+        return [_in_days(value) for value in values] if timed else values
     return _in_days(values)
+
+
+def is_plain(values: Any) -> bool:
+    """Tell whether the library can read a column as it is."""
+    return type(values) is np.ndarray and values.ndim == 1 and values.dtype in _READABLE_TYPES
 
 
 def as_column(name: str | None, values: Any) -> Column:
@@ -236,7 +207,7 @@ def as_column(name: str | None, values: Any) -> Column:
 
     A string is one row a letter, and any other single value is one row.
     """
-    if type(values) is np.ndarray and values.ndim == 1 and values.dtype in READABLE_TYPES:
+    if is_plain(values):
         return Column(name, values)
     if isinstance(values, str | bytes):
         return _from_letters(name, values)
@@ -246,7 +217,7 @@ def as_column(name: str | None, values: Any) -> Column:
         values = sys.modules["pandas"].Series(values, copy=False)
     if is_pandas(values, "Series") or is_pandas(values, "Index"):
         return _from_pandas(name, values)
-    array = np.atleast_1d(as_cells(values))
+    array = np.atleast_1d(as_cells(values, _title(name)))
     if array.ndim != 1:
         raise InputError(f"{_title(name)} has shape {array.shape}, but one value a row is needed")
     if array.dtype.kind not in "biuf":
@@ -254,4 +225,4 @@ def as_column(name: str | None, values: Any) -> Column:
     if isinstance(array, np.ma.MaskedArray):
         masked = array.mask.any()
         array = np.where(array.mask, np.float64("nan"), array.data) if masked else array.data
-    return Column(name, array if array.dtype in READABLE_TYPES else array.astype(np.float64))
+    return Column(name, array if array.dtype in _READABLE_TYPES else array.astype(np.float64))

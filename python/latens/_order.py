@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from latens._arrays import is_missing
-from latens._columns import as_days, is_pandas
+from latens._arrays import is_missing, is_pandas
+from latens._columns import as_days
 from latens._errors import at_row
 from latens._native import order as native
 
@@ -28,7 +28,8 @@ def _type_of(values: Any) -> str:
     return str(getattr(getattr(values, "dtype", None), "kind", "O"))
 
 
-def _holds_dates(values: Any) -> bool:
+def holds_dates(values: Any) -> bool:
+    """Tell by its type or its first value whether a column is one of dates or periods."""
     if _type_of(values) not in "OU":
         return _type_of(values) == "M"
     if is_pandas(getattr(values, "dtype", None), "PeriodDtype"):
@@ -48,7 +49,7 @@ def find_times(columns: Iterable[tuple[Any, Any]]) -> list[Times]:
     """Return the first column of dates, or else the first of each kind that is named as times."""
     named: dict[int, Times] = {}
     for name, values in columns:
-        if _holds_dates(values):
+        if holds_dates(values):
             return [Times(name, values, _DAYS)]
         if isinstance(name, str) and (kind := native.names_times(name)):
             named.setdefault(kind, Times(name, values, kind))

@@ -1,4 +1,4 @@
-"""What all results share: a short repr, and the way to pandas."""
+"""What models and results share: being immutable, a short repr, and the way to pandas."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
@@ -61,6 +61,18 @@ def brief(value: object) -> str:
         items = [brief(item) for item in value[:MOST_SHOWN]]
         return "[" + ", ".join(items + ["..."] * (len(value) > MOST_SHOWN)) + "]"
     return repr(value)
+
+
+class Immutable:
+    """The base of models and their parts, which set their attributes through `vars`."""
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(
+            f"this {type(self).__name__} is immutable; make a new one with another {name}"
+        )
+
+    def __delattr__(self, name: str) -> None:
+        raise AttributeError(f"this {type(self).__name__} is immutable")
 
 
 class Result:

@@ -1,39 +1,31 @@
 """The user's data as a latens_table, and the way back to the user's rows."""
 
-import re
-import sys
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from latens._arrays import as_array, is_missing
+from latens._arrays import as_array, is_missing, is_pandas
 from latens._columns import (
-    READABLE_TYPES,
     Column,
     as_cells,
     as_column,
     as_days,
     factorize,
-    is_pandas,
-    spell,
+    holds_durations,
+    is_plain,
 )
 from latens._errors import InputError, at_row
+from latens._forms import Data, Sources, column_names, index_of, one_row, split_columns
+from latens._labels import spell
 from latens._native import core
-from latens._order import check_order, find_times
-
-Data: TypeAlias = Any
-"""An array, list, string, Series, DataFrame, record array, dict of columns, or list of dicts."""
+from latens._order import check_order, find_times, holds_dates
 
 By: TypeAlias = Any
 """What tells sequences apart: a column's name, a list of names, or a value for each row."""
 
-_ROWS_IN_BLOCK = 128
-_FILE_NAME = re.compile(r"\.(csv|tsv|txt|npy|fa|fna|faa|fasta|xlsx|parquet|gz)$", re.IGNORECASE)
-_LONGEST_EXTENSION = 8
 _Array = TypeVar("_Array", bound=NDArray[Any])
-_Sources: TypeAlias = list[tuple[str | None, Any]]
 
 
 class Rows(NamedTuple):
@@ -79,61 +71,7 @@ class TableSource:
 Native: TypeAlias = Table | NDArray[Any]
 
 
-def _split_rows(rows: Sequence[Mapping[Any, Any]]) -> _Sources:
-    """Turn dicts into columns, a block at a time so that each dict is fetched from memory once."""
-    columns: dict[Any, list[Any]] = {}
-    for start in range(0, len(rows), _ROWS_IN_BLOCK):
-        block = rows[start : start + _ROWS_IN_BLOCK]
-        for row in block:
-            if not row.keys() <= columns.keys():
-                columns |= {name: [None] * start for name in row if name not in columns}
-        for name, column in columns.items():
-            column += [row.get(name) for row in block]
-    return [(spell(name), column) for name, column in columns.items()]
-
-
-def is_dask(data: Data) -> bool:
-    """Test for a Dask DataFrame or Series without importing Dask."""
-    frames = sys.modules.get("dask.dataframe")
-    return frames is not None and isinstance(data, frames.DataFrame | frames.Series)
-
-
-def split_columns(data: Data) -> _Sources:
-    """List the columns with their names, without converting them."""
-    if is_pandas(data, "DataFrame"):
-        return [(spell(name), column) for name, column in data.items()]
-    if is_pandas(data, "Series"):
-        return [(None if data.name is None else spell(data.name), data)]
-    if isinstance(data, Mapping):
-        return [(spell(name), column) for name, column in data.items()]
-    if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
-        return _split_rows(data)
-    if isinstance(data, str) and _FILE_NAME.search(data[-_LONGEST_EXTENSION:]):
-        raise InputError(
-            f"the data is {data!r:.80}, which names a file; read it with pandas.read_csv or "
-            "latens.read_fasta"
-        )
-    if isinstance(data, str | bytes) or is_pandas(data, "Categorical") or is_pandas(data, "Index"):
-        return [(None, data)]
-    if is_dask(data) and data.ndim > 1:
-        raise InputError(
-            "the data is a Dask DataFrame; give a client to a verb that works by partitions, or "
-            "bring the rows here with .compute()"
-        )
-    if data is None or isinstance(data, set | frozenset) or hasattr(data, "__fspath__"):
-        raise InputError(f"the data is {data!r:.80}, but an array, a list or a table is needed")
-    array = np.atleast_1d(as_cells(data))
-    if array.dtype.names:
-        return [(name, array[name]) for name in array.dtype.names]
-    if array.ndim > 2:
-        raise InputError(
-            f"the data has shape {array.shape}, but needs a row for each step; "
-            "for several sequences, lay them end to end and pass lengths"
-        )
-    return [(None, array)] if array.ndim == 1 else [(None, column) for column in array.T]
-
-
-def _index_of(sources: _Sources) -> Any:
+def _shared_index(sources: Sources) -> Any:
     """Return the index of the Series. Rows go by position, so they must all have the same."""
     series = [(name, column.index) for name, column in sources if is_pandas(column, "Series")]
     for name, index in series[1:]:
@@ -151,35 +89,39 @@ def check_index(what: str, own: Any, labels: Any) -> None:
         raise InputError(f"{what} has another index than the data; align the two first")
 
 
-def column_names(data: Data) -> list[str | None]:
-    """Return the name of each column, None where it has none."""
-    return [name for name, _ in split_columns(data)]
+def _key_names(by: By, names: Iterable[object]) -> list[str] | None:
+    """Spell the names that `by` holds; None if it is no list of some of those given."""
+    wanted = [by] if isinstance(by, str | int) else by
+    known = {spell(name).lower() for name in names if name is not None}
+    listed = isinstance(wanted, list | tuple) and wanted
+    found = listed and all(spell(name).lower() in known for name in wanted)
+    return [*map(spell, wanted)] if found else None
 
 
 def has_keys(data: Data, by: By) -> bool:
     """Tell whether `by` names columns, or levels of the index, that this table has."""
-    if not isinstance(by, str | int | list | tuple):
-        return False
-    levels = getattr(getattr(data, "index", None), "names", ())
-    names = {spell(name).lower() for name in (*column_names(data), *levels) if name is not None}
-    return all(spell(key).lower() in names for key in ([by] if isinstance(by, str | int) else by))
+    levels = getattr(index_of(data), "names", ())
+    return _key_names(by, [*column_names(data), *levels]) is not None
 
 
-def _take_keys(sources: _Sources, by: By, index: Any) -> _Sources:
+def _take_keys(sources: Sources, by: By, index: Any) -> Sources:
     """Find the columns that `by` stands for, and remove them from `sources`."""
+    levels = [name if name is None else spell(name) for name in getattr(index, "names", ())]
     names = [name for name, _ in sources]
-    wanted = [by] if isinstance(by, str | int) else by
-    levels = [] if index is None else index.names
-    if not isinstance(by, str | int) and not (
-        isinstance(by, list | tuple) and by and all(name in (*names, *levels) for name in by)
-    ):
+    wanted = [spell(by)] if isinstance(by, str | int) else _key_names(by, names + levels)
+    if wanted is None or len(set(wanted)) < len(wanted):
         return [("by", by)]
-    keys: _Sources = []
+    keys: Sources = []
     for name in wanted:
-        if name in levels and spell(name) not in names:
-            keys.append((spell(name), index.get_level_values(name)))
+        names = [key for key, _ in sources]
+        if (
+            _key_names(name, levels)
+            and name not in names
+            and (name in levels or not _key_names(name, names))
+        ):
+            keys.append((name, index.get_level_values(core.find_column(name, levels))))
         elif any(names):
-            keys.append(sources.pop(core.find_column(spell(name), [key for key, _ in sources])))
+            keys.append(sources.pop(core.find_column(name, names)))
         else:
             raise InputError(f"by is {name!r}, but the data's columns have no names")
     return keys
@@ -187,7 +129,7 @@ def _take_keys(sources: _Sources, by: By, index: Any) -> _Sources:
 
 def _key_codes(name: str | None, values: Any, size: int) -> tuple[NDArray[Any], list[Any]]:
     if not is_pandas(values, "Series") and not is_pandas(values, "Index"):
-        values = as_cells(list(values) if isinstance(values, str) else values)
+        values = as_cells(list(values) if isinstance(values, str) else values, "by")
     if values.shape != (size,):
         raise InputError(f"by has shape {values.shape}, but the data has {size} rows")
     codes, distinct = factorize(values, name)
@@ -198,7 +140,7 @@ def _key_codes(name: str | None, values: Any, size: int) -> tuple[NDArray[Any], 
     return codes, distinct
 
 
-def _group(keys: _Sources, rows: Rows) -> Rows:
+def _group(keys: Sources, rows: Rows) -> Rows:
     """Gather the rows of each key, keeping their order; sequences come as they first appear."""
     codes, distinct = _key_codes(*keys[0], rows.size)
     if len(keys) > 1:
@@ -226,15 +168,37 @@ def lay_out(rows: Rows, lengths: ArrayLike | None) -> Rows:
     return rows._replace(lengths=array.copy(), keys=None)
 
 
-def _convert(
-    sources: _Sources, only: Collection[str] | None, dates: bool
-) -> tuple[list[Column | None], int]:
+def _with_times(sources: Sources, time: str, index: Any) -> Sources:
+    """Take a time column that is lacking from the index, and count durations in days.
+
+    A level serves if it has the column's name, or has no name and holds dates.
+    """
+    names = [name and name.lower() for name, _ in sources]
+    if time.lower() not in names and index is not None:
+        levels = [index.get_level_values(i) for i in range(index.nlevels)]
+        found = [
+            own
+            for own in levels
+            if own.name is not None and spell(own.name).lower() == time.lower()
+        ]
+        found += [own for own in levels if own.name is None and holds_dates(own)]
+        sources = [(time if any(names) else None, own) for own in found[:1]] + sources
+    return [
+        (
+            name,
+            as_days(values)
+            if (name or time).lower() == time.lower() and holds_durations(values)
+            else values,
+        )
+        for name, values in sources
+    ]
+
+
+def _convert(sources: Sources, only: Collection[str] | None) -> tuple[list[Column | None], int]:
     """Convert the columns that may be read, leaving None for the others; count the rows."""
     wanted = None if only is None else {name.lower() for name in only}
     columns = [
-        as_column(name, as_days(values) if dates else values)
-        if wanted is None or not name or name.lower() in wanted
-        else None
+        as_column(name, values) if wanted is None or not name or name.lower() in wanted else None
         for name, values in sources
     ]
     read = [column for column in columns if column]
@@ -250,7 +214,7 @@ def _convert(
     return columns, size
 
 
-def _check_series(sources: _Sources, only: Collection[str] | None, rows: Rows) -> None:
+def _check_series(sources: Sources, only: Collection[str] | None, rows: Rows) -> None:
     """Look for times among the index and the columns that are not themselves the data."""
     read = {name.lower() for name in only or ()}
     spare = [(name, values) for name, values in sources if name and name.lower() not in read]
@@ -267,16 +231,16 @@ def as_table(
     by: By = None,
     codes: bool = False,
     only: Collection[str] | None = None,
-    dates: bool = False,
     *,
+    time: str | None = None,
     series: bool = False,
 ) -> Table:
     """Convert data, copying only what the library cannot read in place.
 
     `only` names the columns that the model may read. The others keep their names, for the
     library's messages, but are not converted and read as missing. A lone Series is taken for the
-    one column of `only`, whatever it is called. With `dates`, dates and durations are read as
-    by `as_days`, and otherwise as text. A `series` is refused if its times run backwards.
+    one column of `only`, whatever it is called. Dates are read as text. `time` names a column that
+    may be the index, or hold durations. A `series` is refused if its times run backwards.
     """
     if isinstance(data, TableSource):
         if by is not None:
@@ -285,13 +249,14 @@ def as_table(
     if lengths is not None and by is not None:
         raise InputError("give lengths or by, not both")
     sources = split_columns(data)
-    index = data.index if is_pandas(data, "DataFrame") else _index_of(sources)
+    index = data.index if is_pandas(data, "DataFrame") else _shared_index(sources)
     if only is not None and len(only) == 1 and is_pandas(data, "Series"):
         sources = [(name if name in only else None, values) for name, values in sources]
     if is_pandas(by, "Series"):
-        _index_of([*sources[:1], ("by", by)])
+        _shared_index([*sources[:1], ("by", by)])
     keys = None if by is None else _take_keys(sources, by, index)
-    columns, size = _convert(sources, only, dates)
+    sources = sources if time is None else _with_times(sources, time, index)
+    columns, size = _convert(sources, only)
     rows = Rows(size if sources or index is None else len(index), labels=index)
     rows = _group(keys, rows) if keys else lay_out(rows, lengths)
     if series:
@@ -313,8 +278,7 @@ def as_native(
     data: Data, lengths: ArrayLike | None, by: By, codes: bool, only: Collection[str] | None
 ) -> Native:
     """Do as `as_table`, but pass a plain 1-D array through, which takes a tenth of the time."""
-    plain = type(data) is np.ndarray and data.ndim == 1 and data.dtype in READABLE_TYPES
-    if plain and lengths is None and by is None and not codes:
+    if is_plain(data) and lengths is None and by is None and not codes:
         return data  # type: ignore[no-any-return]
     return as_table(data, lengths, by, codes, only, series=True)
 
@@ -330,12 +294,18 @@ def rows_of(table: Native) -> Rows:
     return table.rows if isinstance(table, Table) else Rows(len(table))
 
 
-def as_row(
-    row: Data, codes: bool = False, only: Collection[str] | None = None, dates: bool = False
-) -> Table:
-    """Convert one row: a value, a list of values, or a dict or Series of them by column."""
-    if hasattr(row, "_asdict"):
-        row = row._asdict()
-    named = isinstance(row, Mapping) or is_pandas(row, "Series")
-    data = {name: [value] for name, value in row.items()} if named else [row]
-    return as_table(data, None, None, codes, only, dates)
+def as_row(row: Data, codes: bool = False, only: Collection[str] | None = None) -> Table:
+    """Convert what `one_row` takes."""
+    return as_table(one_row(row), None, None, codes, only)
+
+
+def pick_sequences(table: Table, places: Sequence[int]) -> Table:
+    """Copy some of the sequences, in the order given."""
+    rows = table.rows
+    lengths = np.asarray(rows.lengths, np.intp)
+    own = lengths[list(places)]
+    shifts = np.cumsum(lengths)[list(places)] - np.cumsum(own)
+    picked = np.arange(own.sum()) + np.repeat(shifts, own)
+    order = rows.arrange(np.arange(rows.size, dtype=np.uintp))[picked]
+    columns = tuple(column._replace(values=column.values[picked]) for column in table.columns)
+    return Table(columns, Rows(len(picked), own.astype(np.uintp), order))

@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from latens._columns import as_days, is_pandas, spell
+from latens._arrays import is_pandas
+from latens._columns import as_days
+from latens._labels import spell
 from latens._native import plot as native
 from latens._plot import Axes, draw
 from latens._table import Native, Rows, Table

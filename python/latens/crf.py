@@ -1,23 +1,27 @@
 """Conditional random fields on chains, for labelling sequences from named features.
 
-A row is a dict of features, or a list of their names. A sequence is a list of rows. Every call
-takes one sequence, a list of them, or a `Data`.
+A row is a dict of features, or a list of their names. A sequence is a list of rows, or a table with
+a column for each feature. Every call takes one sequence, a list of them, or a `Data`.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from functools import cached_property
 from itertools import accumulate, chain, pairwise, repeat, zip_longest
 from os import PathLike
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from latens._arrays import is_missing
 from latens._checkpoint import CheckpointPath, checkpointing
 from latens._errors import InputError
+from latens._forms import as_dicts, index_of, is_frame, lists_named_rows
+from latens._labels import in_order
 from latens._native import crf as _crf
 from latens._results import Result, brief, data_frame, named, result
+from latens._table import check_index
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,6 +29,12 @@ if TYPE_CHECKING:
 __all__ = ["Data", "Decoded", "Fit", "Marginals", "Model", "Scores", "fit", "load", "read"]
 
 _ABSENT: Any = object()
+
+
+def _is_row(item: Any) -> bool:
+    listed = isinstance(item, list | tuple) or (isinstance(item, np.ndarray) and item.ndim == 1)
+    named = isinstance(item, set | frozenset) or lists_named_rows([item])
+    return named or (listed and len(item) > 0 and isinstance(item[0], str | bytes))
 
 
 def _look_ahead(items: Iterable[Any]) -> tuple[Iterable[Any], bool]:
@@ -39,6 +49,8 @@ def _look_ahead(items: Iterable[Any]) -> tuple[Iterable[Any], bool]:
         and type(items[0][0]) is dict
     ):
         return items, False
+    if is_frame(items):
+        return as_dicts(items), True
     if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
         raise InputError(
             f"the data is {brief(items)}, but must be a list of rows or of sequences; "
@@ -49,18 +61,19 @@ def _look_ahead(items: Iterable[Any]) -> tuple[Iterable[Any], bool]:
         seen.append(item)
         if isinstance(item, list | tuple | set | frozenset) and not item:
             continue
-        is_row = isinstance(item, Mapping | set | frozenset) or (
-            isinstance(item, list | tuple) and isinstance(item[0], str | bytes)
-        )
-        return chain(seen, rest), is_row
+        if _is_row(item):
+            return as_dicts([*seen, *rest]), True
+        return map(as_dicts, chain(seen, rest)), False
     return seen, False
 
 
 def _label_name(label: Any) -> Any:
-    """Spell a number as a name: 3 and 3.0 are "3". None and NaN are missing."""
+    """Spell a number as a name: 3 and 3.0 are "3". None, NaN and the like are missing."""
     if isinstance(label, float | np.floating):
         return None if np.isnan(label) else repr(float(label)).removesuffix(".0")
-    return str(label) if isinstance(label, int | np.integer | np.bool_) else label
+    if isinstance(label, int | np.integer | np.bool_):
+        return str(label)
+    return None if np.ndim(label) == 0 and is_missing(label) else label
 
 
 def _labelled(
@@ -70,8 +83,10 @@ def _labelled(
         if rows is _ABSENT or names is _ABSENT:
             few, many = ("features", "labels") if rows is _ABSENT else ("labels", "features")
             raise InputError(f"the {few} end after {i} sequences, but the {many} go on")
-        if isinstance(names, (str, bytes)) or not isinstance(names, (list, Iterable)):
-            raise InputError(f"the labels of sequence {i} are {names!r}, but must be a list")
+        if type(names) is not list and (
+            isinstance(names, str | bytes | Set | Mapping) or not isinstance(names, Iterable)
+        ):
+            raise InputError(f"the labels of sequence {i} are {names!r:.80}, but must be a list")
         yield rows, tuple([name if type(name) is str else _label_name(name) for name in names])
 
 
@@ -80,7 +95,11 @@ def _as_pairs(sequences: Iterable[Any], labels: Iterable[Any] | None) -> tuple[I
     items, is_single = _look_ahead(sequences)
     if labels is None:
         return [(items, None)] if is_single else zip(items, repeat(None)), is_single
-    return _labelled([items], [labels]) if is_single else _labelled(items, labels), is_single
+    if not is_single:
+        return _labelled(items, labels), False
+    if type(labels) is not list:
+        check_index("labels", index_of(labels), index_of(sequences))
+    return _labelled([items], [labels]), True
 
 
 class Data:
@@ -94,6 +113,9 @@ class Data:
     def lengths(self) -> NDArray[np.int64]:
         """The rows of each sequence."""
         return self._lengths.copy()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a crf.Data cannot be pickled or copied; use the sequences or their file")
 
     def __len__(self) -> int:
         return len(self._lengths)
@@ -204,7 +226,8 @@ class Model:
             ) from None
         starts = list(accumulate(map(len, weights.values()), initial=0))
         values = [value for row in weights.values() for value in row.values()]
-        self._adopt(_crf.create(names, transition, list(weights), starts, positions, values))
+        steps = in_order(transition, [names] * 2, "transition")
+        self._adopt(_crf.create(names, steps, list(weights), starts, positions, values))
 
     def _adopt(self, handle: object) -> Self:
         self._handle = handle

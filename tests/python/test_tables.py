@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import latens
+from latens._columns import as_days
 from latens._settings import as_seed
 from latens._table import as_row, as_table
 
@@ -100,7 +101,7 @@ def test_columns_that_are_not_read_are_not_converted():
     ],
 )
 def test_dates_as_days(times):
-    assert cells(as_table({"t": times}, dates=True).columns[0]) == [2.5, None]
+    assert cells(as_table({"t": as_days(times)}).columns[0]) == [2.5, None]
 
 
 def test_one_row():

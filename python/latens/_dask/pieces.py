@@ -15,7 +15,6 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from latens._columns import spell
 from latens._dask.tasks import (
     Client,
     Future,
@@ -28,9 +27,11 @@ from latens._dask.tasks import (
     ship,
 )
 from latens._errors import Error, InputError, moved_to_row
+from latens._forms import Data, is_dask
+from latens._labels import spell
 from latens._order import find_times
 from latens._results import import_pandas
-from latens._table import By, Data, Rows, Table, TableSource, as_table, is_dask
+from latens._table import By, Rows, Table, TableSource, as_table
 
 Places: TypeAlias = range | NDArray[np.intp]
 """The positions of some rows in the whole frame, rising."""

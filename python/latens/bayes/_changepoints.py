@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from latens._arrays import Floats, States
 from latens._checkpoint import Saveable
+from latens._forms import Data
 from latens._native import changepoints as native
 from latens._plot import Axes
 from latens._results import Result, data_frame, result
-from latens._table import By, Data, Native, Rows, Table, detached
+from latens._table import By, Native, Rows, Table, detached
 from latens._timeline import Spec, plot_rows
 from latens.bayes._data import Layout, Observed, Roles, lift_row
 from latens.bayes._prior import Prior, check_prior

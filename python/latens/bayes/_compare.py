@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING, Unpack
 
+from latens._forms import Data
 from latens._native import bayes as native
 from latens._native import plot as pictures
 from latens._plot import Axes, draw
 from latens._results import Result, data_frame, result
-from latens._table import Data
 from latens.bayes._data import Roles
 from latens.bayes._prior import LEVEL, Prior, check_prior
 

@@ -7,23 +7,13 @@ from typing import Any, NamedTuple, TypedDict
 import numpy as np
 from numpy.typing import ArrayLike
 
-from latens._arrays import Floats, Shape
-from latens._columns import READABLE_TYPES, as_cells, is_pandas, spell
+from latens._arrays import Floats, Shape, is_pandas
+from latens._columns import as_cells, is_plain
 from latens._errors import InputError
+from latens._forms import Data, by_name, column_names, is_frame, lists_named_rows, one_row, settled
+from latens._labels import Names, name_list
 from latens._native import core
-from latens._table import (
-    By,
-    Data,
-    Native,
-    Rows,
-    Table,
-    as_table,
-    check_index,
-    column_names,
-    rows_of,
-)
-
-Names = tuple[str, ...]
+from latens._table import By, Native, Rows, Table, as_table, check_index, rows_of
 
 
 class Roles(TypedDict, total=False):
@@ -84,18 +74,24 @@ class Layout(NamedTuple):
         return values[..., self.components.index(of)][()]
 
 
-def _names_in(value: object) -> list[str]:
+def _names_in(value: Any) -> list[str]:
     if isinstance(value, str):
         return [value]
-    named = isinstance(value, list | tuple) and all(isinstance(item, str) for item in value)
-    return list(value) if named else []  # type: ignore[call-overload]
+    listed = isinstance(value, list | tuple) or is_pandas(value, "Index")
+    return list(value) if listed and all(isinstance(item, str) for item in value) else []
+
+
+def _is_run(value: Any) -> bool:
+    """Tell several values from one."""
+    several = hasattr(value, "__len__") or hasattr(value, "__next__")
+    return several and getattr(value, "ndim", 1) != 0 and not isinstance(value, str | bytes)
 
 
 def _beside(role: str, value: Any, table: Table) -> Table:
     """Convert values that are given apart from the data, and put them in its order."""
     size = table.rows.size
-    if np.ndim(value) == 0 and not isinstance(value, Mapping):
-        value = np.full(size, value)
+    if not _is_run(value):
+        value = as_cells([value]).repeat(size)
     other = as_table(value)
     if other.rows.size != size:
         raise InputError(f"{role} has {other.rows.size} rows, but the data has {size}")
@@ -122,16 +118,15 @@ def observe(
     series: bool = False,
 ) -> Observed:
     """Sort the columns into their roles. `covariates` are the prior's names for its own."""
-    plain = type(data) is np.ndarray and data.ndim == 1 and data.dtype in READABLE_TYPES
-    if plain and not roles and lengths is None and by is None:
+    if is_plain(data) and not roles and lengths is None and by is None:
         return Observed(data)
     if unknown := set(roles) - set(Roles.__annotations__):
         raise TypeError(f"unexpected keyword argument {min(unknown)!r} beside data")
-    given: dict[str, Any] = {role: roles.get(role) for role in Observed._fields[1:]}
+    data = settled(data)
+    given: dict[str, Any] = {role: settled(roles.get(role)) for role in Observed._fields[1:]}
     if given["covariates"] is None and covariates and any(column_names(data)):
         given["covariates"] = covariates
-    column = roles.get("column")
-    wanted = [spell(name) for name in np.atleast_1d(column)] if column is not None else None
+    wanted = name_list(roles.get("column")) or None
     named = {role: _names_in(value) for role, value in given.items()}
     only = wanted and wanted + [name for names in named.values() for name in names]
     table = as_table(data, lengths, by, roles.get("codes", False), only, series=series)
@@ -154,11 +149,6 @@ def observe(
     return Observed(table._replace(columns=tuple(table.columns[i] for i in chosen)), *beside)
 
 
-def _as_rows(row: Any) -> Any:
-    named = isinstance(row, Mapping) or is_pandas(row, "Series")
-    return {name: [value] for name, value in row.items()} if named else [row]
-
-
 def is_one_row(data: Data, n_columns: int, symbols: Names | None) -> bool:
     """Tell whether data is a single observation, and not a run of them."""
     if type(data) is np.ndarray and n_columns == 1:
@@ -166,18 +156,18 @@ def is_one_row(data: Data, n_columns: int, symbols: Names | None) -> bool:
     if isinstance(data, str):
         return not symbols or data in symbols or any(len(symbol) > 1 for symbol in symbols)
     if isinstance(data, Mapping):
-        return all(np.ndim(value) == 0 for value in data.values())
-    if not hasattr(data, "__len__") or getattr(data, "ndim", 1) == 0:
-        return not hasattr(data, "__next__")
+        return not any(map(_is_run, data.values()))
+    if not _is_run(data) or (by_name(data) is not None and not is_pandas(data, "Series")):
+        return not is_frame(data)
     if n_columns == 1 or len(data) != n_columns or not isinstance(data, list | tuple | np.ndarray):
         return n_columns > 1 and is_pandas(data, "Series")
     cells = as_cells(data)
-    return cells.ndim == 1 and not cells.dtype.names
+    return cells.ndim == 1 and not cells.dtype.names and not lists_named_rows(data)
 
 
 def lift_row(row: Data, roles: Roles) -> tuple[Data, Roles]:
     """Make a single observation a table of one row."""
     covariates: Any = roles.get("covariates")
-    if not _names_in(covariates) and (isinstance(covariates, Mapping) or np.ndim(covariates) == 1):
-        roles = roles | {"covariates": _as_rows(covariates)}
-    return _as_rows(row), roles
+    if not _names_in(covariates) and (by_name(covariates) is not None or np.ndim(covariates) == 1):
+        roles = roles | {"covariates": one_row(covariates)}
+    return one_row(row), roles

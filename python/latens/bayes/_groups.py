@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any, Unpack
 from numpy.typing import ArrayLike
 
 from latens._arrays import Floats
-from latens._columns import spell
+from latens._errors import InputError
+from latens._forms import Data
+from latens._labels import spell
 from latens._native import bayes as native
 from latens._native import plot as pictures
 from latens._plot import Axes, draw
 from latens._results import Result, data_frame, import_pandas, result
-from latens._table import By, Data
+from latens._table import By
 from latens.bayes._data import Roles
 from latens.bayes._prior import LEVEL, SUMMARY_FIELDS, Prior, check_prior
 
@@ -25,7 +27,8 @@ if TYPE_CHECKING:
 class Groups(Result):
     """Index it by a group's key for that posterior. The summaries are of the first unknown."""
 
-    _handle: "native.GroupsHandle"
+    _handle: "native.GroupsHandle | list[Prior]"
+    """A pickle has the posteriors in its place."""
     _summaries: Floats
     groups: Sequence[Any]
     """The keys, as they first appear."""
@@ -48,7 +51,12 @@ class Groups(Result):
     def _positions(self) -> dict[Any, int]:
         return {key: position for position, key in enumerate(self.groups)}
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_handle": [self[key] for key in self.groups]}
+
     def __getitem__(self, key: Any) -> Prior:
+        if isinstance(self._handle, list):
+            return self._handle[self._positions[key]]
         return self.prior._like(native.group_posterior(self._handle, self._positions[key]))
 
     def __iter__(self) -> Iterator[Any]:
@@ -69,6 +77,10 @@ class Groups(Result):
 
     def plot(self, ax: Axes = None) -> Axes:
         """Draw each group's posterior mean and 95% interval, in order."""
+        if isinstance(self._handle, list):
+            raise InputError(
+                "groups that were pickled or copied cannot be drawn; draw the original"
+            )
         return draw(pictures.groups(self._handle, [spell(key) for key in self.groups]), ax)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from numpy.typing import ArrayLike
 
 from latens._arrays import Floats
-from latens.bayes._data import Names
+from latens._labels import Names
 from latens.bayes._prior import Prior
 
 

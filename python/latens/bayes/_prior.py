@@ -9,16 +9,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from latens._arrays import Floats, read_only
-from latens._columns import as_names, in_order, is_labelled, is_pandas, spell
 from latens._errors import InputError
+from latens._forms import Data, by_name, is_frame, one_row, split_columns
+from latens._labels import Names, as_names, axes_of, in_order, is_labelled, only_counts, spell
 from latens._native import bayes as native
 from latens._native import core
 from latens._native import plot as pictures
 from latens._plot import Axes, draw
-from latens._results import Result, brief, data_frame, import_pandas, result
+from latens._results import Immutable, Result, brief, data_frame, import_pandas, result
 from latens._settings import Seed, as_seed
-from latens._table import By, Data
-from latens.bayes._data import Layout, Names, Observed, Roles, is_one_row, lift_row, observe
+from latens._table import By
+from latens.bayes._data import Layout, Observed, Roles, is_one_row, lift_row, observe
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -81,8 +82,8 @@ def _restore_statistics(prior: "Prior", values: Floats) -> Statistics:
 
 def _labels(value: Any) -> Names | None:
     """Spell the labels of a dict, Series or DataFrame; None where they only count its rows."""
-    labels = tuple(map(spell, value if isinstance(value, Mapping) else value.index))
-    return None if labels == tuple(map(str, range(len(labels)))) else labels
+    labels = tuple(map(spell, axes_of(value)[0]))
+    return None if only_counts(labels) else labels
 
 
 def _by_labels(
@@ -98,7 +99,7 @@ def _by_labels(
     return list(ordered.items())
 
 
-class Prior:
+class Prior(Immutable):
     """A distribution over a model's unknowns, before or after data. It is immutable.
 
     Data is an array, list, Series, DataFrame or dict of columns, or a single observation. Rows
@@ -141,9 +142,6 @@ class Prior:
 
     def _like(self, handle: "native.Handle") -> Self:
         return object.__new__(type(self))._adopt(handle)
-
-    def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError(f"a prior is immutable; make a new one with another {name}")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _from_json, (native.to_text(self._handle, True),)
@@ -211,10 +209,11 @@ class Prior:
         covariates: Any = None,
     ) -> NDArray[Any]:
         """Make independent draws of the next observation, in the setting given."""
-        if isinstance(covariates, Mapping) or is_pandas(covariates, "Series"):
-            keys, values = zip(*covariates.items(), strict=True)
-            names = [spell(key) for key in keys]
-            covariates = [values[core.find_column(name, names)] for name in self._names or names]
+        if (cells := by_name(covariates)) is not None or is_frame(covariates):
+            columns = split_columns(covariates if cells is None else one_row(cells))
+            names = [name for name, _ in columns]
+            places = [core.find_column(name, names) for name in self._names or ()]
+            covariates = [columns[i][1] for i in places or range(len(names))]
         setting = trials, exposure, covariates
         drawn = native.sample_predictive(self._handle, draws, as_seed(seed), *setting)
         if self.family != "dirichlet_categorical":

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latens._arrays import States
-from latens._columns import spell
+from latens._labels import name_list
 from latens._native import graph as native
 from latens.graph._spec import Factor, Spec
 
@@ -18,13 +18,6 @@ Name: TypeAlias = str | int
 
 Names: TypeAlias = Name | Iterable[Name]
 Positions: TypeAlias = NDArray[np.uint32]
-
-
-def name_list(names: Names) -> list[str]:
-    """Spell one name, or each of several."""
-    if isinstance(names, str) or not isinstance(names, (list, tuple, Iterable)):
-        return [spell(names)]
-    return [name if type(name) is str else spell(name) for name in names]
 
 
 def spell_states(names: Sequence[Sequence[str]], states: States) -> list[Any]:

@@ -9,14 +9,15 @@ from numpy.typing import ArrayLike
 
 from latens._arrays import Floats, read_only
 from latens._checkpoint import CheckpointPath, checkpointing
-from latens._columns import is_pandas
 from latens._errors import InputError
+from latens._forms import index_of
+from latens._labels import name_list
 from latens._native import core as native_core
 from latens._native import graph_fit
 from latens._results import Result, data_frame, result
 from latens._settings import Seed, as_seed
 from latens._table import check_index
-from latens.graph._core import Names, list_entries, name_list
+from latens.graph._core import Names, list_entries
 from latens.graph._model import Model, _adopt
 from latens.graph._query import Evidence, columns_of, is_batch, match_rows, prepare
 from latens.graph._spec import as_factors
@@ -124,8 +125,7 @@ def fit(
         weights = sources[native_core.find_column(weights, [name for name, _ in sources])][1]
     core, query = prepare(model._core, None, None, {})
     columns, rows, used, ignored = match_rows(core, query, sources, codes, [], ignore)
-    if is_pandas(weights, "Series"):
-        check_index("weights", getattr(weights, "index", None), rows.rows.labels)
+    check_index("weights", index_of(weights), rows.rows.labels)
     options = {
         "tied": tied,
         "warm_start": warm_start,

@@ -9,12 +9,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from latens._arrays import Floats, as_array, read_only
 from latens._checkpoint import CheckpointPath, checkpointing
-from latens._columns import as_cells, as_names, is_pandas
+from latens._columns import as_cells
 from latens._errors import InputError
+from latens._forms import as_matrix, index_of
+from latens._labels import as_names
 from latens._native import core as native_core
 from latens._native import graph_fit
-from latens._results import result
-from latens._table import as_table
+from latens._results import Immutable, result
+from latens._table import as_table, check_index
 from latens.graph._fit import Report
 from latens.graph._model import Model, _adopt
 
@@ -30,11 +32,10 @@ def grid_edges(height: int, width: int) -> NDArray[np.int64]:
 
 
 class _Features:
-    """A matrix of features, with its columns' names if it came from a DataFrame."""
+    """A matrix of features, with its columns' names if it came from a table."""
 
     def __init__(self, values: Any, title: str) -> None:
-        self.names = as_names(values.columns, title) if is_pandas(values, "DataFrame") else None
-        array = as_array(values, title)
+        array, self.names = as_matrix(values, title)
         if array.ndim not in (1, 2):
             raise InputError(f"{title} has shape {array.shape}, but (count, features) is needed")
         self.values: Floats = array if array.ndim == 2 else array[:, None]
@@ -74,11 +75,13 @@ class Example:
         self._nodes = _Features(nodes, "nodes")
         self._edges = _Features(edge_features, "edge_features")
         self._kinds = node_kinds, edge_kinds
-        self._labels = None if labels is None else as_cells(labels).ravel()
+        self._labels = None if labels is None else as_cells(labels, "labels").ravel()
         if self._labels is not None and len(self._labels) != len(self._nodes.values):
             raise InputError(
                 f"there are {len(self._labels)} labels for {len(self._nodes.values)} nodes"
             )
+        for title, values in ("labels", labels), ("node_kinds", node_kinds):
+            check_index(title, index_of(values), index_of(nodes))
 
     def __repr__(self) -> str:
         return f"<Example of {len(self._nodes.values)} nodes, {self._ends.size // 2} edges>"
@@ -88,12 +91,19 @@ class Example:
         return nodes, self._ends, edges, *self._kinds
 
 
-class LogLinear:
+class LogLinear(Immutable):
     """Log potentials that are linear in the features of nodes and edges.
 
     `node_weights` is (kinds, 1 + features, K) and `edge_weights` (kinds, 1 + features, K, K). The
     first of each kind's weights belong to a constant feature of 1.
     """
+
+    states: tuple[str, ...]
+    node_features: _Names
+    edge_features: _Names
+    node_weights: Floats
+    edge_weights: Floats
+    _handle: "graph_fit.Handle"
 
     def __init__(
         self,
@@ -115,9 +125,17 @@ class LogLinear:
         self._take(graph_fit.create((*sizes, as_names(states, "states"), *names), nodes, edges))
 
     def _take(self, handle: "graph_fit.Handle") -> "LogLinear":
-        self._handle = handle
-        self.states, self.node_features, self.edge_features, *weights = graph_fit.describe(handle)
-        self.node_weights, self.edge_weights = map(read_only, weights)
+        states, node_features, edge_features, node_weights, edge_weights = graph_fit.describe(
+            handle
+        )
+        vars(self).update(
+            states=states,
+            node_features=node_features,
+            edge_features=edge_features,
+            node_weights=read_only(node_weights),
+            edge_weights=read_only(edge_weights),
+            _handle=handle,
+        )
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -163,7 +181,8 @@ def _all_labels(examples: Sequence[Example]) -> Any:
     if not columns:
         raise InputError("there is nothing to fit: there are no examples")
     mixed = len({column.dtype.kind in "biuf" for column in columns}) > 1
-    return np.concatenate(columns, dtype=object if mixed else None)
+    join = np.ma.concatenate if any(map(np.ma.isMA, columns)) else np.concatenate
+    return join([column.astype(object) for column in columns] if mixed else columns)
 
 
 def _arrays_like(first: Example, example: Example, number: int) -> tuple[Any, ...]:

@@ -13,10 +13,11 @@ from latens._arrays import read_only
 from latens._checkpoint import resumable
 from latens._dask.tasks import Client
 from latens._errors import InputError, LimitError
+from latens._labels import name_list
 from latens._native import graph as native
 from latens._native import graph_query
 from latens._settings import Seed, as_seed
-from latens.graph._core import Core, Name, Names, name_list, spell_states
+from latens.graph._core import Core, Name, Names, spell_states
 from latens.graph._outcome import LogZ
 from latens.graph._partitioned import by_partition
 from latens.graph._query import (

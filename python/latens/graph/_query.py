@@ -1,20 +1,22 @@
 """Evidence and options as the library takes them, for one query or for a table of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeAlias, TypedDict
 
 import numpy as np
 
-from latens._arrays import States, as_array, is_missing
+from latens._arrays import States, as_array, is_missing, is_pandas
 from latens._checkpoint import Saving
-from latens._columns import Column, as_cells, factorize, in_order, is_pandas, spell
+from latens._columns import Column, as_cells, factorize, first_present
 from latens._errors import InputError
+from latens._forms import by_name, is_dask, is_frame, lists_named_rows, split_columns
+from latens._labels import in_order, name_list, spell
 from latens._native import core as native_core
 from latens._native import graph as native
 from latens._native import graph_query
 from latens._settings import Seed, as_seed
-from latens._table import Table, as_table, is_dask, split_columns
-from latens.graph._core import Core, Names, Positions, name_list
+from latens._table import Table, as_table
+from latens.graph._core import Core, Names, Positions
 
 Evidence: TypeAlias = Any
 """For one query: a dict or Series of states by variable, or a list with one for each variable.
@@ -107,7 +109,8 @@ class Batch(NamedTuple):
 def _is_column(value: object) -> bool:
     if isinstance(value, (str, int, float, bytes)):
         return False
-    return getattr(value, "ndim", 0) > 0 or isinstance(value, Sequence) or np.ndim(value) > 0  # type: ignore[arg-type]
+    several = isinstance(value, Iterable) and not isinstance(value, Mapping)
+    return bool(getattr(value, "ndim", several))
 
 
 def is_batch(evidence: Evidence) -> bool:
@@ -115,18 +118,19 @@ def is_batch(evidence: Evidence) -> bool:
     if isinstance(evidence, Mapping):
         return any(map(_is_column, evidence.values()))
     if isinstance(evidence, list | tuple):
-        return bool(evidence) and (_is_column(evidence[0]) or isinstance(evidence[0], Mapping))
+        return bool(evidence) and (_is_column(evidence[0]) or lists_named_rows(evidence))
     if isinstance(evidence, np.ndarray):
-        return evidence.ndim > 1 or evidence.dtype.names is not None
-    return is_pandas(evidence, "DataFrame") or is_dask(evidence)
+        return evidence.ndim > (evidence.dtype.names is None)
+    return is_frame(evidence) or is_dask(evidence) or isinstance(evidence, Iterator)
 
 
 def _state_text(value: object) -> str | None:
     if type(value) is str:
         return value or None
+    value = value[()] if isinstance(value, np.ndarray) else value
     if isinstance(value, bool | np.bool_):
         return _TRUTHS[int(value)]
-    return None if is_missing(value) else spell(value)
+    return None if is_missing(value) else spell(value) or None
 
 
 def as_given(core: Core, evidence: Evidence, codes: bool) -> States | None:
@@ -138,20 +142,22 @@ def as_given(core: Core, evidence: Evidence, codes: bool) -> States | None:
             "this takes one state for each variable named, not a table or a list of them; "
             "for likelihoods, use soft"
         )
-    if isinstance(evidence, Mapping) or is_pandas(evidence, "Series"):
-        variables = core.find(evidence.keys())
+    if (cells := by_name(evidence)) is not None:
+        variables = core.find(cells.keys())
         if len(set(variables.tolist())) < len(variables):
             twice = core.variables[np.bincount(variables).argmax()]
             raise InputError(f'the evidence names "{twice}" twice')
-        texts = [_state_text(value) for _, value in evidence.items()]
+        texts = [_state_text(value) for _, value in cells.items()]
         return native.given(core.handle, variables, texts, codes)
     if not isinstance(evidence, list | tuple | np.ndarray) or np.ndim(evidence) != 1:
         raise InputError(
             f"the evidence is {evidence!r:.80}, but a dict of states by variable or a table is "
             "needed; a UAI evidence file is read by load_evidence"
         )
+    if not isinstance(evidence, np.ndarray):
+        return native.given(core.handle, None, [*map(_state_text, evidence)], codes)
     positions, distinct = factorize(as_cells(evidence), None)
-    spelled = np.array([_state_text(value) for value in distinct], dtype=object)
+    spelled = np.array([*map(_state_text, distinct), None], dtype=object)
     return native.given(core.handle, None, spelled[positions].tolist(), codes)
 
 
@@ -201,21 +207,21 @@ def prepare(
 
 def _holds_truths(values: Any) -> bool:
     kind = getattr(getattr(values, "dtype", None), "kind", "O")
-    cells = values if kind == "O" and _is_column(values) else ()
-    first = next((value for value in cells if not is_missing(value)), None)
-    return kind == "b" or isinstance(first, bool | np.bool_)
+    return kind == "b" or isinstance(first_present(values if kind == "O" else ()), bool | np.bool_)
 
 
 def _with_truths(column: Column, values: Any) -> Column:
     """Spell truth values, as pandas makes them of the states "TRUE" and "FALSE"."""
-    if column.labels is None and _holds_truths(values):
-        return column._replace(labels=_TRUTHS)
-    return column
+    if not {*(column.labels or ())[:3]} <= {"0", "1"} or not _holds_truths(values):
+        return column
+    return column._replace(labels=tuple(_TRUTHS[int(k or 0)] for k in column.labels or "01"))
 
 
 def columns_of(evidence: Evidence) -> list[tuple[str | None, Any]]:
     """Split a table of evidence into its columns, each with its name."""
     sources = split_columns(evidence)
+    if not sources:
+        raise InputError("the table of evidence has no columns")
     size = next((len(values) for _, values in sources if _is_column(values)), 0)
     return [(name, values if _is_column(values) else [values] * size) for name, values in sources]
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from latens._arrays import Floats, as_array
-from latens._columns import as_names, in_order, is_labelled, spell
 from latens._errors import InputError
+from latens._labels import as_names, in_order, is_labelled, spell
 from latens._native import graph as native
 
 StateSpace: TypeAlias = Mapping[Any, int | Iterable[Any]] | Sequence[int | Iterable[Any]]
@@ -117,7 +117,7 @@ def gather(
     for i in labelled:
         scope = slice(starts[i], starts[i + 1])
         axes = native.states(declared, scopes[scope])
-        tables[i] = in_order(tables[i], axes, _title(names[scope]))
+        tables[i] = in_order(tables[i], axes, _title(names[scope]), names[scope])
     sizes = spec.n_states[scopes].tolist()
     placed: dict[int, tuple[tuple[int, ...], int]] = {}
     arrays, table_start, end = [spec.values], [], 0

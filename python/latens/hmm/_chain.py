@@ -6,14 +6,16 @@ from typing import Any, Literal, overload
 from numpy.typing import ArrayLike
 
 from latens._arrays import Floats, as_array
-from latens._columns import as_names, is_pandas
 from latens._errors import InputError
+from latens._forms import as_matrix, index_of
+from latens._labels import as_names, only_counts, positions_among
 from latens._native import chain
 from latens._settings import Seed
 from latens._table import Rows, lay_out
 from latens.hmm._inference import Inference
 from latens.hmm._paths import Decoded, Paths
 from latens.hmm._probs import Filtered, Smoothed
+from latens.hmm._sparse import by_labels
 
 
 class Chain:
@@ -33,13 +35,22 @@ class Chain:
         lengths: ArrayLike | None = None,
         states: Iterable[object] | None = None,
     ) -> None:
+        given = as_names(states, "states")
+        initial, transition, order = by_labels(initial, transition, given)
         start, steps = as_array(initial, "initial"), as_array(transition, "transition")
-        values = as_array(log_likelihoods, "log_likelihoods")
-        names = as_names(range(start.size) if states is None else states, "states") or ()
+        names = tuple(map(str, range(start.size))) if given is None else given
+        values, columns = as_matrix(log_likelihoods, "log_likelihoods")
+        if (
+            columns
+            and not only_counts(columns)
+            and (places := positions_among(columns, order or names))
+        ):
+            values = values.take(places, 1)
         if len(set(names)) != start.size or len(names) != start.size:
             raise InputError(f"states is {names!r:.80}, but {start.size} distinct names are needed")
-        index = log_likelihoods.index if is_pandas(log_likelihoods, "DataFrame") else None  # type: ignore[union-attr]
-        rows = lay_out(Rows(len(values) if values.ndim else 0, labels=index), lengths)
+        rows = lay_out(
+            Rows(len(values) if values.ndim else 0, labels=index_of(log_likelihoods)), lengths
+        )
         data = (start, steps, values, rows.lengths, steps.ndim == 3)
         self._inference = Inference(None, data, rows, names)
 

@@ -6,15 +6,23 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 from numpy.typing import ArrayLike
 
-from latens._arrays import Floats, as_array, read_only
-from latens._columns import as_names, in_order, is_pandas, spell
+from latens._arrays import Floats, as_array, is_pandas, read_only
 from latens._errors import InputError
-from latens._results import brief
+from latens._labels import (
+    Names,
+    as_names,
+    axes_of,
+    in_order,
+    is_labelled,
+    positions_among,
+    spell,
+    values_of,
+)
+from latens._results import Immutable, brief, data_frame
 
 if TYPE_CHECKING:
     from latens._native import hmm as native
 
-Names: TypeAlias = tuple[str, ...]
 Columns: TypeAlias = str | Sequence[str] | None
 _CLASSES: dict[str, type["Emission"]] = {}
 
@@ -26,7 +34,7 @@ def as_columns(columns: object) -> Names | None:
     return as_names(columns, "columns")  # type: ignore[arg-type]
 
 
-class Emission:
+class Emission(Immutable):
     """The base of emissions. Each argument reads back as an attribute, with the states first.
 
     `columns` names the columns that it reads; without names they are taken by position.
@@ -43,6 +51,8 @@ class Emission:
     parameters: Mapping[str, Floats]
     settings: Mapping[str, Any]
     """Its other arguments, such as the names of covariates."""
+    _labels: Mapping[str, list[Any]] = MappingProxyType({})
+    """Those of each axis of the parameters that came with any."""
 
     def __init_subclass__(cls, family: str | None = None) -> None:
         if family:
@@ -58,9 +68,27 @@ class Emission:
     ) -> None:
         """Take the arguments. One that is None is left out, and reads back as the class has it."""
         arrays = {
-            name: as_array(value, name).copy() for name, value in given.items() if value is not None
+            name: as_array(values_of(value), name).copy()
+            for name, value in given.items()
+            if value is not None
         }
         self._hold(as_columns(columns), as_names(symbols, "symbols"), arrays, settings or {})
+        vars(self)["_labels"] = {
+            name: axes_of(value) for name, value in given.items() if is_labelled(value)
+        }
+
+    def _arranged(self, name: str, states: Names | None, columns: Names | None) -> Floats:
+        """Reorder a parameter whose labels are the states or columns, or else another's labels."""
+        array = self.parameters[name]
+        second = self.settings.get("covariates") if name == "coefficients" else columns
+        for axis, (own, names) in enumerate(
+            zip(self._labels.get(name, ()), (states, second), strict=False)
+        ):
+            others = [labels[axis] for labels in self._labels.values() if len(labels) > axis]
+            found = (positions_among(own, each) for each in (names or (), *others))
+            if not is_pandas(own, "RangeIndex") and (positions := next(filter(None, found), None)):
+                array = array.take(positions, axis)
+        return array
 
     def _hold(
         self,
@@ -78,11 +106,15 @@ class Emission:
             settings=MappingProxyType(settings),
         )
 
-    def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError(f"an emission is immutable; make a new one with another {name}")
-
     def __reduce__(self) -> tuple[Any, ...]:
-        return from_native, (to_native(self),)
+        given = (
+            self.family,
+            self.columns,
+            self.symbols,
+            [*self.parameters.items()],
+            {**self.settings},
+        )
+        return from_native, (given,), {"_labels": dict(self._labels)}
 
     def __getitem__(self, column: str | Names) -> "Emission":
         """Let a model's only emission be found by column, as one of several would be."""
@@ -114,7 +146,8 @@ class Categorical(Emission, family="categorical"):
         table: Any = probs
         if is_pandas(table, "DataFrame"):
             symbols = as_names(table.columns if symbols is None else symbols, "symbols") or ()
-            probs = in_order(table, [as_names(table.index, "states") or (), symbols], "probs")
+            ordered = in_order(table.reset_index(drop=True), [(), symbols], "probs")
+            probs = data_frame(ordered, table.index)
         self._set(columns, symbols, probs=probs)
 
 
@@ -171,14 +204,14 @@ class MultiNormal(Emission, family="multi_normal"):
 Emissions: TypeAlias = Emission | Mapping[Any, Emission] | Sequence[Emission]
 
 
-def to_native(emission: object, columns: object = None) -> "native.Emission":
+def to_native(emission: object, states: Names | None, columns: object = None) -> "native.Emission":
     """Describe an emission to the library, with `columns` in place of its own if given."""
     if not isinstance(emission, Emission):
         raise InputError(
             f"an emission is {emission!r:.80}, but one such as hmm.Normal(mean, sd) is needed"
         )
     names = emission.columns if columns is None else as_columns(columns)
-    parameters = list(emission.parameters.items())
+    parameters = [(name, emission._arranged(name, states, names)) for name in emission.parameters]
     return emission.family, names, emission.symbols, parameters, dict(emission.settings)
 
 
@@ -190,13 +223,13 @@ def from_native(description: "native.Emission") -> Emission:
     return emission
 
 
-def list_native(emissions: Emissions) -> list["native.Emission"]:
+def list_native(emissions: Emissions, states: Names | None) -> list["native.Emission"]:
     """Describe the `emission` argument of a Model."""
     if isinstance(emissions, Mapping):
-        return [to_native(emission, key) for key, emission in emissions.items()]
+        return [to_native(emission, states, key) for key, emission in emissions.items()]
     if isinstance(emissions, list | tuple):
-        return [to_native(emission) for emission in emissions]
-    return [to_native(emissions)]
+        return [to_native(emission, states) for emission in emissions]
+    return [to_native(emissions, states)]
 
 
 def gather(emissions: Sequence[Emission]) -> Emissions:

@@ -8,15 +8,18 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from latens._arrays import is_pandas
 from latens._checkpoint import CheckpointPath, checkpointing
-from latens._columns import as_column, as_names, is_pandas, spell
+from latens._columns import as_column
 from latens._dask.pieces import Piece, Pieces, empty_like, read_by
 from latens._dask.tasks import Client, workers_for
 from latens._errors import InputError
+from latens._forms import Data, index_of, is_dask, lists_named_rows, settled
+from latens._labels import Names, as_names, spell
 from latens._native import core, hmm_checking, hmm_fit
 from latens._settings import Seed, as_seed
-from latens._table import By, Data, Native, Table, as_native, as_table, check_index, is_dask
-from latens.hmm._emissions import Columns, Names, as_columns
+from latens._table import By, Native, Table, as_native, as_table, check_index
+from latens.hmm._emissions import Columns, as_columns
 from latens.hmm._fitted import Comparison, Fit, as_fit
 from latens.hmm._model import Model, is_stationary
 from latens.hmm._partitioned import as_partitions
@@ -95,16 +98,17 @@ def _part_known(table: Table, known: Data) -> tuple[Table, Table]:
             raise InputError(
                 f"known has {len(column.values)} rows, but the data has {table.rows.size}"
             )
-        check_index("known", known.index if is_pandas(known, "Series") else None, table.rows.labels)
+        check_index("known", index_of(known), table.rows.labels)
         column = column._replace(values=table.rows.arrange(column.values))
     return table._replace(columns=tuple(columns)), table._replace(columns=(column,))
 
 
 def _refuse_listed_sequences(data: Data) -> None:
-    """Refuse a few long arrays, which are likelier to be sequences than rows of many columns."""
-    if not isinstance(data, list | tuple) or not data or getattr(data[0], "ndim", 0) != 1:
+    """Refuse a few long arrays or lists, which are likelier to be sequences than wide rows."""
+    if not isinstance(data, list | tuple) or not data or lists_named_rows(data):
         return
-    if len(data[0]) > len(data):
+    is_run = isinstance(data[0], list | tuple) or getattr(data[0], "ndim", 0) == 1
+    if is_run and len(data[0]) > len(data):
         raise InputError(
             f"the data is a list of {len(data)} arrays, which may be rows or sequences; make rows "
             "one 2-D array, or lay sequences end to end and pass lengths"
@@ -142,14 +146,10 @@ def _as_options(given: Mapping[str, Any]) -> tuple[dict[str, Any], Names | None]
     return options, start._names if start else _names_read(shapes, options["transition_covariates"])
 
 
-def prepare(data: Data, given: Mapping[str, Any]) -> tuple[Native, dict[str, Any]]:
-    """Convert the data and the keywords of `fit`, any of which may be absent, for the library."""
-    return _add_data(data, *_as_options(given))
-
-
 def _add_data(
     data: Data, options: dict[str, Any], names: Names | None
 ) -> tuple[Native, dict[str, Any]]:
+    data = settled(data)
     _refuse_listed_sequences(data)
     known = options.get("known")
     layout = options.get("lengths"), options.get("by"), bool(options.get("codes"))
@@ -170,10 +170,10 @@ def _answer(known: str | None, piece: Piece, request: bytes) -> bytes:
 
 @contextmanager
 def _job(data: Data, given: Mapping[str, Any]) -> Iterator[tuple[Native, dict[str, Any]]]:
-    """Do as `prepare`, and give the library the partitions or the workers of any client."""
+    """Convert the data and the keywords, with the partitions or the workers of any client."""
     client, known = given["client"], given["known"]
     if client is None or not is_dask(data):
-        table, options = prepare(data, given)
+        table, options = _add_data(data, *_as_options(given))
         sent = {key: value for key, value in options.items() if key not in _NOT_SENT}
         owners = [given["start"], *listed_priors(given["prior"])]
         options["workers"] = workers_for(client, "hmm_fit.task", (table, sent), owners)

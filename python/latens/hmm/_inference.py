@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from latens._native import chain
 from latens._settings import Seed, as_seed
 from latens._table import Rows
-from latens.hmm._paths import Decoded, Paths
+from latens.hmm._paths import Decoded, Paths, as_paths
 from latens.hmm._probs import Filtered, Smoothed
 from latens.hmm._seen import Seen
 
@@ -46,6 +46,4 @@ class Inference(NamedTuple):
         """Draw paths, likewise."""
         seed = as_seed(seed)
         drawn = chain.sample_paths(self.model, self.data, draws, seed)
-        paths = self.rows.restore(drawn, axis=1).view(Paths)
-        paths.seed = seed
-        return paths
+        return as_paths(self.rows.restore(drawn, axis=1), seed)

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latens._errors import InputError
+from latens._forms import Data, settled
+from latens._labels import Names
 from latens._native import core
-from latens._table import By, Data, Rows, Table, as_table, has_keys
-from latens.hmm._emissions import Names
+from latens._table import By, Rows, Table, as_table, has_keys, pick_sequences
 
 
 def input_columns(table: Table, names: Names) -> dict[str, NDArray[Any]]:
@@ -27,7 +28,6 @@ def _in_order_of(table: Table, keys: Any) -> Table:
     rows = table.rows
     assert rows.lengths is not None and rows.keys is not None
     counts = dict(zip(rows.keys, rows.lengths.tolist(), strict=True))
-    starts = dict(zip(rows.keys, (np.cumsum(rows.lengths) - rows.lengths).tolist(), strict=True))
     steps = max((counts.get(key, 0) for key in keys), default=0)
     for key in keys:
         if key not in counts or counts[key] != steps:
@@ -35,9 +35,9 @@ def _in_order_of(table: Table, keys: Any) -> Table:
                 f"inputs has {counts.get(key, 0)} rows for sequence {key!r}, but each sequence "
                 "needs one for each step"
             )
-    order = np.add.outer(np.array([starts[key] for key in keys], np.intp), np.arange(steps)).ravel()
-    columns = tuple(column._replace(values=column.values[order]) for column in table.columns)
-    return Table(columns, Rows(len(order), order=rows.arrange(np.arange(rows.size))[order]))
+    places = {key: i for i, key in enumerate(rows.keys)}
+    picked = pick_sequences(table, [places[key] for key in keys])
+    return picked._replace(rows=picked.rows._replace(lengths=None))
 
 
 def future_inputs(
@@ -46,6 +46,7 @@ def future_inputs(
     """Give the steps of a forecast, and its inputs in the order of the past's sequences."""
     if inputs is None:
         return 1 if steps is None else steps, None
+    inputs = settled(inputs)
     keyed = past.keys is not None and has_keys(inputs, by)
     n_sequences = 1 if past.lengths is None else max(len(past.lengths), 1)
     series = keyed or n_sequences == 1

@@ -9,23 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from latens._arrays import Floats, as_array, read_only
-from latens._columns import as_names, in_order, is_pandas
 from latens._dask.tasks import Client
 from latens._errors import InputError
+from latens._forms import Data
+from latens._labels import Names, as_names
 from latens._native import chain, files, hmm_checking
 from latens._native import hmm as native
 from latens._settings import Seed, as_seed
-from latens._table import By, Data, Rows, as_native, as_table, lay_out, rows_of
+from latens._table import By, Rows, as_native, as_table, lay_out, rows_of
 from latens.hmm import _partitioned
-from latens.hmm._emissions import (
-    Columns,
-    Emission,
-    Emissions,
-    Names,
-    as_columns,
-    list_native,
-    to_native,
-)
+from latens.hmm._emissions import Columns, Emission, Emissions, as_columns, list_native, to_native
 from latens.hmm._inference import Inference
 from latens.hmm._inputs import future_inputs, input_columns
 from latens.hmm._observations import (
@@ -40,7 +33,7 @@ from latens.hmm._online import Online
 from latens.hmm._parameters import Description, Parameters
 from latens.hmm._paths import Decoded, Paths
 from latens.hmm._probs import Filtered, Smoothed
-from latens.hmm._sparse import Sparse, as_transition
+from latens.hmm._sparse import Sparse, as_transition, by_labels
 
 if TYPE_CHECKING:
     from latens._native.hmm import Handle
@@ -51,17 +44,6 @@ def is_stationary(initial: object) -> bool:
     if isinstance(initial, str) and initial != "stationary":
         raise InputError(f'initial is {initial!r:.80}, but the only word it takes is "stationary"')
     return isinstance(initial, str)
-
-
-def _by_labels(initial: Any, transition: Any, names: Names | None) -> tuple[Any, Any]:
-    """Put labelled probabilities in the order of the transition's rows, which emissions follow."""
-    rows = as_names(transition.index, "states") if is_pandas(transition, "DataFrame") else None
-    if rows and names and rows != names and set(rows) == set(names):
-        raise InputError(f"the rows of transition are {rows!r:.200}; give states in that order")
-    order = names or rows
-    if not order:
-        return initial, transition
-    return in_order(initial, [order], "initial"), in_order(transition, [order] * 2, "transition")
 
 
 class Model(Parameters):
@@ -107,13 +89,14 @@ class Model(Parameters):
         longest_dwell: int | None = None,
     ) -> None:
         names = as_names(states, "states")
-        initial, transition = _by_labels(initial, transition, names)
+        initial, transition, order = by_labels(initial, transition, names)
         steps = as_transition(transition)
         stationary = is_stationary(initial)
         n_states = steps.shape[0] if steps.shape else 0
         start = np.zeros(n_states) if stationary else as_array(initial, "initial")
         if isinstance(steps, Sparse) and start.ndim == 1 and start.size != n_states:
             raise InputError(f"transition has shape {steps.shape}, but initial has {start.size}")
+        order = order or tuple(map(str, range(n_states)))
         covariates = as_columns(transition_covariates) or None
         if (covariates is None) != (transition_coefficients is None):
             raise InputError("transition_covariates and transition_coefficients go together")
@@ -126,9 +109,9 @@ class Model(Parameters):
             covariates,
             transition_coefficients,
             transition_centres,
-            list_native(emission),
+            list_native(emission, order),
             (),
-            None if dwell is None else to_native(dwell),
+            None if dwell is None else to_native(dwell, order),
             longest_dwell,
         )
         self._adopt(native.create(description))

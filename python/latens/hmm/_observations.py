@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 
 from latens._arrays import Floats
 from latens._columns import Column
+from latens._forms import split_columns
+from latens._labels import Names
 from latens._native import hmm as native
 from latens._plot import Axes
 from latens._results import Result, data_frame, import_pandas, named, result
-from latens._table import Native, Rows, Table, as_table, split_columns
+from latens._table import Native, Rows, Table, as_table
 from latens._timeline import Spec, as_part, plot_forecast, plot_rows
-from latens.hmm._emissions import Emission, Names
+from latens.hmm._emissions import Emission
 from latens.hmm._paths import StatePath
 from latens.hmm._seen import OverData, Seen
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from latens._arrays import Floats
 from latens._checkpoint import Saveable
+from latens._forms import Data
 from latens._native import hmm_online as native
 from latens._native.hmm import forecast_is_exact
 from latens._results import Result, data_frame, result
-from latens._table import Data, Native, Rows, as_native, as_row, rows_of
+from latens._table import Native, Rows, as_native, as_row, rows_of
 from latens.hmm._inputs import future_inputs
 from latens.hmm._observations import Forecast, as_forecast
 from latens.hmm._probs import Filtered, Smoothed

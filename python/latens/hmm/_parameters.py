@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from latens._arrays import Floats, States, read_only
-from latens._results import brief, data_frame, import_pandas
-from latens.hmm._emissions import Emission, Names, from_native, gather
+from latens._labels import Names
+from latens._results import Immutable, brief, data_frame, import_pandas
+from latens.hmm._emissions import Emission, from_native, gather
 from latens.hmm._observations import ModelColumn, list_columns
 from latens.hmm._sparse import Sparse
 
@@ -43,7 +44,7 @@ def _as_flags(value: Any) -> Any:
     return value != 0 if isinstance(value, np.ndarray) and value.dtype == np.float64 else value
 
 
-class Parameters:
+class Parameters(Immutable):
     """A number for each of a model's, under the same names: a standard error, for instance."""
 
     states: Names
@@ -88,9 +89,6 @@ class Parameters:
         parameters = Parameters()
         parameters._hold(_as_flags(fields) if as_flags else fields)
         return parameters
-
-    def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError(f"a model is immutable; make a new one with another {name}")
 
     def __getstate__(self) -> list[Any]:
         return self._fields

@@ -13,9 +13,10 @@ from latens._dask.pieces import Piece, Pieces, empty_like, read_by
 from latens._dask.results import Parts, on_workers
 from latens._dask.tasks import Client
 from latens._errors import Error, moved_to_row
+from latens._forms import Data
 from latens._native import chain
 from latens._results import Result
-from latens._table import By, Data, Rows
+from latens._table import By, Rows
 from latens.hmm._sparse import Sparse
 
 if TYPE_CHECKING:

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latens._arrays import States
-from latens._columns import spell
 from latens._errors import InputError
+from latens._labels import spell
 from latens._native import chain
+from latens._order import holds_dates
 from latens._plot import Axes
 from latens._results import Result, data_frame, named, result
 from latens._table import Native, Rows
@@ -65,7 +66,7 @@ class Segments(Result):
         keys = self.sequence if rows.keys is None else [rows.keys[i] for i in self.sequence]
         state = named(self.state, self.names)
         columns = {"sequence": keys, "start": self.start, "end": self.end, "state": state}
-        if rows.labels is not None and (rows.labels.name or rows.labels.dtype.kind == "M"):
+        if rows.labels is not None and (rows.labels.name or holds_dates(rows.labels)):
             first = _first_rows(rows, self.sequence)
             labels, name = rows.arrange(rows.labels), rows.labels.name or "time"
             columns[f"first_{name}"] = labels[first + self.start]
@@ -148,6 +149,16 @@ class Paths(NDArray[np.int32]):
 
     seed: int | None = None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return as_paths, (np.asarray(self), self.seed)
+
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         """Make what is computed from paths a plain array or number."""
         return np.asarray(array)[()]
+
+
+def as_paths(states: States, seed: int | None) -> Paths:
+    """View states as Paths. Pickles refer to this function."""
+    paths = states.view(Paths)
+    paths.seed = seed
+    return paths

@@ -9,10 +9,11 @@ from latens._checkpoint import CheckpointPath, checkpointing
 from latens._dask.tasks import Client, workers_for
 from latens._draws import Draws
 from latens._errors import InputError
+from latens._forms import Data
 from latens._native import hmm_posterior as native
 from latens._results import result
 from latens._settings import Seed, as_seed
-from latens._table import By, Data, as_native
+from latens._table import By, as_native
 from latens.hmm._model import Model
 
 if TYPE_CHECKING:

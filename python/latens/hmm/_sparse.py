@@ -1,15 +1,17 @@
-"""Transition matrices that are mostly zero."""
+"""Transition matrices as users give them: mostly zero, or labelled."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from latens._arrays import Floats, States, as_array, read_only
+from latens._arrays import Floats, States, as_array, is_pandas, read_only
 from latens._errors import InputError
+from latens._labels import Names, as_names, axes_of, in_order, is_labelled
+from latens._results import Immutable
 
 
-class Sparse:
+class Sparse(Immutable):
     """A (K, K) matrix in which `values[e]` leads from state `sources[e]` to `targets[e]`.
 
     The entries read back in order of source and then of target. K is by default one more than the
@@ -39,9 +41,12 @@ class Sparse:
         self._hold(lists["sources"][order], lists["targets"][order], lists["values"][order], size)
 
     def _hold(self, sources: States, targets: States, values: Floats, size: int, /) -> "Sparse":
-        self.sources, self.targets = read_only(sources), read_only(targets)
-        self.values, self.shape = read_only(values), (size, size)
+        arrays: dict[str, Any] = {"sources": sources, "targets": targets, "values": values}
+        vars(self).update({key: read_only(own) for key, own in arrays.items()}, shape=(size, size))
         return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Sparse._of, (self.sources, self.targets, self.values, self.shape[0])
 
     @classmethod
     def _of(cls, sources: States, targets: States, values: Floats, size: int) -> "Sparse":
@@ -82,3 +87,20 @@ def as_transition(transition: Any) -> Sparse | Floats:
     entries.sum_duplicates()
     entries.eliminate_zeros()
     return Sparse(entries.row, entries.col, entries.data, entries.shape[0])
+
+
+def by_labels(initial: Any, transition: Any, names: Names | None) -> tuple[Any, Any, Names | None]:
+    """Put labelled probabilities in the order of the transition's rows, which emissions follow.
+
+    The states' labels come third, if anything gives them.
+    """
+    rows = as_names(transition.index, "states") if is_pandas(transition, "DataFrame") else None
+    if rows and names and rows != names and set(rows) == set(names):
+        raise InputError(f"the rows of transition are {rows!r:.200}; give states in that order")
+    order = (
+        names or rows or (as_names(axes_of(initial)[0], "states") if is_labelled(initial) else None)
+    )
+    if not order:
+        return initial, transition, None
+    initial = in_order(initial, [order], "initial")
+    return initial, in_order(transition, [order] * 2, "transition"), order

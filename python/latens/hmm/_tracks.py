@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 from numpy.typing import ArrayLike
 
 from latens._arrays import Floats
+from latens._forms import Data
 from latens._native import hmm_checking
 from latens._results import Result, data_frame, result
-from latens._table import By, Data, Rows, as_table
+from latens._table import By, Rows, as_table
 
 if TYPE_CHECKING:
     import pandas as pd

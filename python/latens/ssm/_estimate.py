@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from latens._arrays import Floats
 from latens._errors import InputError
-from latens._table import Data
+from latens._forms import Data
+from latens._labels import name_list
 from latens.ssm._layout import Named, Variable, divide
 from latens.ssm._model import Model
 from latens.ssm._options import Options, as_params
@@ -17,10 +18,6 @@ from latens.ssm._series import Keys
 
 Names: TypeAlias = str | Iterable[str]
 Fixed: TypeAlias = Names | Mapping[str, Any]
-
-
-def _as_names(names: Names | None) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else () if names is None else tuple(names)
 
 
 def prepare(
@@ -36,8 +33,8 @@ def prepare(
         run.source._handle,
         run.settings,
         run.data,
-        _as_names(fixed),
-        _as_names(per_series),
+        tuple(name_list(fixed)),
+        tuple(name_list(per_series)),
     )
 
 

@@ -10,11 +10,11 @@ from latens._arrays import Floats, as_array
 from latens._checkpoint import resumable
 from latens._dask.tasks import Client, workers_for
 from latens._errors import InputError
+from latens._forms import Data
 from latens._native import plot as pictures
 from latens._native import ssm_fit as native
 from latens._plot import Axes, draw
 from latens._results import Result, data_frame, import_pandas, result
-from latens._table import Data
 from latens.ssm._estimate import Fixed, Names, Unknowns, prepare
 from latens.ssm._layout import Named
 from latens.ssm._model import Model

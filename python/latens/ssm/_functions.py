@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from latens._arrays import Floats, as_array
+from latens._arrays import Floats, as_array, keeping_masks
+from latens._columns import Column
 from latens._errors import InputError
 from latens._native import ssm_model
 from latens._table import Table
@@ -61,7 +62,14 @@ class Row(Mapping[str, float]):
         self._read: list[float] = []
 
     def __getitem__(self, name: str) -> float:
-        self._read.append(self._cells[name])
+        found = (
+            [name]
+            if name in self._cells
+            else [key for key in self if key.lower() == str(name).lower()]
+        )
+        if len(found) != 1:
+            raise KeyError(f"{name!r} is not among the data's columns of numbers, {[*self]}")
+        self._read.append(self._cells[found[0]])
         return self._read[-1]
 
     def __iter__(self) -> Iterator[str]:
@@ -86,13 +94,21 @@ def _fill(out: Floats, value: Any, what: str) -> bool:
     """Copy a function's result, and tell whether it was of an integer type."""
     if value is None:
         raise InputError(f"{what} is None; does the function lack a return?")
-    array = np.asarray(value)
-    if array.dtype.kind not in "biuf":
+    array = keeping_masks(value)
+    if type(array) is not np.ndarray or array.dtype.kind not in "biuf":
         array = as_array(value, what)
     if array.shape not in (out.shape, ()):
         raise InputError(f"{what} has shape {array.shape}, but {out.shape} is needed")
     out[...] = array
     return array.dtype.kind != "f"
+
+
+def _holds_numbers(column: Column) -> bool:
+    """Count numbers that are written as text, or are the categories of a column."""
+    try:
+        return column.labels is None or bool([float(label) for label in column.labels if label])
+    except ValueError:
+        return False
 
 
 def data_columns(table: Table, functions: Functions) -> list[str]:
@@ -102,7 +118,7 @@ def data_columns(table: Table, functions: Functions) -> list[str]:
         return ["y"]
     if any(column.name is None for column in table.columns):
         raise InputError("the data's columns need names; give a dict or a DataFrame")
-    named = [column.name or "" for column in table.columns if column.labels is None]
+    named = [column.name or "" for column in table.columns if _holds_numbers(column)]
     return [name for name in named if name.lower() not in others]
 
 

@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 
 from latens._checkpoint import resumable
 from latens._errors import InputError
+from latens._forms import Data
 from latens._native import ssm_model
 from latens._settings import Seed, as_seed
-from latens._table import Data, as_table, detached
+from latens._table import as_table, detached
 from latens.ssm._functions import Bridge, Function, Functions, data_columns
 from latens.ssm._layout import Layout, Variable, layout_of
 from latens.ssm._online import Online
@@ -24,7 +25,6 @@ from latens.ssm._options import (
     as_probs,
     check_keywords,
     native_params,
-    with_times,
 )
 from latens.ssm._results import Filtered, Forecast, Loglik, Sample, Smoothed
 from latens.ssm._run import DRAWS, Run, as_horizon
@@ -179,12 +179,12 @@ class Model:
         source: Model | Bridge = self
         table = None
         if data is not None:
-            data = with_times(data, self.time)
             table = as_table(
                 data,
                 options.get("lengths"),
                 options.get("by"),
                 only=None if self._functions else self._layout.read,
+                time=self.time,
                 series=self.time is None,
             )
             table = detached(table) if repeatable else table

@@ -9,13 +9,15 @@ from numpy.typing import ArrayLike
 
 from latens._arrays import Floats
 from latens._checkpoint import Saveable
+from latens._columns import as_cells
 from latens._errors import InputError
+from latens._forms import Data, by_name, settled
 from latens._native import checkpoint
 from latens._native import ssm as native
 from latens._results import Result, result
 from latens._settings import as_seed
-from latens._table import Data, as_table, detached
-from latens.ssm._options import Options, as_inputs, as_probs, with_times
+from latens._table import as_table, detached
+from latens.ssm._options import Options, as_inputs, as_probs
 from latens.ssm._results import Filtered, Forecast
 from latens.ssm._run import DRAWS, Run, as_horizon, has_dates
 
@@ -126,8 +128,9 @@ class Online(Saveable):
     def extend(self, data: Data, *, keep_particles: bool = False) -> Filtered:
         """Take several rows, laid out as for `Model.filter`."""
         with self._lock:
+            data = data if self._run else settled(data)
             run = self._run or self._start(data)
-            table = as_table(with_times(data, run.layout.time), only=run.layout.read)
+            table = as_table(data, only=run.layout.read, time=run.layout.time)
             filtered = run._replace(data=detached(table)).filter(keep_particles, self._probs)
             self._run = run._replace(dated=run.dated or has_dates(table, run.layout.time))
             self.loglik = filtered.loglik
@@ -139,17 +142,15 @@ class Online(Saveable):
 
         `time` stands for the row's time column. A model without one has no use for it.
         """
-        if hasattr(row, "_asdict"):
-            row = row._asdict()
-        if not hasattr(row, "items"):
-            values = list(row) if np.ndim(row) else [row]
+        if (cells := by_name(row)) is None:
+            values = [row] if np.isscalar(row) else as_cells(row, "the row").ravel().tolist()
             names = self._model.columns or ("y",)
             if len(values) != len(names):
                 raise InputError(f"the row has {len(values)} values, but the columns are {names}")
-            row = dict(zip(names, values, strict=True))
+            cells = dict(zip(names, values, strict=True))
         data = {
             name: np.array([value]) if isinstance(value, float | int) else [value]
-            for name, value in row.items()
+            for name, value in cells.items()
         }
         if time is not None and self._model.time is not None:
             data[self._model.time] = [time]

@@ -7,12 +7,12 @@ from numpy.typing import ArrayLike
 
 from latens._arrays import Floats, as_array
 from latens._checkpoint import Saving
-from latens._columns import as_days, is_pandas, spell
 from latens._errors import InputError
+from latens._forms import Data, settled
 from latens._settings import Seed
-from latens._table import By, Data, Table, as_table, detached, has_keys, split_columns
+from latens._table import By, Table, as_table, detached, has_keys, pick_sequences
 from latens.ssm._layout import Layout
-from latens.ssm._series import Keys, in_order, param_values
+from latens.ssm._series import Keys, keys_of, param_values, places
 
 if TYPE_CHECKING:
     from latens.ssm._posterior import Posterior
@@ -86,34 +86,17 @@ def native_params(params: Mapping[str, Any], keys: Keys) -> tuple[tuple[str, Flo
     return tuple((name, param_values(name, value, keys)) for name, value in params.items())
 
 
-def with_times(data: Data, time: str | None) -> Data:
-    """Take a time column that pandas data lacks from its index, and count durations in days.
-
-    The index serves if it has the column's name, or has no name and holds dates.
-    """
-    if time is not None and is_pandas(data, "Series") and data.name is not None:
-        data = data.to_frame()
-    if time is None or not (isinstance(data, Mapping) or is_pandas(data, "DataFrame")):
-        return data
-    columns = dict(split_columns(data))
-    name = next((name for name in columns if name and name.lower() == time.lower()), None)
-    if name is None and is_pandas(data, "DataFrame"):
-        index = data.index
-        if spell(index.name).lower() == time.lower() if index.name else index.dtype.kind == "M":
-            return with_times(data.assign(**{time: index}), time)
-    if name is not None and getattr(getattr(columns[name], "dtype", None), "kind", None) == "m":
-        return columns | {name: as_days(columns[name])}
-    return data
-
-
 def as_inputs(inputs: Data, layout: Layout, by: By = None, keys: Keys = ()) -> Table | None:
     """Convert a table of inputs, which serves every series unless it has the columns of `by`."""
     if inputs is None:
         return None
-    inputs = with_times(inputs, layout.time)
-    if keys and has_keys(inputs, by):
-        return in_order(as_table(inputs, by=by, only=layout.read, series=layout.time is None), keys)
-    return detached(as_table(inputs, only=layout.read, series=layout.time is None))
+    inputs, time = settled(inputs), layout.time
+    by = by if keys and has_keys(inputs, by) else None
+    table = as_table(inputs, by=by, only=layout.read, time=time, series=time is None)
+    if by is None:
+        return detached(table)
+    picked = pick_sequences(table, places(keys_of(table), keys, "the table of inputs"))
+    return picked._replace(rows=picked.rows._replace(order=None))  # errors count the data's rows
 
 
 def as_probs(quantiles: ArrayLike | None) -> tuple[float, ...]:

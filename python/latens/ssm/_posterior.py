@@ -10,9 +10,9 @@ from latens._arrays import Floats
 from latens._checkpoint import resumable
 from latens._dask.tasks import Client, workers_for
 from latens._draws import Draws
+from latens._forms import Data
 from latens._native import ssm_fit as native
 from latens._results import result
-from latens._table import Data
 from latens.ssm._estimate import Fixed, Names, Unknowns, prepare
 from latens.ssm._layout import Named, divide
 from latens.ssm._model import Model

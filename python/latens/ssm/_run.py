@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latens._arrays import Floats
+from latens._columns import as_cells
 from latens._errors import InputError
+from latens._forms import Data
 from latens._native import ssm as native
 from latens._native.order import is_date
-from latens._table import Data, Table, as_table
+from latens._table import Table, as_table, detached
 from latens.ssm._layout import Layout, Named, Variable, divide
 from latens.ssm._options import Settings
 from latens.ssm._plot import Seen
@@ -33,11 +35,16 @@ class Horizon(NamedTuple):
     times: Table | None
 
 
+def _as_times(times: Data) -> Table:
+    cells = np.atleast_1d(as_cells(times, "times"))
+    return detached(as_table({"times": cells}, time="times"))
+
+
 def as_horizon(steps: int | None, times: Data) -> Horizon:
     """Convert whichever of the two is given."""
     if (steps is None) == (times is None):
         raise InputError("give either steps, or for a model with a time column, times")
-    return Horizon(steps, None if times is None else as_table({"times": np.array(times)}))
+    return Horizon(steps, None if times is None else _as_times(times))
 
 
 def has_dates(table: Table | None, name: str | None) -> bool:

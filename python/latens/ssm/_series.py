@@ -3,10 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from latens._arrays import Floats, as_array
-from latens._columns import is_pandas
+from latens._arrays import Floats, as_array, is_pandas
 from latens._errors import InputError
 from latens._table import Table
 
@@ -57,15 +54,3 @@ def drawn_values(draws: ParamDraws, keys: Keys) -> tuple[int, tuple[tuple[str, F
         for name, values in draws.values.items()
     )
     return len(pairs[0][1]), pairs
-
-
-def in_order(inputs: Table, keys: Keys) -> Table:
-    """Keep the inputs of the data's series, in their order."""
-    lengths = np.asarray(inputs.rows.lengths, np.intp)
-    order = places(keys_of(inputs), keys, "the table of inputs")
-    starts = np.cumsum(lengths) - lengths
-    rows = np.concatenate([np.arange(starts[i], starts[i] + lengths[i]) for i in order])
-    return Table(
-        tuple(column._replace(values=column.values[rows]) for column in inputs.columns),
-        type(inputs.rows)(len(rows), lengths[order].astype(np.uintp)),
-    )

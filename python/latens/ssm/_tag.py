@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from latens._columns import is_pandas
+from latens._arrays import is_pandas
 
 _Plain = Number | str | bytes | range | slice | date | timedelta | np.generic | None
 
