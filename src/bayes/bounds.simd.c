@@ -56,5 +56,5 @@ static void track(const latens_prior *prior, const lt_run_span *runs, const doub
     *sums = vec_sum_across(sum)[0];
 }
 
-const struct lt_pair_kernels LT_KERNEL(lt_bound_kernels) = {summarize, predict, NULL, NULL, NULL,
-                                                            step,      track,   NULL, NULL};
+const struct lt_pair_kernels LT_KERNEL(lt_bound_kernels) = {
+    .summarize = summarize, .predict = predict, .step = step, .track = track};

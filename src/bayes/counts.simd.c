@@ -228,5 +228,29 @@ static void leap(const latens_prior *prior, const lt_run_span *runs, const doubl
     }
 }
 
+static void weigh_groups(const latens_prior *prior, const double *alpha, const lt_block *groups,
+                         double *sums)
+{
+    const size_t dim = prior->n_state;
+    const list fixed = {alpha, 1, false};
+    const vec strength = sum_of(dim, fixed), strength_rest = vec_digamma_rest(strength);
+    vec evidence = vec_zero(), shared = vec_zero();
+    for (size_t i = 0; i < groups->n; i += VEC_LANES) {
+        evidence += predict_counts(dim, fixed, rows_at(groups, i));
+        shared += digamma_gain(strength, strength_rest, sum_of(dim, rows_at(groups, i)));
+    }
+    sums[0] += vec_sum_across(evidence)[0];
+    for (size_t k = 0; k < dim; k++) {
+        const vec a = entry(fixed, k), rest = vec_digamma_rest(a);
+        vec slope = -shared;
+        for (size_t i = 0; i < groups->n; i += VEC_LANES) {
+            const vec n = entry(rows_at(groups, i), k);
+            if (mask_any(vec_lt(vec_zero(), n)))
+                slope += digamma_gain(a, rest, n);
+        }
+        sums[1 + k] += alpha[k] * vec_sum_across(slope)[0];
+    }
+}
+
 const struct lt_pair_kernels LT_KERNEL(lt_dirichlet_kernels) = {
-    summarize, predict, start, prepare, NULL, step, track, ceiling, leap};
+    summarize, predict, start, prepare, NULL, step, track, ceiling, leap, weigh_groups};

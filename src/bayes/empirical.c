@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "bayes/kernels.h"
 #include "bayes/linear.h"
 #include "bayes/statistics.h"
 #include "numeric/lbfgs.h"
@@ -12,7 +13,7 @@
 #include <string.h>
 
 /* Without a gradient in closed form, each step costs two passes for each free number. */
-enum { TASK_GROUPS = 256, MOST_TASKS = 64, MOST_DIFFERENCED = 250 };
+enum { TASK_GROUPS = 256, MOST_TASKS = 64, BLOCK_GROUPS = 128, MOST_DIFFERENCED = 250 };
 #define DIFFERENCE_STEP 1e-4
 
 /* An entry of the state is origin + unit x, or with `positive` origin + unit exp(x). */
@@ -31,8 +32,8 @@ typedef struct search {
     double (*maxima)[2]; /* Pareto: the groups' statistics, by their largest value */
     size_t n_used;       /* groups that are not empty */
     bool differentiate;
-    double *digammas; /* for that: of each entry of the state, and of their sum */
-    size_t n_tasks, task_size;
+    double *blocks; /* for that: each worker's room for the statistics of some groups */
+    size_t n_tasks, n_workers, task_size, block_groups;
     double *tasks; /* each task's sum, gradient and work space */
 } search;
 
@@ -85,48 +86,36 @@ static void set_state(search *s, const double *x)
     }
     if (s->maxima)
         s->state[1] = best_scale(s, s->state[0]);
-    double strength = 0;
-    for (size_t k = 0; k < s->n && s->differentiate; k++) {
-        s->digammas[k] = lt_digamma(s->state[k]);
-        strength += s->state[k];
+}
+
+/* Lays some groups across the lanes. */
+static void weigh_block(const search *s, size_t first, size_t count, size_t worker, double *sums)
+{
+    const latens_prior *prior = s->groups.prior;
+    const size_t size = lt_statistics_size(prior), stride = s->block_groups;
+    const lt_block block = {
+        .n = count, .stride = stride, .features = s->blocks + worker * stride * s->n};
+    for (size_t k = 0; k < s->n; k++) {
+        const double *entries = s->groups.statistics + first * size + k;
+        for (size_t g = 0; g < lt_round_up(count, LT_MOST_LANES); g++)
+            block.features[k * stride + g] = g < count ? entries[g * size] : 0;
     }
-    if (s->differentiate)
-        s->digammas[s->n] = lt_digamma(strength);
-}
-
-/* digamma(x + n) - digamma(x), given the latter. */
-static double digamma_gain(double x, double digamma, double n)
-{
-    if (n == 0)
-        return 0;
-    return x < 1e4 ? lt_digamma(x + n) - digamma
-                   : log1p(n / x) + n / (x * (x + n)) * (0.5 + (1 / x + 1 / (x + n)) / 12);
-}
-
-static void add_count_gradient(const search *s, const double *counts, double *gradient)
-{
-    const double *alpha = s->state;
-    double strength = 0, total = 0;
-    for (size_t k = 0; k < s->n; k++)
-        strength += alpha[k], total += counts[k];
-    const double shared = digamma_gain(strength, s->digammas[s->n], total);
-    for (size_t k = 0; k < s->n; k++)
-        gradient[k] += alpha[k] * (digamma_gain(alpha[k], s->digammas[k], counts[k]) - shared);
+    lt_kernels_of(prior)->weigh_groups(prior, s->state, &block, sums);
 }
 
 static latens_status add_up_groups(void *context, size_t task, size_t worker, latens_error *error)
 {
-    (void)worker, (void)error;
+    (void)error;
     const search *s = context;
     const latens_prior *prior = s->groups.prior;
     double *sums = memset(s->tasks + task * s->task_size, 0, (1 + s->n) * sizeof *sums);
+    const size_t first = s->groups.n_groups * task / s->n_tasks;
     const size_t end = s->groups.n_groups * (task + 1) / s->n_tasks;
-    for (size_t g = s->groups.n_groups * task / s->n_tasks; g < end; g++) {
-        const double *statistics = s->groups.statistics + g * lt_statistics_size(prior);
-        sums[0] += lt_log_evidence(prior, s->state, statistics, sums + 1 + s->n);
-        if (s->differentiate)
-            add_count_gradient(s, statistics, sums + 1);
-    }
+    for (size_t g = first; g < end && s->differentiate; g += BLOCK_GROUPS)
+        weigh_block(s, g, lt_min(BLOCK_GROUPS, end - g), worker, sums);
+    for (size_t g = first; g < end && !s->differentiate; g++)
+        sums[0] += lt_log_evidence(
+            prior, s->state, s->groups.statistics + g * lt_statistics_size(prior), sums + 1 + s->n);
     return LATENS_OK;
 }
 
@@ -134,8 +123,7 @@ static latens_status add_up_groups(void *context, size_t task, size_t worker, la
 static latens_status measure(search *s, const double *x, latens_error *error)
 {
     set_state(s, x);
-    latens_status status =
-        lt_parallel_for(s->n_tasks, lt_workers_for(s->n_tasks), add_up_groups, s, error);
+    latens_status status = lt_parallel_for(s->n_tasks, s->n_workers, add_up_groups, s, error);
     for (size_t k = 0; k <= s->n && !status; k++) {
         for (size_t task = 1; task < s->n_tasks; task++)
             s->tasks[k] += s->tasks[task * s->task_size + k];
@@ -228,12 +216,15 @@ static latens_status set_up(search *s, lt_arena *arena, latens_error *error)
 {
     const latens_prior *prior = s->groups.prior;
     const size_t n_state = prior->n_state;
-    s->differentiate = prior->pair->core == &lt_count_core;
+    s->differentiate = lt_kernels_of(prior)->weigh_groups;
     s->n_tasks = lt_min(MOST_TASKS, lt_ceil_div(s->groups.n_groups, TASK_GROUPS));
     s->task_size = lt_round_up(1 + n_state + prior->n_work, LT_MOST_LANES);
     s->tasks = LT_NEW(arena, double, lt_times(s->n_tasks, s->task_size));
     s->whole = LT_NEW(arena, double, n_state);
-    s->digammas = LT_NEW(arena, double, n_state + 1);
+    s->n_workers = lt_workers_for(s->n_tasks);
+    s->block_groups = lt_min(BLOCK_GROUPS, lt_round_up(s->groups.n_groups, LT_MOST_LANES));
+    if (s->differentiate)
+        s->blocks = LT_NEW(arena, double, lt_times(s->n_workers * s->block_groups, n_state));
     s->point = LT_NEW(arena, double, n_state);
     s->state = LT_ZEROED(arena, double, n_state);
     s->coordinates = LT_NEW(arena, coordinate, n_state);

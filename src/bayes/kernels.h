@@ -23,7 +23,7 @@ typedef struct lt_row {
     double peak, log_coefficient;
 } lt_row;
 
-/* `start`, `prepare`, `tabulate`, and `ceiling` with `leap`, may be NULL. */
+/* `start`, `prepare`, `tabulate`, `ceiling` with `leap`, and `weigh_groups` may be NULL. */
 struct lt_pair_kernels {
     /* Writes a block's statistics over zeros, but for the count. Spoils the features. */
     void (*summarize)(const latens_prior *prior, const lt_block *block, double *statistics);
@@ -49,6 +49,12 @@ struct lt_pair_kernels {
     /* As `step` for each of the rows that have these statistics; there is at least one. */
     void (*leap)(const latens_prior *prior, const lt_run_span *runs, const double *statistics,
                  double *work);
+
+    /* Here the block's features are the statistics of groups, padded with empty ones. Adds to
+     * sums[0] their log evidence under `state`, but for a constant, and to sums[1 + k] its slope in
+     * the log of state[k]. */
+    void (*weigh_groups)(const latens_prior *prior, const double *state, const lt_block *groups,
+                         double *sums);
 };
 
 LT_DECLARE_KERNELS(struct lt_pair_kernels, lt_dirichlet_kernels);

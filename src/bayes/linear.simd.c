@@ -4,6 +4,7 @@
  *         (1 + w r' S^-1 r)^(-(df + 1) / 2)
  * A run's fields are the factor, its rows in place of df, and log |S|. */
 #include "bayes/linear.h"
+#include "bayes/rows.h"
 #include "bayes/vector.h"
 
 /* For m = 2. The spare entry under the diagonal holds 1 / S. */
@@ -21,26 +22,70 @@ LT_INLINE void subtract_multiple(size_t n, double multiple, const double *x, dou
         vec_store(out + i, vec_fma(vec_splat(-multiple), vec_load(x + i), vec_load(out + i)));
 }
 
+/* One round of the reduction below. It takes `multiples` of the pivot out of the columns from
+ * `next` on, and finds their weighted products with column `next` as it then is. */
+typedef struct reduction_round {
+    const lt_block *block;
+    const double *pivot, *multiples; /* NULL in the first round */
+    size_t next;
+    double *weighted, *products;
+} reduction_round;
+
+/* Columns that share a pass. */
+enum { MOST_WIDTH = 4 };
+
+LT_INLINE void reduce_columns(reduction_round pass, size_t first, size_t width, bool is_next)
+{
+    const size_t n = pass.block->n, stride = pass.block->stride;
+    const double *weights = pass.block->weights;
+    double *columns = pass.block->features + first * stride;
+    vec multiples[MOST_WIDTH], sums[MOST_WIDTH][2] = {0};
+    LT_UNROLL
+    for (size_t k = 0; k < width; k++)
+        multiples[k] = vec_splat(pass.pivot ? -pass.multiples[first + k] : 0);
+    for (size_t i = 0; i < n; i += VEC_LANES) {
+        const vec pivot = pass.pivot ? vec_load(pass.pivot + i) : vec_zero();
+        vec weighted = vec_load((is_next ? weights : pass.weighted) + i);
+        LT_UNROLL
+        for (size_t k = 0; k < width; k++) {
+            vec y = vec_load(columns + k * stride + i);
+            if (pass.pivot)
+                vec_store(columns + k * stride + i, y = vec_fma(multiples[k], pivot, y));
+            if (is_next)
+                vec_store(pass.weighted + i, weighted *= y);
+            const vec sum = vec_fma(weighted, y, sums[k][0]);
+            sums[k][0] = sums[k][1], sums[k][1] = sum;
+        }
+    }
+    LT_UNROLL
+    for (size_t k = 0; k < width; k++)
+        pass.products[first + k] = vec_sum_across(sums[k][0] + sums[k][1])[0];
+}
+
+LT_INLINE void take_round(reduction_round pass, size_t m)
+{
+    reduce_columns(pass, pass.next, 1, true);
+    size_t k = pass.next + 1;
+    for (; k + MOST_WIDTH <= m; k += MOST_WIDTH)
+        reduce_columns(pass, k, MOST_WIDTH, false);
+    for (; k < m; k++)
+        reduce_columns(pass, k, 1, false);
+    const double square = pass.products[pass.next];
+    for (k = pass.next + 1; k < m; k++)
+        pass.products[k] = square > 0 ? pass.products[k] / square : 0;
+}
+
 /* Modified Gram-Schmidt on the block's columns. */
 static void summarize(const latens_prior *prior, const lt_block *block, double *statistics)
 {
-    const size_t m = prior->n_features, n = block->n;
+    const size_t m = prior->n_features;
     _Alignas(LT_ALIGNMENT) double weighted[LT_BLOCK_ROWS];
-    vec count = vec_zero();
-    for (size_t i = 0; i < n; i += VEC_LANES)
-        count += vec_load(block->weights + i);
-    statistics[m * m] = vec_sum_across(count)[0];
-    for (size_t j = 0; j < m; j++) {
-        const double *x = block->features + j * block->stride;
-        for (size_t i = 0; i < n; i += VEC_LANES)
-            vec_store(weighted + i, vec_load(block->weights + i) * vec_load(x + i));
-        const double square = statistics[j * (m + 1)] = dot_product(n, weighted, x);
-        for (size_t k = j + 1; k < m && square > 0; k++) {
-            double *y = block->features + k * block->stride;
-            statistics[j * m + k] = dot_product(n, weighted, y) / square;
-            subtract_multiple(n, statistics[j * m + k], x, y);
-        }
-    }
+    statistics[m * m] = LT_KERNEL(lt_row_kernels).sum(block->n, block->weights);
+    take_round((reduction_round){block, NULL, NULL, 0, weighted, statistics}, m);
+    for (size_t j = 1; j < m; j++)
+        take_round((reduction_round){block, block->features + (j - 1) * block->stride,
+                                     statistics + (j - 1) * m, j, weighted, statistics + j * m},
+                   m);
 }
 
 /* log of Gamma((df + 1) / 2) / Gamma((df + 1 - d) / 2) / pi^(d / 2). */
@@ -344,4 +389,4 @@ static void leap(const latens_prior *prior, const lt_run_span *runs, const doubl
 }
 
 const struct lt_pair_kernels LT_KERNEL(lt_linear_kernels) = {
-    summarize, predict, start, NULL, tabulate, step, track, ceiling, leap};
+    summarize, predict, start, NULL, tabulate, step, track, ceiling, leap, NULL};

@@ -38,7 +38,28 @@ static const latens_bayes_value *describe_fields(latens_prior *prior,
     return described;
 }
 
-/* Names each number of each unknown, as in "cov[x,y]". */
+/* As in "cov[x,y]". The texts share one allocation, since there may be very many. */
+static void name_entries(const lt_dist_parameter *unknown, const char *const *axis, size_t dim,
+                         const char **names, lt_arena *arena)
+{
+    const size_t count = lt_dist_rank_size(unknown->rank, dim);
+    const bool matrix = unknown->rank == LT_DIST_MATRIX;
+    size_t axis_bytes = 0;
+    for (size_t i = 0; i < dim; i++)
+        axis_bytes += strlen(axis[i]);
+    char *next = LT_NEW(arena, char,
+                        count *(strlen(unknown->name) + sizeof "[,]") +
+                            lt_times(axis_bytes, matrix ? 2 * dim : 1));
+    for (size_t i = 0; next && i < count; i++) {
+        names[i] = next;
+        next = stpcpy(stpcpy(next, unknown->name), "[");
+        if (matrix)
+            next = stpcpy(stpcpy(next, axis[i / dim]), ",");
+        next = stpcpy(stpcpy(next, axis[i % dim]), "]") + 1;
+    }
+}
+
+/* Names each number of each unknown. */
 static void name_components(latens_prior *prior)
 {
     lt_arena *arena = &prior->arena;
@@ -51,21 +72,20 @@ static void name_components(latens_prior *prior)
     const char **axis = LT_NEW(arena, const char *, dim);
     const char **names = LT_NEW(arena, const char *, layout->n_components);
     const char **tracked = LT_NEW(arena, const char *, n_first + 1);
-    for (size_t i = 0; i < dim && !arena->failed; i++)
-        axis[i] = i < intercept       ? "intercept"
-                  : prior->spec.names ? prior->spec.names[i - intercept]
-                                      : lt_arena_printf(arena, "%zu", i - intercept);
+    const char *const *given =
+        prior->spec.names ? prior->spec.names : lt_names_copy(NULL, dim, arena);
     if (arena->failed)
         return;
+    for (size_t i = 0; i < dim; i++)
+        axis[i] = i < intercept ? "intercept" : given[i - intercept];
     layout->components = names;
     layout->tracked = tracked;
     for (const lt_dist_parameter *u = unknowns; u->name; u++) {
-        for (size_t i = 0; i < lt_dist_rank_size(u->rank, dim); i++)
-            *names++ =
-                u->rank == LT_DIST_SCALAR ? u->name
-                : u->rank == LT_DIST_VECTOR
-                    ? lt_arena_printf(arena, "%s[%s]", u->name, axis[i])
-                    : lt_arena_printf(arena, "%s[%s,%s]", u->name, axis[i / dim], axis[i % dim]);
+        if (u->rank == LT_DIST_SCALAR)
+            *names = u->name;
+        else
+            name_entries(u, axis, dim, names, arena);
+        names += lt_dist_rank_size(u->rank, dim);
     }
     memcpy(tracked, layout->components, n_first * sizeof *tracked);
     tracked[n_first] = "precision";

@@ -146,5 +146,25 @@ static void leap(const latens_prior *prior, const lt_run_span *runs, const doubl
     }
 }
 
+/* As a function of the state, the evidence of waiting times is that of as many events in their sum.
+ */
+static void weigh_groups(const latens_prior *prior, const double *state, const lt_block *groups,
+                         double *sums)
+{
+    (void)prior;
+    const vec shape = vec_splat(state[0]), rate = vec_splat(state[1]);
+    const vec rest = vec_gamma_rest(shape), digamma_rest = vec_digamma_rest(shape);
+    vec totals[3] = {0};
+    for (size_t i = 0; i < groups->n; i += VEC_LANES) {
+        const vec x = vec_load(groups->features + i);
+        const vec time = vec_load(groups->features + groups->stride + i);
+        totals[0] += predict_count(shape, rate, x, vec_max(time, vec_splat(DBL_MIN))) - rest;
+        totals[1] += shape * (digamma_gain(shape, digamma_rest, x) - vec_log1p(time / rate));
+        totals[2] += (shape * time - x * rate) / (rate + time);
+    }
+    for (size_t k = 0; k < LT_COUNT(totals); k++)
+        sums[k] += vec_sum_across(totals[k])[0];
+}
+
 const struct lt_pair_kernels LT_KERNEL(lt_rate_kernels) = {
-    summarize, predict, NULL, prepare, NULL, step, track, ceiling, leap};
+    summarize, predict, NULL, prepare, NULL, step, track, ceiling, leap, weigh_groups};

@@ -1,28 +1,41 @@
 #include "bayes/rows.h"
 #include "simd/simd.h"
 
-static bool all_within(size_t n, const double *values, lt_dist_domain domain, uint64_t *strays)
+LT_INLINE vec_mask is_within(const double *values, vec low, bool whole)
 {
-    const vec high = vec_splat(LT_LARGEST_VALUE);
-    const vec low = domain == LT_DIST_FINITE     ? -high
-                    : domain == LT_DIST_POSITIVE ? vec_splat(0x1p-1074)
-                                                 : vec_zero();
+    const vec x = vec_load(values);
+    const vec_mask within = vec_le(low, x) & vec_le(x, vec_splat(LT_LARGEST_VALUE));
+    return whole ? within & vec_eq(x, vec_floor(x)) : within;
+}
+
+LT_INLINE bool find_strays(size_t n, const double *values, vec low, bool whole, uint64_t *strays)
+{
     uint64_t any = 0;
     for (size_t first = 0; first < n; first += 64) {
         const size_t count = lt_min(64, n - first);
+        vec_mask all = mask_first(count == 64 ? VEC_LANES : 0);
+        LT_UNROLL
+        for (size_t i = 0; i < 64 && count == 64; i += VEC_LANES)
+            all &= is_within(values + first + i, low, whole);
+        if (mask_all(all))
+            continue;
         uint64_t good = 0;
-        for (size_t i = 0; i < count; i += VEC_LANES) {
-            vec x = vec_load(values + first + i);
-            vec_mask within = vec_le(low, x) & vec_le(x, high);
-            if (domain == LT_DIST_WHOLE)
-                within &= vec_eq(x, vec_floor(x));
-            good |= (uint64_t)mask_bits(within) << i;
-        }
+        for (size_t i = 0; i < count; i += VEC_LANES)
+            good |= (uint64_t)mask_bits(is_within(values + first + i, low, whole)) << i;
         const uint64_t bad = ~good & UINT64_MAX >> (64 - count);
         strays[first / 64] |= bad;
         any |= bad;
     }
     return !any;
+}
+
+static bool all_within(size_t n, const double *values, lt_dist_domain domain, uint64_t *strays)
+{
+    const vec low = vec_splat(domain == LT_DIST_FINITE     ? -LT_LARGEST_VALUE
+                              : domain == LT_DIST_POSITIVE ? 0x1p-1074
+                                                           : 0);
+    return domain == LT_DIST_WHOLE ? find_strays(n, values, low, true, strays)
+                                   : find_strays(n, values, low, false, strays);
 }
 
 static void keep_weighted(size_t n, const double *values, const double *weights, double *out)
@@ -59,10 +72,16 @@ static bool subtract(size_t n, const double *values, double *from)
 
 static double sum(size_t n, const double *values)
 {
-    vec total = vec_zero();
-    for (size_t i = 0; i < n; i += VEC_LANES)
-        total += vec_load(values + i);
-    return vec_sum_across(total)[0];
+    vec totals[4] = {0};
+    size_t i = 0;
+    for (; i + LT_COUNT(totals) * VEC_LANES <= n;) {
+        LT_UNROLL
+        for (size_t k = 0; k < LT_COUNT(totals); k++, i += VEC_LANES)
+            totals[k] += vec_load(values + i);
+    }
+    for (; i < n; i += VEC_LANES)
+        totals[0] += vec_load(values + i);
+    return vec_sum_across((totals[0] + totals[1]) + (totals[2] + totals[3]))[0];
 }
 
 const struct lt_row_kernels LT_KERNEL(lt_row_kernels) = {all_within, keep_weighted, fill, subtract,

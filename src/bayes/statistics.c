@@ -9,7 +9,9 @@
 #include <string.h>
 
 /* Rows are cut into at most MOST_TASKS equal stretches, whose statistics are merged in order. */
-enum { TASK_ROWS = 32 * LT_BLOCK_ROWS, MOST_TASKS = 256, MOST_TASK_DOUBLES = 1 << 22 };
+enum { MOST_TASKS = 256, MOST_TASK_DOUBLES = 1 << 22 };
+/* The cells that are worth a task, and those that cost as much as starting a sequence. */
+enum { TASK_CELLS = 64 * LT_BLOCK_ROWS, CELLS_IN_START = 512 };
 
 void lt_statistics_add(const latens_prior *prior, double *into, const double *statistics,
                        double *work)
@@ -100,10 +102,13 @@ latens_status lt_summarize_rows(const lt_bayes_rows *rows, bool pooled, double *
     const size_t n_rows = rows->starts[rows->n_sequences], whole[] = {0, n_rows};
     const size_t size = lt_statistics_size(prior), head_size = lt_round_up(size, LT_MOST_LANES);
     const size_t most_tasks = lt_max(2, lt_min(MOST_TASKS, MOST_TASK_DOUBLES / size));
+    const size_t n_sequences = pooled ? 1 : rows->n_sequences;
+    const size_t row_cells = prior->n_features + CELLS_IN_START * n_sequences / (n_rows + 1);
+    const size_t least_rows = lt_round_up(lt_ceil_div(TASK_CELLS, row_cells), LT_BLOCK_ROWS);
     summing job = {.rows = rows,
                    .starts = pooled ? whole : rows->starts,
-                   .n_sequences = pooled ? 1 : rows->n_sequences,
-                   .task_rows = lt_max(TASK_ROWS, lt_ceil_div(n_rows, most_tasks))};
+                   .n_sequences = n_sequences,
+                   .task_rows = lt_max(least_rows, lt_ceil_div(n_rows, most_tasks))};
     const size_t n_tasks = lt_ceil_div(n_rows, job.task_rows), n_workers = lt_workers_for(n_tasks);
     *statistics = job.statistics = LT_ZEROED(arena, double, lt_times(job.n_sequences, size));
     job.heads = LT_ZEROED(arena, double, n_tasks *head_size);

@@ -56,7 +56,7 @@ static bool make_room(lt_sweep *sweep, size_t n_runs)
 
 static bool extend_terms(lt_sweep *sweep, size_t n_rows)
 {
-    const size_t wanted = lt_min(lt_round_up(n_rows, LT_TILE_ROWS), MOST_TERMS);
+    const size_t wanted = lt_min(lt_round_up(n_rows, LT_MOST_LANES), MOST_TERMS);
     if (!sweep->kernels->tabulate || wanted <= sweep->n_terms)
         return true;
     if (!lt_reserve(&sweep->terms, &sweep->terms_capacity, wanted, sizeof(double)))

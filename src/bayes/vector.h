@@ -22,6 +22,30 @@ static inline vec vec_gamma_rest(vec x)
     return LT_LOG_SQRT_2PI - 0.5 * vec_log(x) + vec_stirling_series(1 / x);
 }
 
+/* digamma(x) - log x. Below 16 it steps down from x + 16, with the steps over one denominator. */
+static inline vec vec_digamma_rest(vec x)
+{
+    static const double series[] = {1.0 / 12, -1.0 / 120, 1.0 / 252, -1.0 / 240, 1.0 / 132};
+    const vec_mask small = vec_lt(x, vec_splat(16));
+    const vec y = vec_select(small, x + 16, x), inverse = 1 / y, square = inverse * inverse;
+    const vec rest = -0.5 * inverse - square * VEC_POLYNOMIAL(square, series);
+    if (!mask_any(small))
+        return rest;
+    vec above = vec_splat(1), below = x;
+    LT_UNROLL
+    for (int j = 1; j < 16; j++) {
+        above = vec_fma(above, x + j, below);
+        below *= x + j;
+    }
+    return vec_select(small, rest + vec_log(y / x) - above / below, rest);
+}
+
+/* digamma(x + n) - digamma(x), given the rest at x. */
+LT_INLINE vec digamma_gain(vec x, vec rest, vec n)
+{
+    return vec_log1p(n / x) + (vec_digamma_rest(x + n) - rest);
+}
+
 /* One more row changes a long run by a small ratio, for which series do without divisions. */
 #define SMALL_RATIO 0.01
 

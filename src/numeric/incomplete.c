@@ -41,30 +41,17 @@ double lt_log_rising(double x, double n)
     return n * log(x + n) - lt_deviance(x, x + n) + lt_gamma_rest(x + n) - lt_gamma_rest(x);
 }
 
-/* digamma(x) - log y, for the y = x + a whole number from which the series holds. */
-static double digamma_less_log(double x, double *y)
-{
-    double below = 0;
-    while (x < 16)
-        below += 1 / x++;
-    const double s = 1 / (x * x);
-    *y = x;
-    return -0.5 / x - below -
-           s * (1.0 / 12 - s * (1.0 / 120 - s * (1.0 / 252 - s * (1.0 / 240 - s / 132))));
-}
-
+/* It steps down from the y = x + a whole number from which the series holds. */
 double lt_digamma_rest(double x)
 {
-    double y;
-    const double rest = digamma_less_log(x, &y);
+    double y = x, below = 0;
+    while (y < 16)
+        below += 1 / y++;
+    const double s = 1 / (y * y);
+    const double rest =
+        -0.5 / y - below -
+        s * (1.0 / 12 - s * (1.0 / 120 - s * (1.0 / 252 - s * (1.0 / 240 - s / 132))));
     return (y > x ? log(y / x) : 0) + rest;
-}
-
-double lt_digamma(double x)
-{
-    double y;
-    const double rest = digamma_less_log(x, &y);
-    return log(y) + rest;
 }
 
 double lt_trigamma_rest(double x)

@@ -11,7 +11,6 @@ double lt_deviance(double x, double mean);
 double lt_gamma_rest(double x);
 /* log Gamma(x + n) - log Gamma(x). */
 double lt_log_rising(double x, double n);
-double lt_digamma(double x);
 /* digamma(x) - log x and trigamma(x) - 1 / x. */
 double lt_digamma_rest(double x);
 double lt_trigamma_rest(double x);

@@ -444,6 +444,23 @@ def test_empirical_bayes_reaches_the_maximum():
     np.testing.assert_allclose([fit.prior.a, fit.prior.b], np.exp(best.x), rtol=1e-4)
 
 
+@pytest.mark.parametrize("shape", [0.3, 40])
+def test_empirical_bayes_reaches_the_maximum_of_rates(shape):
+    rng = np.random.default_rng(1)
+    rates, exposure = rng.gamma(shape, 20 / shape, 301), rng.uniform(0.5, 2, 301)
+    counts, waits = rng.poisson(rates * exposure), rng.exponential(1 / np.repeat(rates, 30))
+    waits[:30] = 0
+    for pair, data, roles in (
+        (bayes.GammaPoisson, counts, {"lengths": [1] * 301, "exposure": exposure}),
+        (bayes.GammaExponential, waits, {"lengths": [30] * 301}),
+    ):
+        fit = bayes.groups(data, pair(1, 1), empirical=True, **roles)
+        assert fit.converged
+        for step in ([1, 0], [0, 1], [1, 1], [-1, 0], [0, -1], [-1, -1]):
+            near = pair(*np.exp(np.multiply(step, 1e-3)) * [fit.prior.shape, fit.prior.rate])
+            assert bayes.groups(data, near, **roles).log_evidence < fit.log_evidence
+
+
 def test_groups_that_do_not_differ_keep_honest_intervals():
     fit = bayes.groups([5] * 20, bayes.BetaBinomial(1, 1), np.arange(20), empirical=True, trials=10)
     assert "no more than chance" in fit.warning
