@@ -52,6 +52,14 @@ static latens_status add_room(struct smoother *smoother, size_t row, size_t size
     return status;
 }
 
+/* A row's factors are too far from the last one's for the processor to fetch them by itself. */
+static void fetch_factors(const struct smoother *smoother, const double *factors)
+{
+    const size_t size = (smoother->height + smoother->n) * smoother->n;
+    for (size_t i = 0; i < size; i += LT_ALIGNMENT / sizeof *factors)
+        __builtin_prefetch(factors + i, 1, 2);
+}
+
 static latens_status keep_factors(struct smoother *smoother, size_t row, latens_error *error)
 {
     const struct lt_matrix_kernels *kernels = LT_KERNELS(lt_matrix_kernels);
@@ -63,6 +71,7 @@ static latens_status keep_factors(struct smoother *smoother, size_t row, latens_
     double *kept = smoother->factors[row] = smoother->free;
     smoother->free += size;
     smoother->n_free--;
+    fetch_factors(smoother, smoother->free);
     kernels->copy(smoother->array, lt_matrix_from(kalman->array, kalman->system.n_outputs, 0), n,
                   kalman->n_columns);
     kernels->reduce(&(lt_reduction){smoother->triangle, smoother->array, n, kalman->n_columns, n,
@@ -121,6 +130,8 @@ static latens_status summarise(struct smoother *smoother, latens_error *error)
     latens_status status = LATENS_OK;
     for (size_t row = smoother->n_rows; row-- > 0 && !status;) {
         double *factors = smoother->factors[row], *mean = lt_matrix_at(room, 0, row % 2);
+        if (row && smoother->factors[row - 1] != factors)
+            fetch_factors(smoother, smoother->factors[row - 1]);
         if (!at_rest || factors != smoother->factors[row + 1])
             at_rest = spread_back(smoother, factors, sds);
         LT_KERNELS(lt_matrix_kernels)
