@@ -1,6 +1,7 @@
 #include "base/number.h"
 #include "bayes/job.h"
 #include "common/state.h"
+#include "tables/values.h"
 
 enum { MOST_OWN_COLUMNS = 4 };
 
@@ -12,68 +13,67 @@ typedef struct answer {
     double *means;
 } answer;
 
-static void *add_column(bayes_job *job, answer *a, const char *name, const char *key,
+static void *add_column(bayes_job *job, answer *arrays, const char *name, const char *key,
                         latens_type type)
 {
     void *values = LT_NEW(&job->block_arena, double, job->data.table.n_rows);
-    a->keys[a->count] = key;
-    a->columns[a->count++] = (latens_column){.name = name, .values = values, .type = type};
+    arrays->keys[arrays->count] = key;
+    arrays->columns[arrays->count++] =
+        (latens_column){.name = name, .values = values, .type = type};
     return values;
 }
 
-static latens_status begin_answer(bayes_job *job, bool in_parts, answer *a, latens_error *error)
+static latens_status begin_answer(bayes_job *job, bool in_parts, answer *arrays,
+                                  latens_error *error)
 {
     const size_t width = latens_prior_layout_of(job->prior)->n_tracked;
     latens_status status = bayes_read(job, in_parts, error);
     if (status)
         return status;
-    *a = (answer){.columns = LT_NEW(&job->block_arena, latens_column, MOST_OWN_COLUMNS + width),
-                  .means =
-                      LT_NEW(&job->block_arena, double, lt_times(job->data.table.n_rows, width))};
+    *arrays = (answer){
+        .columns = LT_NEW(&job->block_arena, latens_column, MOST_OWN_COLUMNS + width),
+        .means = LT_NEW(&job->block_arena, double, lt_times(job->data.table.n_rows, width))};
     return job->block_arena.failed ? lt_fail_memory(error) : LATENS_OK;
 }
 
-static void add_members(const bayes_job *job, const answer *a, lt_json_writer *json)
+static void add_members(const bayes_job *job, const answer *arrays, lt_json_writer *json)
 {
     const latens_prior_layout *layout = latens_prior_layout_of(job->prior);
     const size_t n = job->data.table.n_rows, width = layout->n_tracked;
     const size_t dim = layout->unknowns->n_dims ? layout->unknowns->shape[0] : 1;
     double *scratch = LT_NEW(&job->run->arena, double, n);
     cli_json_index(json, job->block);
-    for (size_t k = 0; scratch && k < a->count; k++) {
-        const latens_column *column = &a->columns[k];
+    for (size_t k = 0; scratch && k < arrays->count; k++) {
+        const latens_column *column = &arrays->columns[k];
         for (size_t i = 0; i < n; i++)
-            scratch[i] = column->type == LATENS_INT32 ? ((const int32_t *)column->values)[i]
-                         : column->type == LATENS_INT64
-                             ? (double)((const int64_t *)column->values)[i]
-                             : ((const double *)column->values)[i];
-        cli_json_rows(json, a->keys[k], job->block, scratch, 0);
+            scratch[i] = cli_value_at(column, i);
+        cli_json_rows(json, arrays->keys[k], job->block, scratch, 0);
     }
     for (size_t i = 0; scratch && i < n; i++) {
-        scratch[i] = a->means[i * width + width - 1];
+        scratch[i] = arrays->means[i * width + width - 1];
         for (size_t k = 0; k < dim; k++)
-            a->means[i * dim + k] = a->means[i * width + k];
+            arrays->means[i * dim + k] = arrays->means[i * width + k];
     }
-    cli_json_rows(json, "mean", job->block, a->means, layout->unknowns->n_dims ? dim : 0);
+    cli_json_rows(json, "mean", job->block, arrays->means, layout->unknowns->n_dims ? dim : 0);
     if (scratch && width > dim)
         cli_json_rows(json, "precision", job->block, scratch, 0);
 }
 
 /* Sets *json if the object is open for more. */
-static latens_status write_answer(const bayes_job *job, const answer *a, lt_json_writer **json,
+static latens_status write_answer(const bayes_job *job, const answer *arrays, lt_json_writer **json,
                                   latens_error *error)
 {
     const latens_prior_layout *layout = latens_prior_layout_of(job->prior);
     if (job->run->json) {
         latens_status status = cli_write_json(job->run, json, error);
         if (!status)
-            add_members(job, a, *json);
+            add_members(job, arrays, *json);
         return job->run->arena.failed ? lt_fail_memory(error) : status;
     }
-    cli_matrix_columns(job->run, a->means, layout->n_tracked, "", layout->tracked,
-                       a->columns + a->count);
-    const cli_rows rows = {job->data.table.n_rows, a->columns, a->count + layout->n_tracked,
-                           .about = job->block};
+    cli_matrix_columns(job->run, arrays->means, layout->n_tracked, "", layout->tracked,
+                       arrays->columns + arrays->count);
+    const cli_rows rows = {job->data.table.n_rows, arrays->columns,
+                           arrays->count + layout->n_tracked, .about = job->block};
     return cli_write_rows(job->run, &rows, error);
 }
 
@@ -93,7 +93,7 @@ static void add_counts(const bayes_job *job, const latens_changepoints *result,
     const cli_block *block = job->block;
     lt_json_begin_array(json, "starts");
     for (size_t row = 1; row < block->table.n_rows; row++) {
-        const size_t at = block->order ? block->order[row] : row;
+        const size_t at = cli_row_at(block, row);
         if (at && result->segments[at] > result->segments[at - 1])
             lt_json_count(json, NULL, row);
     }
@@ -111,14 +111,14 @@ static void add_counts(const bayes_job *job, const latens_changepoints *result,
 static latens_status run_offline(bayes_job *job, const latens_changepoint_options *options,
                                  latens_error *error)
 {
-    answer a;
-    latens_status status = begin_answer(job, false, &a, error);
+    answer arrays;
+    latens_status status = begin_answer(job, false, &arrays, error);
     if (status)
         return status;
     const size_t n = job->data.table.n_rows;
-    latens_changepoints result = {.means = a.means};
-    result.probs = add_column(job, &a, "prob", "probs", LATENS_FLOAT64);
-    result.segments = add_column(job, &a, "segment", "segments", LATENS_INT32);
+    latens_changepoints result = {.means = arrays.means};
+    result.probs = add_column(job, &arrays, "prob", "probs", LATENS_FLOAT64);
+    result.segments = add_column(job, &arrays, "segment", "segments", LATENS_INT32);
     result.count_probs = job->run->json ? LT_NEW(&job->block_arena, double, n) : NULL;
     status = job->block_arena.failed
                  ? lt_fail_memory(error)
@@ -126,7 +126,7 @@ static latens_status run_offline(bayes_job *job, const latens_changepoint_option
     if (status)
         return cli_locate(job->block, status, error);
     const latens_timeline_rows drawn = {
-        .mean = a.means, .changes = result.probs, .segments = result.segments};
+        .mean = arrays.means, .changes = result.probs, .segments = result.segments};
     if ((status = plot_changes(job, drawn, error)))
         return status;
     double expected = 0;
@@ -138,7 +138,7 @@ static latens_status run_offline(bayes_job *job, const latens_changepoint_option
     cli_note(job->run, "changes: %.2f expected, %zu in the best segmentation\nlog evidence: %s",
              expected, best, lt_format_number(result.log_evidence).chars);
     lt_json_writer *json = NULL;
-    status = write_answer(job, &a, &json, error);
+    status = write_answer(job, &arrays, &json, error);
     if (!status && json)
         add_counts(job, &result, json);
     return status;
@@ -148,16 +148,16 @@ static latens_status run_offline(bayes_job *job, const latens_changepoint_option
 static latens_status filter_block(bayes_job *job, const latens_changepoint_options *options,
                                   latens_run_filter *filter, bool streams, latens_error *error)
 {
-    answer a;
-    latens_status status = begin_answer(job, streams, &a, error);
+    answer arrays;
+    latens_status status = begin_answer(job, streams, &arrays, error);
     if (status)
         return status;
-    latens_runs result = {.means = a.means};
-    result.probs = add_column(job, &a, "prob", "probs", LATENS_FLOAT64);
-    result.run_lengths = add_column(job, &a, "run_length", "run_lengths", LATENS_INT64);
+    latens_runs result = {.means = arrays.means};
+    result.probs = add_column(job, &arrays, "prob", "probs", LATENS_FLOAT64);
+    result.run_lengths = add_column(job, &arrays, "run_length", "run_lengths", LATENS_INT64);
     result.mean_run_lengths =
-        add_column(job, &a, "mean_run_length", "mean_run_lengths", LATENS_FLOAT64);
-    result.increments = add_column(job, &a, "increment", "increments", LATENS_FLOAT64);
+        add_column(job, &arrays, "mean_run_length", "mean_run_lengths", LATENS_FLOAT64);
+    result.increments = add_column(job, &arrays, "increment", "increments", LATENS_FLOAT64);
     if (streams)
         job->data.table.lengths = NULL;
     status = job->block_arena.failed ? lt_fail_memory(error)
@@ -165,14 +165,14 @@ static latens_status filter_block(bayes_job *job, const latens_changepoint_optio
                       : latens_bayes_filter_runs(job->prior, &job->data, options, &result, error);
     if (status)
         return cli_locate(job->block, status, error);
-    const latens_timeline_rows drawn = {.mean = a.means,
+    const latens_timeline_rows drawn = {.mean = arrays.means,
                                         .changes = result.probs,
                                         .run_lengths = result.mean_run_lengths,
                                         .approximate = !result.exact};
     if ((status = plot_changes(job, drawn, error)))
         return status;
     lt_json_writer *json = NULL;
-    status = write_answer(job, &a, &json, error);
+    status = write_answer(job, &arrays, &json, error);
     if (!status && json) {
         lt_json_number(json, "log_evidence", result.log_evidence);
         lt_json_number(json, "discarded", result.discarded);

@@ -1,7 +1,6 @@
 #include "bayes/job.h"
 
 #include "base/number.h"
-#include "base/text.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -23,13 +22,13 @@ void bayes_parse(bayes_job *job, const cli_option *own, bool pools)
         {0}};
     const cli_option pooling[] = {
         {"weights", CLI_TEXT, &job->roles[BAYES_WEIGHTS], "NAME|X", "how often each row counts"},
-        {"total", CLI_LIST, &job->totals, "NAME=X",
+        {"total", CLI_PAIRS, &job->totals, "NAME=X",
          "totals in place of DATA, as in --total successes=7 --total trials=10; commas separate "
          "the numbers of a vector or matrix"},
         {0}};
     cli_parse(job->run,
               cli_join(job->run, cli_join(job->run, columns, pools ? pooling : NULL), own));
-    if (job->totals.count && job->run->arguments.count > 1)
+    if (job->totals.keys.count && job->run->arguments.count > 1)
         cli_wrong_usage(job->run, "give DATA or --total, not both");
 }
 
@@ -60,32 +59,6 @@ static latens_status find_all(const bayes_job *job, cli_list names, size_t *posi
     for (size_t i = 0; i < names.count && !status; i++)
         status = cli_input_find(job->input, names.items[i], &positions[i], error);
     return status;
-}
-
-/* With no column named: those that have no other use, less the ids and dates if they are too many.
- */
-static latens_status find_rest(const bayes_job *job, size_t *positions, size_t n_others,
-                               latens_error *error)
-{
-    const cli_header *header = cli_input_header(job->input);
-    const size_t wanted = job->n_observed;
-    const bool takes_all = header->n_columns == wanted + n_others && !job->run->by;
-    size_t count = 0;
-    for (size_t column = 0; column < header->n_columns; column++) {
-        bool unused = takes_all || !header->is_key[column];
-        for (size_t i = 0; i < n_others; i++)
-            unused &= positions[wanted + i] != column;
-        if (unused && count++ < wanted)
-            positions[count - 1] = column;
-    }
-    if (count == wanted)
-        return LATENS_OK;
-    return lt_fail(error, LATENS_INPUT,
-                   "%s has %zu column%s to spare, but %s reads %zu; choose with --column%s%s",
-                   header->file, count, count == 1 ? "" : "s",
-                   latens_prior_describe(job->prior)->family, wanted,
-                   header->names ? " from " : " 0 or the like",
-                   lt_list_names(header->names, header->names ? header->n_columns : 0).chars);
 }
 
 latens_status bayes_open(bayes_job *job, const char *path, latens_error *error)
@@ -126,7 +99,11 @@ latens_status bayes_open(bayes_job *job, const char *path, latens_error *error)
     if (!status && (job->columns.count || (own.count && cli_input_header(job->input)->names)))
         status = find_all(job, observed, positions, error);
     else if (!status)
-        status = find_rest(job, positions, others.count, error);
+        status = cli_input_find_spare(job->input,
+                                      (cli_spare){latens_prior_describe(job->prior)->family,
+                                                  job->n_observed, positions + job->n_observed,
+                                                  others.count},
+                                      positions, error);
     for (size_t i = 0; i < job->n_observed + others.count && !status; i++) {
         const bool labels = layout->categorical && i < job->n_observed;
         status = cli_input_select(job->input, positions[i], labels ? CLI_AS_LABELS : CLI_AS_NUMBERS,
@@ -182,90 +159,6 @@ latens_status bayes_read(bayes_job *job, bool in_parts, latens_error *error)
         *roles[role] = &job->constants[role];
     }
     return LATENS_OK;
-}
-
-/* NAME=X,X,...: a vector, or a matrix if there are enough numbers for one. */
-static latens_bayes_value read_total(const bayes_job *job, const char *text)
-{
-    cli_run *run = job->run;
-    const char *equals = strchr(text, '=');
-    if (!equals)
-        cli_wrong_usage(run, "--total is \"%s\", but NAME=X is needed", text);
-    const cli_list items = cli_split(run, equals + 1);
-    const latens_bayes_value *first = latens_prior_describe(job->prior)->parameters;
-    const size_t dim = first->shape[0];
-    double *values = LT_NEW(&run->arena, double, items.count);
-    for (size_t i = 0; values && i < items.count; i++) {
-        if (!bayes_is_number(items.items[i], &values[i]))
-            cli_wrong_usage(run, "--total has \"%s\", but a number is needed", items.items[i]);
-    }
-    latens_bayes_value total = {lt_arena_string(&run->arena, text, (size_t)(equals - text)),
-                                values,
-                                items.count != 1,
-                                {items.count, dim}};
-    if (items.count == dim * dim && dim > 1)
-        total.n_dims = 2, total.shape[0] = dim;
-    else if (first->n_dims && dim == 1 && total.name &&
-             (!strcmp(total.name, "mean") || !strcmp(total.name, "xy")))
-        total.n_dims = 1;
-    return total;
-}
-
-static latens_status add_part(bayes_job *job, latens_statistics **sum, latens_error *error)
-{
-    latens_statistics *part = NULL, *merged = NULL;
-    latens_status status = bayes_read(job, true, error);
-    if (!status)
-        status = cli_locate(
-            job->block, latens_statistics_from_rows(job->prior, &job->data, &part, error), error);
-    if (!status && *sum) {
-        status = latens_statistics_merge(*sum, part, &merged, error);
-        latens_statistics_destroy(part);
-        part = merged;
-    }
-    latens_statistics_destroy(*sum);
-    *sum = part;
-    return status;
-}
-
-latens_status bayes_learn(bayes_job *job, double *log_evidence, latens_error *error)
-{
-    latens_statistics *sum = NULL;
-    latens_status status = LATENS_OK;
-    *log_evidence = 0;
-    if (job->totals.count) {
-        latens_bayes_value *totals =
-            LT_NEW(&job->run->arena, latens_bayes_value, job->totals.count);
-        for (size_t i = 0; totals && i < job->totals.count; i++)
-            totals[i] = read_total(job, job->totals.items[i]);
-        status =
-            job->run->arena.failed
-                ? lt_fail_memory(error)
-                : latens_statistics_from_totals(job->prior, totals, job->totals.count, &sum, error);
-    }
-    while (job->input && !status && !(job->block && job->block->last))
-        status = add_part(job, &sum, error);
-    latens_prior *posterior;
-    if (!status && sum &&
-        !(status = latens_bayes_absorb(job->prior, sum, &posterior, log_evidence, error))) {
-        job->before = job->prior;
-        job->prior = posterior;
-    }
-    latens_statistics_destroy(sum);
-    return status;
-}
-
-latens_status bayes_read_groups(bayes_job *job, bool empirical, latens_groups **groups,
-                                latens_error *error)
-{
-    latens_status status = bayes_read(job, false, error);
-    if (!status)
-        status = cli_locate(job->block,
-                            latens_bayes_groups(job->prior, &job->data, empirical, groups, error),
-                            error);
-    if (!status && (*groups)->warning)
-        cli_note(job->run, "latens: %s", (*groups)->warning);
-    return status;
 }
 
 cli_option bayes_empirical_option(bool *empirical)

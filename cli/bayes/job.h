@@ -15,7 +15,8 @@ enum { BAYES_WEIGHTS, BAYES_TRIALS, BAYES_EXPOSURE, BAYES_N_ROLES };
 /* Start from {run}. */
 typedef struct bayes_job {
     cli_run *run;
-    cli_list columns, covariates, totals;
+    cli_list columns, covariates;
+    cli_pairs totals;
     const char *roles[BAYES_N_ROLES]; /* each a column's name, a number, or NULL */
     bool is_series;                   /* the order of the rows matters */
     latens_prior *prior;

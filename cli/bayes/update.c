@@ -1,6 +1,5 @@
 #include "base/number.h"
 #include "bayes/job.h"
-#include "formats/file.h"
 
 #include <string.h>
 
@@ -16,100 +15,100 @@ typedef struct report {
     double *figures; /* (N_FIGURES, n_posteriors, width) */
 } report;
 
-static latens_status summarize(cli_run *run, report *r, latens_error *error)
+static latens_status summarize(cli_run *run, report *found, latens_error *error)
 {
-    r->n_posteriors = r->groups ? r->groups->n_groups : 1;
-    r->width = latens_prior_layout_of(r->prior)->n_components;
-    const size_t n = r->n_posteriors * r->width;
-    double *at = r->figures = LT_NEW(&run->arena, double, N_FIGURES *n);
+    found->n_posteriors = found->groups ? found->groups->n_groups : 1;
+    found->width = latens_prior_layout_of(found->prior)->n_components;
+    const size_t n = found->n_posteriors * found->width;
+    double *at = found->figures = LT_NEW(&run->arena, double, N_FIGURES *n);
     if (!at)
         return lt_fail_memory(error);
-    const latens_bayes_summary summary = {r->level, at, at + n, at + 2 * n, at + 3 * n, at + 4 * n};
-    return r->groups ? latens_groups_summarize(r->groups, &summary, error)
-                     : latens_prior_summarize(r->prior, &summary, error);
+    const latens_bayes_summary summary = {found->level, at,         at + n,
+                                          at + 2 * n,   at + 3 * n, at + 4 * n};
+    return found->groups ? latens_groups_summarize(found->groups, &summary, error)
+                         : latens_prior_summarize(found->prior, &summary, error);
 }
 
-static latens_status write_table(const bayes_job *job, const report *r, latens_error *error)
+static latens_status write_table(const bayes_job *job, const report *found, latens_error *error)
 {
-    const size_t n = r->n_posteriors * r->width;
+    const size_t n = found->n_posteriors * found->width;
     int32_t(*keys)[2] = lt_arena_alloc(&job->run->arena, n, sizeof *keys);
     double *counts = LT_NEW(&job->run->arena, double, n);
     if (job->run->arena.failed)
         return lt_fail_memory(error);
     for (size_t i = 0; i < n; i++) {
-        keys[i][0] = (int32_t)(i / r->width), keys[i][1] = (int32_t)(i % r->width);
-        counts[i] = r->groups ? r->groups->counts[i / r->width] : 0;
+        keys[i][0] = (int32_t)(i / found->width), keys[i][1] = (int32_t)(i % found->width);
+        counts[i] = found->groups ? found->groups->counts[i / found->width] : 0;
     }
     latens_column columns[N_FIGURES + 3];
     size_t count = 0;
-    if (r->groups)
-        columns[count++] = (latens_column){job->block->id_name, *keys,           LATENS_INT32,
-                                           sizeof *keys,        job->block->ids, r->n_posteriors};
+    if (found->groups)
+        columns[count++] =
+            (latens_column){job->block->id_name, *keys,           LATENS_INT32,
+                            sizeof *keys,        job->block->ids, found->n_posteriors};
     columns[count++] = (latens_column){"component",
                                        *keys + 1,
                                        LATENS_INT32,
                                        sizeof *keys,
-                                       latens_prior_layout_of(r->prior)->components,
-                                       r->width};
+                                       latens_prior_layout_of(found->prior)->components,
+                                       found->width};
     const size_t n_keys = count;
-    if (r->groups)
+    if (found->groups)
         columns[count++] = (latens_column){.name = "count", .values = counts};
     for (size_t k = 0; k < N_FIGURES; k++)
-        columns[count++] = (latens_column){.name = figure_names[k], .values = r->figures + k * n};
+        columns[count++] =
+            (latens_column){.name = figure_names[k], .values = found->figures + k * n};
     return cli_write_rows(job->run, &(cli_rows){n, columns, count, .n_keys = n_keys}, error);
 }
 
-static latens_status write_json(const bayes_job *job, const report *r, const char *file,
-                                latens_error *error)
+static void add_report(lt_json_writer *json, const bayes_job *job, const report *found,
+                       const char *file)
 {
-    const latens_prior_spec *spec = latens_prior_describe(r->prior);
-    const size_t shape[] = {r->n_posteriors, r->width};
-    lt_json_writer *json;
-    latens_status status = cli_write_json(job->run, &json, error);
-    if (status)
-        return status;
+    const latens_prior_spec *spec = latens_prior_describe(found->prior);
+    const size_t shape[] = {found->n_posteriors, found->width};
     lt_json_string(json, "family", spec->family);
     for (const latens_bayes_value *v = spec->parameters;
-         !r->groups && v < spec->parameters + spec->n_parameters; v++)
+         !found->groups && v < spec->parameters + spec->n_parameters; v++)
         lt_json_numbers(json, v->name, v->values, v->n_dims, v->shape);
-    lt_json_number(json, "log_evidence", r->log_evidence);
-    if (r->groups) {
-        lt_json_strings(json, "groups", job->block->ids, r->n_posteriors);
-        lt_json_numbers(json, "counts", r->groups->counts, 1, shape);
-        lt_json_numbers(json, "log_evidences", r->groups->log_evidences, 1, shape);
-        lt_json_number(json, "log_bayes_factor", r->groups->log_bayes_factor);
-        lt_json_bool(json, "converged", r->groups->converged);
-        lt_json_string(json, "warning", r->groups->warning);
+    lt_json_number(json, "log_evidence", found->log_evidence);
+    if (found->groups) {
+        lt_json_strings(json, "groups", job->block->ids, found->n_posteriors);
+        lt_json_numbers(json, "counts", found->groups->counts, 1, shape);
+        lt_json_numbers(json, "log_evidences", found->groups->log_evidences, 1, shape);
+        lt_json_number(json, "log_bayes_factor", found->groups->log_bayes_factor);
+        lt_json_bool(json, "converged", found->groups->converged);
+        lt_json_string(json, "warning", found->groups->warning);
         lt_json_verbatim(json, "prior", file, strlen(file) - 1);
     }
     lt_json_begin_object(json, "summary");
-    lt_json_strings(json, "components", latens_prior_layout_of(r->prior)->components, r->width);
+    lt_json_strings(json, "components", latens_prior_layout_of(found->prior)->components,
+                    found->width);
     for (size_t k = 0; k < N_FIGURES; k++)
-        lt_json_numbers(json, figure_names[k], r->figures + k * shape[0] * shape[1],
-                        r->groups ? 2 : 1, shape + !r->groups);
-    lt_json_number(json, "level", r->level);
+        lt_json_numbers(json, figure_names[k], found->figures + k * shape[0] * shape[1],
+                        found->groups ? 2 : 1, shape + !found->groups);
+    lt_json_number(json, "level", found->level);
     lt_json_end_object(json);
-    return LATENS_OK;
 }
 
-static latens_status write_report(const bayes_job *job, report *r, latens_error *error)
+static latens_status write_report(const bayes_job *job, report *found, latens_error *error)
 {
     cli_run *run = job->run;
-    const bool saves =
-        !r->groups && run->output_path && lt_has_extension(run->output_path, ".json");
+    const bool saves = !found->groups && cli_output_is(run, ".json");
     char *text = NULL, *file = NULL;
-    latens_status status = summarize(run, r, error);
-    if (!status && !(status = latens_prior_format(r->prior, &text, error)))
-        status = latens_prior_to_json(r->prior, &file, error);
+    latens_status status = summarize(run, found, error);
+    if (!status && !(status = latens_prior_format(found->prior, &text, error)))
+        status = latens_prior_to_json(found->prior, &file, error);
     if (!status) {
-        cli_note(run, "%s: %.1000s\nlog evidence: %s", r->groups ? "shared prior" : "posterior",
-                 text, lt_format_number(r->log_evidence).chars);
-        status = saves       ? cli_write_text(run, file, strlen(file), error)
-                 : run->json ? write_json(job, r, file, error)
-                             : write_table(job, r, error);
+        cli_note(run, "%s: %.1000s\nlog evidence: %s", found->groups ? "shared prior" : "posterior",
+                 text, lt_format_number(found->log_evidence).chars);
+        lt_json_writer *json = NULL;
+        if (saves)
+            status = cli_write_model(run, file, &json, error);
+        else
+            status = run->json ? cli_write_json(run, &json, error) : write_table(job, found, error);
+        if (!status && json)
+            add_report(json, job, found, file);
     }
-    if (!status && saves && cli_given(run, "json") && !(status = cli_turn_to_report(run, error)))
-        status = write_json(job, r, file, error);
     latens_free(text);
     latens_free(file);
     return status;
@@ -128,27 +127,28 @@ static latens_status plot_update(const bayes_job *job, const latens_groups *grou
 static latens_status run_update(cli_run *run, latens_error *error)
 {
     bayes_job job = {.run = run};
-    report r = {.level = LATENS_BAYES_LEVEL};
+    report found = {.level = LATENS_BAYES_LEVEL};
     bool empirical = false;
-    bayes_parse(&job,
-                (const cli_option[]){{"level", CLI_NUMBER, &r.level, "P", "of credible intervals"},
-                                     bayes_empirical_option(&empirical),
-                                     {0}},
-                true);
+    bayes_parse(
+        &job,
+        (const cli_option[]){{"level", CLI_NUMBER, &found.level, "P", "of credible intervals"},
+                             bayes_empirical_option(&empirical),
+                             {0}},
+        true);
     if (empirical && !run->by)
         cli_wrong_usage(run, "--empirical needs --by");
     latens_groups *groups = NULL;
     latens_status status = bayes_start(&job, error);
     if (!status)
         status = run->by ? bayes_read_groups(&job, empirical, &groups, error)
-                         : bayes_learn(&job, &r.log_evidence, error);
-    r.groups = groups;
-    r.prior = groups ? groups->prior : job.prior;
-    r.log_evidence = groups ? groups->log_evidence : r.log_evidence;
+                         : bayes_learn(&job, &found.log_evidence, error);
+    found.groups = groups;
+    found.prior = groups ? groups->prior : job.prior;
+    found.log_evidence = groups ? groups->log_evidence : found.log_evidence;
     if (!status && run->plot.path)
         status = plot_update(&job, groups, error);
     if (!status)
-        status = write_report(&job, &r, error);
+        status = write_report(&job, &found, error);
     latens_groups_destroy(groups);
     return bayes_close(&job, status);
 }

@@ -46,8 +46,8 @@ enum {
     CLI_TAKES_BY = 2,
     CLI_TAKES_KEEP = 4,
     CLI_TAKES_SEED = 8,
-    CLI_TAKES_PLOT = 32,
-    CLI_TAKES_CHECKPOINT = 64,
+    CLI_TAKES_PLOT = 16,
+    CLI_TAKES_CHECKPOINT = 32,
 };
 
 enum { CLI_HEADER_FOUND, CLI_HEADER_YES, CLI_HEADER_NO };
@@ -117,17 +117,21 @@ bool cli_given(const cli_run *run, const char *option);
 /* Reports wrong usage and exits with status 2. */
 _Noreturn void cli_wrong_usage(cli_run *run, const char *format, ...) LT_PRINTF(2, 3);
 
-/* Zeroed memory for reading options. Exits if there is none. */
+/* Zeroed memory, and a copy of text, for reading options. Each exits if there is no memory. */
 void *cli_need(cli_run *run, size_t count, size_t size);
-/* Wrong usage if -o names the file at `path`, which is to be read. cli_parse checks the arguments,
- * and the output's name, by the second. */
+char *cli_copy(cli_run *run, const char *text, size_t length);
+
+/* Wrong usage if -o or --plot names the file at `path`, which is to be read. */
 void cli_spare_input(cli_run *run, const char *path);
+/* For cli_parse: does that for each argument, and refuses an output's name of a foreign format. */
 void cli_check_output_path(cli_run *run);
 /* Whether two paths name one file, which need not exist. */
 bool cli_is_same_place(cli_run *run, const char *path, const char *other);
 
 /* The items of `text` between commas, for options such as --lengths 3,5. */
 cli_list cli_split(cli_run *run, const char *text);
+/* The numbers between commas in what `option` was given. */
+const double *cli_numbers(cli_run *run, const char *option, const char *text, size_t *count);
 /* Reads a value as CLI_COUNT does, for part of what `option` was given. */
 size_t cli_count(cli_run *run, const char *option, const char *text);
 

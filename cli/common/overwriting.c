@@ -14,7 +14,7 @@ static const char *locate(cli_run *run, const char *path, struct stat *folder)
     if (realpath(path, resolved))
         path = resolved;
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    char *start = memcpy(cli_need(run, strlen(path) + 1, 1), path, (size_t)(name - path));
+    char *start = cli_copy(run, path, (size_t)(name - path));
     return stat(slash ? start : ".", folder) ? NULL : name;
 }
 

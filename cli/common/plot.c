@@ -37,11 +37,7 @@ void cli_check_plot_path(cli_run *run)
 static cli_field field_of(const cli_kept *kept, size_t row)
 {
     const char *chars = kept->chars + kept->starts[row];
-    chars += strspn(chars, " \t");
-    size_t length = strlen(chars);
-    while (length && strchr(" \t", chars[length - 1]))
-        length--;
-    return (cli_field){.chars = chars, .length = length};
+    return cli_trimmed((cli_field){.chars = chars, .length = strlen(chars)});
 }
 
 /* False unless every row has a time. Later dates may settle how the first ones are spelled. */

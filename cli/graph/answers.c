@@ -1,6 +1,6 @@
 /* log-z, marginals and decode: the commands that take one set of evidence or many. */
 #include "common/plot.h"
-#include "job.h"
+#include "graph/job.h"
 
 enum {
     QUERY = GRAPH_TAKES_LIMITS | GRAPH_TAKES_ROWS,
@@ -39,7 +39,7 @@ static latens_status find_log_z(graph_job *job, void *context, latens_error *err
         return cli_write_number(job->run, "log_z", log_z, error);
     char *text;
     status = latens_graph_write_pr(log_z, &text, error);
-    return graph_write_text(job, status, text, error);
+    return cli_write_and_free(job->run, status, text, error);
 }
 
 /* A row for each of `states`, or else for each state of each target, with `probs`. */
@@ -66,7 +66,7 @@ static latens_status write_by_variable(graph_job *job, const int32_t *states, co
             positions[row] = (int32_t)(first + (states ? (size_t)states[i] : k));
         }
     }
-    bool as_positions = job->run->output_path && lt_has_extension(job->run->output_path, ".npy");
+    bool as_positions = cli_output_is(job->run, ".npy");
     const latens_column columns[] = {
         {"variable", variables, LATENS_UINT32, 0, job->names, job->spec.n_variables},
         {"state", as_positions && states ? states : positions, LATENS_INT32, 0, labels, n_labels},
@@ -120,7 +120,7 @@ static latens_status find_marginals(graph_job *job, void *context, latens_error 
         return write_by_variable(job, NULL, probs, error);
     char *text;
     status = latens_graph_write_mar(job->graph, job->targets, probs, &text, error);
-    return graph_write_text(job, status, text, error);
+    return cli_write_and_free(job->run, status, text, error);
 }
 
 static latens_status write_decoded_json(graph_job *job, const int32_t *states, latens_error *error)
@@ -163,7 +163,7 @@ static latens_status find_best(graph_job *job, void *context, latens_error *erro
         return write_by_variable(job, states, NULL, error);
     char *text;
     status = latens_graph_write_map(job->graph, job->targets, states, &text, error);
-    return graph_write_text(job, status, text, error);
+    return cli_write_and_free(job->run, status, text, error);
 }
 
 static latens_status run_log_z(cli_run *run, latens_error *error)

@@ -1,5 +1,5 @@
 /* Factors with their shapes, as the commands show them. */
-#include "job.h"
+#include "graph/job.h"
 
 graph_factor graph_factor_of(const latens_graph_spec *spec, size_t f)
 {

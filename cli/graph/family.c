@@ -1,4 +1,4 @@
-#include "learning.h"
+#include "graph/learning.h"
 
 static const cli_command *const commands[] = {
     &graph_plan_command,

@@ -1,50 +1,6 @@
 /* fit: a model's tables from rows. */
 #include "base/text.h"
-#include "learning.h"
-
-#include <string.h>
-
-void graph_parse_fit(cli_run *run, const cli_option *own, latens_graph_fit_options *options)
-{
-    size_t memory = 0;
-    const cli_option shared[] = {
-        {"method", CLI_TEXT, &options->method, "NAME",
-         "for undirected models: exact, bp or pseudo"},
-        {"l1", CLI_NUMBER, &options->l1, "X", "penalty on the sizes of the weights"},
-        {"l2", CLI_NUMBER, &options->l2, "X", "penalty on their squares"},
-        {"max-iter", CLI_COUNT, &options->max_iter, "N", "the most iterations"},
-        {"tol", CLI_NUMBER, &options->tol, "X",
-         "stop once the objective gains less than this share"},
-        {"memory", CLI_BYTES, &memory, "BYTES", "the most working memory of exact inference"},
-        {"max-operations", CLI_NUMBER, &options->max_operations, "N",
-         "refuse an inference of more multiply-adds"},
-        {0}};
-    cli_parse(run, cli_join(run, own, shared));
-    options->memory = (double)memory;
-}
-
-void graph_note_fit(const cli_run *run, const latens_graph_fit_report *report)
-{
-    const char *measure = report->exact                   ? "log likelihood"
-                          : !strcmp(report->method, "bp") ? "approximate log likelihood"
-                                                          : "log pseudo-likelihood";
-    cli_note(run, "%s %.12g by %s, with %zu parameters", measure, report->loglik, report->method,
-             report->n_parameters);
-    cli_note(run, "%s after %zu iterations: %s", report->converged ? "converged" : "NOT converged",
-             report->iterations, report->stop_reason);
-}
-
-void graph_json_fit(lt_json_writer *json, const latens_graph_fit_report *report)
-{
-    lt_json_number(json, "loglik", report->loglik);
-    lt_json_number(json, "objective", report->objective);
-    lt_json_string(json, "method", report->method);
-    lt_json_bool(json, "exact", report->exact);
-    lt_json_bool(json, "converged", report->converged);
-    lt_json_string(json, "stop_reason", report->stop_reason);
-    lt_json_count(json, "iterations", report->iterations);
-    lt_json_count(json, "n_parameters", report->n_parameters);
-}
+#include "graph/learning.h"
 
 typedef struct fitting {
     cli_run *run;
@@ -91,13 +47,12 @@ static latens_status fit(fitting *job, latens_error *error)
                                        latens_graph_outline(job->model).n_variables}};
     cli_input *input;
     latens_graph_list columns;
-    size_t column;
     const cli_block *block;
     latens_status status = cli_input_open(job->run, request, &input, error);
     if (status || (status = select_variables(job, input, &columns, error)))
         return status;
-    if (job->weights && !(status = cli_input_find(input, job->weights, &column, error)))
-        status = cli_input_select(input, column, CLI_AS_NUMBERS, (cli_list){0}, error);
+    if (job->weights)
+        status = cli_input_select_named(input, job->weights, CLI_AS_NUMBERS, error);
     if (status || (status = cli_input_read(input, (cli_extent){0}, &block, error)))
         return status;
     latens_table rows = block->table;
@@ -174,7 +129,7 @@ static latens_status report(const fitting *job, latens_error *error)
     cli_run *run = job->run;
     bool reports = run->json;
     /* A graph has no JSON format, so a file of that name takes the report, with its tables. */
-    if (reports && (!run->output_path || lt_has_extension(run->output_path, ".json")))
+    if (reports && (!run->output_path || cli_output_is(run, ".json")))
         return write_json(job, hidden, error);
     run->json = false;
     latens_status status = graph_write_model(run, fitted->model, job->format, error);

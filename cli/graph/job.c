@@ -1,9 +1,5 @@
-#include "job.h"
+#include "graph/job.h"
 
-#include "base/number.h"
-
-#include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 typedef struct settings {
@@ -142,17 +138,11 @@ static latens_status weigh(graph_job *job, cli_pairs soft, size_t i, latens_erro
     if (status)
         return status;
     const char *name = job->names[v];
-    cli_list words = cli_split(job->run, text);
-    if (words.count != job->spec.n_states[v])
+    size_t count;
+    const double *weights = cli_numbers(job->run, "soft", text, &count);
+    if (count != job->spec.n_states[v])
         return lt_fail(error, LATENS_INPUT, "--soft gives \"%s\" %zu weights, but it has %u states",
-                       name, words.count, job->spec.n_states[v]);
-    double *weights = graph_alloc(job, words.count, sizeof *weights, error);
-    if (!weights)
-        return LATENS_MEMORY;
-    for (size_t k = 0; k < words.count; k++) {
-        if (!lt_parse_number(words.items[k], strlen(words.items[k]), &weights[k]))
-            cli_wrong_usage(job->run, "--soft %s needs numbers, not \"%s\"", name, words.items[k]);
-    }
+                       name, count, job->spec.n_states[v]);
     latens_graph *weighed;
     status = latens_graph_weigh(job->graph, (latens_graph_list){&v, 1}, weights, &weighed, error);
     take_model(job, weighed);
@@ -245,80 +235,4 @@ latens_status graph_run(cli_run *run, unsigned takes, const cli_option *own, gra
     latens_free(job.samples);
     latens_graph_destroy(job.graph);
     return status;
-}
-
-latens_status graph_write_text(graph_job *job, latens_status status, char *text,
-                               latens_error *error)
-{
-    if (!status)
-        status = cli_write_text(job->run, text, strlen(text), error);
-    latens_free(text);
-    return status;
-}
-
-latens_column graph_state_column(const graph_job *job, uint32_t variable, const int32_t *states,
-                                 size_t step)
-{
-    return (latens_column){.name = job->names[variable],
-                           .values = states,
-                           .type = LATENS_INT32,
-                           .stride = (ptrdiff_t)(step * sizeof *states),
-                           .labels = latens_graph_states(job->graph, variable),
-                           .n_labels = job->spec.n_states[variable]};
-}
-
-void graph_json_targets(const graph_job *job, lt_json_writer *json)
-{
-    lt_json_begin_array(json, "variables");
-    for (size_t i = 0; i < job->n_targets; i++)
-        lt_json_string(json, NULL, job->names[graph_target(job, i)]);
-    lt_json_end_array(json);
-}
-
-void graph_json_method(const graph_job *job, lt_json_writer *json)
-{
-    const latens_graph_outcome *outcome = &job->outcome;
-    lt_json_bool(json, "exact", outcome->exact);
-    lt_json_string(json, "method", outcome->method);
-    if (!job->query.method)
-        return;
-    if (!job->table && job->n_samples < 2) {
-        lt_json_bool(json, "converged", outcome->converged);
-        lt_json_number(json, "lower", outcome->lower);
-        lt_json_number(json, "upper", outcome->upper);
-    }
-    lt_json_count(json, "iterations", outcome->iterations);
-    if (outcome->warning)
-        lt_json_string(json, "warning", outcome->warning);
-    if (outcome->seed == LATENS_GRAPH_NO_SEED)
-        return;
-    lt_json_count(json, "seed", outcome->seed);
-    lt_json_number(json, "rhat", outcome->rhat);
-    lt_json_number(json, "ess", outcome->ess);
-    lt_json_number(json, "standard_error", outcome->standard_error);
-}
-
-void graph_note_doubts(const graph_job *job)
-{
-    const latens_graph_outcome *outcome = &job->outcome;
-    if (outcome->exact)
-        return;
-    cli_note(job->run, "approximate, by %s; %s after %zu sweep%s", outcome->method,
-             outcome->converged ? "converged" : "not converged", outcome->iterations,
-             outcome->iterations == 1 ? "" : "s");
-    if (isfinite(outcome->lower) || isfinite(outcome->upper))
-        cli_note(job->run, "the exact value is from %.12g to %.12g", outcome->lower,
-                 outcome->upper);
-    if (outcome->seed != LATENS_GRAPH_NO_SEED)
-        cli_note(job->run, "R-hat %.4g, effective size %.0f, standard error %.2g, seed %" PRIu64,
-                 outcome->rhat, outcome->ess, outcome->standard_error, outcome->seed);
-    if (outcome->warning)
-        cli_note(job->run, "latens: warning: %s", outcome->warning);
-}
-
-void graph_note_outcome(const graph_job *job, const char *name)
-{
-    if (!isnan(job->outcome.log_value))
-        cli_note(job->run, "%s = %.12g (%s)", name, job->outcome.log_value, job->outcome.method);
-    graph_note_doubts(job);
 }

@@ -47,13 +47,13 @@ static inline uint32_t graph_target(const graph_job *job, size_t i)
 
 /* Zeroed memory of the run's, or NULL with the failure reported. */
 void *graph_alloc(graph_job *job, size_t count, size_t size, latens_error *error);
-/* Writes and frees `text`, which a call that ended with `status` has made. */
-latens_status graph_write_text(graph_job *job, latens_status status, char *text,
-                               latens_error *error) LATENS_MUST_CHECK;
 
 /* As JSON, in `format`, or with NULL in the format that -o ends in. */
 latens_status graph_write_model(cli_run *run, const latens_graph *graph, const char *format,
                                 latens_error *error) LATENS_MUST_CHECK;
+
+/* Whether --method asks for another than the exact one. */
+bool graph_approximates(const graph_job *job);
 
 /* A column of the names of a variable's states, over every `step`th of `states`. */
 latens_column graph_state_column(const graph_job *job, uint32_t variable, const int32_t *states,

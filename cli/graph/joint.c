@@ -1,5 +1,5 @@
 /* joint, factor-marginals and sample: the answers that are about several variables at once. */
-#include "job.h"
+#include "graph/job.h"
 
 #include <string.h>
 
@@ -124,7 +124,7 @@ static latens_status find_factor_marginals(graph_job *job, void *context, latens
 static size_t draws_in_block(const graph_job *job, size_t n_draws)
 {
     enum { BLOCK_STATES = 1 << 24 };
-    if (job->run->json || (job->query.method && strcmp(job->query.method, "exact") != 0))
+    if (job->run->json || graph_approximates(job))
         return n_draws;
     return lt_min(n_draws, BLOCK_STATES / lt_max(job->spec.n_variables, 1) + 1);
 }

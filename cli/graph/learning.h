@@ -2,7 +2,7 @@
 #ifndef CLI_GRAPH_LEARNING_H
 #define CLI_GRAPH_LEARNING_H
 
-#include "job.h"
+#include "graph/job.h"
 
 #include <latens/graph_fit.h>
 

@@ -1,5 +1,5 @@
 /* fit-loglinear and apply: conditional random fields on graphs. */
-#include "sheets.h"
+#include "graph/sheets.h"
 
 #include <string.h>
 
@@ -9,13 +9,7 @@ static latens_status write_fitted(cli_run *run, const latens_loglinear *model,
     char *text;
     lt_json_writer *json;
     latens_status status = latens_loglinear_to_json(model, &text, error);
-    bool reports = cli_given(run, "json");
-    if (!status && (run->output_path || !reports)) {
-        run->json = false;
-        status = cli_write_text(run, text, strlen(text), error);
-    }
-    if (!status && reports && !(status = cli_turn_to_report(run, error)) &&
-        !(status = cli_write_json(run, &json, error))) {
+    if (!status && !(status = cli_write_model(run, text, &json, error)) && json) {
         graph_json_fit(json, report);
         lt_json_verbatim(json, "model", text, strlen(text) - 1);
     }
@@ -51,7 +45,7 @@ static latens_status run_fit(cli_run *run, latens_error *error)
     latens_graph_fit_report report;
     status = latens_loglinear_fit(&data, &options, &model, &report, error);
     if (status)
-        return error->row == LATENS_NO_ROW ? status : cli_locate(sheets.nodes.block, status, error);
+        return cli_locate_row(sheets.nodes.block, status, error);
     graph_note_fit(run, &report);
     status = write_fitted(run, model, &report, error);
     latens_loglinear_destroy(model);
@@ -90,8 +84,7 @@ static latens_status run_apply(cli_run *run, latens_error *error)
     latens_graph *graph = NULL;
     status = graph_read_sheets(run, run->arguments.items + 1, &sheets, error);
     if (!status && (status = latens_loglinear_graph(model, sheets.examples, &graph, error)))
-        status =
-            error->row == LATENS_NO_ROW ? status : cli_locate(sheets.nodes.block, status, error);
+        status = cli_locate_row(sheets.nodes.block, status, error);
     if (!status && sheets.nodes.ids)
         status = rename_variables(&graph, sheets.nodes.ids, error);
     if (!status)

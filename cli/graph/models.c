@@ -1,5 +1,5 @@
 /* condition and convert: the commands that write a model. */
-#include "job.h"
+#include "graph/job.h"
 
 #include <string.h>
 
@@ -31,7 +31,7 @@ latens_status graph_write_model(cli_run *run, const latens_graph *graph, const c
         return latens_graph_save(graph, run->output_path, error);
     char *text;
     latens_status status = latens_graph_write(graph, format ? format : "uai", &text, error);
-    return graph_write_text(&(graph_job){.run = run}, status, text, error);
+    return cli_write_and_free(run, status, text, error);
 }
 
 static latens_status condition(graph_job *job, void *context, latens_error *error)
@@ -51,12 +51,12 @@ static latens_status condition(graph_job *job, void *context, latens_error *erro
 
 static latens_status convert(graph_job *job, void *context, latens_error *error)
 {
-    const char *format = *(const char **)context, *path = job->run->output_path;
-    if (format ? !strcmp(format, "evid") : path && lt_has_extension(path, ".evid")) {
+    const char *format = *(const char **)context;
+    if (format ? !strcmp(format, "evid") : cli_output_is(job->run, ".evid")) {
         char *text;
         latens_status status =
             latens_graph_write_evidence(job->graph, job->query.given, &text, error);
-        return graph_write_text(job, status, text, error);
+        return cli_write_and_free(job->run, status, text, error);
     }
     if (cli_given(job->run, "given") || cli_given(job->run, "evidence"))
         cli_wrong_usage(job->run, "convert writes evidence only to a .evid file; to fold it into "

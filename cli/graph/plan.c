@@ -1,5 +1,5 @@
 /* plan: what inference would cost, before and after conditioning. */
-#include "job.h"
+#include "graph/job.h"
 
 #include <stddef.h>
 
@@ -65,18 +65,15 @@ static latens_status write_table(graph_job *job, latens_graph_cost *costs,
     static const char *const truths[] = {"false", "true"};
     size_t n_rows = SUGGESTED + count, first = has_evidence ? BEFORE : AFTER;
     const char **labels = graph_alloc(job, n_rows, sizeof *labels, error);
-    uint32_t *steps = graph_alloc(job, n_rows, sizeof *steps, error);
-    if (!labels || !steps)
+    if (!labels)
         return LATENS_MEMORY;
     labels[BEFORE] = "nothing";
     labels[AFTER] = has_evidence ? "the evidence" : "nothing";
     for (size_t i = 0; i < count; i++)
         labels[SUGGESTED + i] =
             lt_arena_printf(&job->run->arena, "also %s", job->names[suggested[i]]);
-    for (uint32_t row = 0; row < n_rows; row++)
-        steps[row] = row;
     latens_column columns[1 + LT_COUNT(fields)] = {
-        {"fixed", steps + first, LATENS_UINT32, 0, labels, n_rows}};
+        cli_text_column(&job->run->arena, "fixed", labels + first, n_rows - first)};
     for (size_t i = 0; i < LT_COUNT(fields); i++) {
         bool is_truth = fields[i].type == LATENS_UINT8;
         columns[1 + i] = (latens_column){.name = fields[i].name,

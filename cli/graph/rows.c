@@ -1,9 +1,8 @@
 /* One answer for each row of a table of evidence, streamed in blocks. */
 #include "base/text.h"
-#include "job.h"
+#include "graph/job.h"
 
 #include <math.h>
-#include <string.h>
 
 /* Cells of evidence and answers in a block. */
 enum { BLOCK_CELLS = 1 << 21, FEWEST_ROWS = 512 };
@@ -36,8 +35,7 @@ static latens_status start(stream *work, size_t block_rows, bool more, latens_er
     graph_job *job = work->job;
     size_t cells = lt_times(block_rows, work->width);
     bool decodes = work->question == GRAPH_DECODE;
-    work->n_leading =
-        job->query.method && strcmp(job->query.method, "exact") != 0 ? N_LEADING : LOWER;
+    work->n_leading = graph_approximates(job) ? N_LEADING : LOWER;
     work->out = graph_alloc(job, N_LEADING + work->width, sizeof *work->out, error);
     work->impossible = graph_alloc(job, block_rows, 1, error);
     work->log_values = graph_alloc(job, block_rows, sizeof(double), error);
@@ -54,11 +52,9 @@ static latens_status start(stream *work, size_t block_rows, bool more, latens_er
         if (decodes)
             *column = graph_state_column(job, v, work->states + at++, work->width);
         for (size_t k = 0; !decodes && k < job->spec.n_states[v]; k++)
-            column[k] =
-                (latens_column){.name = lt_arena_printf(&job->run->arena, "%s=%s", job->names[v],
-                                                        latens_graph_states(job->graph, v)[k]),
-                                .values = work->probs + at++,
-                                .stride = (ptrdiff_t)(work->width * sizeof(double))};
+            column[k] = cli_strided(lt_arena_printf(&job->run->arena, "%s=%s", job->names[v],
+                                                    latens_graph_states(job->graph, v)[k]),
+                                    work->probs + at++, work->width);
     }
     latens_graph_list targets = job->targets;
     if (work->question == GRAPH_LOG_Z)
@@ -188,11 +184,13 @@ static uint32_t *start_lists(stream *work, size_t n_columns, latens_error *error
 static latens_status match_columns(const graph_job *job, const cli_header *header, int32_t *matches,
                                    latens_error *error)
 {
+    const cli_list keep = job->run->keep;
+    const bool keeps_none = keep.count == 1 && !*keep.items[0];
     latens_graph_header asked = {.columns = header->names,
                                  .n_columns = header->n_columns,
                                  .targets = job->targets,
-                                 .keep = job->run->keep.items,
-                                 .n_keep = job->run->keep.count,
+                                 .keep = keep.items,
+                                 .n_keep = keeps_none ? 0 : keep.count,
                                  .ignore = job->ignore.items,
                                  .n_ignore = job->ignore.count};
     latens_status status = latens_graph_match_columns(job->graph, &asked, matches, error);

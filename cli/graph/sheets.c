@@ -1,31 +1,11 @@
-#include "sheets.h"
+#include "graph/sheets.h"
 
 #include "base/text.h"
 #include "data/names.h"
-#include "data/reader.h"
+#include "data/table.h"
 
 #include <string.h>
 #include <strings.h>
-
-latens_status graph_read_numbers(cli_run *run, const cli_block *block, size_t first, size_t count,
-                                 const double **matrix, latens_error *error)
-{
-    size_t n_rows = block->table.n_rows;
-    double *values = LT_NEW(&run->arena, double, lt_times(n_rows, count));
-    double *column = LT_NEW(&run->arena, double, n_rows);
-    *matrix = values;
-    latens_status status = run->arena.failed ? lt_fail_memory(error) : LATENS_OK;
-    for (size_t c = 0; c < count && !status; c++) {
-        lt_reader reader;
-        status = lt_reader_open(&reader, &block->table.columns[first + c], NULL, false, &run->arena,
-                                error);
-        if (!status)
-            status = lt_read_numbers(&reader, 0, n_rows, column, error);
-        for (size_t row = 0; row < n_rows && !status; row++)
-            values[row * count + c] = column[row];
-    }
-    return status ? cli_locate(block, status, error) : cli_refuse_gaps(block, first, count, error);
-}
 
 cli_option graph_ignore_option(graph_sheets *sheets)
 {
@@ -66,11 +46,7 @@ static latens_status select_column(cli_input *input, const char *name, cli_kind 
 static bool names_nodes(const char *name)
 {
     static const char *const names[] = {"id", "node", "node_id", "name"};
-    for (size_t i = 0; i < LT_COUNT(names); i++) {
-        if (!strcasecmp(name, names[i]))
-            return true;
-    }
-    return false;
+    return lt_is_one_of(name, names, LT_COUNT(names));
 }
 
 static latens_status choose_features(cli_run *run, const cli_header *header, const bool *taken,
@@ -87,8 +63,9 @@ static latens_status choose_features(cli_run *run, const cli_header *header, con
                        header->file, count, form->n_features);
     form->features = names;
     form->n_features = count;
-    cli_note(run, "features in %s: %s", header->file,
-             count ? lt_list_names(names, count).chars : "none");
+    cli_note(run, "features in %s: %s%s", header->file,
+             count ? lt_list_names(names, count).chars : "none",
+             count ? "; --ignore leaves one out" : "");
     return LATENS_OK;
 }
 

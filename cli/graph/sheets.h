@@ -2,7 +2,7 @@
 #ifndef CLI_GRAPH_SHEETS_H
 #define CLI_GRAPH_SHEETS_H
 
-#include "learning.h"
+#include "graph/learning.h"
 
 /* Its block has the leading columns, any kind, the features, and last any ids. */
 typedef struct graph_sheet {

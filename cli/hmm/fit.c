@@ -29,25 +29,18 @@ static void add_report(lt_json_writer *json, const latens_hmm_fitted *fitted, co
     lt_hmm_json_arrays(json, "on_boundary", fitted->on_boundary);
 }
 
-/* -o takes the model, and --json puts the report on standard output. */
 static latens_status write_fit(cli_run *run, const latens_hmm_fitted *fitted, latens_error *error)
 {
     char *model;
     latens_status status = latens_hmm_to_json(fitted->model, &model, error);
-    bool reports = cli_given(run, "json");
     if (!status && run->plot.path)
         status =
             latens_plot_history(fitted->history, fitted->iterations + 1, &run->plot.figure, error);
     if (!status)
         cli_note(run, "%s", fitted->summary);
-    if (!status && (run->output_path || !reports))
-        status = cli_write_text(run, model, strlen(model), error);
-    if (!status && reports) {
-        status = cli_turn_to_report(run, error);
-        lt_json_writer *json;
-        if (!status && !(status = cli_write_json(run, &json, error)))
-            add_report(json, fitted, model);
-    }
+    lt_json_writer *json;
+    if (!status && !(status = cli_write_model(run, model, &json, error)) && json)
+        add_report(json, fitted, model);
     latens_free(model);
     return status;
 }
@@ -107,11 +100,8 @@ static latens_status write_comparison(cli_run *run, const latens_hmm_comparison 
     cli_note(run, "%s", text);
     latens_free(text);
     if (run->output_path && run->json) {
-        if ((status =
-                 latens_hmm_to_json(comparison->fits[comparison->by_bic]->model, &text, error)))
-            return status;
-        status = cli_write_text(run, text, strlen(text), error);
-        latens_free(text);
+        status = latens_hmm_to_json(comparison->fits[comparison->by_bic]->model, &text, error);
+        status = cli_write_and_free(run, status, text, error);
         status = status ? status : cli_turn_to_report(run, error);
     }
     return status ? status : write_table(run, comparison, error);

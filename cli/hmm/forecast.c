@@ -89,11 +89,6 @@ static latens_status write_json(hmm_job *job, const outlook *outlook, size_t cou
     return LATENS_OK;
 }
 
-static latens_column number_column(const char *name, const double *values, size_t width)
-{
-    return (latens_column){name, values, .stride = (ptrdiff_t)(width * sizeof *values)};
-}
-
 /* Returns the end of the columns that it adds. */
 static latens_column *add_observations(hmm_job *job, const outlook *outlook, latens_column *next)
 {
@@ -105,14 +100,14 @@ static latens_column *add_observations(hmm_job *job, const outlook *outlook, lat
     for (size_t i = 0, at = 0; i < job->spec->n_emissions; i++) {
         const latens_emission *emission = &job->spec->emissions[i];
         for (size_t j = 0; j < emission->n_symbols; j++)
-            *next++ = number_column(
+            *next++ = cli_strided(
                 lt_arena_printf(arena, "%s=%s", outlook->names[at], emission->symbols[j]),
                 symbol_probs++, outlook->n_symbols);
         for (size_t j = at; !emission->n_symbols && j < at + emission->n_columns; j++) {
             for (size_t f = 0; f < N_FIGURES; f++)
                 *next++ =
-                    number_column(lt_arena_printf(arena, "%s_%s", outlook->names[j], suffixes[f]),
-                                  figures[f] + j, outlook->width);
+                    cli_strided(lt_arena_printf(arena, "%s_%s", outlook->names[j], suffixes[f]),
+                                figures[f] + j, outlook->width);
         }
         at += emission->n_columns;
     }
@@ -168,7 +163,7 @@ static latens_status write_forecast(hmm_job *job, const outlook *outlook, size_t
     }
     latens_column *next = columns;
     if (job->block && job->block->ids)
-        *next++ = hmm_id_column(job->block, sequences, LATENS_UINT64);
+        *next++ = cli_id_column(job->block, sequences, LATENS_UINT64);
     *next++ = (latens_column){"step", steps, .type = LATENS_UINT64};
     cli_rows rows = {n_rows, columns, .n_keys = (size_t)(next - columns), .is_matrix = true,
                      .about = about_rows(outlook, count)};
@@ -193,10 +188,8 @@ static latens_status forecast_block(hmm_job *job, void *context, latens_error *e
 
 static latens_status forecast(hmm_job *job, outlook *outlook, latens_error *error)
 {
-    if (job->inputs) {
-        if (!cli_given(job->run, "steps") && job->inputs->table.n_rows)
-            outlook->steps = job->inputs->table.lengths[0];
-    }
+    if (job->inputs && job->inputs->table.n_rows && !cli_given(job->run, "steps"))
+        outlook->steps = job->inputs->table.lengths[0];
     if (!latens_hmm_forecast_is_exact(job->model, outlook->steps))
         cli_note(job->run,
                  "latens: after the first step, a column with lags is forecast from %d simulated "

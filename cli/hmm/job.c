@@ -1,14 +1,6 @@
 #include "hmm/job.h"
 
-#include "base/text.h"
-#include "common/console.h"
-#include "tables/values.h"
-
-#include <math.h>
-#include <string.h>
 #include <strings.h>
-
-enum { BLOCK_CELLS = 1 << 19, FEWEST_ROWS = 1 << 13 };
 
 cli_option hmm_column_option(hmm_job *job)
 {
@@ -99,19 +91,8 @@ static latens_status find_columns(const hmm_job *job, cli_list names, size_t *po
         status = cli_input_find(job->input, names.items[i], &positions[i], error);
     if (!status || job->columns.count || (header->names && job->spec->emissions->columns))
         return status;
-    bool takes_all = header->n_columns == names.count && !job->run->by;
-    size_t count = 0;
-    for (size_t i = 0; i < header->n_columns; i++) {
-        if ((takes_all || !header->is_key[i]) && count++ < names.count)
-            positions[count - 1] = i;
-    }
-    if (count == names.count)
-        return LATENS_OK;
-    return lt_fail(error, LATENS_INPUT,
-                   "%s has %zu column%s, but the model reads %zu; choose with --column%s%s",
-                   header->file, header->n_columns, header->n_columns == 1 ? "" : "s", names.count,
-                   header->names ? " from " : " 0 or the like",
-                   lt_list_names(header->names, header->names ? header->n_columns : 0).chars);
+    return cli_input_find_spare(job->input, (cli_spare){"the model", .wanted = names.count},
+                                positions, error);
 }
 
 latens_status hmm_open_data(hmm_job *job, const char *path, latens_error *error)
@@ -165,76 +146,12 @@ latens_status hmm_close(hmm_job *job, latens_status status)
     return status;
 }
 
-size_t hmm_block_rows(const hmm_job *job, size_t width)
-{
-    size_t cells = width + latens_hmm_n_columns(job->model);
-    return job->run->json ? 0 : lt_max(BLOCK_CELLS / cells, FEWEST_ROWS);
-}
-
-latens_status hmm_each_block(hmm_job *job, cli_extent extent, hmm_block_step step, void *context,
-                             latens_error *error)
-{
-    for (;;) {
-        latens_status status = cli_input_read(job->input, extent, &job->block, error);
-        lt_arena_free(&job->block_arena);
-        if (!status)
-            status = step(job, context, error);
-        if (status || job->block->last)
-            return status;
-        job->continues = job->block->unfinished;
-    }
-}
-
-/* The new rows of sequences `first` to `end` - 1. */
-static void slice(const cli_block *block, size_t first, size_t end, latens_column *columns,
-                  hmm_part *part)
-{
-    part->first_sequence = first;
-    part->first_row = first ? block->starts[first] : block->n_repeated;
-    part->ends = end < block->table.n_sequences || !block->unfinished;
-    part->table = block->table;
-    part->table.n_rows = block->starts[end] - part->first_row;
-    part->table.lengths = part->is_online ? NULL : block->table.lengths + first;
-    part->table.n_sequences = end - first;
-    part->table.columns = columns;
-    for (size_t i = 0; i < block->table.n_columns; i++) {
-        columns[i] = block->table.columns[i];
-        columns[i].values =
-            (const char *)columns[i].values + part->first_row * cli_type_size(columns[i].type);
-    }
-}
-
-latens_status hmm_each_part(hmm_job *job, size_t lag, hmm_part_step step, void *context,
-                            latens_error *error)
-{
-    const cli_block *block = job->block;
-    latens_column *columns = LT_NEW(&job->block_arena, latens_column, block->table.n_columns);
-    if (job->block_arena.failed)
-        return lt_fail_memory(error);
-    latens_status status =
-        job->online ? LATENS_OK : latens_hmm_online_create(job->model, lag, &job->online, error);
-    size_t count = block->table.n_sequences, n_whole = count - block->unfinished;
-    for (size_t first = 0, end; first < count && !status; first = end) {
-        bool continues = !first && job->continues;
-        hmm_part part = {.is_online = lag || continues || first == n_whole};
-        end = part.is_online ? first + 1 : n_whole;
-        slice(block, first, end, columns, &part);
-        if (!continues)
-            latens_hmm_online_reset(job->online);
-        status = step(job, &part, context, error);
-        if (status && error->row != LATENS_NO_ROW)
-            error->row += part.first_row;
-        status = cli_locate(block, status, error);
-    }
-    return status;
-}
-
 latens_timeline_spec hmm_plot_spec(const hmm_job *job)
 {
     return (latens_timeline_spec){job->model, job->spec->states, .n_states = job->n_states};
 }
 
-latens_column hmm_id_column(const cli_block *block, const void *values, latens_type type)
+latens_column hmm_state_column(const hmm_job *job, const char *name, const int32_t *states)
 {
-    return (latens_column){block->id_name, values, type, 0, block->ids, block->table.n_sequences};
+    return (latens_column){name, states, LATENS_INT32, 0, job->spec->states, job->n_states};
 }

@@ -78,7 +78,9 @@ latens_status hmm_each_part(hmm_job *job, size_t lag, hmm_part_step step, void *
 /* What a picture needs to know of the model. */
 latens_timeline_spec hmm_plot_spec(const hmm_job *job);
 
-/* The ids of the block's sequences, as a column over positions among them. */
-latens_column hmm_id_column(const cli_block *block, const void *values, latens_type type);
+latens_column hmm_state_column(const hmm_job *job, const char *name, const int32_t *states);
+/* `counts` has the layout of the model's transitions. */
+latens_status hmm_write_counts(hmm_job *job, const double *counts,
+                               latens_error *error) LATENS_MUST_CHECK;
 
 #endif

@@ -47,13 +47,11 @@ static latens_status write_sequences(hmm_job *job, const sums *sums, latens_erro
             lt_json_numbers(json, "per_sequence", sums->logliks, 1, &count);
         return status;
     }
-    uint64_t *positions = LT_NEW(&job->block_arena, uint64_t, count);
-    if (!positions)
+    latens_column columns[] = {
+        cli_text_column(&job->block_arena, block->id_name, block->ids, count),
+        {.name = "loglik", .values = sums->logliks}};
+    if (job->block_arena.failed)
         return lt_fail_memory(error);
-    for (size_t i = 0; i < count; i++)
-        positions[i] = i;
-    latens_column columns[] = {hmm_id_column(block, positions, LATENS_UINT64),
-                               {.name = "loglik", .values = sums->logliks}};
     size_t n_keys = block->ids != NULL;
     cli_rows rows = {count, columns + 1 - n_keys, 1 + n_keys, .n_keys = n_keys};
     return cli_write_rows(job->run, &rows, error);

@@ -19,7 +19,7 @@ static cli_list split_names(cli_run *run, cli_list given)
     cli_list names = {0};
     for (size_t i = 0; i < given.count; i++) {
         const size_t size = strlen(given.items[i]) + 1;
-        char *text = memcpy(cli_need(run, size, 1), given.items[i], size);
+        char *text = cli_copy(run, given.items[i], size - 1);
         const char *name = text;
         for (size_t at = 0, depth = 0; at < size; at++) {
             depth += (size_t)(text[at] == '[') - (size_t)(depth && text[at] == ']');
@@ -46,8 +46,7 @@ static void read_families(hmm_job *job, hmm_fitting *fitting)
                                  "--emission COLUMN=FAMILY for each column");
         const size_t length = equals ? (size_t)(equals - text) : 0;
         const cli_list columns =
-            equals ? cli_split(run, memcpy(cli_need(run, length + 1, 1), text, length))
-                   : job->columns;
+            equals ? cli_split(run, cli_copy(run, text, length)) : job->columns;
         latens_emission *emission = &fitting->emissions[i];
         *emission = (latens_emission){equals ? equals + 1 : text, columns.items,
                                       .n_columns = columns.count};
@@ -157,8 +156,7 @@ static void check_shape(cli_run *run, const hmm_fitting *fitting)
 static void read_range(cli_run *run, hmm_fitting *fitting, const char *dash)
 {
     const size_t length = (size_t)(dash - fitting->states);
-    const size_t least =
-        cli_count(run, "states", memcpy(cli_need(run, length + 1, 1), fitting->states, length));
+    const size_t least = cli_count(run, "states", cli_copy(run, fitting->states, length));
     const size_t most = cli_count(run, "states", dash + 1);
     if (!least || most < least || most > LATENS_MAX_STATES)
         cli_wrong_usage(run, "--states %s must run upwards, from 1 or more to %d or less",

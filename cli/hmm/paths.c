@@ -85,7 +85,7 @@ static latens_status run_decode(cli_run *run, latens_error *error)
              "give only the runs of this state or group; may be repeated"},
             {"bed", CLI_FLAG, &groups->is_bed, NULL, "give the runs as BED, as -o FILE.bed does"},
             {0}});
-    groups->is_bed |= run->output_path && lt_has_extension(run->output_path, ".bed");
+    groups->is_bed |= cli_output_is(run, ".bed");
     decoding.segments |= groups->is_bed || groups->only.count;
     if (groups->is_bed && run->json)
         cli_wrong_usage(run, "choose either BED or JSON");
@@ -122,11 +122,8 @@ static latens_status write_draws(hmm_job *job, const int32_t *paths, size_t n_dr
     if (!columns)
         return lt_fail_memory(error);
     for (size_t i = 0; i < n_draws; i++)
-        columns[i] = (latens_column){.name = lt_arena_printf(&job->run->arena, "draw_%zu", i),
-                                     .values = paths + i * n_rows,
-                                     .type = LATENS_INT32,
-                                     .labels = job->spec->states,
-                                     .n_labels = job->n_states};
+        columns[i] = hmm_state_column(job, lt_arena_printf(&job->run->arena, "draw_%zu", i),
+                                      paths + i * n_rows);
     cli_rows rows = {n_rows, columns, n_draws, .is_matrix = true, .about = job->block};
     return cli_write_rows(job->run, &rows, error);
 }

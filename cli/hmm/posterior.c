@@ -5,78 +5,74 @@ typedef struct request {
     bool all_draws;
 } request;
 
-static latens_status write_draws(cli_run *run, const latens_hmm_draws *d, latens_error *error)
+static latens_status write_draws(cli_run *run, const latens_hmm_draws *draws, latens_error *error)
 {
-    const size_t n = d->chains * d->draws;
-    latens_column *columns = LT_NEW(&run->arena, latens_column, 1 + d->n_numbers);
+    const size_t n = draws->chains * draws->draws;
+    latens_column *columns = LT_NEW(&run->arena, latens_column, 1 + draws->n_numbers);
     double *chains = LT_NEW(&run->arena, double, n);
     if (run->arena.failed)
         return lt_fail_memory(error);
-    for (size_t i = 0, chain = 0; i < n; chain += ++i % d->draws == 0)
+    for (size_t i = 0, chain = 0; i < n; chain += ++i % draws->draws == 0)
         chains[i] = (double)chain;
     columns[0] = (latens_column){.name = "chain", .values = chains};
-    cli_matrix_columns(run, d->values, d->n_numbers, "", d->labels, columns + 1);
-    return cli_write_rows(run, &(cli_rows){n, columns, 1 + d->n_numbers, .n_keys = 1}, error);
+    cli_matrix_columns(run, draws->values, draws->n_numbers, "", draws->labels, columns + 1);
+    return cli_write_rows(run, &(cli_rows){n, columns, 1 + draws->n_numbers, .n_keys = 1}, error);
 }
 
-static latens_status write_summary(cli_run *run, const latens_hmm_draws *d, bool all_draws,
+static latens_status write_summary(cli_run *run, const latens_hmm_draws *draws, bool all_draws,
                                    latens_error *error)
 {
-    const latens_diagnostics *f = &d->diagnostics;
-    double *positions = LT_NEW(&run->arena, double, d->n_numbers);
-    if (!positions)
-        return lt_fail_memory(error);
-    for (size_t i = 0; i < d->n_numbers; i++)
-        positions[i] = (double)i;
+    const latens_diagnostics *figures = &draws->diagnostics;
     const latens_column columns[] = {
-        {"parameter", positions, .labels = d->labels, .n_labels = d->n_numbers},
-        {.name = "mean", .values = f->mean},
-        {.name = "sd", .values = f->sd},
-        {.name = "lower", .values = f->lower},
-        {.name = "upper", .values = f->upper},
-        {.name = "rhat", .values = f->rhat},
-        {.name = "ess", .values = f->ess},
-        {.name = "ess_tail", .values = f->ess_tail},
+        cli_text_column(&run->arena, "parameter", draws->labels, draws->n_numbers),
+        {.name = "mean", .values = figures->mean},
+        {.name = "sd", .values = figures->sd},
+        {.name = "lower", .values = figures->lower},
+        {.name = "upper", .values = figures->upper},
+        {.name = "rhat", .values = figures->rhat},
+        {.name = "ess", .values = figures->ess},
+        {.name = "ess_tail", .values = figures->ess_tail},
     };
     if (!run->json)
         return cli_write_rows(
-            run, &(cli_rows){d->n_numbers, columns, LT_COUNT(columns), .n_keys = 1}, error);
+            run, &(cli_rows){draws->n_numbers, columns, LT_COUNT(columns), .n_keys = 1}, error);
     lt_json_writer *json;
     latens_status status = cli_write_json(run, &json, error);
     for (size_t k = 1; k < LT_COUNT(columns) && !status; k++) {
         const double *values = columns[k].values;
         lt_json_begin_object(json, columns[k].name);
-        for (const latens_parameter *p = d->parameters; p < d->parameters + d->n_parameters; p++) {
-            lt_json_numbers(json, p->name, values, p->n_dims, p->shape);
-            values +=
-                p->shape[0] * (p->n_dims > 1 ? p->shape[1] : 1) * (p->n_dims > 2 ? p->shape[2] : 1);
+        for (const latens_parameter *parameter = draws->parameters;
+             parameter < draws->parameters + draws->n_parameters; parameter++) {
+            lt_json_numbers(json, parameter->name, values, parameter->n_dims, parameter->shape);
+            values += parameter->shape[0] * (parameter->n_dims > 1 ? parameter->shape[1] : 1) *
+                      (parameter->n_dims > 2 ? parameter->shape[2] : 1);
         }
         lt_json_end_object(json);
     }
     if (!status)
-        lt_json_string(json, "warning", d->warning);
+        lt_json_string(json, "warning", draws->warning);
     if (!status && all_draws) {
-        lt_json_strings(json, "labels", d->labels, d->n_numbers);
-        lt_json_numbers(json, "values", d->values, 3,
-                        (size_t[]){d->chains, d->draws, d->n_numbers});
+        lt_json_strings(json, "labels", draws->labels, draws->n_numbers);
+        lt_json_numbers(json, "values", draws->values, 3,
+                        (size_t[]){draws->chains, draws->draws, draws->n_numbers});
     }
     return status;
 }
 
 static latens_status answer(hmm_job *job, void *context, latens_error *error)
 {
-    request *r = context;
-
+    request *asked = context;
     latens_hmm_draws *draws = NULL;
-    r->options.seed = cli_seed(job->run);
+    asked->options.seed = cli_seed(job->run);
     latens_status status =
-        latens_hmm_posterior(job->model, &job->block->table, &r->options, &draws, error);
+        latens_hmm_posterior(job->model, &job->block->table, &asked->options, &draws, error);
     if (status)
         return cli_locate(job->block, status, error);
     if (draws->warning)
         cli_note(job->run, "latens: %s", draws->warning);
-    status = r->all_draws && !job->run->json ? write_draws(job->run, draws, error)
-                                             : write_summary(job->run, draws, r->all_draws, error);
+    status = asked->all_draws && !job->run->json
+                 ? write_draws(job->run, draws, error)
+                 : write_summary(job->run, draws, asked->all_draws, error);
     if (!status && job->run->plot.path)
         status = latens_plot_draws(draws->values, draws->chains, draws->draws, draws->labels,
                                    draws->n_numbers, &job->run->plot.figure, error);
@@ -87,25 +83,25 @@ static latens_status answer(hmm_job *job, void *context, latens_error *error)
 static latens_status run_posterior(cli_run *run, latens_error *error)
 {
     hmm_job job = {.run = run};
-    request r = {.options = latens_hmm_posterior_defaults()};
-    latens_hmm_posterior_options *o = &r.options;
-    hmm_priors priors = {.prior = o->prior};
-    cli_parse(
-        run, (const cli_option[]){hmm_column_option(&job),
-                                  HMM_PRIOR_OPTIONS(&priors),
-                                  {"keep-zeros", CLI_FLAG, &priors.prior.keep_zeros, NULL,
-                                   "rule out the starts and transitions that are zero in MODEL"},
-                                  {"chains", CLI_COUNT, &o->chains, "N", "independent chains"},
-                                  {"draws", CLI_COUNT, &o->draws, "N", "kept from each chain"},
-                                  {"warmup", CLI_COUNT, &o->warmup, "N", "sweeps to discard first"},
-                                  {"all-draws", CLI_FLAG, &r.all_draws, NULL, "write every draw"},
-                                  {0}});
+    request asked = {.options = latens_hmm_posterior_defaults()};
+    latens_hmm_posterior_options *options = &asked.options;
+    hmm_priors priors = {.prior = options->prior};
+    cli_parse(run, (const cli_option[]){
+                       hmm_column_option(&job),
+                       HMM_PRIOR_OPTIONS(&priors),
+                       {"keep-zeros", CLI_FLAG, &priors.prior.keep_zeros, NULL,
+                        "rule out the starts and transitions that are zero in MODEL"},
+                       {"chains", CLI_COUNT, &options->chains, "N", "independent chains"},
+                       {"draws", CLI_COUNT, &options->draws, "N", "kept from each chain"},
+                       {"warmup", CLI_COUNT, &options->warmup, "N", "sweeps to discard first"},
+                       {"all-draws", CLI_FLAG, &asked.all_draws, NULL, "write every draw"},
+                       {0}});
     latens_status status = hmm_open(&job, error);
     if (!status)
         status = hmm_priors_read(run, &priors, error);
-    o->prior = priors.prior;
+    options->prior = priors.prior;
     if (!status)
-        status = hmm_each_block(&job, (cli_extent){0}, answer, &r, error);
+        status = hmm_each_block(&job, (cli_extent){0}, answer, &asked, error);
     hmm_priors_free(&priors);
     return hmm_close(&job, status);
 }

@@ -1,6 +1,5 @@
 #include "base/meter.h"
 #include "base/number.h"
-#include "common/console.h"
 #include "hmm/job.h"
 
 #include <math.h>
@@ -74,16 +73,15 @@ static latens_status write_json(hmm_job *job, const sampling *sampling, latens_e
         return status;
     lt_json_count(json, "seed", draw->seed);
     lt_json_strings(json, "state_names", job->spec->states, job->n_states);
-    const size_t *order = job->inputs ? job->inputs->order : NULL;
     if (job->inputs)
         cli_json_index(json, job->inputs);
     lt_json_begin_array(json, "states");
     for (size_t row = 0; row < shape[0]; row++)
-        lt_json_count(json, NULL, (uint64_t)draw->states[order ? order[row] : row]);
+        lt_json_count(json, NULL, (uint64_t)draw->states[cli_row_at(job->inputs, row)]);
     lt_json_end_array(json);
     lt_json_begin_array(json, "observations");
     for (size_t row = 0; row < shape[0]; row++) {
-        const double *value = draw->observations + (order ? order[row] : row) * shape[1];
+        const double *value = draw->observations + cli_row_at(job->inputs, row) * shape[1];
         if (shape[1] > 1)
             lt_json_begin_array(json, NULL);
         for (size_t i = 0; i < job->spec->n_emissions; i++) {
@@ -112,8 +110,7 @@ static latens_column *make_columns(hmm_job *job, const sampling *sampling)
     if (!names || !columns)
         return NULL;
     columns[0] = (latens_column){"sequence", sampling->sequences, .type = LATENS_UINT64};
-    columns[1] = (latens_column){"state", sampling->draw.states, LATENS_INT32,
-                                 0,       job->spec->states,     job->n_states};
+    columns[1] = hmm_state_column(job, "state", sampling->draw.states);
     cli_matrix_columns(job->run, sampling->draw.observations, width, "", names, columns + 2);
     for (size_t i = 0; i < count_inputs(job); i++) {
         columns[2 + width + i] = job->inputs->table.columns[i];

@@ -85,9 +85,6 @@ static void add_bounds(hmm_job *job, const latens_segment *segments, size_t coun
                        latens_column *columns)
 {
     const cli_block *block = job->block;
-    uint64_t *positions = LT_NEW(&job->block_arena, uint64_t, count);
-    for (size_t i = 0; positions && i < count; i++)
-        positions[i] = i;
     for (size_t c = 0; c < 2 * block->n_kept; c++) {
         const cli_kept *kept = &block->kept[c / 2];
         const char **texts = LT_NEW(&job->block_arena, const char *, count);
@@ -97,7 +94,7 @@ static void add_bounds(hmm_job *job, const latens_segment *segments, size_t coun
         }
         const char *name =
             lt_arena_printf(&job->block_arena, "%s_%s", c % 2 ? "last" : "first", kept->name);
-        columns[c] = (latens_column){name, positions, LATENS_UINT64, 0, texts, count};
+        columns[c] = cli_text_column(&job->block_arena, name, texts, count);
     }
 }
 
@@ -106,15 +103,14 @@ static latens_status write_rows(hmm_job *job, const hmm_groups *groups,
 {
     static const char *const unnamed[] = {"sequence"};
     const cli_block *block = job->block;
-    const char *path = job->run->output_path;
-    bool has_bounds = !groups->is_bed && !(path && lt_has_extension(path, ".npy"));
+    bool has_bounds = !groups->is_bed && !cli_output_is(job->run, ".npy");
     size_t n_columns = 4 + (has_bounds ? 2 * block->n_kept : 0);
     latens_column *columns = LT_NEW(&job->block_arena, latens_column, n_columns);
     if (columns && has_bounds)
         add_bounds(job, segments, count, columns + 4);
     if (!columns || job->block_arena.failed)
         return lt_fail_memory(error);
-    columns[0] = hmm_id_column(block, &segments->sequence, LATENS_UINT64);
+    columns[0] = cli_id_column(block, &segments->sequence, LATENS_UINT64);
     columns[0].labels = block->ids ? block->ids : unnamed;
     columns[1] = (latens_column){"start", &segments->start, .type = LATENS_UINT64};
     columns[2] = (latens_column){"end", &segments->end, .type = LATENS_UINT64};

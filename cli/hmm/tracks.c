@@ -41,10 +41,8 @@ static latens_status run_steps_and_angles(cli_run *run, latens_error *error)
     const cli_request request = {run->arguments.items[0], run->by, .passes_through = true,
                                  .is_series = true, .columns = {names, 2}};
     latens_status status = cli_input_open(run, request, &job.input, error);
-    for (size_t axis = 0, column; axis < 2 && !status; axis++) {
-        if (!(status = cli_input_find(job.input, names[axis], &column, error)))
-            status = cli_input_select(job.input, column, CLI_AS_NUMBERS, (cli_list){0}, error);
-    }
+    for (size_t axis = 0; axis < 2 && !status; axis++)
+        status = cli_input_select_named(job.input, names[axis], CLI_AS_NUMBERS, error);
     if (!status && !(status = cli_output_open(run, error)))
         status = hmm_each_block(&job, (cli_extent){0}, measure_block, &lonlat, error);
     return hmm_close(&job, status);

@@ -1,8 +1,7 @@
 /* fit and profile. */
 #include "base/number.h"
 #include "common/plot.h"
-#include "formats/file.h"
-#include "unknowns.h"
+#include "ssm/unknowns.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -62,17 +61,17 @@ static latens_status write_estimates(const ssm_unknowns *unknowns, const latens_
                                      latens_error *error)
 {
     size_t n = unknowns->n_numbers;
-    double *cells = ssm_new_numbers(unknowns->request, 3, n);
+    double *cells = ssm_new_numbers(unknowns->request, 2, n);
     if (!cells)
         return lt_fail_memory(error);
     for (size_t k = 0; k < n; k++) {
-        cells[k] = (double)k;
-        cells[n + k] = fitted->params[unknowns->places[k]];
-        cells[2 * n + k] = fitted->standard_errors[unknowns->places[k]];
+        cells[k] = fitted->params[unknowns->places[k]];
+        cells[n + k] = fitted->standard_errors[unknowns->places[k]];
     }
-    const latens_column columns[] = {{"parameter", cells, .labels = unknowns->names, .n_labels = n},
-                                     {"estimate", .values = cells + n},
-                                     {"standard_error", .values = cells + 2 * n}};
+    const latens_column columns[] = {
+        cli_text_column(&unknowns->request->run->arena, "parameter", unknowns->names, n),
+        {"estimate", .values = cells},
+        {"standard_error", .values = cells + n}};
     return cli_write_rows(unknowns->request->run,
                           &(cli_rows){n, columns, LT_COUNT(columns), .n_keys = 1}, error);
 }
@@ -94,7 +93,7 @@ static latens_status answer_fit(ssm_request *request, latens_error *error)
 {
     cli_run *run = request->run;
     struct fitting *fitting = request->own;
-    bool saves = run->output_path && lt_has_extension(run->output_path, ".ssm");
+    bool saves = cli_output_is(run, ".ssm");
     latens_ssm_fitted fitted;
     latens_status status = start(request, &fitted, error);
     if (!status && saves && fitting->unknowns.n_sets > 1)
@@ -105,7 +104,7 @@ static latens_status answer_fit(ssm_request *request, latens_error *error)
         status = latens_ssm_fit(request->model, &request->data->table, &request->options,
                                 &fitting->search, &fitted, error);
     if (status)
-        return ssm_locate(request, status, error);
+        return cli_locate_row(request->data, status, error);
     note_fit(run, &fitted);
     if (run->plot.path && (status = latens_plot_starts(fitted.start_logliks, fitting->search.starts,
                                                        fitted.exact, &run->plot.figure, error)))
@@ -131,8 +130,8 @@ static latens_status write_profile(const struct fitting *fitting,
         if (!columns)
             return lt_fail_memory(error);
         ssm_param_columns(unknowns, profile->params, columns);
-        columns[n] = ssm_strided("loglik", profile->logliks, 1);
-        columns[n + 1] = ssm_strided("loglik_se", profile->loglik_se, 1);
+        columns[n] = cli_strided("loglik", profile->logliks, 1);
+        columns[n + 1] = cli_strided("loglik_se", profile->loglik_se, 1);
         return cli_write_rows(run, &(cli_rows){profile->n_values, columns, .n_columns = n + 2},
                               error);
     }
@@ -167,7 +166,7 @@ static latens_status answer_profile(ssm_request *request, latens_error *error)
     if (fitting->vary.keys.count != 1)
         cli_wrong_usage(run, "say which parameter to profile, by one --vary NAME=VALUE,VALUE,...");
     latens_ssm_profiled profile = {.name = fitting->vary.keys.items[0]};
-    profile.values = ssm_numbers_of(run, "vary", fitting->vary.values.items[0], &profile.n_values);
+    profile.values = cli_numbers(run, "vary", fitting->vary.values.items[0], &profile.n_values);
     latens_status status = start(request, &profile.best, error);
     profile.logliks = ssm_new_numbers(request, profile.n_values, 1);
     profile.loglik_se = ssm_new_numbers(request, profile.n_values, 1);
@@ -178,7 +177,7 @@ static latens_status answer_profile(ssm_request *request, latens_error *error)
                      : latens_ssm_profile(request->model, &request->data->table, &request->options,
                                           &fitting->search, &profile, error);
     if (status)
-        return ssm_locate(request, status, error);
+        return cli_locate_row(request->data, status, error);
     note_fit(run, &profile.best);
     cli_note(run, "95%% interval of %s: lower end %s, upper end %s", profile.name,
              interval_end(profile.lower).chars, interval_end(profile.upper).chars);

@@ -1,6 +1,6 @@
 /* loglik, filter and smooth. */
-#include "onward.h"
-#include "plot.h"
+#include "ssm/onward.h"
+#include "ssm/plot.h"
 
 static ssm_report report_on_data(const ssm_request *request, const latens_ssm_summary *summary)
 {
@@ -64,7 +64,7 @@ static latens_status write_filtered(const ssm_report *report, const latens_ssm_f
     cli_json_rows(json, "ess", report->about, result->ess, 0);
     lt_json_begin_array(json, "resampled");
     for (size_t row = 0; row < report->n_rows; row++)
-        lt_json_bool(json, NULL, result->resampled[ssm_row_at(report, row)]);
+        lt_json_bool(json, NULL, result->resampled[cli_row_at(report->about, row)]);
     lt_json_end_array(json);
     if (result->particles) {
         ssm_json_draws(json, "particles", report, particles, 0, report->width);
@@ -72,7 +72,7 @@ static latens_status write_filtered(const ssm_report *report, const latens_ssm_f
         lt_json_begin_array(json, "parents");
         for (size_t row = 0; row < report->n_rows; row++)
             lt_json_integers(json, NULL,
-                             result->parents + ssm_row_at(report, row) * particles->count, 1,
+                             result->parents + cli_row_at(report->about, row) * particles->count, 1,
                              &particles->count);
         lt_json_end_array(json);
     }

@@ -1,6 +1,6 @@
-#include "onward.h"
+#include "ssm/onward.h"
 
-#include "report.h"
+#include "ssm/report.h"
 
 #include <latens/checkpoint.h>
 

@@ -3,7 +3,7 @@
 #define CLI_SSM_ONWARD_H
 
 #include "common/state.h"
-#include "request.h"
+#include "ssm/request.h"
 
 typedef struct ssm_onward {
     cli_state state;

@@ -1,4 +1,4 @@
-#include "plot.h"
+#include "ssm/plot.h"
 
 #include "common/plot.h"
 

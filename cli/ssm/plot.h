@@ -2,7 +2,7 @@
 #ifndef CLI_SSM_PLOT_H
 #define CLI_SSM_PLOT_H
 
-#include "report.h"
+#include "ssm/report.h"
 
 /* Draws a result whose summary came from ssm_new_summary, and then takes the band's quantiles out
  * of that summary. `ess` is NULL for a forecast. Does nothing without --plot. */

@@ -1,6 +1,6 @@
 /* posterior. */
 #include "common/plot.h"
-#include "unknowns.h"
+#include "ssm/unknowns.h"
 
 #include <latens/diagnostics.h>
 
@@ -77,8 +77,8 @@ static latens_status write_table(const struct sampling *sampling, latens_error *
     double *keys = ssm_new_numbers(request, 2, n_rows);
     if (request->run->arena.failed)
         return lt_fail_memory(error);
-    columns[0] = ssm_strided("chain", keys, 1);
-    columns[1] = ssm_strided("draw", keys + n_rows, 1);
+    columns[0] = cli_strided("chain", keys, 1);
+    columns[1] = cli_strided("draw", keys + n_rows, 1);
     latens_status status = LATENS_OK;
     for (size_t part = 0; part < sampling->sampler.chains * n_parts && !status; part++) {
         size_t chain = part / n_parts;
@@ -87,12 +87,12 @@ static latens_status write_table(const struct sampling *sampling, latens_error *
             keys[n_rows + i] = drawn->paths ? (double)drawn->path_draws[part % n_parts] : (double)i;
         }
         for (size_t v = 0; drawn->paths && v < width; v++)
-            columns[2 + v] = ssm_strided(request->about->value_names[v],
+            columns[2 + v] = cli_strided(request->about->value_names[v],
                                          drawn->paths + part * n_rows * width + v, width);
         if (!drawn->paths) {
             ssm_param_columns(unknowns, drawn->params + chain * n_draws * unknowns->width,
                               columns + 2);
-            columns[n_columns - 1] = ssm_strided("loglik", drawn->logliks + chain * n_draws, 1);
+            columns[n_columns - 1] = cli_strided("loglik", drawn->logliks + chain * n_draws, 1);
         }
         cli_rows rows = {n_rows, columns, n_columns, .n_keys = 2,
                          .about = drawn->paths ? request->data : NULL};
@@ -175,7 +175,7 @@ static latens_status answer(ssm_request *request, latens_error *error)
     status = latens_ssm_posterior(request->model, data, &request->options, sampler,
                                   &sampling->drawn, error);
     if (status)
-        return ssm_locate(request, status, error);
+        return cli_locate_row(request->data, status, error);
     if ((status = diagnose(sampling, error)) ||
         (run->plot.path && (status = plot_chains(sampling, error))))
         return status;

@@ -3,7 +3,7 @@
 #ifndef CLI_SSM_REPORT_H
 #define CLI_SSM_REPORT_H
 
-#include "request.h"
+#include "ssm/request.h"
 #include "tables/output.h"
 
 typedef struct ssm_report {
@@ -32,17 +32,12 @@ typedef struct ssm_axes {
     size_t row_axis;
 } ssm_axes;
 
-/* The result's row that answers a row of the file. */
-static inline size_t ssm_row_at(const ssm_report *report, size_t row)
-{
-    return report->about && report->about->order ? report->about->order[row] : row;
-}
-
 /* One of the report's `width`. */
 const char *ssm_name_of(const ssm_report *report, size_t value);
 
-/* A column of every `step`th value. */
-latens_column ssm_strided(const char *name, const double *values, size_t step);
+/* Whether --by divides the rows, and then which series has a row. */
+bool ssm_has_series(const ssm_report *report);
+size_t ssm_series_of(const ssm_report *report, size_t row);
 
 double *ssm_new_numbers(const ssm_request *request, size_t n_rows, size_t width);
 latens_ssm_estimate ssm_new_estimate(const ssm_request *request);

@@ -1,6 +1,5 @@
-#include "request.h"
+#include "ssm/request.h"
 
-#include "base/number.h"
 #include "tables/output.h"
 
 #include <string.h>
@@ -42,19 +41,6 @@ static void parse(ssm_request *request, const ssm_verb *verb, struct words *word
         options->particles = particles;
 }
 
-const double *ssm_numbers_of(cli_run *run, const char *option, const char *text, size_t *count)
-{
-    cli_list items = cli_split(run, text);
-    double *numbers = LT_NEW(&run->arena, double, items.count);
-    *count = items.count;
-    for (size_t i = 0; numbers && i < items.count; i++) {
-        if (!lt_parse_number(items.items[i], strlen(items.items[i]), &numbers[i]))
-            cli_wrong_usage(run, "--%s is given \"%s\", but it takes numbers", option,
-                            items.items[i]);
-    }
-    return numbers;
-}
-
 static latens_status read_numbers(ssm_request *request, const struct words *words,
                                   latens_error *error)
 {
@@ -64,12 +50,12 @@ static latens_status read_numbers(ssm_request *request, const struct words *word
     for (size_t i = 0; params && i < n_params; i++) {
         params[i].name = words->params.keys.items[i];
         params[i].values =
-            ssm_numbers_of(run, "param", words->params.values.items[i], &params[i].n_values);
+            cli_numbers(run, "param", words->params.values.items[i], &params[i].n_values);
     }
     request->options.params = params;
     request->options.n_params = n_params;
     if (words->quantiles)
-        request->probs = ssm_numbers_of(run, "quantiles", words->quantiles, &request->n_probs);
+        request->probs = cli_numbers(run, "quantiles", words->quantiles, &request->n_probs);
     if (run->arena.failed)
         return lt_fail_memory(error);
     return latens_ssm_particles(&request->options, &request->particles, error);
@@ -212,8 +198,3 @@ latens_status ssm_serve(cli_run *run, const ssm_verb *verb, latens_error *error)
     latens_ssm_destroy(request.model);
     return status;
 }
-
-static const cli_command *const commands[] = {&ssm_sample,  &ssm_loglik,    &ssm_filter,
-                                              &ssm_smooth,  &ssm_forecast,  &ssm_fit,
-                                              &ssm_profile, &ssm_posterior, NULL};
-const cli_family cli_ssm_family = {"ssm", "State-space models and particle filters", commands};

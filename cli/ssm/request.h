@@ -34,9 +34,6 @@ typedef struct ssm_verb {
 /* Reads the command line and the files, and calls the verb. */
 latens_status ssm_serve(cli_run *run, const ssm_verb *verb, latens_error *error) LATENS_MUST_CHECK;
 
-/* The numbers between commas in what `option` was given. */
-const double *ssm_numbers_of(cli_run *run, const char *option, const char *text, size_t *count);
-
 extern const cli_command ssm_sample, ssm_loglik, ssm_filter, ssm_smooth, ssm_forecast, ssm_fit,
     ssm_profile, ssm_posterior;
 

@@ -1,7 +1,7 @@
 /* sample and forecast. */
 #include "base/date.h"
-#include "plot.h"
-#include "unknowns.h"
+#include "ssm/plot.h"
+#include "ssm/unknowns.h"
 
 #include <latens/order.h>
 

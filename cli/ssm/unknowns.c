@@ -1,4 +1,4 @@
-#include "unknowns.h"
+#include "ssm/unknowns.h"
 
 /* Element i of a parameter, for a series unless that is NULL. */
 static const char *number_name(lt_arena *arena, const latens_ssm_variable *param, size_t i,
@@ -54,7 +54,7 @@ latens_status ssm_find_unknowns(ssm_request *request, ssm_unknowns *unknowns,
 void ssm_param_columns(const ssm_unknowns *unknowns, const double *values, latens_column *columns)
 {
     for (size_t k = 0; k < unknowns->n_numbers; k++)
-        columns[k] = ssm_strided(unknowns->names[k], values + unknowns->places[k], unknowns->width);
+        columns[k] = cli_strided(unknowns->names[k], values + unknowns->places[k], unknowns->width);
 }
 
 void ssm_json_params(lt_json_writer *json, const char *key, const ssm_unknowns *unknowns,
@@ -102,9 +102,8 @@ static latens_status select_param(const ssm_request *request, cli_input *input,
     for (size_t k = 0; k < *count && !status; k++) {
         const char *name =
             number_name(arena, param, k % param->size, own ? data->ids[k / param->size] : NULL);
-        status = name ? cli_input_find(input, name, &column, error) : lt_fail_memory(error);
-        if (!status)
-            status = cli_input_select(input, column, CLI_AS_NUMBERS, (cli_list){0}, error);
+        status = name ? cli_input_select_named(input, name, CLI_AS_NUMBERS, error)
+                      : lt_fail_memory(error);
     }
     return status;
 }

@@ -2,7 +2,7 @@
 #ifndef CLI_SSM_UNKNOWNS_H
 #define CLI_SSM_UNKNOWNS_H
 
-#include "report.h"
+#include "ssm/report.h"
 
 #include <latens/ssm_fit.h>
 
@@ -27,13 +27,6 @@ typedef struct ssm_unknowns {
 /* Fills in the rest of `unknowns`, and the library's account of them. */
 latens_status ssm_find_unknowns(ssm_request *request, ssm_unknowns *unknowns,
                                 latens_ssm_unknowns *found, latens_error *error) LATENS_MUST_CHECK;
-
-/* As cli_locate, but a failure with no row is the model's or the options', not the file's. */
-static inline latens_status ssm_locate(const ssm_request *request, latens_status status,
-                                       latens_error *error)
-{
-    return error->row == LATENS_NO_ROW ? status : cli_locate(request->data, status, error);
-}
 
 /* A column for each number, over rows of (G, P) values. */
 void ssm_param_columns(const ssm_unknowns *unknowns, const double *values, latens_column *columns);

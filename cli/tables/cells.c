@@ -25,6 +25,21 @@ bool cli_field_spells(cli_field field, const char *text)
     return !strncasecmp(text, field.chars, field.length) && !text[field.length];
 }
 
+static bool is_no_break_space(const char *chars, size_t length)
+{
+    return length >= 2 && !memcmp(chars, "\u00A0", 2);
+}
+
+cli_field cli_trimmed(cli_field field)
+{
+    const char *start = field.chars, *end = start + field.length;
+    while (start < end && (*start == ' ' || is_no_break_space(start, (size_t)(end - start))))
+        start += *start == ' ' ? 1 : 2;
+    while (start < end && (end[-1] == ' ' || (end - start > 1 && is_no_break_space(end - 2, 2))))
+        end -= end[-1] == ' ' ? 1 : 2;
+    return (cli_field){start, (size_t)(end - start), field.quoted};
+}
+
 bool cli_is_missing(cli_field field, const cli_data_options *options, bool loosely)
 {
     static const char *const usual[] = {"NA",   "N/A",  "n/a",  "NaN", "nan",
@@ -164,6 +179,7 @@ bool cli_is_number_or_date(cli_field field, const cli_data_options *options)
 {
     double value;
     lt_date date;
+    field = cli_trimmed(field);
     return cli_read_number(field, CLI_MARK_LIKELY_POINT, &value) != LT_UNREADABLE ||
            (cli_has_digit(field) && cli_read_date(field, options, &date));
 }

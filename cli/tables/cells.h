@@ -27,6 +27,9 @@ lt_reading cli_read_time(cli_field field, const cli_data_options *options, lt_da
  * values of their own. */
 bool cli_is_missing(cli_field field, const cli_data_options *options, bool loosely);
 
+/* Without the spaces that quotes kept, or the no-break ones of a web page. */
+cli_field cli_trimmed(cli_field field);
+
 bool cli_has_digit(cli_field field);
 /* Whether it is a number or a date, however written. */
 bool cli_is_number_or_date(cli_field field, const cli_data_options *options);

@@ -3,7 +3,7 @@
 
 #include <ctype.h>
 
-enum { RARE_SHARE = 20, LONGEST_SHOWN = 60 };
+enum { RARE_SHARE = 20 };
 
 size_t cli_count_in_column(const cli_sample *sample, size_t first, size_t column, cli_field field)
 {
@@ -47,7 +47,7 @@ static latens_status weigh_header(const cli_sample *sample, cli_start start, lat
                    "%s:%zu: \"%.*s\" may be the column's name or its first value; add --header yes "
                    "or --header no",
                    sample->input->header.file, record->line,
-                   (int)lt_min(name.length, LONGEST_SHOWN), name.chars);
+                   (int)lt_min(name.length, CLI_LONGEST_SHOWN), name.chars);
 }
 
 static bool is_dash(cli_field field)

@@ -3,13 +3,14 @@
 #ifndef CLI_TABLES_FIELDS_H
 #define CLI_TABLES_FIELDS_H
 
-#include "base/common.h"
+#include "base/memory.h"
+#include "base/text.h"
 
 #include <string.h>
 
 /* Separators with a meaning of their own. */
 enum { CLI_BLANKS = ' ', CLI_NO_SEPARATOR = '\n' };
-enum { CLI_LONGEST_ROW = 1 << 26 };
+enum { CLI_LONGEST_ROW = 1 << 26, CLI_LONGEST_SHOWN = 60 /* of a field, in a message */ };
 
 typedef struct cli_field {
     const char *chars;
@@ -39,6 +40,15 @@ size_t cli_unquote(cli_field field, char *out);
 /* Whether a spreadsheet would run the text as a formula. Writing puts an apostrophe before such
  * text, and cli_unquote takes it off. */
 bool cli_is_formula(const char *chars, size_t length);
+
+/* Where `room` more bytes may be written, or NULL for lack of memory. */
+LT_INLINE char *cli_make_room(lt_text *text, size_t room)
+{
+    if (text->length + room > text->capacity &&
+        !lt_reserve(&text->chars, &text->capacity, text->length + room, 1))
+        text->failed = true;
+    return text->failed ? NULL : text->chars + text->length;
+}
 
 LT_INLINE bool cli_is_padding(char byte, char separator)
 {

@@ -122,6 +122,36 @@ latens_status cli_input_select(cli_input *input, size_t column, cli_kind kind, c
     return cli_add_store(input, column, (cli_use)kind, declared, error);
 }
 
+latens_status cli_input_select_named(cli_input *input, const char *name, cli_kind kind,
+                                     latens_error *error)
+{
+    size_t column;
+    latens_status status = cli_input_find(input, name, &column, error);
+    return status ? status : cli_input_select(input, column, kind, (cli_list){0}, error);
+}
+
+latens_status cli_input_find_spare(const cli_input *input, cli_spare spare, size_t *columns,
+                                   latens_error *error)
+{
+    const cli_header *header = &input->header;
+    const bool takes_all = header->n_columns == spare.wanted + spare.n_taken && !input->request.by;
+    size_t count = 0;
+    for (size_t column = 0; column < header->n_columns; column++) {
+        bool unused = takes_all || !header->is_key[column];
+        for (size_t i = 0; i < spare.n_taken; i++)
+            unused &= spare.taken[i] != column;
+        if (unused && count++ < spare.wanted)
+            columns[count - 1] = column;
+    }
+    if (count == spare.wanted)
+        return LATENS_OK;
+    return lt_fail(error, LATENS_INPUT,
+                   "%s has %zu column%s to spare, but %s reads %zu; choose with --column%s%s",
+                   header->file, count, count == 1 ? "" : "s", spare.reader, spare.wanted,
+                   header->names ? " from " : " 0 or the like",
+                   lt_list_names(header->names, header->names ? header->n_columns : 0).chars);
+}
+
 static latens_status add_kept(cli_input *input, latens_error *error)
 {
     size_t n_columns = input->header.n_columns;

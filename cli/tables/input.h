@@ -91,6 +91,21 @@ latens_status cli_input_find(const cli_input *input, const char *name, size_t *c
 latens_status cli_input_select(cli_input *input, size_t column, cli_kind kind, cli_list declared,
                                latens_error *error) LATENS_MUST_CHECK;
 
+/* Finds a column, and adds it with no declared names. */
+latens_status cli_input_select_named(cli_input *input, const char *name, cli_kind kind,
+                                     latens_error *error) LATENS_MUST_CHECK;
+
+/* Where no column is named: all but the `taken` ones, less the ids and dates if they are too many.
+ */
+typedef struct cli_spare {
+    const char *reader; /* for the message when they are not as many as `wanted` */
+    size_t wanted;
+    const size_t *taken;
+    size_t n_taken;
+} cli_spare;
+latens_status cli_input_find_spare(const cli_input *input, cli_spare spare, size_t *columns,
+                                   latens_error *error) LATENS_MUST_CHECK;
+
 latens_status cli_input_read(cli_input *input, cli_extent extent, const cli_block **result,
                              latens_error *error) LATENS_MUST_CHECK;
 
@@ -99,9 +114,24 @@ latens_status cli_input_read(cli_input *input, cli_extent extent, const cli_bloc
 latens_status cli_locate(const cli_block *block, latens_status status,
                          latens_error *error) LATENS_MUST_CHECK;
 
+/* Likewise, where a failure with no row is the model's or the options', not the file's. */
+static inline latens_status cli_locate_row(const cli_block *block, latens_status status,
+                                           latens_error *error)
+{
+    return error->row == LATENS_NO_ROW ? status : cli_locate(block, status, error);
+}
+
 /* Refuses a missing value in some columns of numbers, which need one for each row. */
 latens_status cli_refuse_gaps(const cli_block *block, size_t first, size_t count,
                               latens_error *error) LATENS_MUST_CHECK;
+
+/* The block's row for one of the file's. Without a block, they are the same. */
+static inline size_t cli_row_at(const cli_block *block, size_t file_row)
+{
+    return block && block->order ? block->order[file_row] : file_row;
+}
+/* The way back, which takes a search. */
+size_t cli_file_row(const cli_block *block, size_t row);
 
 /* The sequence that holds a row. */
 size_t cli_sequence_of(const cli_block *block, size_t row);

@@ -110,14 +110,11 @@ static void read_names(cli_input *input, const cli_record *record)
     lt_arena *arena = &input->run->arena;
     const char **names = LT_NEW(arena, const char *, input->header.n_columns);
     for (size_t i = 0; i < input->header.n_columns && !arena->failed; i++) {
-        char *name = LT_NEW(arena, char, record->fields[i].length + 1);
-        if (!name)
-            return;
-        size_t length = cli_unquote(record->fields[i], name);
-        while (length && name[length - 1] == ' ')
-            length--;
-        name[length] = '\0';
-        names[i] = name + strspn(name, " ");
+        cli_field field = cli_trimmed(record->fields[i]);
+        char *name = LT_ZEROED(arena, char, field.length + 1);
+        if (name)
+            cli_unquote(field, name);
+        names[i] = name;
     }
     input->header.names = names;
 }
@@ -130,7 +127,7 @@ static unsigned marks_shown(const cli_sample *data, size_t column)
     for (size_t i = 0; i < data->count; i++) {
         if (column >= data->records[i].reach)
             continue;
-        cli_field field = data->records[i].fields[column];
+        cli_field field = cli_trimmed(data->records[i].fields[column]);
         if (!memchr(field.chars, ',', field.length) &&
             (shown & SHOWS_POINT || !memchr(field.chars, '.', field.length)))
             continue;
@@ -172,7 +169,7 @@ static lt_date_ways find_date_ways(const cli_sample *data, size_t column)
         lt_date date;
         if (column >= record->reach)
             continue;
-        if (!cli_read_date(record->fields[column], options, &date)) {
+        if (!cli_read_date(cli_trimmed(record->fields[column]), options, &date)) {
             if (!any && !cli_is_missing(record->fields[column], options, true))
                 return 0;
             continue;

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { ROWS_AT_ONCE = 4096, LONGEST_SHOWN = 60 };
+enum { ROWS_AT_ONCE = 4096 };
 
 static latens_status refuse(const cli_input *input, size_t column, cli_field field, const char *why,
                             latens_error *error)
@@ -16,17 +16,8 @@ static latens_status refuse(const cli_input *input, size_t column, cli_field fie
     if (!name && input->header.n_columns > 1)
         snprintf(title.chars, sizeof title.chars, "column %zu", column);
     return lt_fail(error, LATENS_INPUT, "%s is \"%.*s%s\", %s", title.chars,
-                   (int)lt_min(field.length, LONGEST_SHOWN), field.chars,
-                   field.length > LONGEST_SHOWN ? "..." : "", why);
-}
-
-static cli_field trimmed(cli_field field)
-{
-    for (; field.length && *field.chars == ' '; field.length--)
-        field.chars++;
-    while (field.length && field.chars[field.length - 1] == ' ')
-        field.length--;
-    return field;
+                   (int)lt_min(field.length, CLI_LONGEST_SHOWN), field.chars,
+                   field.length > CLI_LONGEST_SHOWN ? "..." : "", why);
 }
 
 static latens_status read_quantity(const cli_row_rules *rules, const cli_store *store,
@@ -37,7 +28,7 @@ static latens_status read_quantity(const cli_row_rules *rules, const cli_store *
     lt_date_ways ways = input->date_ways[store->column];
     bool is_date = store->use == CLI_USE_TIMES && ways;
     ways = ways == 1U << LT_YEAR_FIRST ? LT_ANY_WAY : ways;
-    field = trimmed(field);
+    field = cli_trimmed(field);
     lt_reading reading = is_date
                              ? cli_read_time(field, options, &ways, value)
                              : cli_read_number(field, rules->layout.marks[store->column], value);
@@ -81,6 +72,8 @@ LT_INLINE double time_of(const cli_row_rules *rules, cli_store *store, cli_field
     const cli_input *input = rules->input;
     double value;
     lt_date date;
+    if (field.quoted)
+        field = cli_trimmed(field);
     if (!input->date_ways[store->column])
         return read_plain_number(field, rules->layout.marks[store->column], &value) ? value : NAN;
     if (!input->run->data.date_format)
@@ -97,17 +90,11 @@ static double hash_of(cli_field field)
     return (double)(int64_t)(hash >> 11);
 }
 
-static bool make_room(lt_text *text, size_t length)
-{
-    size_t needed = text->length + length + 1;
-    return needed <= text->capacity || lt_reserve(&text->chars, &text->capacity, needed, 1);
-}
-
 LT_INLINE latens_status store_label(const cli_row_rules *rules, cli_piece *piece, cli_store *store,
                                     cli_field field)
 {
     if (field.quoted || *field.chars == '\'') {
-        if (!make_room(&piece->scratch, field.length))
+        if (!cli_make_room(&piece->scratch, field.length + 1))
             return lt_fail_memory(&piece->error);
         field = (cli_field){piece->scratch.chars, cli_unquote(field, piece->scratch.chars), false};
     }
@@ -137,7 +124,7 @@ LT_INLINE latens_status store_row(const cli_row_rules *rules, cli_piece *piece)
             status = store_label(rules, piece, store, field);
         } else if (store->use == CLI_USE_TEXT) {
             lt_text *text = &store->chars;
-            if (!make_room(text, field.length))
+            if (!cli_make_room(text, field.length + 1))
                 return lt_fail_memory(&piece->error);
             ((size_t *)store->values)[piece->n_rows] = text->length;
             text->length += cli_unquote(field, text->chars + text->length);

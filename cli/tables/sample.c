@@ -155,8 +155,8 @@ static latens_status weigh_commas(cli_sample *commas, const cli_sample *whole, l
     return lt_fail(error, LATENS_INPUT,
                    "%s:%zu: \"%.*s\" may be two columns or one number; add --separator , or "
                    "--decimal ,",
-                   input->header.file, record->line, (int)lt_min(record->fields->length, 60),
-                   record->fields->chars);
+                   input->header.file, record->line,
+                   (int)lt_min(record->fields->length, CLI_LONGEST_SHOWN), record->fields->chars);
 }
 
 latens_status cli_take_sample(const cli_input *input, size_t line, char separator, lt_arena *arena,

@@ -61,18 +61,10 @@ static char *write_text(const cli_text_writer *writer, char *out, const char *te
     return out;
 }
 
-static char *make_room(lt_text *text, size_t room)
-{
-    if (text->length + room > text->capacity &&
-        !lt_reserve(&text->chars, &text->capacity, text->length + room, 1))
-        text->failed = true;
-    return text->failed ? NULL : text->chars + text->length;
-}
-
 static void add_cell(const cli_text_writer *writer, lt_text *text, const char *chars)
 {
     size_t length = strlen(chars);
-    char *out = make_room(text, room_for(length));
+    char *out = cli_make_room(text, room_for(length));
     if (!out)
         return;
     out = write_text(writer, out, chars, length);
@@ -125,7 +117,7 @@ static void add_input_cells(const job *job, lt_text *text, size_t row, size_t *s
             *sequence = cli_sequence_of(about, row);
         add_cell(job->writer, text, about->ids[*sequence]);
     }
-    char *out = about->has_positions ? make_room(text, LT_NUMBER_ROOM) : NULL;
+    char *out = about->has_positions ? cli_make_room(text, LT_NUMBER_ROOM) : NULL;
     if (out) {
         out = lt_write_count(out, row - about->starts[*sequence] + (*sequence ? 0 : about->offset));
         *out++ = job->writer->separator;
@@ -163,10 +155,10 @@ static latens_status format_piece(const job *job, size_t piece, latens_error *er
     size_t first = job->first + piece * job->piece_rows, sequence = 0;
     size_t end = lt_min(first + job->piece_rows, job->rows->n_rows);
     for (size_t i = first; i < end; i++) {
-        size_t row = about && about->order ? about->order[i] : i, start = text.length;
+        size_t row = cli_row_at(about, i), start = text.length;
         if (about)
             add_input_cells(job, &text, row, &sequence);
-        char *out = make_room(&text, job->row_room);
+        char *out = cli_make_room(&text, job->row_room);
         if (!out)
             break;
         out = write_values(job, out, row) - 1;

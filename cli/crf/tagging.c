@@ -1,81 +1,5 @@
-/* latens crf: chain conditional random fields, on files in CRFsuite's text format. */
-#include "tables/output.h"
-
-#include <latens/crf.h>
-
-#include <string.h>
-
-#define DATA_FORMAT                                                                                \
-    "DATA has a line for each row: its label and then its features, with tabs\n"                   \
-    "between them. A feature is NAME or NAME:VALUE. A blank line ends a sequence."
-
-/* ---- Fitting ---- */
-
-static latens_status report_fit(cli_run *run, const latens_crf_fitted *fitted, latens_error *error)
-{
-    const latens_crf_parts parts = latens_crf_describe(fitted->model);
-    cli_note(run, "%s after %zu iterations: %s", fitted->converged ? "converged" : "NOT converged",
-             fitted->iterations, fitted->stop_reason);
-    cli_note(run, "objective %.10g, loglik %.10g; %zu labels, %zu features, %zu parameters",
-             fitted->objective, fitted->loglik, parts.n_labels, parts.n_features,
-             fitted->n_parameters);
-    lt_json_writer *json = NULL;
-    latens_status status = run->json ? cli_write_json(run, &json, error) : LATENS_OK;
-    if (status || !json)
-        return status;
-    lt_json_number(json, "objective", fitted->objective);
-    lt_json_number(json, "loglik", fitted->loglik);
-    lt_json_count(json, "n_parameters", fitted->n_parameters);
-    lt_json_count(json, "iterations", fitted->iterations);
-    lt_json_bool(json, "converged", fitted->converged);
-    lt_json_string(json, "stop_reason", fitted->stop_reason);
-    return LATENS_OK;
-}
-
-/* Without -o, --json takes standard output for itself. */
-static latens_status fit_and_write(cli_run *run, const latens_crf_fit_options *options,
-                                   latens_error *error)
-{
-    latens_crf_data *data = NULL;
-    latens_crf_fitted fitted = {0};
-    char *text = NULL;
-    latens_status status = latens_crf_data_read(run->arguments.items[0], &data, error);
-    if (!status)
-        status = latens_crf_fit(data, options, &fitted, error);
-    latens_crf_data_destroy(data);
-    if (!status)
-        status = latens_crf_to_text(fitted.model, &text, error);
-    if (!status && (run->output_path || !run->json))
-        status = cli_write_text(run, text, strlen(text), error);
-    if (!status && !(status = cli_turn_to_report(run, error)))
-        status = report_fit(run, &fitted, error);
-    latens_free(text);
-    latens_crf_destroy(fitted.model);
-    return status;
-}
-
-static latens_status run_fit(cli_run *run, latens_error *error)
-{
-    latens_crf_fit_options options = latens_crf_fit_defaults();
-    cli_parse(run, (const cli_option[]){
-                       {"l1", CLI_NUMBER, &options.l1, "X", "penalty on the sizes of the weights"},
-                       {"l2", CLI_NUMBER, &options.l2, "X", "penalty on their squares"},
-                       {"max-iter", CLI_COUNT, &options.max_iter, "N", "the most iterations"},
-                       {"tol", CLI_NUMBER, &options.tol, "X",
-                        "stop once 10 iterations gain less than this share"},
-                       {"min-count", CLI_COUNT, &options.min_count, "N",
-                        "rows that a feature and label must share to get a weight"},
-                       {"all-labels", CLI_FLAG, &options.all_labels, NULL,
-                        "give each feature a weight for every label"},
-                       {"all-transitions", CLI_FLAG, &options.all_transitions, NULL,
-                        "also fit the transitions that the data never takes"},
-                       {0},
-                   });
-    latens_status status = cli_output_open(run, error);
-    return status ? status : fit_and_write(run, &options, error);
-}
-
-/* ---- A model on data ---- */
+/* The commands that apply a model to data. */
+#include "crf/family.h"
 
 typedef struct tagging {
     cli_run *run;
@@ -200,18 +124,15 @@ static latens_status evaluate(const tagging *job, latens_error *error)
     const size_t n = job->parts.n_labels;
     latens_crf_scores scores = {LT_NEW(arena, double, n), LT_NEW(arena, double, n),
                                 LT_NEW(arena, double, n), .support = LT_NEW(arena, size_t, n)};
-    int32_t *positions = LT_NEW(arena, int32_t, n);
     double *support = LT_NEW(arena, double, n);
     latens_status status = arena->failed
                                ? lt_fail_memory(error)
                                : latens_crf_evaluate(job->model, job->data, &scores, error);
     if (status)
         return status;
-    for (size_t k = 0; k < n; k++) {
-        positions[k] = (int32_t)k;
+    for (size_t k = 0; k < n; k++)
         support[k] = (double)scores.support[k];
-    }
-    const latens_column columns[] = {{"label", positions, LATENS_INT32, 0, job->parts.labels, n},
+    const latens_column columns[] = {cli_text_column(arena, "label", job->parts.labels, n),
                                      {.name = "precision", .values = scores.precision},
                                      {.name = "recall", .values = scores.recall},
                                      {.name = "f1", .values = scores.f1},
@@ -250,24 +171,32 @@ static latens_status run_evaluate(cli_run *run, latens_error *error)
     return run_verb(run, evaluate, error);
 }
 
-static const cli_command *const commands[] = {
-    &(const cli_command){"fit", "DATA", "Learn a model from labelled sequences",
-                         DATA_FORMAT "\nThe model goes to -o FILE, or else to standard output.",
-                         "latens crf fit train.txt --l1 0.1 --l2 0.1 -o model.crf",
-                         CLI_TAKES_CHECKPOINT, run_fit},
-    &(const cli_command){"decode", "MODEL DATA", "The jointly most probable labels",
-                         DATA_FORMAT "\nThe labels are not read, and may be empty.",
-                         "latens crf decode model.crf test.txt -o labels.csv", 0, run_decode},
-    &(const cli_command){"marginals", "MODEL DATA", "The probability of each label in each row",
-                         DATA_FORMAT "\nThe labels are not read, and may be empty.",
-                         "latens crf marginals model.crf test.txt", 0, run_marginals},
-    &(const cli_command){"loglik", "MODEL DATA", "The log probability of the data's labels",
-                         DATA_FORMAT, "latens crf loglik model.crf test.txt", 0, run_loglik},
-    &(const cli_command){"evaluate", "MODEL DATA",
-                         "Accuracy, and each label's precision and recall", DATA_FORMAT,
-                         "latens crf evaluate model.crf test.txt", 0, run_evaluate},
-    NULL,
-};
+const cli_command crf_decode = {.name = "decode",
+                                .arguments = "MODEL DATA",
+                                .summary = "The jointly most probable labels",
+                                .details =
+                                    CRF_DATA_HELP "\nThe labels are not read, and may be empty.",
+                                .example = "latens crf decode model.crf test.txt -o labels.csv",
+                                .run = run_decode};
 
-const cli_family cli_crf_family = {"crf", "Conditional random fields for labelling sequences",
-                                   commands};
+const cli_command crf_marginals = {.name = "marginals",
+                                   .arguments = "MODEL DATA",
+                                   .summary = "The probability of each label in each row",
+                                   .details =
+                                       CRF_DATA_HELP "\nThe labels are not read, and may be empty.",
+                                   .example = "latens crf marginals model.crf test.txt",
+                                   .run = run_marginals};
+
+const cli_command crf_loglik = {.name = "loglik",
+                                .arguments = "MODEL DATA",
+                                .summary = "The log probability of the data's labels",
+                                .details = CRF_DATA_HELP,
+                                .example = "latens crf loglik model.crf test.txt",
+                                .run = run_loglik};
+
+const cli_command crf_evaluate = {.name = "evaluate",
+                                  .arguments = "MODEL DATA",
+                                  .summary = "Accuracy, and each label's precision and recall",
+                                  .details = CRF_DATA_HELP,
+                                  .example = "latens crf evaluate model.crf test.txt",
+                                  .run = run_evaluate};

@@ -1,0 +1,90 @@
+#include "bayes/job.h"
+
+static latens_status write_comparison(cli_run *run, const latens_comparison *found, double level,
+                                      latens_error *error)
+{
+    const latens_column columns[] = {
+        {.name = "prob_greater", .values = &found->prob_greater},
+        {.name = "difference", .values = &found->difference},
+        {.name = "lift", .values = &found->lift},
+        {.name = "loss_a", .values = &found->loss_a},
+        {.name = "loss_b", .values = &found->loss_b},
+        {.name = "difference_lower", .values = &found->difference_lower},
+        {.name = "difference_upper", .values = &found->difference_upper},
+        {.name = "lift_lower", .values = &found->lift_lower},
+        {.name = "lift_upper", .values = &found->lift_upper},
+    };
+    const cli_rows row = {.n_rows = 1, .columns = columns, .n_columns = LT_COUNT(columns)};
+    lt_json_writer *json = NULL;
+    latens_status status =
+        run->json ? cli_write_json(run, &json, error) : cli_write_rows(run, &row, error);
+    if (status || !json)
+        return status;
+    for (const latens_column *column = columns; column->values != &found->difference_lower;
+         column++)
+        lt_json_number(json, column->name, *(const double *)column->values);
+    lt_json_numbers(json, "difference_interval",
+                    (double[]){found->difference_lower, found->difference_upper}, 1, (size_t[]){2});
+    lt_json_numbers(json, "lift_interval", (double[]){found->lift_lower, found->lift_upper}, 1,
+                    (size_t[]){2});
+    lt_json_number(json, "level", level);
+    return LATENS_OK;
+}
+
+/* The posteriors of the two groups of DATA, as they first appear. */
+static latens_status read_two_groups(bayes_job *job, latens_prior **sides, latens_error *error)
+{
+    latens_groups *groups = NULL;
+    latens_status status = bayes_start(job, error);
+    if (!status)
+        status = bayes_read_groups(job, false, &groups, error);
+    if (!status && groups->n_groups != 2)
+        status = lt_fail(error, LATENS_INPUT, "column \"%s\" makes %zu groups, but two are needed",
+                         job->run->by, groups->n_groups);
+    for (size_t i = 0; i < 2 && !status; i++)
+        status = latens_groups_posterior(groups, i, &sides[i], error);
+    if (!status)
+        cli_note(job->run, "a is \"%s\" and b is \"%s\"", job->block->ids[0], job->block->ids[1]);
+    latens_groups_destroy(groups);
+    return status;
+}
+
+static latens_status run_compare(cli_run *run, latens_error *error)
+{
+    bayes_job job = {.run = run};
+    double level = LATENS_BAYES_LEVEL;
+    const char *of = NULL;
+    bayes_parse(&job,
+                (const cli_option[]){
+                    {"level", CLI_NUMBER, &level, "P", "of credible intervals"},
+                    {"of", CLI_TEXT, &of, "COMPONENT", "what to compare (default: the first)"},
+                    {0}},
+                true);
+    latens_prior *sides[2] = {0};
+    latens_status status = run->by ? read_two_groups(&job, sides, error) : LATENS_OK;
+    for (size_t i = 0; i < 2 && !run->by && !status; i++)
+        status = bayes_read_prior(run->arguments.items[i], &sides[i], error);
+    latens_comparison comparison;
+    if (!status)
+        status = latens_bayes_compare(sides[0], sides[1], of, level, &comparison, error);
+    if (!status)
+        status = write_comparison(run, &comparison, level, error);
+    if (!status && run->plot.path)
+        status = latens_plot_posteriors(NULL, (const latens_prior *[]){sides[0], sides[1]},
+                                        run->by ? job.block->ids : (const char *[]){"a", "b"}, 2,
+                                        &run->plot.figure, error);
+    latens_prior_destroy(sides[0]);
+    latens_prior_destroy(sides[1]);
+    return bayes_close(&job, status);
+}
+
+const cli_command bayes_compare = {
+    .name = "compare",
+    .arguments = "A B",
+    .summary = "Give P(b > a), the difference, the lift and the expected losses",
+    .details = "A and B are two posteriors, written like PRIOR. With --by they are instead a\n"
+               "PRIOR and DATA of two groups, the first to appear being a.\n\n" BAYES_PRIOR_HELP,
+    .example = "latens bayes compare 'beta_binomial(121, 881)' 'beta_binomial(151, 851)'\n"
+               "latens bayes compare 'beta_bernoulli(1, 1)' visits.csv --column bought --by page",
+    .takes = CLI_TAKES_DATA | CLI_TAKES_BY | CLI_TAKES_PLOT,
+    .run = run_compare};
