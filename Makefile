@@ -26,6 +26,7 @@ sanitize: tools
 	cmake --preset sanitize --log-level=WARNING
 	cmake --build --preset sanitize --parallel $(JOBS)
 	ctest --preset sanitize --parallel $(JOBS)
+	python3 scripts/allocation_sites.py
 
 sanitize-python: python
 	scripts/prepare.sh sanitize

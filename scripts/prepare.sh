@@ -47,6 +47,7 @@ find_missing() {
         ;;
     sanitize)
         need clang clang program clang
+        need python3 "Python 3" program python3
         need libclang-rt-dev "clang's sanitizer libraries" sanitizers
         ;;
     aarch64)

@@ -81,7 +81,9 @@ static latens_status split_pair(graph_job *job, cli_pairs pairs, size_t i, uint3
     for (const char *at = strchr(*value, '='); status && at; at = strchr(at + 1, '=')) {
         const char *name = lt_arena_printf(&job->run->arena, "%s=%.*s", pairs.keys.items[i],
                                            (int)(at - *value), *value);
-        if (name && !latens_graph_find_variable(job->graph, name, variable, NULL)) {
+        if (!name)
+            return lt_fail_memory(error);
+        if (!latens_graph_find_variable(job->graph, name, variable, NULL)) {
             *value = at + 1;
             return LATENS_OK;
         }

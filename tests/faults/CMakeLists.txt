@@ -9,6 +9,7 @@ target_link_libraries(faults_jobs PUBLIC latens_static latens_internal PkgConfig
 
 add_executable(faults_test_threads test_threads.c)
 target_link_libraries(faults_test_threads PRIVATE faults_jobs)
+target_link_options(faults_test_threads PRIVATE LINKER:--wrap=lt_parallel_for)
 
 add_executable(faults_test_allocations test_allocations.c allocator.c choice.c commands.c
                ${PROJECT_SOURCE_DIR}/cli/common/main.c)
@@ -25,3 +26,5 @@ target_link_libraries(faults_test_host PRIVATE latens_internal PkgConfig::CMOCKA
 foreach(name faults_test_threads faults_test_allocations faults_test_host)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+set_tests_properties(faults_test_allocations PROPERTIES
+                     ENVIRONMENT LATENS_FAILED=${CMAKE_CURRENT_BINARY_DIR}/failed.txt)

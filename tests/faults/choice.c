@@ -3,8 +3,20 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 enum { SLOTS = 1 << 20 };
+
+static uint64_t *seen; /* a hash table, and after it the count of jobs */
+
+/* Shared with the children, in which some of the tests run. */
+__attribute__((constructor)) static void map_seen(void)
+{
+    seen = mmap(NULL, (SLOTS + 1) * sizeof *seen, PROT_READ | PROT_WRITE,
+                MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (seen == MAP_FAILED)
+        abort();
+}
 
 static uint64_t mix(uint64_t key, uintptr_t address)
 {
@@ -14,7 +26,6 @@ static uint64_t mix(uint64_t key, uintptr_t address)
 
 static bool is_new(uint64_t key)
 {
-    static uint64_t seen[SLOTS];
     size_t slot = key % SLOTS;
     while (seen[slot] && seen[slot] != key)
         slot = (slot + 1) % SLOTS;
@@ -25,10 +36,9 @@ static bool is_new(uint64_t key)
 
 size_t choose_allocations(const ledger *book, size_t numbers[MOST_TRACED])
 {
-    static uint64_t job = 2;
     bool all = getenv("LATENS_FAIL_ALL");
     size_t count = 0;
-    job++;
+    const uint64_t job = 2 + ++seen[SLOTS];
     for (size_t i = 0; i < book->count && i < MOST_TRACED; i++) {
         const trace *stack = &book->traces[i];
         uint64_t whole = job;

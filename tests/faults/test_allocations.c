@@ -14,6 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -148,27 +149,37 @@ static void the_command_copes(void **state __attribute__((unused)))
     assert_int_equal(n_faults, 0);
 }
 
-/* A child is forked quickly only while the process is small. */
 __attribute__((visibility("default"))) const char *__asan_default_options(void)
 {
     return "quarantine_size_mb=4:malloc_context_size=8";
 }
 
-int main(void)
+static int test_the_library(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(the_library_copes),
-                                       cmocka_unit_test(the_library_copes_on_two_threads),
-                                       cmocka_unit_test(the_command_copes)};
+                                       cmocka_unit_test(the_library_copes_on_two_threads)};
+    start_pool();
+    make_models(&shared);
+    int n_failed = cmocka_run_group_tests(tests, NULL, NULL);
+    destroy_models(&shared);
+    return n_failed;
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(the_command_copes)};
     const char *path = getenv("LATENS_FAILED");
     if (path)
         failures_file = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0666);
     book = open_ledger();
     tzset(); /* which keeps what it allocates */
-    start_pool();
     enter_scratch_folder();
-    make_models(&shared);
+    /* Each command is forked, which is quick only while this process is small. */
+    if (!fork())
+        exit(test_the_library());
+    int outcome = 1;
+    wait(&outcome);
     int n_failed = cmocka_run_group_tests(tests, NULL, NULL);
-    destroy_models(&shared);
     leave_scratch_folder();
-    return n_failed;
+    return n_failed || outcome;
 }

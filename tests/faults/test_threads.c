@@ -2,9 +2,12 @@
  * `make threads` runs this under ThreadSanitizer. */
 #include "jobs/jobs.h"
 
+#include "base/parallel.h"
+
 #include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 
 #include <cmocka.h>
 
@@ -17,6 +20,21 @@ typedef struct caller {
 } caller;
 
 static pthread_barrier_t start;
+
+static atomic_bool has_shared_work;
+
+/* The linker sends the library's loops through here. */
+// NOLINTBEGIN(bugprone-reserved-identifier)
+__typeof__(lt_parallel_for) __real_lt_parallel_for, __wrap_lt_parallel_for;
+
+latens_status __wrap_lt_parallel_for(size_t n_tasks, size_t n_workers, lt_task task, void *context,
+                                     latens_error *error)
+{
+    if (n_tasks > 1 && n_workers > 1)
+        atomic_store_explicit(&has_shared_work, true, memory_order_relaxed);
+    return __real_lt_parallel_for(n_tasks, n_workers, task, context, error);
+}
+// NOLINTEND(bugprone-reserved-identifier)
 
 static void *call(void *context)
 {
@@ -48,25 +66,39 @@ static void run_together(const job *j, size_t variant, const models *shared)
     }
 }
 
+static void run_variants(const job *j, bool must_share)
+{
+    /* New ones, in case something is filled in on first use. */
+    models shared;
+    make_models(&shared);
+    for (size_t variant = 0; variant < j->n_variants; variant++) {
+        has_shared_work = false;
+        run_together(j, variant, &shared);
+        if (must_share && !has_shared_work)
+            fail_msg("%s (%zu) is too small to use the pool", j->name, variant);
+    }
+    destroy_models(&shared);
+}
+
 static void models_can_be_shared(void **state __attribute__((unused)))
 {
-    pthread_barrier_init(&start, NULL, N_CALLERS);
     for (const job *const *family = all_jobs; *family; family++) {
-        for (const job *j = *family; j->run; j++) {
-            /* New ones, in case something is filled in on first use. */
-            models shared;
-            make_models(&shared);
-            for (size_t variant = 0; variant < j->n_variants; variant++)
-                run_together(j, variant, &shared);
-            destroy_models(&shared);
-        }
+        for (const job *j = *family; j->run; j++)
+            run_variants(j, false);
     }
-    pthread_barrier_destroy(&start);
+}
+
+static void callers_can_share_the_pool(void **state __attribute__((unused)))
+{
+    for (const job *j = large_jobs; j->run; j++)
+        run_variants(j, true);
 }
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(models_can_be_shared)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(models_can_be_shared),
+                                       cmocka_unit_test(callers_can_share_the_pool)};
+    pthread_barrier_init(&start, NULL, N_CALLERS);
     enter_scratch_folder();
     int n_failed = cmocka_run_group_tests(tests, NULL, NULL);
     leave_scratch_folder();

@@ -8,10 +8,12 @@
 #include "hmm/summary.h"
 
 #include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_WARNINGS = 20, CHEAP_ERRORS = 100 };
+enum { MOST_WARNINGS = 20, LONGEST_WARNING = 4096, CHEAP_ERRORS = 100 };
 
 struct result {
     latens_hmm_fitted fitted;
@@ -23,12 +25,18 @@ struct result {
     const char *warnings[MOST_WARNINGS];
 };
 
-#define WARN(result, ...)                                                                          \
-    do {                                                                                           \
-        if ((result)->fitted.n_warnings < MOST_WARNINGS)                                           \
-            (result)->warnings[(result)->fitted.n_warnings++] =                                    \
-                lt_arena_printf(&(result)->arena, __VA_ARGS__);                                    \
-    } while (0)
+LT_PRINTF(2, 3) static void add_warning(struct result *result, const char *format, ...)
+{
+    if (result->fitted.n_warnings == MOST_WARNINGS)
+        return;
+    char text[LONGEST_WARNING];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    result->warnings[result->fitted.n_warnings++] =
+        lt_arena_string(&result->arena, text, strlen(text));
+}
 
 static void warn_of_state(const lt_hmm_finish *finish, size_t state, const char *name,
                           struct result *result)
@@ -38,27 +46,32 @@ static void warn_of_state(const lt_hmm_finish *finish, size_t state, const char 
     const size_t n = model->n_states;
     const double n_rows = point->counts.visits[state];
     if (n_rows < 1e-3) {
-        WARN(result, "state \"%s\" is never used, so its parameters are not identified", name);
+        add_warning(result, "state \"%s\" is never used, so its parameters are not identified",
+                    name);
         return;
     }
     if (n > 1 && point->counts.departures[state] < 1e-3)
-        WARN(result,
-             "state \"%s\" is never left, as it occurs only at the end of a sequence, so its "
-             "transition row is not identified",
-             name);
+        add_warning(
+            result,
+            "state \"%s\" is never left, as it occurs only at the end of a sequence, so its "
+            "transition row is not identified",
+            name);
     for (size_t i = 0; i < model->n_parts; i++) {
         const lt_hmm_label column = lt_hmm_column_label(model, model->parts[i].first_column);
         if (point->outcomes[i * n + state] == LT_DIST_FIT_FLOORED)
-            WARN(result,
-                 "state \"%s\" has collapsed: the spread of %s %s is held at a floor, a millionth "
-                 "of the data's, and the log-likelihood depends on that floor; try fewer states",
-                 name, model->parts[i].n_columns > 1 ? "the columns from" : "column", column.chars);
+            add_warning(
+                result,
+                "state \"%s\" has collapsed: the spread of %s %s is held at a floor, a millionth "
+                "of the data's, and the log-likelihood depends on that floor; try fewer states",
+                name, model->parts[i].n_columns > 1 ? "the columns from" : "column", column.chars);
         else if (point->outcomes[i * n + state] == LT_DIST_FIT_EMPTY)
-            WARN(result, "column %s has no values in state \"%s\", so it is not identified there",
-                 column.chars, name);
+            add_warning(result,
+                        "column %s has no values in state \"%s\", so it is not identified there",
+                        column.chars, name);
         else if (lt_hmm_too_few_rows(finish->problem, i, n_rows))
-            WARN(result, "state \"%s\" has only %.1f rows, too few for the spread of column %s",
-                 name, n_rows, column.chars);
+            add_warning(result,
+                        "state \"%s\" has only %.1f rows, too few for the spread of column %s",
+                        name, n_rows, column.chars);
     }
 }
 
@@ -80,9 +93,10 @@ static void warn_of_spellings(const latens_emission *emission, struct result *re
     qsort(symbols, count, sizeof *symbols, by_folded_text);
     for (size_t i = 1; i < count; i++) {
         if (symbols[i][0] && symbols[i][1] && !lt_compare_folded(symbols[i - 1], symbols[i])) {
-            WARN(result,
-                 "\"%s\" and \"%s\" differ only in letter case, but are fitted as two symbols",
-                 symbols[i - 1], symbols[i]);
+            add_warning(
+                result,
+                "\"%s\" and \"%s\" differ only in letter case, but are fitted as two symbols",
+                symbols[i - 1], symbols[i]);
             return;
         }
     }
@@ -93,8 +107,9 @@ static void warn_of_ids(const lt_hmm_problem *problem, struct result *result)
     const latens_table *table = problem->data.table;
     for (size_t i = 0; i < table->n_columns; i++) {
         if (lt_hmm_leaves_out(table, problem->options, i))
-            WARN(result, "column \"%s\" was left out as an id or date; to choose, name the columns",
-                 table->columns[i].name);
+            add_warning(result,
+                        "column \"%s\" was left out as an id or date; to choose, name the columns",
+                        table->columns[i].name);
     }
 }
 
@@ -102,30 +117,34 @@ static void warn(const lt_hmm_finish *finish, const size_t *order, struct result
 {
     const latens_hmm_fitted *fitted = &result->fitted;
     if (!fitted->converged && finish->winner->at_rest)
-        WARN(result, "the fit found no way up, though the gradient is not zero; a parameter may be "
-                     "running off to infinity");
+        add_warning(result,
+                    "the fit found no way up, though the gradient is not zero; a parameter may be "
+                    "running off to infinity");
     else if (!fitted->converged && finish->problem->options->tol > 0)
-        WARN(result, "the fit reached max_iter (%zu updates) before it converged%s",
-             fitted->iterations,
-             result->model->spec.n_covariates ? "; a covariate may separate a rare transition from "
-                                                "the rest, which sends its coefficient to infinity"
-                                              : "");
+        add_warning(result, "the fit reached max_iter (%zu updates) before it converged%s",
+                    fitted->iterations,
+                    result->model->spec.n_covariates
+                        ? "; a covariate may separate a rare transition from "
+                          "the rest, which sends its coefficient to infinity"
+                        : "");
     if (fitted->restarts > 1 && fitted->agreed == 1)
-        WARN(result, "only one of the %zu starts reached this fit; more restarts may find a better",
-             fitted->restarts);
+        add_warning(result,
+                    "only one of the %zu starts reached this fit; more restarts may find a better",
+                    fitted->restarts);
     if (fitted->n_parameters > fitted->n_observations * result->model->n_columns)
-        WARN(result, "there are more parameters (%zu) than values to fit them to",
-             fitted->n_parameters);
+        add_warning(result, "there are more parameters (%zu) than values to fit them to",
+                    fitted->n_parameters);
     if (result->errors.n_unidentified)
-        WARN(
+        add_warning(
             result,
             "%zu of the model's numbers are not identified by the data, and have no standard error",
             result->errors.n_unidentified);
     if (lt_hmm_dwell_is_cut_short(result->model))
-        WARN(result,
-             "visits outlast longest_dwell (%zu rows), past which their tail is geometric, so "
-             "the dwell parameters do not give their mean; raise it",
-             result->model->spec.longest_dwell);
+        add_warning(
+            result,
+            "visits outlast longest_dwell (%zu rows), past which their tail is geometric, so "
+            "the dwell parameters do not give their mean; raise it",
+            result->model->spec.longest_dwell);
     warn_of_ids(finish->problem, result);
     for (size_t i = 0; i < result->model->spec.n_emissions; i++)
         warn_of_spellings(&result->model->spec.emissions[i], result);

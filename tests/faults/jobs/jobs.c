@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 const job *const all_jobs[] = {hmm_jobs,    ssm_jobs,    graph_jobs, learning_jobs, bayes_jobs,
-                               worker_jobs, saving_jobs, plot_jobs,  NULL};
+                               worker_jobs, saving_jobs, plot_jobs,  corner_jobs,   NULL};
 
 static void require(bool holds, const char *what)
 {

@@ -42,8 +42,10 @@ typedef struct job_variant {
 
 /* Each list ends in {0}, and the list of them in NULL. */
 extern const job hmm_jobs[], ssm_jobs[], graph_jobs[], learning_jobs[], bayes_jobs[], worker_jobs[],
-    saving_jobs[], plot_jobs[];
+    saving_jobs[], plot_jobs[], corner_jobs[];
 extern const job *const all_jobs[];
+/* Not among them, as each takes long. */
+extern const job large_jobs[];
 const job *find_job(const char *name);
 
 /* Runs one of the jobs that can be resumed, saving it in `path` so many seconds apart. */

@@ -104,23 +104,26 @@ static void store_crf(trial *t)
 
 static void tag(trial *t)
 {
-    enum { MOST = 16 };
+    enum { MOST = 70 };
     const latens_crf *model = t->models->crf;
     latens_crf_data *own = NULL;
     if (t->variant == 1)
         CALL(t, latens_crf_data_read, "in/tagged.txt", &own);
     if (t->variant == 2) {
         CALL(t, latens_crf_data_create, &own);
-        CALL(t, latens_crf_data_add, own, "w:a", 3, 2);
-        CALL(t, latens_crf_data_end_row, own, "X", 1);
-        CALL(t, latens_crf_data_end_sequence, own);
+        for (size_t row = 0; row < MOST; row++) {
+            for (size_t i = 0; i < 8; i++)
+                CALL(t, latens_crf_data_add, own, "word:abc", 8, 2);
+            CALL(t, latens_crf_data_end_row, own, "X", 1);
+            CALL(t, latens_crf_data_end_sequence, own);
+        }
     }
     const latens_crf_data *data = own ? own : t->models->crf_data;
     latens_decoded decoded = {ROOM(t, int32_t, MOST), 0};
     latens_crf_scores scores = {
         DOUBLES(t, 2), DOUBLES(t, 2), DOUBLES(t, 2), ROOM(t, size_t, 2), 0, 0};
     CALL(t, latens_crf_decode, model, data, &decoded);
-    CALL(t, latens_crf_marginals, model, data, DOUBLES(t, 2 * MOST), DOUBLES(t, 1));
+    CALL(t, latens_crf_marginals, model, data, DOUBLES(t, 2 * MOST), DOUBLES(t, MOST));
     CALL(t, latens_crf_loglik, model, data, DOUBLES(t, 1), DOUBLES(t, MOST));
     CALL(t, latens_crf_evaluate, model, data, &scores);
     latens_crf_data_destroy(own);

@@ -1,7 +1,7 @@
 /* Work that is handed to other machines, which are here the calling thread. */
 #include "jobs/jobs.h"
 
-enum { STARTS, PARTITIONS, CHAINS, MOST_REQUESTS = 16 };
+enum { STARTS, PARTITIONS, CHAINS, SSM_FIT, SSM_CHAINS, MOST_REQUESTS = 16 };
 
 typedef struct cluster {
     trial *t;
@@ -9,6 +9,9 @@ typedef struct cluster {
     const latens_table *data;
     latens_hmm_fit_options fit;
     latens_hmm_posterior_options posterior;
+    latens_ssm_options ssm;
+    latens_ssm_search search;
+    latens_ssm_sampler sampler;
     latens_message replies[MOST_REQUESTS];
 } cluster;
 
@@ -29,6 +32,12 @@ static bool carry(void *user, const latens_message *requests, size_t count, late
             CALL(c->t, latens_hmm_fit_task, c->data, &c->fit, requests[i], &c->replies[i]);
         else if (c->kind == PARTITIONS)
             CALL(c->t, latens_hmm_partition_task, c->data, NULL, requests[i], &c->replies[i]);
+        else if (c->kind == SSM_FIT)
+            CALL(c->t, latens_ssm_fit_task, c->t->models->ssm[0], c->data, &c->ssm, &c->search,
+                 requests[i], &c->replies[i]);
+        else if (c->kind == SSM_CHAINS)
+            CALL(c->t, latens_ssm_posterior_task, c->t->models->ssm[0], c->data, &c->ssm,
+                 &c->sampler, requests[i], &c->replies[i]);
         else
             CALL(c->t, latens_hmm_posterior_task, c->t->models->hmm[0], c->data, &c->posterior,
                  requests[i], &c->replies[i]);
@@ -84,4 +93,31 @@ static void spread_chains(trial *t)
     latens_hmm_posterior_destroy(draws);
 }
 
-const job worker_jobs[] = {{"hmm spread", spread_fit, 2}, {"hmm chains", spread_chains, 1}, {0}};
+static void spread_ssm(trial *t)
+{
+    const latens_ssm *model = t->models->ssm[0];
+    rows r;
+    cluster c = {t,
+                 SSM_FIT + t->variant,
+                 make_rows(&r, "y z", 1),
+                 .ssm = latens_ssm_defaults(),
+                 .search = {.starts = 2, .max_iter = 2},
+                 .sampler = {.chains = 2, .draws = 2, .warmup = 2}};
+    latens_ssm_search search = c.search;
+    latens_ssm_sampler sampler = c.sampler;
+    search.workers = sampler.workers = &(latens_workers){carry, &c};
+    latens_ssm_profiled profiled = {
+        .name = "b", .values = (double[]){0.4, 0.6}, .n_values = 2, .logliks = DOUBLES(t, 2)};
+    latens_ssm_drawn drawn = {.params = DOUBLES(t, 8)};
+    latens_error error;
+    settle(&c,
+           c.kind == SSM_FIT
+               ? latens_ssm_profile(model, c.data, &c.ssm, &search, &profiled, &error)
+               : latens_ssm_posterior(model, c.data, &c.ssm, &sampler, &drawn, &error),
+           &error);
+}
+
+const job worker_jobs[] = {{"hmm spread", spread_fit, 2},
+                           {"hmm chains", spread_chains, 1},
+                           {"ssm spread", spread_ssm, 2},
+                           {0}};
