@@ -10,7 +10,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
 /* The first is the default. */
 static const lt_graph_method *const methods[] = {
@@ -39,13 +38,6 @@ latens_graph_options latens_graph_default_options(void)
 {
     return (latens_graph_options){
         .tol = 1e-8, .damping = 0.5, .seconds = INFINITY, .seed = LATENS_GRAPH_NO_SEED};
-}
-
-double lt_graph_clock(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
 /* With LT_GRAPH_N_VERBS, any verb will do. */
@@ -174,7 +166,7 @@ latens_status lt_graph_answer(const lt_graph_method *method, lt_graph_verb verb,
     if (timed.options.seconds == INFINITY && method->seconds > 0)
         timed.options.seconds = method->seconds;
     timed.deadline = timed.options.seconds;
-    timed.deadline += timed.deadline < INFINITY ? lt_graph_clock() : 0;
+    timed.deadline += timed.deadline < INFINITY ? lt_clock() : 0;
     latens_graph_outcome found = lt_graph_blank_outcome(method);
     found.seed = method->samples ? request->seed : LATENS_GRAPH_NO_SEED;
     latens_status status =

@@ -4,6 +4,7 @@
 #ifndef LT_GRAPH_METHOD_H
 #define LT_GRAPH_METHOD_H
 
+#include "base/clock.h"
 #include "graph/exact/exact.h"
 
 #include <math.h>
@@ -26,7 +27,7 @@ typedef struct lt_graph_request {
     latens_graph_options options;
     bool memory_given; /* query.memory is the caller's, not the default */
     bool saved;        /* a checkpoint has identified this request */
-    double deadline;   /* on lt_graph_clock; infinite unless `seconds` is set */
+    double deadline;   /* on lt_clock; infinite unless `seconds` is set */
     latens_graph_list targets;
     size_t first_draw, n_draws; /* only an exact method gets a first_draw */
     uint64_t seed; /* the caller's; else fresh for a method that `samples`, and 0 for others */
@@ -88,12 +89,9 @@ latens_status lt_graph_answer_each(const lt_graph_method *method, const lt_graph
                                    const lt_graph_rows *rows,
                                    latens_error *error) LATENS_MUST_CHECK;
 
-/* Seconds since some fixed time. */
-double lt_graph_clock(void);
-
 static inline bool graph_out_of_time(const lt_graph_request *request)
 {
-    return request->deadline < INFINITY && lt_graph_clock() >= request->deadline;
+    return request->deadline < INFINITY && lt_clock() >= request->deadline;
 }
 
 static inline size_t graph_max_iter(const lt_graph_request *request, size_t fallback)

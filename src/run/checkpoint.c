@@ -1,5 +1,6 @@
 #include "run/checkpoint.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/parallel.h"
 #include "run/store.h"
@@ -10,7 +11,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
 /* A step that is cancelled leaves its state torn, so the log in memory is kept nearly up to date:
  * as often as takes this share of the time, and no oftener than this many seconds. */
@@ -39,13 +39,6 @@ struct lt_checkpoint {
 };
 
 static _Thread_local lt_checkpoint *current;
-
-static double seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
 
 LT_PRINTF(3, 4) static void note(const lt_checkpoint *self, bool warning, const char *format, ...)
 {
@@ -80,7 +73,7 @@ static void write_log(lt_checkpoint *self)
         self->exists = true;
         self->unwritten = self->failing = false;
     }
-    self->next_write = seconds() + self->options.every;
+    self->next_write = lt_clock() + self->options.every;
 }
 
 static outcome archive_stage(lt_archive *archive, lt_stage *stage, outcome end)
@@ -101,7 +94,7 @@ static outcome archive_stage(lt_archive *archive, lt_stage *stage, outcome end)
 
 static void copy_state(lt_checkpoint *self, lt_stage *stage, outcome end)
 {
-    const double start = seconds();
+    const double start = lt_clock();
     latens_error error;
     self->log.size = self->settled;
     self->log.status = LATENS_OK;
@@ -114,7 +107,7 @@ static void copy_state(lt_checkpoint *self, lt_stage *stage, outcome end)
         lt_error_within(&error, "cannot write %s", self->store.title);
         warn_of_failure(self, error.message);
     }
-    const double now = seconds();
+    const double now = lt_clock();
     self->next_copy = now + fmax(least_copy_gap, (now - start) / copying_share);
 }
 
@@ -122,7 +115,7 @@ void lt_checkpoint_after_step(lt_checkpoint *self, lt_stage *stage)
 {
     if (self->unsaved)
         return;
-    const double now = seconds();
+    const double now = lt_clock();
     const bool due = now >= self->next_write;
     if (due || (now >= self->next_copy && !stage->job->steps_are_atomic))
         copy_state(self, stage, RUNNING);
@@ -153,7 +146,7 @@ void lt_checkpoint_leave(lt_checkpoint *self, lt_stage *stage, latens_status sta
     } else if (!self->unsaved && (status || stage->whole)) {
         copy_state(self, stage, status ? FAILED : FINISHED);
         self->settled = self->log.size;
-        if (self->unwritten && seconds() >= self->next_write)
+        if (self->unwritten && lt_clock() >= self->next_write)
             write_log(self);
     }
 }
@@ -334,7 +327,7 @@ latens_status latens_checkpoint_begin(const latens_checkpoint_options *options, 
         destroy(self);
         return status;
     }
-    self->next_write = seconds() + options->every;
+    self->next_write = lt_clock() + options->every;
     self->outer = current;
     current = self;
     return LATENS_OK;

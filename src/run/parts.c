@@ -1,9 +1,8 @@
 #include "run/parts.h"
 
+#include "base/clock.h"
 #include "base/meter.h"
 #include "run/checkpoint.h"
-
-#include <time.h>
 
 /* Waves grow until they take this long, so that threads seldom wait for the end of one. */
 static const double wave_seconds = 0.2;
@@ -25,14 +24,11 @@ static latens_status run_wave(void *state, latens_progress *progress, bool *fini
     struct waves *waves = state;
     const lt_parts *parts = waves->parts;
     size_t count = lt_min(waves->size, parts->count - waves->n_done);
-    struct timespec start, end;
-    clock_gettime(CLOCK_MONOTONIC, &start);
+    const double start = lt_clock();
     latens_status status = lt_parallel_for(count, parts->n_workers, run_part, waves, error);
     if (status)
         return status;
-    clock_gettime(CLOCK_MONOTONIC, &end);
-    if ((double)(end.tv_sec - start.tv_sec) + 1e-9 * (double)(end.tv_nsec - start.tv_nsec) <
-        wave_seconds)
+    if (lt_clock() - start < wave_seconds)
         waves->size *= 2;
     progress->done = waves->n_done += count;
     progress->total = parts->count;

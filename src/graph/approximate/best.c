@@ -35,7 +35,7 @@ static latens_status enter(contest *job, contender next, latens_graph_outcome *f
 {
     const lt_graph_method *method = next.method;
     lt_graph_request request = *job->request;
-    double seconds = fmax(next.share * (request.deadline - lt_graph_clock()), 1e-9);
+    double seconds = fmax(next.share * (request.deadline - lt_clock()), 1e-9);
     *found = (latens_graph_outcome){0};
     if (!method->solvers[job->verb] ||
         (double)request.graph->n_variables > seconds * next.variables_a_second)

@@ -220,7 +220,7 @@ static latens_status step(void *state, latens_progress *progress, bool *finished
             take_draws(job);
         *finished = job->done >= job->n_sweeps ||
                     (!job->draw_interval && graph_out_of_time(job->estimate->request));
-    } else if (job->done >= job->n_warm_up || lt_graph_clock() >= job->warm_up_deadline) {
+    } else if (job->done >= job->n_warm_up || lt_clock() >= job->warm_up_deadline) {
         read_counts(job);
         size_t n_counts = field->state_start[field->n_variables] - field->n_variables;
         memset(job->chains.counts, 0, n_counts * LT_CHAINS * sizeof(uint32_t));

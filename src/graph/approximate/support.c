@@ -224,7 +224,7 @@ static latens_status run_search(search *work, const double *preference, lt_rando
             variable_state refuted = work->decisions[work->depth].choice;
             remove_state(work, refuted.variable, refuted.state);
         }
-        if (failures > MOST_FAILURES || (failures >= restart && lt_graph_clock() > deadline))
+        if (failures > MOST_FAILURES || (failures >= restart && lt_clock() > deadline))
             return lt_fail(error, LATENS_LIMIT,
                            "the search for states of non-zero weight to start from gave up; the "
                            "methods bp, trw and wmb need none");

@@ -37,7 +37,7 @@ static bool has_time(void *user, const latens_progress *progress)
     if ((watch->cancelled && atomic_load(watch->cancelled)) ||
         (watch->monitor.poll && !watch->monitor.poll(watch->monitor.user, progress)))
         return false;
-    watch->is_up = lt_graph_clock() >= watch->deadline;
+    watch->is_up = lt_clock() >= watch->deadline;
     return !watch->is_up;
 }
 
@@ -59,7 +59,7 @@ static latens_status run_until(double deadline, stage *run, plan *p, latens_erro
 /* The time at which this share of what is left will have gone. */
 static double after_share(const plan *p, double share)
 {
-    const double now = lt_graph_clock();
+    const double now = lt_clock();
     return now + share * (p->request->deadline - now);
 }
 
@@ -133,7 +133,7 @@ static latens_status eliminate(plan *p, latens_error *error)
 {
     lt_incumbent *best = p->best;
     lt_exact_query query = graph_compact_query(p->request);
-    const double seconds = p->request->deadline - lt_graph_clock();
+    const double seconds = p->request->deadline - lt_clock();
     query.max_operations = fmin(query.max_operations, fmax(operations_a_second * seconds, 1));
     bool *ruled_out =
         LT_ZEROED(&p->arena, bool, query.graph->state_start[query.graph->n_variables]);
@@ -162,8 +162,8 @@ static latens_status eliminate_in_time(plan *p, latens_error *error)
 {
     const double setting_up = 2e-7 * (double)p->request->graph->n_factors;
     const double deadline = after_share(p, 0.8);
-    return lt_graph_clock() + setting_up < deadline ? run_until(deadline, eliminate, p, error)
-                                                    : LATENS_OK;
+    return lt_clock() + setting_up < deadline ? run_until(deadline, eliminate, p, error)
+                                              : LATENS_OK;
 }
 
 static latens_status run_stages(plan *p, latens_error *error)

@@ -9,7 +9,7 @@
 bool lt_effort_is_spent(const lt_effort *effort)
 {
     return effort->iterations >= effort->max_iter ||
-           (effort->deadline < INFINITY && lt_graph_clock() >= effort->deadline);
+           (effort->deadline < INFINITY && lt_clock() >= effort->deadline);
 }
 
 static void survey(lt_incumbent *best)

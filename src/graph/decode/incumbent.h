@@ -8,7 +8,7 @@
 /* How far a method may go, and how far it went. */
 typedef struct lt_effort {
     size_t max_iter;
-    double deadline; /* on lt_graph_clock, or infinite */
+    double deadline; /* on lt_clock, or infinite */
     size_t iterations;
     bool converged;
 } lt_effort;

@@ -10,8 +10,8 @@
 
 enum { ROWS_TO_PRICE = 8 };
 
-/* Nanoseconds to simplify, search and lay out, for each table and each of the model's values. */
-static const double time_per_table = 1200, time_per_value = 2;
+/* Nanoseconds to set a row up, for each of the model's values. */
+static const double time_per_value = 2;
 
 /* What a full search may gain over the first plan. */
 static const double search_gain = 2;
@@ -131,16 +131,13 @@ static latens_status price_rows(const call *call, double *alone, latens_error *e
     const latens_graph *graph = call->batch->query.graph;
     size_t count = lt_min(ROWS_TO_PRICE, call->rows.count);
     double in_lanes = time_in_lanes(call);
-    *alone = time_per_table * (double)graph->n_factors + time_per_value * (double)graph->n_values;
+    *alone = lt_exact_setting_up(graph, time_per_value);
     latens_status status = LATENS_OK;
     for (size_t row = 0; row < count && !status && *alone < in_lanes && in_lanes < INFINITY;
          row++) {
         lt_exact_query query = query_for_row(call, row, 0);
         lt_goal goal = goal_for_row(call->lanes);
-        lt_exact_job job;
-        status = lt_exact_job_plan(&query, &goal, &job, error);
-        *alone += job.cost.feasible ? 1.3 * job.time / (double)count : INFINITY;
-        lt_exact_job_free(&job);
+        status = lt_exact_price_row(&query, &goal, count, alone, error);
     }
     return status;
 }

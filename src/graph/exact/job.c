@@ -110,6 +110,22 @@ latens_status lt_exact_refuse(const lt_exact_query *query, latens_graph_cost cos
         too_long ? "operations" : "memory");
 }
 
+double lt_exact_setting_up(const latens_graph *graph, double time_per_value)
+{
+    const double time_per_table = 1200;
+    return time_per_table * (double)graph->n_factors + time_per_value * (double)graph->n_values;
+}
+
+latens_status lt_exact_price_row(const lt_exact_query *query, const lt_goal *goal, size_t n_priced,
+                                 double *time, latens_error *error)
+{
+    lt_exact_job job;
+    latens_status status = lt_exact_job_plan(query, goal, &job, error);
+    *time += job.cost.feasible ? 1.3 * job.time / (double)n_priced : INFINITY;
+    lt_exact_job_free(&job);
+    return status;
+}
+
 latens_status lt_exact_job_prepare(const lt_exact_query *query, const lt_goal *goal,
                                    lt_exact_job *job, latens_error *error)
 {

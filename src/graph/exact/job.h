@@ -24,6 +24,13 @@ latens_status lt_exact_job_plan(const lt_exact_query *query, const lt_goal *goal
 latens_status lt_exact_job_prepare(const lt_exact_query *query, const lt_goal *goal,
                                    lt_exact_job *job, latens_error *error);
 
+/* What a row of evidence costs if it is conditioned on its own, in nanoseconds. The first is for
+ * simplifying, searching and laying out, given what the caller's use of each value adds. The second
+ * plans the job, and adds its share of the mean over `n_priced` rows to `time`. */
+double lt_exact_setting_up(const latens_graph *graph, double time_per_value);
+latens_status lt_exact_price_row(const lt_exact_query *query, const lt_goal *goal, size_t n_priced,
+                                 double *time, latens_error *error);
+
 /* As in exact.h. The question uses either `probs` or `states`. */
 typedef struct lt_outputs {
     double *log_weight, *probs;

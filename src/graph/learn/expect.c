@@ -7,8 +7,8 @@
 
 enum { ROWS_TO_PRICE = 4, LIKELY_ITERATIONS = 20, BP_SWEEPS = 300 };
 
-/* Nanoseconds to condition, plan and add up a row on its own, for each table and each value. */
-static const double time_per_table = 1200, time_per_value = 4;
+/* Nanoseconds to condition, plan and add up a row on its own, for each value. */
+static const double time_per_value = 4;
 /* Nanoseconds for a term of a piece, and how many rows a good plan runs in the quick one's time. */
 static const double time_per_term = 1.5, lane_gain = 32;
 static const double cache_bytes = 1e6;
@@ -66,11 +66,6 @@ latens_status lt_infer(const lt_inference *inference, const latens_graph *shape,
     return LATENS_OK;
 }
 
-static double setting_up(const latens_graph *shape)
-{
-    return time_per_table * (double)shape->n_factors + time_per_value * (double)shape->n_values;
-}
-
 /* The time of a row that is conditioned on its own. Counting stops once it passes `enough`. */
 static latens_status price_row(const lt_expectation *e, double enough, double *time,
                                latens_error *error)
@@ -78,16 +73,13 @@ static latens_status price_row(const lt_expectation *e, double enough, double *t
     const latens_graph_query *limits = &e->inference->request.query;
     size_t count = lt_min(ROWS_TO_PRICE, e->rows->count);
     latens_status status = LATENS_OK;
-    *time = setting_up(e->shape);
+    *time = lt_exact_setting_up(e->shape, time_per_value);
     for (size_t i = 0; i < count && !status && *time < enough; i++) {
         lt_exact_query query = {&e->circuit.ones,
                                 e->rows->cells + i * e->rows->count / count * e->shape->n_variables,
                                 limits->memory, .max_operations = limits->max_operations};
-        lt_exact_job job;
-        status =
-            lt_exact_job_plan(&query, &(lt_goal){.question = LT_ASK_FACTOR_MARGINALS}, &job, error);
-        *time += job.cost.feasible ? 1.3 * job.time / (double)count : INFINITY;
-        lt_exact_job_free(&job);
+        status = lt_exact_price_row(&query, &(lt_goal){.question = LT_ASK_FACTOR_MARGINALS}, count,
+                                    time, error);
     }
     return status;
 }
@@ -140,8 +132,8 @@ latens_status lt_expectation_start(lt_expectation *expectation, const latens_gra
                                ? plan_quickly(e, rows->observed, arena, error)
                                : LATENS_OK;
     const lt_exact_job *job = &e->circuit.job;
-    double time =
-        job->cost.feasible ? fmin(job->time / lane_gain, setting_up(shape)) : setting_up(shape);
+    double time = fmin(job->cost.feasible ? job->time / lane_gain : INFINITY,
+                       lt_exact_setting_up(shape, time_per_value));
     if (!status && rows->kept.count)
         status = lt_row_pieces_cut(&e->pieces, shape, &rows->kept, time / time_per_term, false,
                                    arena, error);
