@@ -43,4 +43,20 @@ static inline void lt_extremes_draw(const lt_extremes *e, latens_mark *line, dou
         LT_PUT(line, to, rises ? e->high : e->low);
 }
 
+/* A line through values `step` apart, in at most so many bins. */
+static inline void lt_draw_trace(lt_plot_panel *panel, latens_mark style, const double *values,
+                                 size_t step, size_t count, size_t most_bins)
+{
+    const size_t length = count > 2 * most_bins ? lt_ceil_div(count, most_bins) : 1;
+    latens_mark *line = lt_add_mark(panel, style, 2 * most_bins);
+    for (size_t first = 0; first < count; first += length) {
+        const size_t end = lt_min(first + length, count);
+        lt_extremes kept = {0};
+        for (size_t i = first; i < end; i++)
+            lt_extremes_add(&kept, values[i * step], i);
+        lt_extremes_draw(&kept, line, (double)first, (double)(end - 1));
+    }
+    panel->shown.x.scale = LATENS_SCALE_COUNTS;
+}
+
 #endif
