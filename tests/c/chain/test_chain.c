@@ -3,13 +3,6 @@
 
 #include <string.h>
 
-static void assert_all_close(const double *actual, const double *expected, size_t count,
-                             double tolerance)
-{
-    for (size_t i = 0; i < count; i++)
-        assert_close(actual[i], expected[i], tolerance * fmax(1, fabs(expected[i])));
-}
-
 /* Steps `states` through every path; false after the last. */
 static bool next_path(int32_t *states, const latens_chain *chain)
 {

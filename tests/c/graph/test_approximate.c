@@ -53,9 +53,10 @@ static latens_graph_outcome ask(const latens_graph *graph, const char *method, d
 TEST(bounds_hold_and_marginals_are_near_on_mild_grids)
 {
     static const char *const methods[] = {"bp", "trw", "mean_field", "wmb", "gibbs"};
-    static const double tolerances[] = {0.005, 0.05, 0.5, 0.1, 0.03};
     for (size_t e = 0; e < LT_COUNT(examples); e++) {
         latens_graph *graph = grid_of(examples[e]);
+        /* Mean field must give up a state wherever a table has a zero. */
+        const double tolerances[] = {0.001, 0.02, examples[e].zeros ? 0.3 : 0.03, 0.1, 0.03};
         double truth[N * MOST_STATES], probs[N * MOST_STATES];
         double log_z = ask(graph, NULL, truth).log_value, slack = 1e-12 * fabs(log_z);
         for (size_t m = 0; m < LT_COUNT(methods); m++) {
@@ -81,8 +82,7 @@ TEST(the_two_layouts_of_messages_agree)
         assert_ok(latens_graph_create(&spec, &listed, &test_error));
         double ours[N * MOST_STATES], theirs[N * MOST_STATES];
         assert_close(ask(grid, "bp", ours).log_value, ask(listed, "bp", theirs).log_value, 1e-9);
-        for (size_t i = 0; i < N * examples[e].n_states; i++)
-            assert_true(fabs(ours[i] - theirs[i]) < 1e-7);
+        assert_all_close(ours, theirs, N * examples[e].n_states, 1e-7);
         latens_graph_destroy(grid);
         latens_graph_destroy(listed);
     }

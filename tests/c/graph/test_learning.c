@@ -1,11 +1,7 @@
 /* The gradients of learning against finite differences, and a fit through the public calls. */
 #include "graph/learn/examples.h"
 #include "numeric/random.h"
-
-#include <setjmp.h>
-#include <stdarg.h>
-
-#include <cmocka.h>
+#include "support/testing.h"
 
 enum { N = 4, M = 5, K = 3, N_EXAMPLES = 11, MOST_WEIGHTS = 128 };
 static const int64_t ends[2 * M] = {0, 1, 1, 2, 3, 2, 3, 0, 0, 2};
@@ -17,13 +13,13 @@ static lt_inference inference_by(const char *method)
     latens_graph_fit_options options = latens_graph_fit_defaults();
     options.method = method;
     lt_inference inference;
-    assert_int_equal(lt_inference_choose(&options, &inference, NULL), LATENS_OK);
+    assert_ok(lt_inference_choose(&options, &inference, &test_error));
     return inference;
 }
 
 static double loglik_at(lt_examples *all, const double *weights)
 {
-    assert_int_equal(lt_examples_evaluate(all, weights, NULL), LATENS_OK);
+    assert_ok(lt_examples_evaluate(all, weights, &test_error));
     return all->sums.totals[terms_end(&all->layout.edges) + LT_SUM_LOG_Z];
 }
 
@@ -46,8 +42,8 @@ static void check_examples(const char *method, bool gaps)
     lt_inference inference = inference_by(method);
     lt_examples all = {.inference = &inference, .labelled = labelled, .count = N_EXAMPLES};
     latens_loglinear_spec form = {K, .nodes = {1, 2, NULL, NULL}, .edges = {2, 1, NULL, NULL}};
-    assert_int_equal(lt_loglinear_lay_out(&form, &all.layout, NULL), LATENS_OK);
-    assert_int_equal(lt_examples_prepare(&all, NULL), LATENS_OK);
+    assert_ok(lt_loglinear_lay_out(&form, &all.layout, &test_error));
+    assert_ok(lt_examples_prepare(&all, &test_error));
     lt_random_uniforms(random.stream, 5000, MOST_WEIGHTS, weights);
     for (size_t i = 0; i < terms_end(&all.layout.edges); i++) {
         weights[i] += step;
@@ -56,14 +52,13 @@ static void check_examples(const char *method, bool gaps)
         double below = loglik_at(&all, weights);
         weights[i] += step;
         loglik_at(&all, weights);
-        assert_true(fabs(all.sums.totals[i] - (above - below) / (2 * step)) < 1e-5);
+        assert_close(all.sums.totals[i], (above - below) / (2 * step), 1e-5);
     }
     lt_examples_free(&all);
 }
 
-static void examples_have_the_gradient_of_their_likelihood(void **state)
+TEST(examples_have_the_gradient_of_their_likelihood)
 {
-    (void)state;
     check_examples("pseudo", false);
     for (int gaps = 0; gaps < 2; gaps++) {
         check_examples("exact", gaps);
@@ -73,7 +68,7 @@ static void examples_have_the_gradient_of_their_likelihood(void **state)
 
 static double log_z_at(lt_expectation *expectation, const double *values)
 {
-    assert_int_equal(lt_expect_counts(expectation, values, NULL), LATENS_OK);
+    assert_ok(lt_expect_counts(expectation, values, &test_error));
     return expectation->sums.totals[expectation->shape->n_values + LT_SUM_LOG_Z];
 }
 
@@ -92,14 +87,14 @@ static void check_rows(const char *method, double spread, bool in_lanes)
         values[i] = spread * lt_random_uniform(&random);
     latens_graph *outline, shape;
     latens_example example = {.nodes.count = N, .edges.count = M, .ends = ends};
-    assert_int_equal(lt_example_outline(K, &example, &outline, NULL), LATENS_OK);
+    assert_ok(lt_example_outline(K, &example, &outline, &test_error));
     lt_arena arena = {0};
     assert_true(lt_shape_of(outline, &arena, &shape));
     lt_inference inference = inference_by(method);
     lt_training_rows rows = {.kept = {cells, weights, origins, N_ROWS},
                              .observed = (bool[N]){true, true, true, true}};
     lt_expectation e;
-    assert_int_equal(lt_expectation_start(&e, &shape, &inference, &rows, &arena, NULL), LATENS_OK);
+    assert_ok(lt_expectation_start(&e, &shape, &inference, &rows, &arena, &test_error));
     assert_true(e.pieces.count && e.in_lanes == in_lanes && (rows.kept.count || !in_lanes));
     for (size_t i = 0; i < LT_COUNT(values); i++) {
         values[i] += step;
@@ -108,24 +103,22 @@ static void check_rows(const char *method, double spread, bool in_lanes)
         double below = log_z_at(&e, values);
         values[i] += step;
         log_z_at(&e, values);
-        assert_true(fabs(e.sums.totals[i] - (above - below) / (2 * step)) < 1e-5);
+        assert_close(e.sums.totals[i], (above - below) / (2 * step), 1e-5);
     }
     lt_expectation_free(&e);
     lt_arena_free(&arena);
     latens_graph_destroy(outline);
 }
 
-static void expected_counts_are_the_gradient_of_log_z(void **state)
+TEST(expected_counts_are_the_gradient_of_log_z)
 {
-    (void)state;
     check_rows("exact", 1, true);
     check_rows("exact", 3000, true);
     check_rows("bp", 1, false);
 }
 
-static void em_fills_in_a_missing_child(void **state)
+TEST(em_fills_in_a_missing_child)
 {
-    (void)state;
     latens_graph_spec spec = {.n_variables = 2,
                               .n_states = (uint32_t[]){3, 2},
                               .n_factors = 2,
@@ -135,17 +128,16 @@ static void em_fills_in_a_missing_child(void **state)
                               .n_values = 9,
                               .directed = true};
     latens_graph *model;
-    assert_int_equal(latens_graph_create(&spec, &model, NULL), LATENS_OK);
+    assert_ok(latens_graph_create(&spec, &model, &test_error));
     latens_column columns[] = {{.values = (double[]){0, 0, 0, 0, 1}},
                                {.values = (double[]){0, 1, 1, NAN, 0}}};
     latens_table rows = {5, columns, .n_columns = 2};
     latens_graph_fitted fitted;
-    assert_int_equal(
-        latens_graph_fit(model, (latens_graph_list){0}, &rows, NULL, NULL, &fitted, NULL),
-        LATENS_OK);
+    assert_ok(
+        latens_graph_fit(model, (latens_graph_list){0}, &rows, NULL, NULL, &fitted, &test_error));
     const double expected[] = {0.8, 0.2, 0, 1.0 / 3, 2.0 / 3, 1, 0, 0.5, 0.5};
-    for (size_t i = 0; i < LT_COUNT(expected); i++)
-        assert_true(fabs(latens_graph_describe(fitted.model).values[i] - expected[i]) < 1e-7);
+    assert_all_close(latens_graph_describe(fitted.model).values, expected, LT_COUNT(expected),
+                     1e-7);
     assert_true(fitted.report.converged && fitted.n_unseen == 1 && fitted.unseen->row == 2);
     latens_graph_fitted_free(&fitted);
     latens_graph_destroy(model);

@@ -33,12 +33,6 @@ static struct truth enumerate(const latens_hmm_spec *spec, const latens_table *t
     return truth;
 }
 
-static void assert_all_close(const double *actual, const double *expected, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        assert_close(actual[i], expected[i], 1e-10);
-}
-
 static latens_table inputs_of(const latens_hmm *model, latens_table rows)
 {
     size_t n_inputs;
@@ -55,7 +49,7 @@ static void check_forecast(const latens_hmm *model, const latens_table *table, l
     double probs[MOST_STATES], mean;
     assert_ok(latens_hmm_forecast(
         model, &past, &(latens_forecast){1, probs, &mean, .inputs = &inputs}, &test_error));
-    assert_all_close(probs, truth.probs + (T - 1) * spec->n_states, spec->n_states);
+    assert_all_close(probs, truth.probs + (T - 1) * spec->n_states, spec->n_states, 1e-10);
     assert_close(mean, truth.last_mean, 1e-10);
 }
 
@@ -73,7 +67,7 @@ TEST(short_sequences_match_enumeration)
         latens_smoothed smoothed = {.probs = probs};
         assert_ok(latens_hmm_smooth(model, &table, &smoothed, &test_error));
         assert_close(smoothed.loglik, truth.loglik, 1e-10);
-        assert_all_close(probs, truth.probs, T * spec->n_states);
+        assert_all_close(probs, truth.probs, T * spec->n_states, 1e-10);
         latens_decoded decoded = {(int32_t[T]){0}, 0};
         assert_ok(latens_hmm_decode(model, &table, &decoded, &test_error));
         /* A stationary start also chooses the history before the first row. */
@@ -109,12 +103,12 @@ TEST(the_online_filter_and_split_sequences_equal_the_batch)
         }
         assert_ok(latens_hmm_filter(model, &table, &whole, &test_error));
         assert_close(part.loglik, whole.loglik, 1e-8);
-        assert_all_close(probs, whole.probs, N * n);
+        assert_all_close(probs, whole.probs, N * n, 1e-10);
         for (size_t end = N; end > N - 100; end -= 33) {
             const latens_table so_far = some_rows(&table, 0, end, &arena);
             assert_ok(
                 latens_hmm_smooth(model, &so_far, &(latens_smoothed){.probs = probs}, &test_error));
-            assert_all_close(lagged + (end - 1) * n, probs + (end - 1 - LAG) * n, n);
+            assert_all_close(lagged + (end - 1) * n, probs + (end - 1 - LAG) * n, n, 1e-10);
         }
 
         const latens_table last = some_rows(&table, 72, N - 72, &arena);
@@ -142,7 +136,7 @@ TEST(a_stationary_start_stays_put_with_history_and_dwell_times)
                                       &test_error));
         assert_ok(latens_hmm_stationary(model, stationary, &test_error));
         for (size_t step = 0; step < 5; step++)
-            assert_all_close(probs + 3 * step, stationary, 3);
+            assert_all_close(probs + 3 * step, stationary, 3, 1e-10);
         latens_hmm_destroy(model);
         lt_arena_free(&arena);
     }

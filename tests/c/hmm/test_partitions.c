@@ -40,7 +40,7 @@ static bool to_partitions(void *user, const latens_message *requests, size_t cou
         const latens_column column = {"y", .values = c->values + first};
         const latens_table own = {n_rows[i], &column, 1, lengths + first_sequence[i],
                                   .n_sequences = first_sequence[i + 1] - first_sequence[i]};
-        assert_false(latens_hmm_partition_task(&own, NULL, requests[i], &c->replies[i], NULL));
+        assert_ok(latens_hmm_partition_task(&own, NULL, requests[i], &c->replies[i], &test_error));
         replies[i] = c->replies[i];
         replies[i].size -= c->n_rounds == c->cuts_at;
     }
@@ -54,8 +54,8 @@ static bool to_workers(void *user, const latens_message *requests, size_t count,
     drop_replies(c);
     c->n_rounds++;
     for (size_t i = count; i--;) {
-        assert_false(
-            latens_hmm_fit_task(&c->whole, &c->options, requests[i], &c->replies[i], NULL));
+        assert_ok(
+            latens_hmm_fit_task(&c->whole, &c->options, requests[i], &c->replies[i], &test_error));
         replies[i] = c->replies[i];
         latens_message none, cut = {requests[i].bytes, requests[i].size - 1};
         assert_int_equal(latens_hmm_fit_task(&c->whole, &c->options, cut, &none, NULL), LATENS_IO);
@@ -92,13 +92,12 @@ static latens_status fit_by_partition(courier *c, latens_hmm_fitted **fitted, la
     return status;
 }
 
-static void partitions_give_the_fit_of_the_whole(void **state)
+TEST(partitions_give_the_fit_of_the_whole)
 {
-    (void)state;
     courier *c = new_courier();
     latens_hmm_fitted *whole, *parted;
-    assert_false(latens_hmm_fit(&c->whole, &c->options, &whole, NULL));
-    assert_false(fit_by_partition(c, &parted, NULL));
+    assert_ok(latens_hmm_fit(&c->whole, &c->options, &whole, &test_error));
+    assert_ok(fit_by_partition(c, &parted, &test_error));
     assert_non_null(parted->standard_errors);
     assert_string_equal(parted->summary, whole->summary);
     assert_close(parted->history[1], whole->history[1], 1e-9);
@@ -107,27 +106,24 @@ static void partitions_give_the_fit_of_the_whole(void **state)
     latens_hmm_fit_destroy(parted);
 }
 
-static void a_bad_row_counts_through_the_partitions(void **state)
+TEST(a_bad_row_counts_through_the_partitions)
 {
-    (void)state;
     courier *c = new_courier();
     c->values[5000] = c->values[2000] = INFINITY;
     latens_hmm_fitted *fitted;
-    latens_error error;
-    assert_int_equal(fit_by_partition(c, &fitted, &error), LATENS_INPUT);
-    assert_int_equal(error.row, 2000);
-    assert_non_null(strstr(error.message, "row 2000: column \"y\" is inf"));
+    assert_fails(fit_by_partition(c, &fitted, &test_error), LATENS_INPUT,
+                 "row 2000: column \"y\" is inf");
+    assert_int_equal(test_error.row, 2000);
 }
 
 /* A search must not take either for a point that is out of bounds, and go on. */
-static void a_failed_or_damaged_round_ends_the_fit(void **state)
+TEST(a_failed_or_damaged_round_ends_the_fit)
 {
-    (void)state;
     courier *c = new_courier();
     c->options.direct = LATENS_ALWAYS;
     c->options.restarts = 1;
     latens_hmm_fitted *fitted;
-    assert_false(fit_by_partition(c, &fitted, NULL));
+    assert_ok(fit_by_partition(c, &fitted, &test_error));
     latens_hmm_fit_destroy(fitted);
     for (size_t round = c->n_rounds; round; round--) {
         c->stops_at = round, c->cuts_at = 0;
@@ -137,15 +133,14 @@ static void a_failed_or_damaged_round_ends_the_fit(void **state)
     }
 }
 
-static void starts_on_workers_have_the_same_bits(void **state)
+TEST(starts_on_workers_have_the_same_bits)
 {
-    (void)state;
     courier *c = new_courier();
     latens_hmm_fit_options options = c->options;
     options.workers = &(latens_workers){to_workers, c};
     latens_hmm_fitted *here, *there;
-    assert_false(latens_hmm_fit(&c->whole, &c->options, &here, NULL));
-    assert_false(latens_hmm_fit(&c->whole, &options, &there, NULL));
+    assert_ok(latens_hmm_fit(&c->whole, &c->options, &here, &test_error));
+    assert_ok(latens_hmm_fit(&c->whole, &options, &there, &test_error));
     drop_replies(c);
     assert_int_equal(c->n_rounds, 1);
     assert_string_equal(there->summary, here->summary);

@@ -18,9 +18,8 @@ static const latens_ssm_unknowns unknowns = {(const char *const[]){"noise"}, 1,
                                              (const char *const[]){"level"}, 1};
 static const char *const methods[] = {"kalman", "particle"};
 
-static void each_series_gets_its_mean(void **state)
+TEST(each_series_gets_its_mean)
 {
-    (void)state;
     latens_ssm *model = parse_model(text);
     for (size_t m = 0; m < LT_COUNT(methods); m++) {
         latens_ssm_options options = options_with(500, 1);
@@ -29,10 +28,10 @@ static void each_series_gets_its_mean(void **state)
         search.unknowns = unknowns;
         double params[SERIES * PARAMS], errors[SERIES * PARAMS];
         latens_ssm_fitted fitted = {.params = params, .standard_errors = errors};
-        assert_int_equal(latens_ssm_fit(model, &data, &options, &search, &fitted, NULL), LATENS_OK);
+        assert_ok(latens_ssm_fit(model, &data, &options, &search, &fitted, &test_error));
         assert_string_equal(fitted.method, methods[m]);
         for (size_t s = 0; s < SERIES; s++) {
-            assert_true(fabs(params[s * PARAMS] - means[s]) < (fitted.exact ? 1e-5 : 0.35));
+            assert_close(params[s * PARAMS], means[s], fitted.exact ? 1e-5 : 0.35);
             assert_true(fitted.exact ? fabs(errors[s * PARAMS] - sqrt(0.5)) < 1e-4
                                      : isnan(errors[s * PARAMS]));
         }
@@ -40,9 +39,8 @@ static void each_series_gets_its_mean(void **state)
     latens_ssm_destroy(model);
 }
 
-static void draws_have_the_conjugate_mean(void **state)
+TEST(draws_have_the_conjugate_mean)
 {
-    (void)state;
     latens_ssm *model = parse_model(text);
     for (size_t m = 0; m < LT_COUNT(methods); m++) {
         latens_ssm_options options = latens_ssm_defaults();
@@ -52,30 +50,28 @@ static void draws_have_the_conjugate_mean(void **state)
         double paths[CHAINS * PATHS * ROWS], sums[SERIES] = {0};
         int64_t path_draws[PATHS];
         latens_ssm_drawn drawn = {.params = params, .paths = paths, .path_draws = path_draws};
-        assert_int_equal(latens_ssm_posterior(model, &data, &options, &sampler, &drawn, NULL),
-                         LATENS_OK);
+        assert_ok(latens_ssm_posterior(model, &data, &options, &sampler, &drawn, &test_error));
         for (size_t i = 0; i < LT_COUNT(params); i += PARAMS)
             sums[i / PARAMS % SERIES] += params[i];
+        /* The posterior sd is 2/3, and the draws are worth at least a fifth of their number. */
         for (size_t s = 0; s < SERIES; s++)
-            assert_true(fabs(sums[s] / (CHAINS * DRAWS) - means[s] * 2 / 2.25) < 0.1);
+            assert_close(sums[s] / (CHAINS * DRAWS), means[s] * 2 / 2.25,
+                         4 * (2.0 / 3) / sqrt(CHAINS * DRAWS / 5.0));
         assert_int_equal(path_draws[PATHS - 1], DRAWS - 1);
     }
     latens_ssm_destroy(model);
 }
 
-static void a_forecast_takes_each_draw_in_turn(void **state)
+TEST(a_forecast_takes_each_draw_in_turn)
 {
-    (void)state;
     latens_ssm *model = parse_model(text);
     latens_ssm_options options = options_with(50, 1);
     const latens_ssm_param level = {"level", (const double[]){0, 10, 0, -10}, 4};
     double paths[SERIES][2][2], mean[SERIES][2];
     latens_ssm_simulated result = {
         .steps = 1, .summary.mean = &mean[0][0], .draws = 2, .paths = &paths[0][0][0]};
-    assert_int_equal(latens_ssm_simulate_draws(model, &data, &options,
-                                               &(latens_ssm_param_draws){&level, 1, 2}, &result,
-                                               NULL),
-                     LATENS_OK);
+    assert_ok(latens_ssm_simulate_draws(
+        model, &data, &options, &(latens_ssm_param_draws){&level, 1, 2}, &result, &test_error));
     assert_true(paths[1][0][0] > 5 && paths[1][0][1] < -5 && fabs(mean[0][0]) < 4);
     latens_ssm_destroy(model);
 }

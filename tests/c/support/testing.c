@@ -25,6 +25,13 @@ void check_close(double actual, double expected, double tolerance, const char *f
     _fail(file, line);
 }
 
+void check_all_close(const double *actual, const double *expected, size_t count, double tolerance,
+                     const char *file, int line)
+{
+    for (size_t i = 0; i < count; i++)
+        check_close(actual[i], expected[i], tolerance * fmax(1, fabs(expected[i])), file, line);
+}
+
 const char *test_data_path(const char *name)
 {
     static char path[4096];

@@ -19,6 +19,8 @@ extern latens_error test_error;
 void check_status(latens_status status, latens_status expected, const char *words, const char *file,
                   int line);
 void check_close(double actual, double expected, double tolerance, const char *file, int line);
+void check_all_close(const double *actual, const double *expected, size_t count, double tolerance,
+                     const char *file, int line);
 
 #define assert_ok(call) check_status(call, LATENS_OK, NULL, __FILE__, __LINE__)
 /* The call fails with `status`, and its message holds `words`. */
@@ -26,6 +28,9 @@ void check_close(double actual, double expected, double tolerance, const char *f
 /* Within an absolute tolerance. Equal infinities pass, and NaN never does. */
 #define assert_close(actual, expected, tolerance)                                                  \
     check_close(actual, expected, tolerance, __FILE__, __LINE__)
+/* The same for arrays, with a tolerance that is relative where the expected value is beyond 1. */
+#define assert_all_close(actual, expected, count, tolerance)                                       \
+    check_all_close(actual, expected, count, tolerance, __FILE__, __LINE__)
 
 /* The path of a public data set, valid until the next call. Skips the test when the folder named by
  * LATENS_DATA (default ../shared/data) is absent, or fails it under CI=true. */
