@@ -1,145 +1,35 @@
 """The conjugate pairs against SciPy's densities, quadrature and Monte Carlo."""
 
 import pickle
-from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import integrate, optimize, special, stats
+from scipy import integrate, special, stats
 
+from bayes_pairs import (
+    BERNOULLI,
+    BINOMIAL,
+    CATEGORICAL,
+    EXPONENTIAL,
+    GEOMETRIC,
+    JOINT_NORMAL,
+    KNOWN_SD,
+    MULTINOMIAL,
+    NEG_BINOMIAL,
+    NORMAL,
+    POISSON,
+    REGRESSION,
+    SCALE,
+    TRIALS,
+    UNIFORM,
+    X,
+    draws_of,
+    each_pair,
+)
 from latens import InputError, bayes
 from support import threads
-
-X = np.array([[0.5, -1.0], [1.5, 0.3], [-0.7, 0.8], [2.0, 2.5], [0.1, -0.4]])
-PRECISION = np.array([[2.0, 0.3, 0.1], [0.3, 1.0, -0.2], [0.1, -0.2, 1.5]])
-SCALE = np.array([[2.0, 0.5], [0.5, 1.0]])
-TRIALS = np.array([5, 8, 40, 1, 0])
-EXPOSURE = np.array([1.0, 0.5, 2.0, 30.0, 0.25])
-
-
-@dataclass
-class Case:
-    """A prior and data, with the densities of the unknowns and of the data given them."""
-
-    prior: bayes.Prior
-    data: Any
-    log_prior: Any
-    log_likelihood: Any
-    roles: dict = field(default_factory=dict)
-
-    def part(self, rows):
-        return np.asarray(self.data)[rows], {key: value[rows] for key, value in self.roles.items()}
-
-
-def beta(q, p):
-    return stats.beta.logpdf(p, q.a, q.b)
-
-
-def gamma(q, rate):
-    return stats.gamma.logpdf(rate, q.shape, scale=1 / q.rate)
-
-
-def dirichlet(q, probs):
-    return stats.dirichlet.logpdf(probs, q.alpha)
-
-
-def normal_inverse_gamma(q, mean, variance):
-    spread = stats.invgamma.logpdf(variance, q.shape, scale=q.scale)
-    return spread + stats.norm.logpdf(mean, q.mean, np.sqrt(variance / q.kappa))
-
-
-def normal_inverse_wishart(q, mean, cov):
-    spread = stats.invwishart.logpdf(cov, q.df, q.scale)
-    return spread + stats.multivariate_normal.logpdf(mean, q.mean, cov / q.kappa)
-
-
-def regression(q, coefficients, variance):
-    cov = variance * np.linalg.inv(q.precision)
-    spread = stats.invgamma.logpdf(variance, q.shape, scale=q.scale)
-    return spread + stats.multivariate_normal.logpdf(coefficients, q.mean, cov)
-
-
-CASES = [
-    Case(bayes.BetaBernoulli(2, 3), [1, 0, 1, 1, 0], beta, stats.bernoulli.logpmf),
-    Case(
-        bayes.BetaBinomial(2.5, 3),
-        [2, 8, 11, 0, 0],
-        beta,
-        lambda y, p: stats.binom.logpmf(y, TRIALS, p),
-        {"trials": TRIALS},
-    ),
-    Case(
-        bayes.BetaGeometric(4, 2), [0, 3, 1, 40, 2], beta, lambda y, p: stats.geom.logpmf(y + 1, p)
-    ),
-    Case(
-        bayes.BetaNegBinomial(5, 2, 2.5),
-        [0, 3, 1, 40, 2],
-        beta,
-        lambda y, p: stats.nbinom.logpmf(y, 2.5, p),
-    ),
-    Case(
-        bayes.DirichletCategorical([1, 2, 7]), [0, 2, 2, 1, 0], dirichlet, lambda y, p: np.log(p[y])
-    ),
-    Case(
-        bayes.DirichletMultinomial([1.5, 2, 0.7]),
-        [[1, 0, 2], [0, 0, 0], [30, 2, 5], [1, 1, 1], [0, 4, 0]],
-        dirichlet,
-        lambda y, p: stats.multinomial.logpmf(y, y.sum(axis=1), p),
-    ),
-    Case(
-        bayes.GammaPoisson(2, 1),
-        [3, 0, 3, 70, 1],
-        gamma,
-        lambda y, rate: stats.poisson.logpmf(y, rate * EXPOSURE),
-        {"exposure": EXPOSURE},
-    ),
-    Case(
-        bayes.GammaExponential(3, 2),
-        [0.5, 0, 2.5, 1, 0.1],
-        gamma,
-        lambda y, rate: stats.expon.logpdf(y, scale=1 / rate),
-    ),
-    Case(
-        bayes.NormalNormal(1, 2, 0.7),
-        X[:, 0],
-        lambda q, mean: stats.norm.logpdf(mean, q.mean, q.sd),
-        lambda y, mean: stats.norm.logpdf(y, mean, 0.7),
-    ),
-    Case(
-        bayes.NormalInverseGamma(0.5, 1.5, 4, 3),
-        X[:, 0],
-        normal_inverse_gamma,
-        lambda y, mean, variance: stats.norm.logpdf(y, mean, np.sqrt(variance)),
-    ),
-    Case(
-        bayes.NormalInverseWishart([0.5, -1], 1.5, 9, SCALE),
-        X,
-        normal_inverse_wishart,
-        stats.multivariate_normal.logpdf,
-    ),
-    Case(
-        bayes.LinearRegression([0.5, 1, -1], PRECISION, 4, 3),
-        [2.0, 1.1, -1.5, 0.4, 1.0],
-        regression,
-        lambda y, b, variance: stats.norm.logpdf(y, b[0] + X @ b[1:], np.sqrt(variance)),
-        {"covariates": X},
-    ),
-    Case(
-        bayes.ParetoUniform(5, 2),
-        [0.5, 3, 1, 2.9, 0],
-        lambda q, high: stats.pareto.logpdf(high, q.shape, scale=q.scale),
-        lambda y, high: stats.uniform.logpdf(y, 0, high),
-    ),
-]
-each_pair = pytest.mark.parametrize("case", CASES, ids=lambda case: case.prior.family)
-
-
-def draws_of(prior, n, seed=1):
-    drawn = prior.sample(n, seed=seed)
-    return list(drawn.values()) if isinstance(drawn, dict) else [drawn]
 
 
 def assert_same(first, second):
@@ -234,8 +124,8 @@ def test_the_mode_is_the_densest_point(case):
 
 @pytest.mark.parametrize(
     ("prior", "setting"),
-    [(case.prior, {}) for case in (CASES[0], *CASES[2:5])]
-    + [(CASES[1].prior, {"trials": 7}), (CASES[6].prior, {"exposure": 2.5})]
+    [(case.prior, {}) for case in (BERNOULLI, GEOMETRIC, NEG_BINOMIAL, CATEGORICAL)]
+    + [(BINOMIAL.prior, {"trials": 7}), (POISSON.prior, {"exposure": 2.5})]
     + [(bayes.DirichletCategorical([0.001, 0.002, 0.3]), {})],
 )
 def test_predictive_draws_have_the_predictive_probabilities(prior, setting):
@@ -248,8 +138,8 @@ def test_predictive_draws_have_the_predictive_probabilities(prior, setting):
 
 @pytest.mark.parametrize(
     ("prior", "setting"),
-    [(case.prior, {}) for case in (*CASES[7:10], CASES[12])]
-    + [(CASES[11].prior, {"covariates": [2.0, -1.0]})],
+    [(case.prior, {}) for case in (EXPONENTIAL, KNOWN_SD, NORMAL, UNIFORM)]
+    + [(REGRESSION.prior, {"covariates": [2.0, -1.0]})],
 )
 def test_predictive_draws_have_the_predictive_density(prior, setting):
     edges = np.quantile(prior.sample_predictive(50_000, 1, **setting), [0.05, 0.35, 0.65, 0.95])
@@ -261,38 +151,38 @@ def test_predictive_draws_have_the_predictive_density(prior, setting):
 
 
 def test_predictive_draws_of_vectors():
-    counts = CASES[5].prior.sample_predictive(50_000, 1, trials=4)
+    counts = MULTINOMIAL.prior.sample_predictive(50_000, 1, trials=4)
     rows, seen = np.unique(counts, axis=0, return_counts=True)
-    expected = 50_000 * stats.dirichlet_multinomial.pmf(rows, CASES[5].prior.alpha, 4)
+    expected = 50_000 * stats.dirichlet_multinomial.pmf(rows, MULTINOMIAL.prior.alpha, 4)
     assert (abs(seen - expected) < 4.5 * np.sqrt(expected)).all()
-    points = CASES[10].prior.sample_predictive(200_000, 1)
+    points = JOINT_NORMAL.prior.sample_predictive(200_000, 1)
     np.testing.assert_allclose(np.cov(points.T), SCALE / 6 * (1 + 1 / 1.5), rtol=0.03)
 
 
 def test_totals_stand_for_rows():
-    y, design = np.array(CASES[11].data), np.column_stack([np.ones(5), X])
+    y, design = np.array(REGRESSION.data), np.column_stack([np.ones(5), X])
     normal = {"n": 5, "mean": X[:, 0].mean(), "sd": X[:, 0].std(ddof=1)}
-    totals = {
-        0: {"successes": 3, "trials": 5},
-        2: {"successes": 5, "trials": 51},
-        4: {"counts": [2, 1, 2]},
-        7: {"events": 5, "exposure": 4.1},
-        8: normal,
-        9: normal,
-        10: {"n": 5, "mean": X.mean(axis=0), "cov": np.cov(X.T)},
-        11: {"n": 5, "xx": design.T @ design, "xy": design.T @ y, "yy": y @ y},
-        12: {"n": 5, "largest": 3},
-    }
-    for index, given in totals.items():
-        prior, data, roles = CASES[index].prior, CASES[index].data, CASES[index].roles
+    totals = [
+        (BERNOULLI, {"successes": 3, "trials": 5}),
+        (GEOMETRIC, {"successes": 5, "trials": 51}),
+        (CATEGORICAL, {"counts": [2, 1, 2]}),
+        (EXPONENTIAL, {"events": 5, "exposure": 4.1}),
+        (KNOWN_SD, normal),
+        (NORMAL, normal),
+        (JOINT_NORMAL, {"n": 5, "mean": X.mean(axis=0), "cov": np.cov(X.T)}),
+        (REGRESSION, {"n": 5, "xx": design.T @ design, "xy": design.T @ y, "yy": y @ y}),
+        (UNIFORM, {"n": 5, "largest": 3}),
+    ]
+    for case, given in totals:
+        prior, data, roles = case.prior, case.data, case.roles
         assert_same(prior.update(**given), prior.update(data, **roles))
         assert prior.log_evidence(**given) == pytest.approx(prior.log_evidence(data, **roles))
-    for index, given, row, roles in [
-        (1, {"successes": 3, "trials": 9}, 3, {"trials": 9}),
-        (5, {"counts": [2, 0, 5]}, [2, 0, 5], {}),
-        (6, {"events": 7, "exposure": 2.5}, 7, {"exposure": 2.5}),
+    for case, given, row, roles in [
+        (BINOMIAL, {"successes": 3, "trials": 9}, 3, {"trials": 9}),
+        (MULTINOMIAL, {"counts": [2, 0, 5]}, [2, 0, 5], {}),
+        (POISSON, {"events": 7, "exposure": 2.5}, 7, {"exposure": 2.5}),
     ]:
-        prior = CASES[index].prior
+        prior = case.prior
         assert prior.log_evidence(**given) == pytest.approx(prior.log_predictive(row, **roles))
     waits = bayes.BetaNegBinomial(5, 2, 3)
     assert waits.log_evidence(successes=3, trials=7) == pytest.approx(waits.log_predictive(4))
@@ -343,143 +233,6 @@ def test_intervals_at_every_size(a):
             np.testing.assert_allclose(prior.interval(level), expected, rtol=1e-7, atol=1e-300)
 
 
-@pytest.mark.parametrize(
-    ("a", "b", "of"),
-    [
-        (bayes.BetaBernoulli(1, 1), bayes.BetaBernoulli(1, 1), None),
-        (bayes.BetaBernoulli(121, 881), bayes.BetaBernoulli(151, 851), None),
-        (bayes.BetaBernoulli(9, 0.5), bayes.BetaBernoulli(3, 2), None),
-        (bayes.BetaBernoulli(4e8, 6e8), bayes.BetaBernoulli(4e8 + 2e4, 6e8), None),
-        (bayes.GammaPoisson(0.5, 2), bayes.GammaPoisson(40, 100), None),
-        (bayes.ParetoUniform(5, 2), bayes.ParetoUniform(9, 2.2), None),
-        (bayes.NormalNormal(1e9, 1, 1), bayes.NormalNormal(1e9 + 1, 2, 1), None),
-        (bayes.NormalInverseGamma(0, 2, 3, 3), bayes.NormalInverseGamma(1, 9, 5, 2), "mean"),
-        (bayes.NormalInverseGamma(0, 2, 6, 3), bayes.NormalInverseGamma(1, 9, 5, 2), "variance"),
-    ],
-)
-def test_compare_agrees_with_draws(a, b, of):
-    n, found = 400_000, bayes.compare(a, b, 0.9, of)
-    x, y = (q.sample(n, seed)[of] if of else q.sample(n, seed) for q, seed in ((a, 1), (b, 2)))
-    checks = [(y > x, found.prob_greater), (y - x, found.difference)]
-    checks += [(np.maximum(y - x, 0), found.loss_a), (np.maximum(x - y, 0), found.loss_b)]
-    checks += [
-        (y - x < end, p) for end, p in zip(found.difference_interval, (0.05, 0.95), strict=True)
-    ]
-    if of == "mean" or isinstance(a, bayes.NormalNormal):
-        assert np.isnan(found.lift)
-    else:
-        ends = (*found.lift_interval, found.lift)
-        checks += [(y / x - 1 < end, p) for end, p in zip(ends, (0.05, 0.95, 0.5), strict=True)]
-    for values, expected in checks:
-        assert abs(values.mean() - expected) < 4.5 * values.std() / n**0.5
-
-
-def test_compare_agrees_with_closed_forms():
-    flat = bayes.compare(bayes.BetaBernoulli(1, 1), bayes.BetaBernoulli(1, 1))
-    assert flat.loss_a == pytest.approx(1 / 6, abs=1e-10)
-    assert flat.difference_interval[1] == pytest.approx(1 - 0.05**0.5, abs=1e-9)
-    rates = bayes.compare(bayes.GammaPoisson(8, 4), bayes.GammaPoisson(30, 9))
-    assert rates.prob_greater == pytest.approx(special.betainc(8, 30, 4 / 13), abs=1e-10)
-    lifts = stats.betaprime(30, 8, scale=4 / 9).ppf([0.025, 0.975]) - 1
-    np.testing.assert_allclose(rates.lift_interval, lifts, rtol=1e-8)
-
-
-def test_bayes_factors():
-    tosses, flat = [1] * 9 + [0] * 3, bayes.BetaBernoulli(1, 1)
-    fair = flat.log_evidence(tosses) - 12 * np.log(0.5)
-    assert bayes.log_bayes_factor(tosses, flat, 0.5) == pytest.approx(fair)
-    counts, poisson, geometric = [0, 9, 1, 0, 14], CASES[6].prior, CASES[2].prior
-    gap = poisson.log_evidence(counts) - geometric.log_evidence(counts)
-    assert bayes.log_bayes_factor(counts, poisson, geometric) == pytest.approx(gap)
-    table = {"y": CASES[11].data, "u": X[:, 0], "v": X[:, 1]}
-    both = bayes.LinearRegression([0, 0, 0], 1, 2, 2, covariates=["u", "v"])
-    one = bayes.LinearRegression([0, 0], 1, 2, 2, covariates=["v"])
-    gap = one.log_evidence(table, column="y") - both.log_evidence(table)
-    assert bayes.log_bayes_factor(table, one, both) == pytest.approx(gap)
-    with pytest.raises(InputError, match="one gives probabilities, the other densities"):
-        bayes.log_bayes_factor(counts, poisson, CASES[9].prior)
-
-
-def simulate_groups(prior, n_groups, size):
-    """Rows for groups whose unknowns are drawn from the prior."""
-    rng, parts = (
-        np.random.default_rng(3),
-        [np.repeat(p, size, 0) for p in draws_of(prior, n_groups)],
-    )
-    noise = rng.normal(size=(n_groups * size, 2))
-    return {
-        "beta_binomial": lambda p: (rng.binomial(10, p), {"trials": 10}),
-        "gamma_poisson": lambda rate: (rng.poisson(rate), {}),
-        "dirichlet_multinomial": lambda probs: (rng.multinomial(5, probs), {}),
-        "normal_normal": lambda mean: (mean + 0.7 * noise[:, 0], {}),
-        "normal_inverse_gamma": lambda mean, variance: (mean + variance**0.5 * noise[:, 0], {}),
-        "normal_inverse_wishart": lambda mean, cov: (
-            mean + (np.linalg.cholesky(cov) @ noise[..., None])[..., 0],
-            {},
-        ),
-        "linear_regression": lambda b, variance: (
-            b[:, 0] + (b[:, 1:] * noise).sum(axis=1) + rng.normal(0, variance**0.5),
-            {"covariates": noise},
-        ),
-        "pareto_uniform": lambda high: (rng.uniform(0, high), {}),
-    }[prior.family](*parts)
-
-
-@pytest.mark.parametrize("index", [1, 5, 6, 8, 9, 10, 11, 12])
-def test_empirical_bayes_finds_the_prior_that_made_the_groups(index):
-    truth, lengths = CASES[index].prior, [8] * 1500
-    data, roles = simulate_groups(truth, 1500, 8)
-    fit = bayes.groups(data, truth, lengths=lengths, empirical=True, **roles)
-    assert fit.converged
-    assert fit.warning is None
-    assert fit.log_evidence > bayes.groups(data, truth, lengths=lengths, **roles).log_evidence
-    for name in truth._parameters:
-        np.testing.assert_allclose(getattr(fit.prior, name), getattr(truth, name), 0.2, 0.2)
-
-
-def test_empirical_bayes_reaches_the_maximum():
-    y, _ = simulate_groups(CASES[1].prior, 60, 1)
-    best = optimize.minimize(lambda x: -stats.betabinom.logpmf(y, 10, *np.exp(x)).sum(), [0, 0])
-    fit = bayes.groups(y, bayes.BetaBinomial(1, 1), np.arange(60), empirical=True, trials=10)
-    np.testing.assert_allclose([fit.prior.a, fit.prior.b], np.exp(best.x), rtol=1e-4)
-
-
-@pytest.mark.parametrize("shape", [0.3, 40])
-def test_empirical_bayes_reaches_the_maximum_of_rates(shape):
-    rng = np.random.default_rng(1)
-    rates, exposure = rng.gamma(shape, 20 / shape, 301), rng.uniform(0.5, 2, 301)
-    counts, waits = rng.poisson(rates * exposure), rng.exponential(1 / np.repeat(rates, 30))
-    waits[:30] = 0
-    for pair, data, roles in (
-        (bayes.GammaPoisson, counts, {"lengths": [1] * 301, "exposure": exposure}),
-        (bayes.GammaExponential, waits, {"lengths": [30] * 301}),
-    ):
-        fit = bayes.groups(data, pair(1, 1), empirical=True, **roles)
-        assert fit.converged
-        for step in ([1, 0], [0, 1], [1, 1], [-1, 0], [0, -1], [-1, -1]):
-            near = pair(*np.exp(np.multiply(step, 1e-3)) * [fit.prior.shape, fit.prior.rate])
-            assert bayes.groups(data, near, **roles).log_evidence < fit.log_evidence
-
-
-def test_groups_that_do_not_differ_keep_honest_intervals():
-    fit = bayes.groups([5] * 20, bayes.BetaBinomial(1, 1), np.arange(20), empirical=True, trials=10)
-    assert "no more than chance" in fit.warning
-    assert fit.prior.a + fit.prior.b == pytest.approx(202)
-
-
-def test_groups_by_a_column():
-    frame = pd.DataFrame({"arm": list("baba"), "won": [3, 1, 4, 0], "n": [10, 10, 5, 2]})
-    prior = bayes.BetaBinomial(1, 1)
-    arms = bayes.groups(frame, prior, "arm", trials="n")
-    assert [arms["b"], arms["a"]] == [bayes.BetaBinomial(8, 9), bayes.BetaBinomial(2, 12)]
-    assert arms.to_pandas().loc["a", "upper"] == arms["a"].interval()[1]
-    pooled = prior.log_evidence(frame.won, trials=frame.n)
-    assert arms.log_bayes_factor == pytest.approx(arms.log_evidence - pooled)
-    frame.loc[2, "won"] = 6
-    with pytest.raises(InputError, match='row 2: column "won" is 6, but its trials are only 5'):
-        bayes.groups(frame, prior, "arm", trials="n")
-
-
 @each_pair
 def test_priors_survive_text_files_and_pickling(case, tmp_path):
     posterior = case.prior.update(case.data, **case.roles)
@@ -494,7 +247,7 @@ def test_threads_change_no_bits():
     results = []
     for n_threads in (1, 3):
         with threads(n_threads):
-            posterior = CASES[9].prior.update(y)
+            posterior = NORMAL.prior.update(y)
             results.append((posterior, posterior.sample(9000, seed=1)["mean"].tolist()))
     assert results[0] == results[1]
 
@@ -508,19 +261,19 @@ def test_threads_change_no_bits():
         (lambda: bayes.NormalInverseWishart([0, 0], 1, 1, 1), "df must be more than"),
         (lambda: bayes.NormalInverseWishart([0, 0], 1, 3, [[1, 2], [2, 1]]), "positive definite"),
         (lambda: bayes.NormalInverseWishart([0, 0], 1, 3, [[1, 0.5], [0, 1]]), "symmetric"),
-        (lambda: CASES[0].prior.update([0, 2]), "row 1: the value is 2, but without trials"),
-        (lambda: CASES[0].prior.update(successes=3, trials=2), "more than its trials"),
-        (lambda: CASES[0].prior.update([1], exposure=2), "takes no exposure"),
-        (lambda: CASES[0].prior.update([1], weights=[-1]), "a weight must be"),
-        (lambda: CASES[1].prior.update([1]), "needs the trials"),
-        (lambda: CASES[4].prior.update([3]), "not one of"),
-        (lambda: CASES[6].prior.update([1, 2.5]), "row 1: .* a Poisson count must be a whole"),
-        (lambda: CASES[6].prior.update([1], exposure=0), "its exposure is 0"),
-        (lambda: CASES[9].prior.update([np.inf]), "must be a finite number"),
-        (lambda: CASES[10].prior.update([[1, None]]), "is missing, but the row needs"),
-        (lambda: CASES[11].prior.update([1.0]), "reads 2 covariates, but there are 0"),
-        (lambda: CASES[9].prior.update(CASES[6].prior.statistics([1])), "are for gamma_poisson"),
-        (lambda: CASES[9].prior.interval(95), "level is 95"),
+        (lambda: BERNOULLI.prior.update([0, 2]), "row 1: the value is 2, but without trials"),
+        (lambda: BERNOULLI.prior.update(successes=3, trials=2), "more than its trials"),
+        (lambda: BERNOULLI.prior.update([1], exposure=2), "takes no exposure"),
+        (lambda: BERNOULLI.prior.update([1], weights=[-1]), "a weight must be"),
+        (lambda: BINOMIAL.prior.update([1]), "needs the trials"),
+        (lambda: CATEGORICAL.prior.update([3]), "not one of"),
+        (lambda: POISSON.prior.update([1, 2.5]), "row 1: .* a Poisson count must be a whole"),
+        (lambda: POISSON.prior.update([1], exposure=0), "its exposure is 0"),
+        (lambda: NORMAL.prior.update([np.inf]), "must be a finite number"),
+        (lambda: JOINT_NORMAL.prior.update([[1, None]]), "is missing, but the row needs"),
+        (lambda: REGRESSION.prior.update([1.0]), "reads 2 covariates, but there are 0"),
+        (lambda: NORMAL.prior.update(POISSON.prior.statistics([1])), "are for gamma_poisson"),
+        (lambda: NORMAL.prior.interval(95), "level is 95"),
         (lambda: bayes.parse("gamma_poison(1, 1)"), 'did you mean "gamma_poisson"'),
         (lambda: bayes.parse("gamma_poisson(1 1)"), r"a comma or \) at character 17"),
         (lambda: bayes.parse("gamma_poisson(1)"), "rate is not given"),
@@ -559,19 +312,6 @@ def test_a_posterior_remembers_the_columns_that_made_it():
     assert bayes.groups(frame, line, by="id", column="y", **roles)["a"].covariates == ("x", "z")
     joint = bayes.NormalInverseWishart([0, 0], 1, 4, 1).update(frame[["x", "z"]])
     np.testing.assert_allclose(joint.update(frame[["z", "x"]]).mean, joint.update(X).mean)
-
-
-def test_empirical_bayes_rules_out_nothing_for_being_unseen():
-    table = {"id": list("aabbcc"), "y": [0] * 6}
-    for prior in (bayes.GammaPoisson(1, 1), bayes.BetaBernoulli(1, 1)):
-        found = bayes.groups(table, prior, by="id", empirical=True)
-        assert found.prior == prior.update(table["y"])
-        assert "no more than chance" in found.warning
-    pure = bayes.groups(table | {"y": [0, 0, 1, 1, 0, 0]}, prior, by="id", empirical=True)
-    assert "only one outcome" in pure.warning
-    three = bayes.DirichletCategorical([1, 1, 1])
-    found = bayes.groups(table | {"y": [0, 0, 1, 1, 0, 1]}, three, by="id", empirical=True)
-    assert found.prior.mean[2] > 0.05
 
 
 @pytest.mark.parametrize("level", [0.01, 0.9, 0.999, 1 - 1e-9])

@@ -9,9 +9,10 @@ import pandas as pd
 import pytest
 from scipy.special import logsumexp
 
+import bayes_pairs
+from bayes_pairs import each_pair
 from latens import InputError, LimitError, bayes
-from support import data_path, threads
-from test_bayes import CASES, each_pair
+from support import on_threads, read_data
 
 NORMAL = bayes.NormalInverseGamma(0, 0.1, 2, 2)
 
@@ -92,10 +93,8 @@ def test_the_filter_follows_the_plain_recursion(case):
 
 @pytest.mark.parametrize("hazard", [1 / 150, 0.4])
 def test_a_long_series_is_consistent_at_any_thread_count(hazard):
-    y, results = long_series(1500), []
-    for n_threads in (1, 3):
-        with threads(n_threads):
-            results.append(bayes.changepoints(y, NORMAL, hazard))
+    y = long_series(1500)
+    results = on_threads(lambda: bayes.changepoints(y, NORMAL, hazard))
     found, mirrored = results[0], bayes.changepoints(y[::-1], NORMAL, hazard)
     assert found.to_pandas().equals(results[1].to_pandas())
     assert found.count_probs @ np.arange(1500) == pytest.approx(found.probs.sum())
@@ -116,7 +115,7 @@ def test_fixed_counts_add_up_to_the_hazard_model():
 
 
 def test_precision_is_that_of_the_posterior():
-    for case in (CASES[9], CASES[11]):
+    for case in (bayes_pairs.NORMAL, bayes_pairs.REGRESSION):
         posterior = case.prior.update(case.data, **case.roles)
         found = bayes.changepoints(case.data, case.prior, changes=0, **case.roles)
         np.testing.assert_allclose(found.precision, posterior.shape / posterior.scale)
@@ -132,7 +131,7 @@ def test_a_run_recovers_from_far_below_the_smallest_double():
 
 
 def test_the_coal_disasters():
-    counts = pd.read_csv(data_path("bayes/coal_yearly.csv"))["count"]
+    counts = read_data("bayes/coal_yearly")["count"]
     found = bayes.changepoints(counts, bayes.GammaPoisson(1, 1), changes=1)
     assert found.probs.argmax() == 41
     assert found.mean[[0, -1]] == pytest.approx([3.064235, 0.922368], abs=1e-6)
@@ -141,7 +140,7 @@ def test_the_coal_disasters():
 
 
 def test_the_well_log():
-    y = pd.read_csv(data_path("bayes/well_log.csv"))["y"]
+    y = read_data("bayes/well_log")["y"]
     found = bayes.changepoints(y, bayes.NormalInverseGamma(115_000, 0.05, 2, 2 * 2500**2), 1 / 250)
     for marked in (1074, 1530, 1686, 1866, 2058, 2412, 2472, 2532, 2592):
         assert found.probs[marked - 15 : marked + 15].sum() > 0.95

@@ -6,8 +6,7 @@ import pickle
 import signal
 import subprocess
 import sys
-import threading
-import time
+from functools import partial
 
 import numpy as np
 import pytest
@@ -15,7 +14,7 @@ import pytest
 import latens
 from hmm_kinds import MODELS, SHAPES, simulate
 from latens import bayes, hmm
-from support import assert_stops_on_ctrl_c
+from support import assert_stops_on_ctrl_c, copies_during
 
 COUNTS = np.random.default_rng(1).poisson(np.repeat([2, 6, 3, 9] * 5, 15))
 QUAKES = hmm.Model([0.5, 0.5], [[0.9, 0.1], [0.1, 0.9]], hmm.Poisson([2, 7]))
@@ -38,20 +37,8 @@ def test_a_finished_job_is_read_back(tmp_path, caplog):
 def test_every_kind_of_fit_resumes_from_every_copy_of_its_file(kind, tmp_path):
     data = simulate(MODELS[kind], 1500)
     options = {"emission": "normal", "column": "y", "restarts": 2} | SHAPES[kind]
-    path, copies, done = tmp_path / "fit", [], threading.Event()
-
-    def back_up():
-        while not done.wait(0.001):
-            copies.extend([path.read_bytes()] if path.exists() else [])
-
-    copier = threading.Thread(target=back_up)
-    copier.start()
-    try:
-        whole = hmm.fit(data, **options, checkpoint=path, checkpoint_every=0)
-    finally:
-        done.set()
-        copier.join()
-    distinct = list(dict.fromkeys([*copies, path.read_bytes()]))
+    path = tmp_path / "fit"
+    whole, distinct = copies_during(partial(hmm.fit, data, **options), path, every=0)
     for copy in distinct[:: 1 + len(distinct) // 4]:
         path.write_bytes(copy)
         resumed = hmm.fit(data, **options, checkpoint=path)
@@ -110,15 +97,13 @@ def test_ctrl_c_leaves_the_file_free_for_the_next_call(tmp_path):
 
 def test_sigterm_saves_and_then_ends_the_process(tmp_path):
     program = """if True:
-        from latens import hmm
+        import signal
+        from latens import hmm, set_progress
+        set_progress(lambda progress: progress.done and signal.raise_signal(signal.SIGTERM))
         model = hmm.Model([0.5, 0.5], [[0.9, 0.1], [0.1, 0.9]], hmm.Poisson([2, 7]))
         hmm.posterior(model, [1, 8] * 20000, chains=1, warmup=10**9, checkpoint="p")
     """
-    with subprocess.Popen([sys.executable, "-c", program], cwd=tmp_path) as process:
-        while not (tmp_path / ".p.lock").exists() and process.poll() is None:
-            time.sleep(0.01)
-        time.sleep(0.5)
-        process.terminate()
+    process = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=False)
     assert process.returncode == -signal.SIGTERM
     assert os.listdir(tmp_path) == ["p"]
 

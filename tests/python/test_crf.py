@@ -5,6 +5,7 @@ from types import MappingProxyType
 
 import numpy as np
 import pandas as pd
+import pycrfsuite
 import pytest
 
 import latens
@@ -31,7 +32,6 @@ def entities(name):
 
 @pytest.mark.parametrize(("l1", "l2", "everything"), [(0, 1, False), (0.2, 0.3, True)])
 def test_the_objective_and_tags_are_those_of_crfsuite(tmp_path, l1, l2, everything):
-    pycrfsuite = pytest.importorskip("pycrfsuite")
     rows, labels = (part[:300] for part in entities("wnut17train.conll.gz"))
     trainer = pycrfsuite.Trainer(verbose=False)
     trainer.set_params({"c1": l1, "c2": l2, "delta": 1e-8})

@@ -308,8 +308,7 @@ def test_each_row_of_evidence_keeps_its_random_numbers(client):
 
 def test_dask_is_not_imported_until_it_is_used():
     code = "import sys, latens; assert not {'dask', 'distributed'} & set(sys.modules)"
-    paths = {"PYTHONPATH": os.pathsep.join(sys.path)}
-    subprocess.run([sys.executable, "-c", code], check=True, env=os.environ | paths)
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 # ---- Starts and chains as tasks

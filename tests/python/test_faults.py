@@ -9,13 +9,12 @@ import textwrap
 import pytest
 
 import latens
-from support import ROOT, SANITIZED
+from support import SANITIZED, STORED, ssm_example
 
-STORED = ROOT / "tests" / "python" / "stored"
 MODELS = {
     "hmm.json": lambda: latens.hmm.load(STORED / "hmm_dwell_1.json"),
     "hmm.json.gz": lambda: latens.hmm.load(STORED / "hmm_dwell_1.json"),
-    "model.ssm": lambda: latens.ssm.load(ROOT / "examples" / "nile.ssm"),
+    "model.ssm": lambda: ssm_example("nile"),
     "graph.uai": lambda: latens.graph.load(STORED / "graph_names_1.uai"),
     "loglinear.json": lambda: latens.graph.load_loglinear(STORED / "loglinear_1.json"),
     "model.crf": lambda: latens.crf.load(STORED / "crf_1.crf"),
@@ -79,7 +78,7 @@ def test_jobs_under_a_rising_cap_on_memory():
         import resource
         from pathlib import Path
 
-        usual = resource.getrlimit(resource.RLIMIT_AS)
+        usual, n_refusals = resource.getrlimit(resource.RLIMIT_AS), 0
         for small, job in zip(jobs(200), jobs(100_000)):
             small()
             room, result = 1 << 14, None
@@ -90,8 +89,8 @@ def test_jobs_under_a_rising_cap_on_memory():
                     result = job()
                 except MemoryError:
                     room += room // 3
+                    n_refusals += 1
                 resource.setrlimit(resource.RLIMIT_AS, usual)
             assert result == job()
-            refused = room > 1 << 14 or globals().get("refused")
-        assert refused
+        assert n_refusals
     """)

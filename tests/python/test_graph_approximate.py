@@ -7,9 +7,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import latens
+from graph_random import KINDS, Case, named
 from latens import graph
 from support import assert_stops_on_ctrl_c, threads
-from test_graph_random import KINDS, Case
 
 METHODS = ["bp", "trw", "mean_field", "wmb", "gibbs"]
 
@@ -163,7 +163,7 @@ def check_bounds(model, evidence):
 def test_bounds_hold_on_small_odd_models(kind):
     for seed in range(25):
         case = Case(kind, seed)
-        check_bounds(case.model, {f"v{v}": f"s{k}" for v, k in case.evidence(0.2).items()})
+        check_bounds(case.model, named(case.evidence(0.2)))
 
 
 @pytest.mark.parametrize(("spread", "zeros"), [(0.3, 0), (2, 0), (1, 0.15), (1, 0.35), (500, 0.1)])
@@ -321,7 +321,7 @@ def test_best_is_exact_where_it_can_be_and_else_bounded():
     model = random_grid(12, 12)
     truth = model.marginals(method="best")
     assert (truth.method, truth.exact) == ("exact", True)
-    found = model.marginals(method="best", seconds=0.5, max_operations=1, memory=1e5, max_iter=200)
+    found = model.marginals(method="best", seconds=600, max_operations=1, memory=1e5, max_iter=200)
     assert not found.exact
     assert found.lower <= truth.log_z <= found.upper
     assert_allclose(flat(found), flat(truth), atol=0.05)

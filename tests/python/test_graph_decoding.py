@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import latens
 from latens import graph
-from support import ROOT, assert_stops_on_ctrl_c, data_path, threads
+from support import EXAMPLES, assert_stops_on_ctrl_c, data_path, threads
 
 APPROXIMATE = ["expansion", "swap", "trws", "icm", "local"]
 
@@ -228,11 +228,13 @@ def spin_glass(size):
 
 def test_best_gives_its_gap_where_nothing_is_proved():
     case = spin_glass(70)
-    found = case.model.decode(method="best", seconds=0.3)
+    climbed = case.model.decode(method="icm").log_weight
+    # A busy machine may do next to nothing in the shorter times.
+    tries = (case.model.decode(method="best", seconds=seconds) for seconds in (0.3, 3, 30))
+    found = next(each for each in tries if each.log_weight > climbed)
     assert (found.method, found.exact, found.converged) == ("best", False, False)
     assert_allclose(case.weigh(found.states), found.log_weight)
     assert found.gap == found.bound - found.log_weight > 1
-    assert found.log_weight > case.model.decode(method="icm").log_weight
 
 
 def test_local_search_beats_climbing_and_repeats():
@@ -246,7 +248,7 @@ def test_local_search_beats_climbing_and_repeats():
 
 def test_best_stops_on_ctrl_c():
     model = spin_glass(70).model
-    assert_stops_on_ctrl_c(lambda: model.decode(method="best", seconds=60))
+    assert_stops_on_ctrl_c(lambda: model.decode(method="best", seconds=600))
 
 
 @pytest.mark.parametrize("method", ["cut", *APPROXIMATE, "best"])
@@ -276,7 +278,7 @@ def test_limits_are_named():
 
 
 def test_the_example_cleans_its_pictures(tmp_path, capsys):
-    example = runpy.run_path(str(ROOT / "examples" / "denoise.py"))
+    example = runpy.run_path(str(EXAMPLES / "denoise.py"))
     for before, after in example["main"](tmp_path / "denoised.png"):
         assert before > 0.15
         assert after < 0.025

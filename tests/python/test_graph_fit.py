@@ -9,9 +9,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import latens
 from latens import graph
-from support import ROOT, threads
+from support import EXAMPLES, on_threads
 
-GREENHOUSE = graph.load(ROOT / "examples" / "greenhouse.bif")
+GREENHOUSE = graph.load(EXAMPLES / "greenhouse.bif")
 PAIR = graph.bayes_net({"a": ["x", "y", "z"], "b": 2}, {"b": ["a"]})
 PAIRS = {"a": ["x", "x", "x", "y"], "b": [0, 0, 1, 1]}
 
@@ -150,7 +150,9 @@ def test_em_recovers_a_net():
     assert fit.converged
     for (scope, found), (_, true) in zip(fit.model.factors, GREENHOUSE.factors, strict=True):
         rows = fit.counts[scope[-1]].sum(axis=-1, keepdims=True)
-        assert (abs(found - true) < 4 / np.sqrt(rows + 1e-9)).all()
+        # The gaps may take up to half of a count's information.
+        variance = 2 * (true * (1 - true) + 1 / (rows + 1)) / (rows + 1e-9)
+        assert (abs(found - true) < 4 * np.sqrt(variance)).all()
 
 
 def test_scattered_gaps_in_a_wide_net_are_within_reach():
@@ -243,12 +245,8 @@ def test_threads_do_not_change_the_bits(options):
     model = GREENHOUSE.weigh({"soil": [1, 1, 1]}) if options else GREENHOUSE
     rows = draw(model, 5000, 0 if "method" in options else 0.3)
     weights = np.random.default_rng(0).random(5000)
-    found = []
-    for count in (1, 3):
-        with threads(count):
-            fit = graph.fit(model, rows, codes=True, weights=weights, max_iter=20, **options)
-        found.append(tables(fit.model))
-    assert_array_equal(*found)
+    options = options | {"codes": True, "weights": weights, "max_iter": 20}
+    assert_array_equal(*on_threads(lambda: tables(graph.fit(model, rows, **options).model)))
 
 
 UNDIRECTED = graph.Model({"a": ["x", "y"], "b": 2}, [(["a", "b"], [[1, 0], [1, 1]])])

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import latens
 from latens import graph
-from support import assert_stops_on_ctrl_c, threads
+from support import assert_stops_on_ctrl_c, on_threads
 
 STATES = {"rain": ["TRUE", "FALSE"], "grass": ["dry", "wet", "None"], "score": [5, 4, 3]}
 PARENTS = {"grass": ["rain"], "score": ["grass"]}
@@ -158,10 +158,7 @@ def test_rows_give_the_same_bits_on_any_threads():
     rng = np.random.default_rng(4)
     model = graph.grid(rng.random((4, 5, 3)), rng.random((3, 3)))
     cells = np.where(rng.random((1500, 20)) < 0.3, rng.integers(3, size=(1500, 20)), np.nan)
-    answers = []
-    for count in (1, 3):
-        with threads(count):
-            answers.append((model.marginals(cells).to_numpy(), model.decode(cells).states))
+    answers = on_threads(lambda: (model.marginals(cells).to_numpy(), model.decode(cells).states))
     assert_array_equal(answers[0][0], answers[1][0])
     assert_array_equal(answers[0][1], answers[1][1])
 

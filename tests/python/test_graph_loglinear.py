@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import latens
 from latens import graph
-from support import threads
+from support import on_threads
 
 GRAPHS = [(4, [[0, 1], [1, 2], [3, 2], [3, 0], [0, 2]]), (3, [[0, 1], [2, 1]]), (1, [])]
 
@@ -107,10 +107,7 @@ def grids():
 
 @pytest.mark.parametrize("method", ["exact", "bp", "pseudo"])
 def test_weights_are_recovered_with_the_same_bits_on_any_threads(grids, method):
-    fits = []
-    for count in (1, 3):
-        with threads(count):
-            fits.append(graph.fit_loglinear(grids, coupling="potts", method=method, l2=0.01))
+    fits = on_threads(lambda: graph.fit_loglinear(grids, coupling="potts", method=method, l2=0.01))
     model = fits[0].model
     assert (fits[0].converged, fits[0].exact, fits[0].n_parameters) == (True, method == "exact", 6)
     assert_array_equal(flat(model), flat(fits[1].model))

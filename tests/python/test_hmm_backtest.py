@@ -7,9 +7,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from latens import hmm
-from support import ROOT
+from support import EXAMPLES
 
-EXAMPLE = runpy.run_path(ROOT / "examples" / "backtest.py")
+EXAMPLE = runpy.run_path(EXAMPLES / "backtest.py")
 DRAW = EXAMPLE["MARKET"].sample(1200, seed=2)
 
 

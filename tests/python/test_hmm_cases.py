@@ -5,7 +5,6 @@ import re
 from pydoc_data.topics import topics
 
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pytest import approx  # noqa: PT013
@@ -13,17 +12,13 @@ from pytest import approx  # noqa: PT013
 import latens
 from hmm_reference import casino, textbook
 from latens import hmm
-from support import data_path
+from support import data_path, read_data
 
 IDENTITY = np.eye(2)
 
 
-def read(name):
-    return pd.read_csv(data_path(f"hmm/{name}.csv"))
-
-
 def test_the_published_casino_path():
-    frame = read("casino_durbin")
+    frame = read_data("hmm/casino_durbin")
     decoded = casino().decode(frame["roll"])
     assert casino().loglik(frame["roll"]) == approx(-516.927712279, abs=1e-8)
     assert decoded.logprob == approx(-539.494002646, abs=1e-8)
@@ -45,7 +40,7 @@ def test_the_casino_in_the_long_run():
 
 
 def test_earthquakes():
-    counts = read("earthquakes")["count"]
+    counts = read_data("hmm/earthquakes")["count"]
     two, three, four = (hmm.fit(counts, states=n, emission="poisson") for n in (2, 3, 4))
     assert [two.loglik, three.loglik] == approx([-341.8787, -328.5275], abs=1e-4)
     assert three.model.emission.rate == approx([13.1337, 19.7131, 29.7096], abs=2e-3)
@@ -56,7 +51,7 @@ def test_earthquakes():
 
 @pytest.mark.parametrize("seed", range(10))
 def test_any_seed_finds_the_optimum_with_states_in_one_order(seed):
-    fit = hmm.fit(read("earthquakes"), 3, "poisson", column="count", seed=seed)
+    fit = hmm.fit(read_data("hmm/earthquakes"), 3, "poisson", column="count", seed=seed)
     assert fit.loglik == approx(-328.5275, abs=1e-4)
     assert fit.model.emission.rate == approx([13.1337, 19.7131, 29.7096], abs=2e-3)
     assert fit.converged and fit.seed == seed
@@ -64,7 +59,7 @@ def test_any_seed_finds_the_optimum_with_states_in_one_order(seed):
 
 
 def test_the_iteration_cap_is_not_convergence():
-    fit = hmm.fit(read("earthquakes")["count"], 3, "poisson", max_iter=3)
+    fit = hmm.fit(read_data("hmm/earthquakes")["count"], 3, "poisson", max_iter=3)
     assert (fit.converged, fit.stop_reason, fit.iterations) == (False, "max_iter", 3)
 
 
@@ -80,7 +75,7 @@ def test_lambda_phage():
 
 
 def test_speed_and_accuracy():
-    frame = read("speed")
+    frame = read_data("hmm/speed")
     emission = {
         "rt": hmm.Normal([5.52, 6.39], [0.202, 0.24]),
         "corr": hmm.Categorical([[0.472, 0.528], [0.098, 0.902]]),

@@ -1,4 +1,4 @@
-"""Pseudo-residuals, intervals of forecasts, comparisons of states, and steps and angles."""
+"""Pseudo-residuals, and the intervals of forecasts."""
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,6 @@ import latens
 from hmm_families import EMISSIONS, in_scipy, model_of
 from hmm_kinds import MODELS, inputs_for, simulate
 from latens import hmm
-from support import data_path
 
 one_column = pytest.mark.parametrize(
     "family", [name for name in EMISSIONS if name != "multinomial"]
@@ -184,72 +183,3 @@ def test_a_value_at_the_end_of_an_interval_has_that_residual(kind):
 def test_a_bad_level_is_refused():
     with pytest.raises(latens.InputError, match="level is 95"):
         model_of(EMISSIONS["normal"]).forecast([1.0], level=95)
-
-
-def test_comparing_states_on_the_earthquakes():
-    counts = pd.read_csv(data_path("hmm/earthquakes.csv"))["count"]
-    result = hmm.fit(counts, range(1, 7), "poisson")
-    table = result.to_pandas()
-    assert table["loglik"][:3].tolist() == pytest.approx(
-        [-391.9189, -341.8787, -328.5275], abs=1e-4
-    )
-    assert table["loglik"].is_monotonic_increasing
-    assert (
-        (result.by_aic, result.by_bic) == (table["aic"].idxmin(), table["bic"].idxmin()) == (3, 2)
-    )
-    assert result.loglik == result.fits[2].loglik
-    assert list(hmm.fit(counts, [1, 3], "poisson").fits) == [1, 3]
-    assert "AIC prefers 3 and BIC prefers 2" in str(result)
-
-
-def test_a_collapsed_fit_is_never_preferred():
-    result = hmm.fit([0, 0, 0, 0, 1, 2, 3, 4], range(1, 3), "normal")
-    assert result.fits[2].collapsed
-    assert result.fits[2].bic < result.fits[1].bic
-    assert result.by_bic == result.by_aic == 1
-
-
-@pytest.mark.parametrize("states", [range(0), range(3), range(3, 0, -1), range(-1, 2)])
-def test_a_bad_range_is_refused(states):
-    with pytest.raises(latens.InputError, match="states"):
-        hmm.fit([1, 2, 3], states, "poisson")
-
-
-def test_the_elk_have_the_steps_and_angles_of_movehmm():
-    elk = pd.read_csv(data_path("hmm/elk.csv"))
-    moves = hmm.steps_and_angles(elk, "easting_m", "northing_m", by="ID")
-    # The file takes its one step of 0 to head east; later versions of moveHMM do not.
-    elk.loc[[729, 730], "angle"] = np.nan
-    assert moves.step / 1000 == pytest.approx(elk["step_km"].to_numpy(), nan_ok=True)
-    assert np.exp(1j * moves.angle) == pytest.approx(
-        np.exp(1j * elk["angle"].to_numpy()), nan_ok=True
-    )
-
-
-def test_long_tracks_with_gaps():
-    z = np.random.default_rng(1).normal(size=(5000, 2)).cumsum(axis=0) @ [1, 1j]
-    z[::97] = np.nan
-    moves = hmm.steps_and_angles(np.c_[z.real, z.imag], lengths=[0, 1024, 1, 3975])
-    legs = np.r_[np.diff(z), np.nan]
-    legs[[1023, 1024]] = np.nan
-    assert moves.step == pytest.approx(abs(legs), nan_ok=True)
-    assert moves.angle[1:] == pytest.approx(np.angle(legs[1:] * legs[:-1].conj()), nan_ok=True)
-
-
-def test_longitude_and_latitude():
-    def measure(*points):
-        return hmm.steps_and_angles(points, lonlat=True)
-
-    # Flinders Peak to Buninyong, Geoscience Australia's example, which arrives heading 307.17 deg.
-    peak = 144 + 25 / 60 + 29.5244 / 3600, -(37 + 57 / 60 + 3.7203 / 3600)
-    town = 143 + 55 / 60 + 35.3839 / 3600, -(37 + 39 / 60 + 10.1561 / 3600)
-    moves = measure(peak, town, (town[0], -30))
-    assert moves.step[0] == pytest.approx(54.972271, abs=1e-6)
-    assert np.degrees(moves.angle[1]) == pytest.approx(307 + 10 / 60 + 25.07 / 3600 - 360, abs=1e-5)
-    moves = measure((179.5, 0), (-179.5, 0), (-179.5, 90), (-179.5, 90))
-    assert moves.step[:3] == pytest.approx([6378.137 * np.pi / 180, 10001.965729, 0])
-    assert moves.angle[1:3] == pytest.approx([np.pi / 2, np.nan], nan_ok=True)
-    with pytest.raises(latens.InputError, match=r"row 1.*144.*a latitude"):
-        measure((0, 0), peak[::-1])
-    with pytest.raises(latens.InputError, match="opposite"):
-        measure((0, 0), (179.8, 0.1))

@@ -1,22 +1,17 @@
 """Published fits of richer models, reached with default settings and no starting values."""
 
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pytest import approx  # noqa: PT013
 
 from latens import hmm
-from support import data_path
-
-
-def read(name):
-    return pd.read_csv(data_path(f"hmm/{name}.csv"))
+from support import read_data
 
 
 @pytest.mark.parametrize(("states", "loglik"), [(2, -342.3183), (3, -329.4603), (4, -327.8316)])
 def test_earthquakes_with_a_stationary_start(states, loglik):
-    fit = hmm.fit(read("earthquakes")["count"], states, "poisson", initial="stationary")
+    fit = hmm.fit(read_data("hmm/earthquakes")["count"], states, "poisson", initial="stationary")
     assert fit.converged and fit.loglik == approx(loglik, abs=1e-4)
     assert fit.n_parameters == states**2
     assert_allclose(fit.model.initial @ fit.model.transition, fit.model.initial, atol=1e-12)
@@ -25,7 +20,7 @@ def test_earthquakes_with_a_stationary_start(states, loglik):
 
 
 def test_speed_as_in_depmixs4():
-    frame = read("speed")
+    frame = read_data("hmm/speed")
     emission = {
         "rt": hmm.Normal([5.52, 6.39], [0.202, 0.24]),
         "corr": hmm.Bernoulli([0.528, 0.902]),
@@ -39,7 +34,7 @@ def test_speed_as_in_depmixs4():
 
 
 def test_elk_as_in_movehmm():
-    frame = read("elk")
+    frame = read_data("hmm/elk")
     emission = {"step_km": "zero_gamma", "angle": "von_mises"}
     fit = hmm.fit(frame, 2, emission, transition_covariates=["dist_water_std"], by="ID")
     assert fit.converged and fit.loglik == approx(-1887.446, abs=1e-3)
@@ -51,7 +46,7 @@ def test_elk_as_in_movehmm():
 
 
 def test_hamiltons_gnp_as_in_eviews():
-    frame = read("hamilton_gnp")
+    frame = read_data("hmm/hamilton_gnp")
     growth = frame["growth"]
     fit = hmm.fit(
         growth, 2, "normal", lags=4, centred=True, tied=["ar", "sd"], initial="stationary"

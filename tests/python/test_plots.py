@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 from latens import InputError, bayes, graph, hmm, ssm
-from support import ROOT
+from support import EXAMPLES
 
 mpl.use("agg")
 STICKY = [[0.9, 0.1], [0.1, 0.9]]
@@ -193,7 +193,7 @@ def test_other_state_space_results():
 
 
 def test_marginals():
-    model = graph.load(ROOT / "examples" / "greenhouse.bif")
+    model = graph.load(EXAMPLES / "greenhouse.bif")
     found = model.marginals(pd.DataFrame({"leaves": ["green", "wilted"]}), targets=["soil"])
     assert [box.x1 for box in boxes(found.plot(row=1).collections[0])] == list(found["soil"][1])
     with pytest.raises(InputError, match="give row"):

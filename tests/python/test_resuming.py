@@ -3,7 +3,6 @@
 import dataclasses
 import itertools
 import pickle
-import threading
 from contextlib import suppress
 from functools import cache
 from types import SimpleNamespace
@@ -15,10 +14,10 @@ from scipy import stats
 
 import latens
 from latens import crf, graph, ssm
-from support import ROOT, threads
+from support import EXAMPLES, copies_during, progress_to, ssm_example, threads
 
 RNG = np.random.default_rng(3)
-VOLATILITY = ssm.load(ROOT / "examples/volatility.ssm")
+VOLATILITY = ssm_example("volatility")
 RETURNS = {"y": RNG.normal(size=400)}
 SHORT = {"y": RETURNS["y"][:40]}
 # With a clock, an input, a lag and missing cells.
@@ -54,12 +53,12 @@ def by_functions(spread=1.0):
 
 GRID = graph.grid(RNG.random((15, 15, 2)), np.array([[2.0, 1.0], [0.7, 2.0]]))
 SMALL_GRID = graph.grid(RNG.random((4, 5, 2)), np.array([[2.0, 1.0], [0.7, 2.0]]))
-GREENHOUSE = graph.load(ROOT / "examples/greenhouse.bif")
+GREENHOUSE = graph.load(EXAMPLES / "greenhouse.bif")
 CASES = GREENHOUSE.sample(3000, seed=1).to_pandas().iloc[:, 2:]
 SPINS = SMALL_GRID.sample(300, seed=1).to_pandas()
 SPINS = SPINS.mask(RNG.random(SPINS.shape) < 0.4)
 EDGES = graph.grid_edges(6, 6)
-EXAMPLES = [
+LABELLED = [
     graph.Example(RNG.normal(size=(36, 4)), EDGES, RNG.integers(3, size=36)) for _ in range(10)
 ]
 WORDS = RNG.integers(400, size=(400, 20, 3))
@@ -105,7 +104,7 @@ JOBS = {
     ),
     "em": job(graph.fit, GREENHOUSE, CASES, restarts=60, tol=1e-12),
     "markov": job(graph.fit, SMALL_GRID, SPINS, l2=0.01, max_iter=25),
-    "loglinear": job(graph.fit_loglinear, EXAMPLES, l1=0.1, tol=1e-12),
+    "loglinear": job(graph.fit_loglinear, LABELLED, l1=0.1, tol=1e-12),
     "crf": job(crf.fit, SENTENCES, TAGS, l1=0.1, l2=0.01, max_iter=80),
     "log_z": job(GRID.log_z, **SLICED),
     "marginals": job(GRID.marginals, {"3": 1}, memory=600_000),
@@ -129,29 +128,12 @@ def bits(value):
     return repr(value), bits(value.to_pandas().to_csv()) if hasattr(value, "to_pandas") else None
 
 
-def copies_during(run, path):
-    copies, done = [], threading.Event()
-
-    def back_up():
-        while not done.wait(0.002):
-            copies.extend([path.read_bytes()] if path.exists() else [])
-
-    copier = threading.Thread(target=back_up)
-    copier.start()
-    try:
-        whole = run(checkpoint=path, checkpoint_every=0.002)
-    finally:
-        done.set()
-        copier.join()
-    return whole, list(dict.fromkeys([*copies, path.read_bytes()]))
-
-
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("name", JOBS)
 def test_a_job_resumes_from_copies_of_its_file(name, tmp_path):
     run, path = JOBS[name], tmp_path / "saved"
     expected = bits(run())
-    whole, copies = copies_during(run, path)
+    whole, copies = copies_during(run, path, every=0.002)
     assert bits(whole) == expected
     chosen = {len(copies) * share // 8 for share in (1, 4, 6)} | {len(copies) - 1}
     for count, copy in zip(itertools.cycle([1, 3]), (copies[i] for i in chosen)):
@@ -160,30 +142,32 @@ def test_a_job_resumes_from_copies_of_its_file(name, tmp_path):
             assert bits(run(checkpoint=path)) == expected
 
 
-@pytest.mark.parametrize("name", ["loglik", "iterated", "posterior"])
-def test_a_job_resumes_after_being_stopped_within_a_step(name, tmp_path):
-    more = {
-        "loglik": {"particles": 15_000},
-        "iterated": {"max_iter": 200},
-        "posterior": {"draws": 900},
-    }
-    n_stops = 0
+def is_interrupted(run):
+    """Runs a job until its first report of progress."""
 
     def stop(_):
-        nonlocal n_stops
-        n_stops += 1
         raise KeyboardInterrupt
 
-    before = latens.set_progress(stop)
-    try:
-        for _ in range(3):
-            with suppress(KeyboardInterrupt):
-                JOBS[name](**more[name], checkpoint=tmp_path / "saved")
-    finally:
-        latens.set_progress(before)
-    assert n_stops
-    resumed = JOBS[name](**more[name], checkpoint=tmp_path / "saved")
-    assert bits(resumed) == bits(JOBS[name](**more[name]))
+    with progress_to(stop), suppress(KeyboardInterrupt):
+        run()
+        return False
+    return True
+
+
+@pytest.mark.parametrize(
+    ("name", "option", "size"),
+    [("loglik", "particles", 15_000), ("iterated", "max_iter", 200), ("posterior", "draws", 900)],
+)
+def test_a_job_resumes_after_being_stopped_within_a_step(name, option, size, tmp_path):
+    path = tmp_path / "saved"
+    # A quick machine needs a longer job.
+    while not is_interrupted(run := job(JOBS[name], **{option: size}, checkpoint=path)):
+        path.unlink()
+        size *= 2
+        assert size < 10**6
+    for _ in range(2):
+        is_interrupted(run)
+    assert bits(run()) == bits(JOBS[name](**{option: size}))
 
 
 @pytest.mark.parametrize(
@@ -247,7 +231,7 @@ def test_a_change_in_what_functions_refer_to_is_refused(hold, read, tmp_path):
 
 
 def test_an_online_filter_without_a_seed_takes_that_of_its_file(tmp_path):
-    for model in (by_functions(), ssm.load(ROOT / "examples/fibonacci.ssm")):
+    for model in (by_functions(), ssm_example("fibonacci")):
         online = model.online(particles=100)
         online.extend({"y": [1, 2]})
         online.save(tmp_path / "state")

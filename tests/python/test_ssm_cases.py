@@ -4,24 +4,15 @@ import subprocess
 import sys
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import stats
 
 import latens
 from latens import ssm
-from support import ROOT, SANITIZED, data_path
+from support import EXAMPLES, SANITIZED, read_data, ssm_example
 
 FIBONACCI = {"y": [4, 11, 16, 23, 40, 69, 100]}
 PARTICLE = {"method": "particle", "seed": 1}
-
-
-def example(name):
-    return ssm.load(ROOT / "examples" / f"{name}.ssm")
-
-
-def table(name):
-    return pd.read_csv(data_path(f"ssm/{name}.csv"))
 
 
 def assert_estimates(estimate, loglik, precision, their_error=0.0):
@@ -41,21 +32,23 @@ def assert_estimates(estimate, loglik, precision, their_error=0.0):
     ],
 )
 def test_known_likelihoods(name, data, loglik, precision, their_error):
-    estimate = example(name).loglik(table(data), particles=10_000, replicates=12, **PARTICLE)
+    estimate = ssm_example(name).loglik(
+        read_data(f"ssm/{data}"), particles=10_000, replicates=12, **PARTICLE
+    )
     assert_estimates(estimate, loglik, precision, their_error)
 
 
 def test_blowflies():
-    estimate = example("blowflies").loglik(
-        table("blowflies"), particles=20_000, replicates=2, **PARTICLE
+    estimate = ssm_example("blowflies").loglik(
+        read_data("ssm/blowflies"), particles=20_000, replicates=2, **PARTICLE
     )
     assert estimate == pytest.approx(-1466.1, abs=1)
 
 
 def test_london():
-    estimate = example("london").loglik(
-        table("london_measles"),
-        inputs=table("london_covariates"),
+    estimate = ssm_example("london").loglik(
+        read_data("ssm/london_measles"),
+        inputs=read_data("ssm/london_covariates"),
         particles=10_000,
         replicates=2,
         **PARTICLE,
@@ -64,7 +57,9 @@ def test_london():
 
 
 def test_the_first_fibonacci_term():
-    smoothed = example("fibonacci").smooth(FIBONACCI, particles=400_000, draws=40_000, **PARTICLE)
+    smoothed = ssm_example("fibonacci").smooth(
+        FIBONACCI, particles=400_000, draws=40_000, **PARTICLE
+    )
     exact = [4.947440, 10.352484, 15.411294, 24.688916, 40.000448, 66.013942, 103.076485]
     assert (abs(smoothed.mean["x"] - exact) < 4 * smoothed.sd["x"] / np.sqrt(smoothed.ess)).all()
     shares = np.bincount(smoothed.paths["x"][:, 0].astype(int))[3:8] / 40_000
@@ -72,7 +67,7 @@ def test_the_first_fibonacci_term():
 
 
 def test_the_last_level_of_the_nile():
-    filtered = example("nile").filter(table("nile"), particles=100_000, **PARTICLE)
+    filtered = ssm_example("nile").filter(read_data("ssm/nile"), particles=100_000, **PARTICLE)
     assert filtered.mean["level"][-1] == pytest.approx(798.3703, abs=1.5)
     assert filtered.sd["level"][-1] ** 2 == pytest.approx(4032.158, rel=0.03)
     low = stats.norm.ppf(0.05, 798.3703, np.sqrt(4032.158))
@@ -195,7 +190,7 @@ def test_uneven_times_row_by_row_equal_the_batch(times):
 
 
 def test_a_long_series_reports_its_distinct_ancestors():
-    model = example("nile")
+    model = ssm_example("nile")
     data = model.sample(1000, seed=2).observations
     options = {"particles": 1000, **PARTICLE}
     parents = model.filter(data, keep_particles=True, **options).parents
@@ -213,7 +208,7 @@ import re, numpy as np
 from latens import ssm
 def peak():
     return 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
-model = ssm.load({str(ROOT / "examples" / "volatility.ssm")!r})
+model = ssm.load({str(EXAMPLES / "volatility.ssm")!r})
 model.smooth([0.1], seed=1)
 {setup}
 before = peak()

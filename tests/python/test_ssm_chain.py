@@ -8,7 +8,7 @@ from scipy import special, stats
 
 import latens
 from latens import hmm, ssm
-from support import ROOT
+from support import ssm_example
 
 EPIDEMIC = """
     time day from 0 by 0.5
@@ -132,7 +132,7 @@ def test_fit_maximises_the_exact_likelihood():
 
 
 def test_exact_gives_both_reasons():
-    model = ssm.load(ROOT / "examples" / "fibonacci.ssm")
+    model = ssm_example("fibonacci")
     with pytest.raises(latens.LimitError, match=r"(?s)not a normal.*endlessly many values"):
         model.loglik([4, 11], method="exact")
 

@@ -9,7 +9,7 @@ from scipy import optimize, stats
 
 import latens
 from latens import ssm
-from support import ROOT, assert_stops_on_ctrl_c, data_path, threads
+from support import assert_stops_on_ctrl_c, read_data, ssm_example, threads
 
 # Each row is normal(mean, sqrt(1 + extra)), on its own.
 NORMAL = """param mean = (0.5) * 2  # the centre
@@ -22,7 +22,7 @@ Y = np.random.default_rng(1).normal(-3, 2, 60)
 
 
 def example(name, data):
-    return ssm.load(ROOT / "examples" / f"{name}.ssm"), pd.read_csv(data_path(f"ssm/{data}.csv"))
+    return ssm_example(name), read_data(f"ssm/{data}")
 
 
 @pytest.mark.parametrize("factors", [(2, 2), (2, 0.5), (0.5, 2), (1e-4, 1e4)])

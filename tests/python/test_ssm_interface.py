@@ -9,7 +9,7 @@ from scipy import special, stats
 
 import latens
 from latens import ssm
-from support import ROOT, assert_stops_on_ctrl_c, threads
+from support import ROOT, assert_stops_on_ctrl_c, on_threads
 
 LEVEL = ssm.Model("""param noise = 1 in (0, inf)
     initial { x ~ normal(0, 1) }
@@ -34,10 +34,9 @@ def test_each_example_filters_its_own_sample_alike_on_any_threads(path):
     options = {"inputs": inputs if model.inputs else None, "seed": 1}
     horizon = {"times": times} if model.time else {"steps": 4}
     data = model.sample(**horizon, **options).to_pandas()
-    results = []
-    for n in (1, 2, 7):
-        with threads(n):
-            results.append(model.filter(data, particles=5001, **options).to_pandas())
+    results = on_threads(
+        lambda: model.filter(data, particles=5001, **options).to_pandas(), (1, 2, 7)
+    )
     assert np.isfinite(results[0].increment).all()
     assert results[0].equals(results[1])
     assert results[0].equals(results[2])

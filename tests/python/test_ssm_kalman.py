@@ -7,7 +7,7 @@ from scipy import stats
 
 import latens
 from latens import ssm
-from support import ROOT, data_path
+from support import read_data, ssm_example
 
 
 def spell(array):
@@ -170,8 +170,8 @@ def test_constant_matrices_with_missing_cells(n, p, rank):
 
 
 def test_nile():
-    data = pd.read_csv(data_path("ssm/nile.csv"))
-    model, joint = ssm.load(ROOT / "examples" / "nile.ssm"), Joint(200)
+    data = read_data("ssm/nile")
+    model, joint = ssm_example("nile"), Joint(200)
     levels = np.cumsum([joint.noise(np.sqrt(1469.1 if row else 1e7)) for row in range(100)], 0)
     observed = [level + joint.noise(np.sqrt(15099)) for level in levels]
     mean, cov, loglik = Joint.given(np.vstack(levels), observed, data.volume.astype(float))
@@ -184,14 +184,14 @@ def test_nile():
 
 
 def test_ou2():
-    data = pd.read_csv(data_path("ssm/ou2.csv"))
+    data = read_data("ssm/ou2")
     joint = Joint(4 * len(data))
     states = [joint.constant([-3, 4])]
     for _ in data.time:
         states.append([[0.8, 0.3], [-0.5, 0.9]] @ states[-1] + joint.noise([[3, 0], [-0.5, 2]]))
     observed = [state + joint.noise(np.eye(2)) for state in states[1:]]
     mean, cov, loglik = Joint.given(np.vstack(states[1:]), observed, data[["y1", "y2"]].values)
-    smoothed = ssm.load(ROOT / "examples" / "ou2.ssm").smooth(data)
+    smoothed = ssm_example("ou2").smooth(data)
     same([smoothed.loglik, *table(smoothed.mean, "ab").ravel()], [loglik, *mean], 1e-11)
     same(table(smoothed.sd, "ab").ravel() ** 2, np.diag(cov), 1e-11)
     assert smoothed.loglik == pytest.approx(-476.577366, abs=1e-6)

@@ -6,7 +6,7 @@ from scipy import stats
 
 import latens
 from latens import ssm
-from support import ROOT
+from support import ssm_example
 
 ROWS = 1_300
 # Without noise, one path must be the same as each of several, which go row by row.
@@ -69,7 +69,7 @@ def test_each_draw_has_its_distribution_and_numbers_of_its_own():
 
 
 def test_a_shorter_path_is_the_start_of_a_longer_one():
-    model = ssm.load(ROOT / "examples/volatility.ssm")
+    model = ssm_example("volatility")
     whole = model.sample(ROWS, seed=3)
     for n_rows in (5, 17, 600):
         for name, path in model.sample(n_rows, seed=3).paths.items():

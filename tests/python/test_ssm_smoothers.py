@@ -6,10 +6,10 @@ from scipy import stats
 
 import latens
 from latens import ssm
-from support import ROOT, threads
+from support import on_threads, ssm_example
 
-NILE = ssm.load(ROOT / "examples" / "nile.ssm")
-OU2 = ssm.load(ROOT / "examples" / "ou2.ssm")
+NILE = ssm_example("nile")
+OU2 = ssm_example("ou2")
 LAGGED = ssm.Model("""
     initial { x ~ normal(0, 1) }
     step    { let u ~ normal(0, 2); x = 0.6 * x - u / 3 - 0.5 * x[-2] }
@@ -101,10 +101,8 @@ def test_functions_with_a_step_density_go_backward():
 
 @pytest.mark.parametrize("options", [{"particles": 3000}, {"particles": 3000, "lag": 5}, {}])
 def test_the_same_bits_on_any_threads(options):
-    data, results = simulate(LAGGED, 40), []
-    for count in (1, 3):
-        with threads(count):
-            results.append(LAGGED.smooth(data, seed=1, **options))
+    data = simulate(LAGGED, 40)
+    results = on_threads(lambda: LAGGED.smooth(data, seed=1, **options))
     assert np.array_equal(results[0].paths["x"], results[1].paths["x"])
     assert np.array_equal(results[0].mean["x"], results[1].mean["x"])
 

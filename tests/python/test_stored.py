@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 from latens import bayes, crf, graph, hmm
-from support import ROOT
+from support import STORED
 
-STORED = ROOT / "tests" / "python" / "stored"
 ROWS = {"y": [0.5, 2, 1.5], "n": [0, 3, 2], "s": ["a", "b", "a"], "x": [0, 1, 3]}
 
 
