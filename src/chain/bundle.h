@@ -82,11 +82,10 @@ typedef struct lt_bundle {
     unsigned carried_in_logs;
     unsigned n_unpruned;    /* sweeps to go before pruning is tried again */
     double *probs, *ratios; /* tiles of rows: p when filtering, else smoothed and r */
-    int64_t *pointers; /* a tile of rows, when decoding narrow ones: each state's best source */
-    double *pair_sums; /* (stride, stride): the sum of a[t] r[t + 1], still to be times A */
-    double *by_state;  /* (stride, LT_TILE) */
-    double *shifts;    /* (n_slots, LT_TILE): logs taken out of each row's likelihoods */
-    double *least;     /* (n_slots, LT_TILE): as in lt_likelihoods */
+    double *pair_sums;      /* (stride, stride): the sum of a[t] r[t + 1], still to be times A */
+    double *by_state;       /* (stride, LT_TILE) */
+    double *shifts;         /* (n_slots, LT_TILE): logs taken out of each row's likelihoods */
+    double *least;          /* (n_slots, LT_TILE): as in lt_likelihoods */
     /* Those of a batch of short stretches, in logs when decoding, while `reads_ahead`. */
     lt_likelihoods ahead;
     bool reads_ahead;
@@ -101,6 +100,14 @@ static inline size_t lt_message_size(const lt_chain_job *job)
     if (job->verb == LT_CHAIN_SMOOTH)
         return job->markov->n_states;
     return job->verb == LT_CHAIN_DRAW ? job->n_draws : 1;
+}
+
+/* With few codes, a row would often wait for another to reach the same count. So each slot counts
+ * on its own, this far from the next; or 0. */
+static inline size_t lt_slot_counts_step(const lt_chain_job *job)
+{
+    const size_t size = job->source->table ? job->source->table->n_codes * job->markov->stride : 0;
+    return size <= 256 ? size : 0;
 }
 
 struct lt_bundle_kernels {

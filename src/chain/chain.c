@@ -57,7 +57,7 @@ static latens_status prepare(struct plan *plan, latens_error *error)
         tasks->counts[i] =
             (lt_counts){.initial = LT_NEW(arena, double, markov->stride),
                         .transitions = LT_NEW(arena, double, lt_markov_counts_size(markov)),
-                        .statistics = LT_NEW(arena, double, lt_statistics_size(job))};
+                        .statistics = LT_NEW(arena, double, lt_statistics_room(job))};
     }
     plan->runner = (lt_runner){.job = job, .arena = arena};
     return lt_runner_init(&plan->runner, count, plan->pieces.longest, lt_workers_for(tasks->count),

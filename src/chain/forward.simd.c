@@ -117,9 +117,10 @@ static void mark_impossible(const lt_tile *tile, size_t slot, double zero)
 
 /* Divides the p that leaves the tile by the total of the last a, and returns that total, whose log
  * has yet to join the log-likelihood. */
-static double rescale(const lt_tile *tile, size_t slot, bool in_logs)
+static double rescale(const lt_tile *tile, size_t slot, bool stands)
 {
     const lt_bundle *bundle = tile->bundle;
+    const bool in_logs = !stands || is_decoding(bundle);
     const size_t stride = tile->stride, n_rows = tile->n_rows[slot];
     const double *last = row_at(tile, tile->rows, slot, n_rows - 1), *next = last + tile->row_step;
     double *carried = bundle->carried + slot * stride, total = 1, log_total = 0;
@@ -135,7 +136,7 @@ static double rescale(const lt_tile *tile, size_t slot, bool in_logs)
     }
     if (log_total == -INFINITY || total == 0)
         mark_impossible(tile, slot, in_logs ? -INFINITY : 0);
-    if (in_logs || always_shifts(bundle))
+    if (!stands || always_shifts(bundle))
         log_total += row_sum(bundle->shifts + slot * LT_TILE, lt_round_up(n_rows, VEC_LANES));
     bundle->stretches[slot]->loglik += log_total;
     return total;
@@ -191,7 +192,7 @@ static latens_status finish_slot(const lt_tile *tile, size_t slot, bool stands, 
     if (!stands)
         LT_KERNEL(lt_forward_in_logs)(tile, slot);
     *tile->in_logs |= (uint8_t)(in_logs << slot);
-    *total = rescale(tile, slot, in_logs);
+    *total = rescale(tile, slot, stands);
     if (bundle->pass.outputs && bundle->job->verb == LT_CHAIN_FILTER)
         write_filtered(tile, slot, in_logs);
     if (!stands)

@@ -1,5 +1,6 @@
 /* Chains of up to four states. The slots' rows lie side by side, so a vector holds several, each in
- * a group of `width` lanes, and they stay in registers from step to step. */
+ * a group of `width` lanes, and they stay in registers from step to step. Only best paths
+ * are traced with a slot in each lane, which serves rows as wide as a vector. */
 #include "chain/sweep.h"
 #include "simd/groups.h"
 
@@ -176,32 +177,101 @@ static void add_pair_sums(const lt_tile *tile, const size_t *n_steps)
         add_pairs(tile, n_steps, 2);
 }
 
-/* Ties go to the lowest state. */
-LT_INLINE void point_rows(const lt_tile *tile, size_t width)
+/* From the rows of VEC_LANES slots to a vector for each state, with the slots in its lanes. */
+LT_INLINE void load_by_state(const double *rows, size_t n_vectors, size_t width, vec *by_state)
 {
-    vec matrix[LT_NARROW];
-    load_matrix(tile->bundle->markov->forms[LT_BY_SOURCE | LT_IN_LOGS], width, matrix);
-    const double *rows = tile->rows;
-    int64_t *pointers = tile->bundle->pointers;
-    for (size_t at = 0, end = tile->n_rows[0] * tile->row_step; at < end; at += VEC_LANES) {
-        const vec row = vec_load(rows + at);
-        vec top = vec_spread(row, 0, width) + matrix[0], best = vec_zero();
+    LT_UNROLL
+    for (size_t v = 0; v < width; v++)
+        by_state[v] = vec_load(rows + lt_min(v, n_vectors - 1) * VEC_LANES);
+    LT_UNROLL
+    for (int round = 0; round < __builtin_ctzll(width); round++) {
+        vec parted[VEC_LANES];
         LT_UNROLL
-        for (size_t i = 1; i < width; i++) {
-            const vec score = vec_spread(row, i, width) + matrix[i];
-            best = vec_select(vec_lt(top, score), (vec)((ivec){0} + (long long)i), best);
-            top = vec_max(top, score);
-        }
-        memcpy(pointers + at, &best, sizeof best);
+        for (size_t v = 0; v < width / 2; v++)
+            vec_unzip(by_state[2 * v], by_state[2 * v + 1], &parted[v], &parted[width / 2 + v]);
+        LT_UNROLL
+        for (size_t v = 0; v < width; v++)
+            by_state[v] = parted[v];
     }
 }
 
-static void point_back(const lt_tile *tile)
+/* Each lane's best source of its `next` state. Ties go to the lowest. Spoils `scores`. */
+LT_INLINE ivec best_sources(vec *scores, const vec *matrix, ivec next, size_t width)
 {
-    if (is_wide(tile->stride))
-        point_rows(tile, LT_NARROW);
-    else
-        point_rows(tile, 2);
+    /* With two states it is quicker to answer for both than to wait for `next`. */
+    if (width == 2) {
+        ivec sources[2];
+        LT_UNROLL
+        for (size_t j = 0; j < 2; j++)
+            sources[j] =
+                (ivec)vec_select(vec_lt(scores[0] + matrix[0][j], scores[1] + matrix[1][j]),
+                                 (vec)((ivec){0} + 1), vec_zero());
+        return sources[0] ^ (next & (sources[0] ^ sources[1]));
+    }
+    vec best[VEC_LANES];
+    LT_UNROLL
+    for (size_t i = 0; i < width; i++) {
+        scores[i] += vec_permute(matrix[i], next);
+        best[i] = (vec)((ivec){0} + (long long)i);
+    }
+    LT_UNROLL
+    for (int round = 1; round <= __builtin_ctzll(width); round++) {
+        LT_UNROLL
+        for (size_t i = 0; i < width >> round; i++) {
+            const vec low = scores[2 * i], high = scores[2 * i + 1];
+            best[i] = vec_select(vec_lt(low, high), best[2 * i + 1], best[2 * i]);
+            scores[i] = vec_max(low, high);
+        }
+    }
+    return (ivec)best[0];
 }
 
-const struct lt_narrow_kernels LT_KERNEL(lt_narrow_kernels) = {sweep, add_pair_sums, point_back};
+/* Traces VEC_LANES slots from `first`. A lane keeps its last state until its own rows begin. */
+LT_INLINE void trace_lanes(const lt_tile *tile, size_t first, size_t width, lt_path *paths)
+{
+    const double *logs = tile->bundle->markov->forms[LT_BY_SOURCE | LT_IN_LOGS];
+    const size_t count = lt_min(tile->n_active - first, VEC_LANES), n_rows = tile->n_rows[first];
+    const size_t n_vectors = lt_ceil_div(count * width, VEC_LANES), row_step = tile->row_step;
+    const double *rows = tile->rows + first * width;
+    vec matrix[VEC_LANES], history[LT_TILE], lasts = vec_zero();
+    LT_UNROLL
+    for (size_t i = 0; i < width; i++)
+        matrix[i] = vec_load_first(logs + lt_min(i, tile->n_states) * width, width, 0);
+    ivec next = {0};
+    LT_UNROLL
+    for (size_t i = 0; i < VEC_LANES; i++) {
+        const size_t slot = first + lt_min(i, count - 1), last = tile->n_rows[slot] - 1;
+        lasts[i] = (int)last;
+        next[i] = paths[slot][last];
+    }
+    for (size_t t = n_rows - 1; t < lt_round_up(n_rows, VEC_LANES); t++)
+        history[t] = (vec)next;
+    for (size_t t = n_rows - 1; t--;) {
+        vec scores[VEC_LANES];
+        load_by_state(rows + t * row_step, n_vectors, width, scores);
+        history[t] = vec_select(vec_lt(vec_splat((int)t), lasts),
+                                (vec)best_sources(scores, matrix, next, width), (vec)next);
+        next = (ivec)history[t];
+    }
+    for (size_t t = 0; t < n_rows; t += VEC_LANES) {
+        vec_transpose(history + t);
+        LT_UNROLL
+        for (size_t i = 0; i < VEC_LANES; i++)
+            index_store(paths[first + i] + t,
+                        __builtin_convertvector((ivec)history[t + i], index_vec));
+    }
+}
+
+static void trace(const lt_tile *tile, lt_path *paths)
+{
+    for (size_t first = 0; first < tile->n_active; first += VEC_LANES) {
+        if (tile->stride == VEC_LANES)
+            trace_lanes(tile, first, VEC_LANES, paths);
+        else if (VEC_LANES > LT_NARROW && tile->stride == LT_NARROW)
+            trace_lanes(tile, first, LT_NARROW, paths);
+        else
+            trace_lanes(tile, first, 2, paths);
+    }
+}
+
+const struct lt_narrow_kernels LT_KERNEL(lt_narrow_kernels) = {sweep, add_pair_sums, trace};

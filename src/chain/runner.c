@@ -30,6 +30,11 @@ size_t lt_statistics_size(const lt_chain_job *job)
     return source->table ? source->table->n_codes * job->markov->stride : source->n_statistics;
 }
 
+size_t lt_statistics_room(const lt_chain_job *job)
+{
+    return lt_statistics_size(job) * (lt_slot_counts_step(job) ? LT_BUNDLE : 1);
+}
+
 /* Rows a power of two apart would all fall in the same few sets of the cache. */
 static size_t row_step_of(const lt_runner *runner)
 {
@@ -85,8 +90,6 @@ static void allocate_bundle(const lt_runner *runner, size_t n_tiles, lt_bundle *
     bundle->in_logs = LT_NEW(arena, uint8_t, n_tiles);
     bundle->carried = LT_NEW(arena, double, n_slots *stride);
     bundle->messages = LT_NEW(arena, double, lt_times(n_slots, lt_message_size(job)));
-    const bool points_back = job->verb == LT_CHAIN_DECODE && stride <= LT_NARROW;
-    bundle->pointers = points_back ? LT_NEW(arena, int64_t, tile_size) : NULL;
     bundle->probs = smooths || job->predicted ? LT_NEW(arena, double, tile_size) : NULL;
     bundle->ratios = smooths ? LT_NEW(arena, double, tile_size) : NULL;
     bundle->pair_sums =
@@ -206,7 +209,7 @@ static void start_counts(lt_bundle *bundle, lt_counts counts)
     bundle->counts = counts;
     memset(counts.initial, 0, stride * sizeof(double));
     memset(counts.transitions, 0, lt_markov_counts_size(bundle->markov) * sizeof(double));
-    memset(counts.statistics, 0, lt_statistics_size(bundle->job) * sizeof(double));
+    memset(counts.statistics, 0, lt_statistics_room(bundle->job) * sizeof(double));
     if (bundle->pair_sums)
         memset(bundle->pair_sums, 0, stride * stride * sizeof(double));
 }
@@ -214,6 +217,11 @@ static void start_counts(lt_bundle *bundle, lt_counts counts)
 static void finish_counts(const lt_bundle *bundle)
 {
     const lt_markov *markov = bundle->markov;
+    const size_t size = lt_statistics_size(bundle->job);
+    for (size_t copy = size; copy < lt_statistics_room(bundle->job); copy += size) {
+        for (size_t i = 0; i < size; i++)
+            bundle->counts.statistics[i] += bundle->counts.statistics[copy + i];
+    }
     for (size_t i = 0; i < markov->n_states && bundle->pair_sums; i++) {
         const double *transition = markov->forms[LT_BY_SOURCE] + i * markov->pitch;
         const double *sums = bundle->pair_sums + i * markov->stride;

@@ -40,7 +40,8 @@ latens_status lt_run_tasks(const lt_runner *runner, lt_stretch **stretches, cons
 latens_status lt_run_stretches(const lt_runner *runner, lt_stretch **stretches, size_t count,
                                lt_pass pass, latens_error *error) LATENS_MUST_CHECK;
 
-/* Doubles in lt_counts.statistics. */
+/* Doubles in lt_counts.statistics: those that a task leaves, and those that it needs. */
 size_t lt_statistics_size(const lt_chain_job *job);
+size_t lt_statistics_room(const lt_chain_job *job);
 
 #endif

@@ -21,16 +21,32 @@ static void start_ratios(const lt_tile *tile, size_t slot)
     }
 }
 
-static void count_codes(const lt_tile *tile, size_t slot)
+LT_INLINE void count_rows(const lt_tile *tile, size_t stride)
 {
-    const double *probs = row_at(tile, tile->bundle->probs, slot, 0);
-    const int32_t *codes = tile->codes + slot * LT_CODE_PITCH;
-    const size_t stride = tile->stride, row_step = tile->row_step, n_rows = tile->n_rows[slot];
+    const double *probs = tile->bundle->probs;
+    const int32_t *codes = tile->codes;
+    const size_t row_step = tile->row_step, apart = lt_slot_counts_step(tile->bundle->job);
+    const size_t n_together = tile->n_active == LT_BUNDLE ? tile->n_rows[LT_BUNDLE - 1] : 0;
     double *counts = tile->bundle->counts.statistics;
-    for (size_t t = 0; t < n_rows && stride == VEC_LANES; t++)
-        row_add(counts + (size_t)codes[t] * VEC_LANES, probs + t * row_step, VEC_LANES);
-    for (size_t t = 0; t < n_rows && stride > VEC_LANES; t++)
-        row_add(counts + (size_t)codes[t] * stride, probs + t * row_step, stride);
+    for (size_t t = 0; t < n_together; t++) {
+        LT_UNROLL
+        for (size_t slot = 0; slot < LT_BUNDLE; slot++)
+            row_add(counts + slot * apart + (size_t)codes[slot * LT_CODE_PITCH + t] * stride,
+                    probs + t * row_step + slot * stride, stride);
+    }
+    for (size_t slot = 0; slot < tile->n_active; slot++) {
+        for (size_t t = n_together, end = tile->n_rows[slot]; t < end; t++)
+            row_add(counts + (size_t)codes[slot * LT_CODE_PITCH + t] * stride,
+                    probs + t * row_step + slot * stride, stride);
+    }
+}
+
+static void count_codes(const lt_tile *tile)
+{
+    if (tile->stride == VEC_LANES)
+        count_rows(tile, VEC_LANES);
+    else
+        count_rows(tile, tile->stride);
 }
 
 static latens_status add_statistics(const lt_tile *tile, size_t slot, latens_error *error)
@@ -40,10 +56,8 @@ static latens_status add_statistics(const lt_tile *tile, size_t slot, latens_err
     const double *probs = row_at(tile, bundle->probs, slot, 0);
     const size_t n_rows = tile->n_rows[slot];
     double *statistics = bundle->counts.statistics;
-    if (source->table) {
-        count_codes(tile, slot);
+    if (source->table)
         return LATENS_OK;
-    }
     const lt_tile_request request = request_for(tile, slot);
     LT_KERNEL(lt_tile_by_state)(tile, probs, n_rows, bundle->by_state);
     return source->collect(&request, bundle->by_state, statistics, error);
@@ -93,6 +107,8 @@ latens_status LT_KERNEL(lt_bundle_smooth)(lt_bundle *bundle, latens_error *error
             status = finish_slot(&tile, slot, error);
         if (!status && bundle->pass.counts)
             LT_KERNEL(lt_add_pairs)(&tile);
+        if (bundle->pass.counts && bundle->job->statistics && bundle->job->source->table)
+            count_codes(&tile);
         meter_tile(&tile);
         if (!status)
             status = lt_check_cancel(error);

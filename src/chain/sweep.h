@@ -51,14 +51,17 @@ LT_INLINE void skip_slots(struct sweep *s, size_t count)
         s->matrices.first += count * s->matrices.slot_step;
 }
 
+typedef int32_t lt_path[LT_TILE];
+
 /* narrow.simd.c: for a dense chain whose row is one vector of at most LT_NARROW lanes. They run
  * under the widest kernel set, with several slots to a vector. */
 struct lt_narrow_kernels {
     void (*sweep)(const struct sweep *s, lt_sweep_kind kind, size_t n_slots);
     /* Adds the first n_steps[slot] steps of each of LT_BUNDLE slots to the bundle's pair sums. */
     void (*add_pair_sums)(const lt_tile *tile, const size_t *n_steps);
-    /* For a decoded tile: fills the bundle's pointers. */
-    void (*point_back)(const lt_tile *tile);
+    /* Given the last state of each slot's best path in a tile, finds the others. This serves any
+     * dense chain whose row is one vector. There must be LT_BUNDLE paths. */
+    void (*trace)(const lt_tile *tile, lt_path *paths);
 };
 LT_DECLARE_KERNELS(struct lt_narrow_kernels, lt_narrow_kernels);
 

@@ -292,6 +292,10 @@ void LT_KERNEL(lt_tile_copy_out)(const lt_tile *tile, size_t slot, double *rows,
         pack_rows(tile, row_at(tile, rows, slot, 0), n_rows, packed);
     if (streams)
         LT_KERNELS(lt_emission_kernels)->stream(target, packed, n_rows * n);
+    /* The processor does not foresee that the tile before this comes next. */
+    for (size_t i = 0; !streams && tile->offset && bundle->pass.backward && i < LT_TILE * n;
+         i += LT_MOST_LANES)
+        __builtin_prefetch(target - LT_TILE * n + i, 1, 2);
 }
 
 const struct lt_bundle_kernels LT_KERNEL(lt_bundle_kernels) = {

@@ -1,17 +1,16 @@
 /* Tracing paths back through a bundle's stored rows: given the next state j, row t takes the state
- * i that maximises a[t][i] A[i][j], or one drawn in proportion to it. No back-pointers outlive a
- * tile. A draw's uniform depends only on its row, so paths from different ends soon join. */
+ * i that maximises a[t][i] A[i][j], or one drawn in proportion to it. No back-pointers are kept. A
+ * draw's uniform depends only on its row, so paths from different ends soon join. */
 #include "base/monitor.h"
 #include "chain/sweep.h"
 
 /* One path in one slot. A few walk in step, to hide each other's latency. */
 struct walker {
     const double *rows, *matrices; /* by target, and in logs if the rows are */
-    const int64_t *pointers;
     size_t n_rows;
     bool in_logs;
     size_t next; /* the state of the row after, or K at the end of a sequence */
-    int32_t states[LT_TILE];
+    int32_t *states;
     double uniforms[LT_TILE];
 };
 
@@ -106,7 +105,7 @@ LT_INLINE size_t draw_state(const double *row, const double *into, size_t stride
     return lane + VEC_LANES * locate(weights + lane, stride / VEC_LANES, VEC_LANES, &target);
 }
 
-typedef enum walk_kind { WALK_POINTED, WALK_BEST, WALK_ALONE, WALK_DRAWN } walk_kind;
+typedef enum walk_kind { WALK_BEST, WALK_ALONE, WALK_DRAWN } walk_kind;
 
 struct course {
     size_t stride, pitch, row_step, matrix_step;
@@ -117,9 +116,7 @@ LT_INLINE size_t step_back(struct course c, walk_kind kind, struct walker *w, si
 {
     const double *row = w->rows + t * c.row_step;
     const double *into = w->matrices + t * c.matrix_step + next * c.pitch;
-    if (kind == WALK_POINTED)
-        next = (size_t)w->pointers[t * c.row_step + next];
-    else if (kind == WALK_ALONE)
+    if (kind == WALK_ALONE)
         next = best_state_near(row, into, c.stride, next);
     else if (kind == WALK_BEST)
         next = best_state(row, into, c.stride);
@@ -136,14 +133,9 @@ LT_INLINE void walk(struct course c, walk_kind kind, struct walker *walkers, siz
     const size_t n_together =
         n_walkers == LT_BUNDLE && kind != WALK_DRAWN ? walkers[LT_BUNDLE - 1].n_rows - 1 : 0;
     for (size_t t = walkers[0].n_rows, n_started = 0; t-- > n_together;) {
-        /* The end of a sequence has no pointer. */
-        const size_t n_before = n_started;
-        for (; n_started < n_walkers && walkers[n_started].n_rows > t; n_started++) {
-            struct walker *w = &walkers[n_started];
-            if (kind == WALK_POINTED)
-                w->next = step_back(c, WALK_BEST, w, t, w->next);
-        }
-        for (size_t i = 0; i < (kind == WALK_POINTED ? n_before : n_started); i++)
+        while (n_started < n_walkers && walkers[n_started].n_rows > t)
+            n_started++;
+        for (size_t i = 0; i < n_started; i++)
             walkers[i].next = step_back(c, kind, &walkers[i], t, walkers[i].next);
     }
     if (!n_together)
@@ -220,8 +212,18 @@ static void walk_sparse(const lt_tile *tile, struct walker *w)
     }
 }
 
+static void walk_in_lanes(const lt_tile *tile, struct course c, struct walker *walkers,
+                          lt_path *paths)
+{
+    for (struct walker *w = walkers; w < walkers + tile->n_active; w++)
+        step_back(c, WALK_BEST, w, w->n_rows - 1, w->next);
+    LT_KERNELS(lt_narrow_kernels)->trace(tile, paths);
+    for (size_t i = 0; i < tile->n_active; i++)
+        walkers[i].next = (size_t)paths[i][0];
+}
+
 static void walk_any(const lt_tile *tile, size_t matrix_step, struct walker *walkers,
-                     size_t n_walkers)
+                     size_t n_walkers, lt_path *paths)
 {
     const lt_bundle *bundle = tile->bundle;
     const bool best = bundle->job->verb == LT_CHAIN_DECODE;
@@ -230,12 +232,10 @@ static void walk_any(const lt_tile *tile, size_t matrix_step, struct walker *wal
     if (bundle->markov->layout == LT_SPARSE)
         for (size_t i = 0; i < n_walkers; i++)
             walk_sparse(tile, &walkers[i]);
-    else if (best && is_narrow(bundle->markov))
-        walk(of_vectors(c, 1), WALK_POINTED, walkers, n_walkers);
     else if (best && n_walkers == 1 && c.stride < 64)
         walk(c, WALK_ALONE, walkers, 1);
-    else if (best && c.stride == VEC_LANES)
-        walk(of_vectors(c, 1), WALK_BEST, walkers, n_walkers);
+    else if (best && c.stride == VEC_LANES && !matrix_step)
+        walk_in_lanes(tile, of_vectors(c, 1), walkers, paths);
     else if (best && c.stride == (size_t)2 * VEC_LANES)
         walk(of_vectors(c, 2), WALK_BEST, walkers, n_walkers);
     else if (best)
@@ -260,6 +260,7 @@ static void trace_paths(const lt_tile *tile, const lt_matrices matrices[2], size
     const lt_chain_job *job = bundle->job;
     const size_t n_paths = lt_message_size(job);
     struct walker walkers[LT_BUNDLE];
+    lt_path paths[LT_BUNDLE];
     for (size_t i = 0; i < count; i++) {
         const size_t slot = slot_of(first + i, n_paths), path = first + i - slot * n_paths;
         struct walker *w = &walkers[i];
@@ -268,13 +269,13 @@ static void trace_paths(const lt_tile *tile, const lt_matrices matrices[2], size
         w->in_logs = *tile->in_logs >> slot & 1;
         const lt_matrices form = matrices[w->in_logs];
         w->matrices = form.slot_step ? form.first + slot * form.slot_step : form.first;
-        w->pointers = bundle->pointers ? bundle->pointers + slot * tile->stride : NULL;
+        w->states = paths[i];
         w->next = (size_t)bundle->messages[first + i];
         if (job->verb == LT_CHAIN_DRAW)
             lt_random_uniforms(lt_substream(job->stream, path), first_row_of(tile, slot), w->n_rows,
                                w->uniforms);
     }
-    walk_any(tile, lt_max(matrices[0].step, matrices[1].step), walkers, count);
+    walk_any(tile, lt_max(matrices[0].step, matrices[1].step), walkers, count, paths);
     for (size_t i = 0; i < count; i++) {
         const size_t slot = slot_of(first + i, n_paths), path = first + i - slot * n_paths;
         bundle->messages[first + i] = (double)walkers[i].next;
@@ -303,8 +304,6 @@ latens_status LT_KERNEL(lt_bundle_trace)(lt_bundle *bundle, latens_error *error)
         if (*tile.in_logs)
             matrices[1] =
                 LT_KERNEL(lt_tile_matrices)(&tile, LT_BY_TARGET | LT_IN_LOGS, 0, tile.n_active);
-        if (bundle->job->verb == LT_CHAIN_DECODE && is_narrow(bundle->markov))
-            LT_KERNELS(lt_narrow_kernels)->point_back(&tile);
         for (size_t first = 0; first < n_walkers; first += LT_BUNDLE) {
             trace_paths(&tile, matrices, first, lt_min(n_walkers - first, LT_BUNDLE));
             latens_status status = lt_check_cancel(error);
