@@ -223,12 +223,24 @@ def test_a_tiny_probability_is_used_as_it_is():
     assert [model.loglik(y), model.decode(y).logprob] == approx([999 * np.log(1e-300)] * 2, 1e-12)
 
 
-def test_a_peak_that_one_start_found_calls_for_more_starts():
-    gains = []
-    for seed in range(12):
-        counts = np.random.default_rng(seed).poisson(np.repeat([3, 9, 5, 14], 15))
-        few, fit = hmm.fit(counts, 4, "normal", restarts=36), hmm.fit(counts, 4, "normal")
-        assert fit.restarts == 36 or few.agreed == 1
-        gains.append(fit.loglik - few.loglik)
-    assert min(gains) >= -0.01
-    assert max(gains) > 0.1
+def test_a_peak_of_two_states_that_one_start_found_calls_for_more_starts():
+    repeated = 0
+    for seed in range(40):
+        noise = np.random.default_rng(seed).normal(size=40)
+        few, fit = hmm.fit(noise, 2, "normal", restarts=12), hmm.fit(noise, 2, "normal")
+        assert fit.loglik >= few.loglik - 0.01 or few.collapsed
+        assert fit.restarts == 12 or few.agreed == 1
+        repeated += fit.restarts == 60
+    assert repeated
+
+
+@pytest.mark.parametrize("seed", [6, 70, 286])
+def test_regrouping_reaches_a_peak_that_every_start_misses(seed):
+    rng = np.random.default_rng(seed)
+    n, rows = rng.choice([2, 3, 3, 4, 4, 5, 6]), rng.choice([150, 400, 1000, 2500])
+    moves, stays = rng.dirichlet(np.full(n, 0.7), n), rng.uniform(0.5, 0.98, (n, 1))
+    means, roots = rng.normal(0, 2, (n, 2)), rng.normal(size=(n, 2, 2))
+    clouds = hmm.MultiNormal(means, roots @ roots.swapaxes(1, 2) + np.eye(2) / 10)
+    truth = hmm.Model(np.full(n, 1 / n), stays * np.eye(n) + (1 - stays) * moves, clouds)
+    y = truth.sample(rows, seed=seed).observations
+    assert hmm.fit(y, n, "multi_normal").loglik > hmm.fit(y, start=truth).loglik - 0.01

@@ -37,11 +37,13 @@ static void carry_problem(lt_archive *archive, struct trip *trip)
 {
     carry_changes(archive, &trip->options);
     const latens_hmm *guide = trip->problem->guide;
-    if (lt_archive_choice(archive, "guided", guide != NULL, trip->options.dwell != NULL))
+    if (lt_archive_choice(archive, "guided", guide != NULL, 1))
         trip->guide = lt_carry_hmm(archive, guide, &trip->arena);
     if (!lt_archive_restoring(archive))
         return;
     archive->status = lt_hmm_problem_open(&trip->own, trip->data, &trip->options, archive->error);
+    if (!archive->status && trip->guide)
+        archive->status = lt_hmm_refresh(trip->guide, archive->error);
     trip->own.guide = trip->guide;
 }
 

@@ -44,7 +44,7 @@ static latens_status begin_climb(lt_hmm_climb *climb, const lt_hmm_problem *prob
     latens_status status = lt_hmm_point_init(&climb->point, shape, error);
     if (!status && !problem->options->start)
         status = lt_hmm_choose_start(climb->point.model, problem, start, error);
-    if (!status && problem->guide && start == 0)
+    if (!status && problem->guide && shape->dwell && start == 0)
         status = lt_hmm_follow_guide(climb->point.model, problem->guide, error);
     if (status)
         return status;

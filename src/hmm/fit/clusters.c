@@ -192,10 +192,11 @@ static void move_centres(const struct points *points, double *counts, double *su
 }
 
 latens_status lt_hmm_cluster_rows(const latens_hmm *model, const lt_hmm_survey *survey,
-                                  size_t start, lt_random *random, size_t *labels, lt_arena *arena,
+                                  lt_hmm_clustering how, size_t *labels, lt_arena *arena,
                                   latens_error *error)
 {
-    const size_t n = survey->n_rows, n_states = model->n_states;
+    const size_t n = survey->n_rows, n_states = how.n_clusters, start = how.start;
+    lt_random *random = how.random;
     const size_t room = lt_min(MOST_FEATURES, SYMBOL_FEATURES * model->n_columns);
     struct points points = {.n_rows = n,
                             .n_states = n_states,

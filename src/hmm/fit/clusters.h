@@ -4,9 +4,14 @@
 
 #include "hmm/fit/survey.h"
 
-/* Writes a state for each row of the survey. Memory comes from `arena`. */
+typedef struct lt_hmm_clustering {
+    size_t n_clusters, start;
+    lt_random *random;
+} lt_hmm_clustering;
+
+/* Writes a cluster for each row of the survey. Memory comes from `arena`. */
 latens_status lt_hmm_cluster_rows(const latens_hmm *model, const lt_hmm_survey *survey,
-                                  size_t start, lt_random *random, size_t *labels, lt_arena *arena,
+                                  lt_hmm_clustering how, size_t *labels, lt_arena *arena,
                                   latens_error *error) LATENS_MUST_CHECK;
 
 /* Half the starts see the columns of a wide family by their orders of magnitude. */

@@ -42,6 +42,11 @@ static latens_status fit_after(const latens_table *data, latens_hmm_fit_options 
     latens_hmm_fitted *first = *fit;
     options.restarts = MORE_STARTS * first->restarts;
     status = latens_hmm_fit(data, &options, fit, error);
+    if (!status && beats(first, *fit, first->loglik > (*fit)->loglik)) {
+        latens_hmm_fitted *poorer = *fit;
+        *fit = first;
+        first = poorer;
+    }
     latens_hmm_fit_destroy(first);
     return status;
 }

@@ -1,5 +1,5 @@
 /* The race between starts. All climb until they are nearly at rest, and then the best goes on to
- * the full tolerance. */
+ * the full tolerance. Unless they all agree, moves from the best then race in the same way. */
 #include "base/error.h"
 #include "base/parallel.h"
 
@@ -13,7 +13,7 @@
 
 #include <math.h>
 
-enum { HEAT_ITERATIONS = 500, LONGEST_CHOSEN_DWELL = 800, MORE_STARTS = 5 };
+enum { HEAT_ITERATIONS = 500, LONGEST_CHOSEN_DWELL = 800, MORE_STARTS = 5, ENOUGH_MOVES = 28 };
 /* A worker's task is the work of many steps, and at least some updates. */
 enum { STEPS_IN_TASK = 2000, LEAST_IN_TASK = 20 };
 
@@ -24,10 +24,11 @@ static const double step_budget = 2e7, restart_budget = 4e6;
 static const double largest_retried = 1e5;
 
 struct race {
-    lt_hmm_problem problem;
+    lt_hmm_problem *problem;
     lt_hmm_climb *climbs;
     size_t n_climbs;
     lt_hmm_goal heat, final;
+    bool is_last; /* it is from a checkpoint in which no moves follow */
 
     /* The step in hand. */
     size_t *runners, n_runners;
@@ -60,23 +61,26 @@ static latens_status run_one(void *context, size_t task, size_t worker, latens_e
     (void)worker;
     const struct race *race = context;
     const size_t start = race->runners[task];
-    return lt_hmm_climb_advance(&race->climbs[start], &race->problem, start, race->stint, error);
+    return lt_hmm_climb_advance(&race->climbs[start], race->problem, start, race->stint, error);
 }
 
-/* A collapsed start never beats a sound one. NULL before any has begun. */
+/* A collapsed start never beats a sound one. */
+static bool beats(const lt_hmm_climb *climb, const lt_hmm_climb *other,
+                  const lt_hmm_problem *problem, double margin)
+{
+    const bool other_collapsed = lt_hmm_climb_collapsed(other, problem);
+    if (lt_hmm_climb_collapsed(climb, problem) != other_collapsed)
+        return other_collapsed;
+    return climb->point.objective > other->point.objective + margin;
+}
+
+/* NULL before any has begun. */
 static lt_hmm_climb *find_leader(const struct race *race)
 {
     lt_hmm_climb *leader = NULL;
-    bool leader_is_sound = false;
     for (lt_hmm_climb *climb = race->climbs; climb < race->climbs + race->n_climbs; climb++) {
-        if (!climb->history)
-            continue;
-        const bool sound = !lt_hmm_climb_collapsed(climb, &race->problem);
-        if (!leader || sound > leader_is_sound ||
-            (sound == leader_is_sound && climb->point.objective > leader->point.objective)) {
+        if (climb->history && (!leader || beats(climb, leader, race->problem, 0)))
             leader = climb;
-            leader_is_sound = sound;
-        }
     }
     return leader;
 }
@@ -87,14 +91,14 @@ static void choose_runners(struct race *race)
     race->stint.goal = race->heat;
     for (size_t i = 0; i < race->n_climbs; i++) {
         const lt_hmm_climb *climb = &race->climbs[i];
-        if (!lt_hmm_climb_reached(climb, &race->problem, race->heat))
+        if (!lt_hmm_climb_reached(climb, race->problem, race->heat))
             race->runners[race->n_runners++] = i;
     }
     if (race->n_runners)
         return;
     race->stint.goal = race->final;
     const lt_hmm_climb *leader = find_leader(race);
-    if (!lt_hmm_climb_reached(leader, &race->problem, race->final))
+    if (!lt_hmm_climb_reached(leader, race->problem, race->final))
         race->runners[race->n_runners++] = (size_t)(leader - race->climbs);
 }
 
@@ -102,7 +106,7 @@ static void choose_runners(struct race *race)
  * carries requests to partitions on its own thread. */
 static latens_status advance_runners(struct race *race, latens_error *error)
 {
-    const lt_hmm_problem *problem = &race->problem;
+    const lt_hmm_problem *problem = race->problem;
     const double n_updates = step_budget / update_cost(problem);
     race->stint.n_updates = (size_t)ceil(n_updates);
     if (problem->options->workers && !problem->data.partitions && race->n_runners > 1) {
@@ -134,10 +138,10 @@ static latens_status step(void *state, latens_progress *progress, bool *finished
 
 static bool line_up(struct race *race, size_t n_climbs)
 {
-    race->climbs = LT_ZEROED(&race->problem.arena, lt_hmm_climb, n_climbs);
-    race->runners = LT_NEW(&race->problem.arena, size_t, n_climbs);
-    race->n_climbs = race->problem.arena.failed ? 0 : n_climbs;
-    return !race->problem.arena.failed;
+    race->climbs = LT_ZEROED(&race->problem->arena, lt_hmm_climb, n_climbs);
+    race->runners = LT_NEW(&race->problem->arena, size_t, n_climbs);
+    race->n_climbs = race->problem->arena.failed ? 0 : n_climbs;
+    return !race->problem->arena.failed;
 }
 
 /* The number of starts that is chosen depends on the kernel set, so that which was saved counts. */
@@ -149,7 +153,11 @@ static void archive_race(lt_archive *archive, void *state)
     if (lt_archive_require(archive, n_climbs, "starts") && archive->reading)
         lt_archive_allocated(archive, line_up(race, n_climbs));
     for (size_t i = 0; i < race->n_climbs && !archive->status; i++)
-        lt_hmm_climb_archive(archive, &race->climbs[i], &race->problem);
+        lt_hmm_climb_archive(archive, &race->climbs[i], race->problem);
+    if (lt_archive_has(archive, "last"))
+        lt_archive_flag(archive, "last", &race->is_last);
+    else
+        race->is_last = true;
 }
 
 static void identify_fit(lt_fingerprint *print, const void *subject)
@@ -166,27 +174,75 @@ static void identify_fit(lt_fingerprint *print, const void *subject)
     lt_hmm_mark_fit_options(print, problem->options);
 }
 
-static latens_status run_race(struct race *race, latens_hmm_fitted **fitted, latens_error *error)
+/* Free its climbs whether or not this fails. */
+static latens_status run_race(struct race *race, size_t n_starts, latens_error *error)
 {
-    const latens_hmm_fit_options *options = race->problem.options;
+    const latens_hmm_fit_options *options = race->problem->options;
     race->final = race->heat = (lt_hmm_goal){options->tol, options->max_iter};
     if (options->tol > 0)
         race->heat =
             (lt_hmm_goal){fmax(options->tol, heat_tol), lt_min(options->max_iter, HEAT_ITERATIONS)};
-    if (!line_up(race, count_starts(&race->problem)))
+    if (!line_up(race, n_starts))
         return lt_fail_memory(error);
-    latens_status status = lt_run(
+    return lt_run(
         &(lt_job){.name = "hmm fit", .state = race, .step = step, .archive = archive_race}, error);
-    if (status)
-        return status;
-    const size_t n_climbs = race->n_climbs;
-    lt_hmm_finish finish = {&race->problem, find_leader(race), .restarts = n_climbs};
-    for (const lt_hmm_climb *climb = race->climbs; climb < race->climbs + n_climbs; climb++) {
+}
+
+static void free_climbs(const struct race *race)
+{
+    for (size_t i = 0; i < race->n_climbs; i++)
+        lt_hmm_climb_free(&race->climbs[i]);
+}
+
+static lt_hmm_finish finish_of(const struct race *race)
+{
+    lt_hmm_finish finish = {race->problem, find_leader(race), .restarts = race->n_climbs};
+    for (const lt_hmm_climb *climb = race->climbs; climb < race->climbs + race->n_climbs; climb++) {
         finish.agreed += fabs(climb->point.objective - finish.winner->point.objective) <= agreement;
-        finish.collapsed += lt_hmm_climb_collapsed(climb, &race->problem);
+        finish.collapsed += lt_hmm_climb_collapsed(climb, race->problem);
         finish.n_updates += climb->iterations;
     }
-    return lt_hmm_report(&finish, fitted, error);
+    return finish;
+}
+
+/* With two states, a move is a fresh start like any other. */
+static bool can_regroup(const latens_hmm *shape)
+{
+    return shape->n_states > 2 && !shape->dwell;
+}
+
+static bool is_worth_regrouping(const struct race *race)
+{
+    const lt_hmm_finish finish = finish_of(race);
+    return !race->is_last && can_regroup(race->problem->shape) && finish.agreed < finish.restarts &&
+           race->final.tol > 0 && finish.winner->iterations < race->final.max_iter;
+}
+
+static size_t count_moves(const struct race *race)
+{
+    const size_t n = race->problem->shape->n_states;
+    const size_t least = race->problem->options->restarts ? 0 : lt_min(2 * n, ENOUGH_MOVES);
+    return lt_min(2 * n * (n - 1), lt_max(race->n_climbs, least));
+}
+
+/* Races the moves from the leader. One that ends higher takes its place. */
+static latens_status regroup(struct race *race, bool *gained, latens_error *error)
+{
+    lt_hmm_problem *problem = race->problem;
+    lt_hmm_climb *leader = find_leader(race);
+    struct race moves = {.problem = problem};
+    problem->guide = leader->point.model;
+    latens_status status = run_race(&moves, count_moves(race), error);
+    problem->guide = NULL;
+    lt_hmm_climb *rival = status ? NULL : find_leader(&moves);
+    *gained = rival && beats(rival, leader, problem, agreement);
+    if (*gained) {
+        const lt_hmm_climb beaten = *leader;
+        *leader = *rival;
+        *rival = beaten;
+    }
+    free_climbs(&moves);
+    return status;
 }
 
 static latens_status fit_once(const latens_table *data, const latens_hmm_fit_options *options,
@@ -194,16 +250,23 @@ static latens_status fit_once(const latens_table *data, const latens_hmm_fit_opt
                               latens_error *error)
 {
     *fitted = NULL;
-    struct race race = {0};
-    latens_status status = lt_hmm_problem_open(&race.problem, data, options, error);
-    race.problem.guide = guide;
+    lt_hmm_problem problem;
+    struct race race = {.problem = &problem};
+    latens_status status = lt_hmm_problem_open(&problem, data, options, error);
+    problem.guide = guide;
     if (!status)
-        status = lt_checkpoint_identify("hmm fit", identify_fit, &race.problem, error);
+        status = lt_checkpoint_identify("hmm fit", identify_fit, &problem, error);
     if (!status)
-        status = run_race(&race, fitted, error);
-    for (size_t i = 0; i < race.n_climbs; i++)
-        lt_hmm_climb_free(&race.climbs[i]);
-    lt_hmm_problem_close(&race.problem);
+        status = run_race(&race, count_starts(&problem), error);
+    bool goes_on = !status && is_worth_regrouping(&race);
+    for (size_t round = 0; goes_on && round < problem.shape->n_states; round++)
+        status = regroup(&race, &goes_on, error);
+    if (!status) {
+        const lt_hmm_finish finish = finish_of(&race);
+        status = lt_hmm_report(&finish, fitted, error);
+    }
+    free_climbs(&race);
+    lt_hmm_problem_close(&problem);
     return status;
 }
 
@@ -239,12 +302,13 @@ static latens_status fit_from_starts(const latens_table *data,
                                              : fit_once(data, options, NULL, fitted, error);
 }
 
-/* A peak that only one start found is often not the highest. */
+/* A peak that only one start found is often not the highest, unless regrouping has tested it. */
 static bool deserves_more_starts(const latens_table *data, const latens_hmm_fit_options *options,
                                  const latens_hmm_fitted *fit)
 {
     const double n_states = (double)fit->model->markov.n_states;
-    return !options->restarts && fit->restarts > 1 && fit->agreed == 1 && fit->converged &&
+    return !can_regroup(fit->model) && !options->restarts && fit->restarts > 1 &&
+           fit->agreed == 1 && fit->converged &&
            (double)lt_hmm_rows_to_fit(data, options) * n_states * n_states <= largest_retried;
 }
 

@@ -11,7 +11,9 @@ typedef struct lt_hmm_problem {
     const latens_hmm_fit_options *options;
     const latens_hmm *shape; /* with the numbers of the options' start, where there is one */
     latens_hmm *own_shape;
-    const latens_hmm *guide; /* NULL, or a fit without dwell times for the first start */
+    /* NULL, or an earlier fit. With dwell times it has none, and is the first start. Otherwise each
+     * start regroups its rows. */
+    const latens_hmm *guide;
     lt_hmm_data data;
     /* With partitions: the caller's table of no rows, and the same with the number of theirs. */
     const latens_table *names;

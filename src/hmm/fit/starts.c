@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "hmm/fit/clusters.h"
+#include "hmm/fit/regroup.h"
 
 #include <math.h>
 #include <string.h>
@@ -258,6 +259,16 @@ static latens_status start_part(struct starter *s, const lt_hmm_part *part, late
     return status;
 }
 
+static latens_status label_rows(struct starter *s, latens_error *error)
+{
+    const latens_hmm *guide = s->problem->guide;
+    if (guide && !s->model->dwell)
+        return lt_hmm_regroup_rows(guide, s->survey, s->start, &s->random, s->labels, &s->arena,
+                                   error);
+    const lt_hmm_clustering how = {s->model->n_states, s->start, &s->random};
+    return lt_hmm_cluster_rows(s->model, s->survey, how, s->labels, &s->arena, error);
+}
+
 latens_status lt_hmm_choose_start(latens_hmm *model, const lt_hmm_problem *problem, size_t start,
                                   latens_error *error)
 {
@@ -270,9 +281,7 @@ latens_status lt_hmm_choose_start(latens_hmm *model, const lt_hmm_problem *probl
     s.weights = LT_NEW(&s.arena, double, survey->n_rows);
     double *overlaps = LT_ZEROED(&s.arena, double, n_named *n_named);
     size_t *names = LT_ZEROED(&s.arena, size_t, n_named);
-    latens_status status = s.arena.failed ? lt_fail_memory(error)
-                                          : lt_hmm_cluster_rows(model, survey, start, &s.random,
-                                                                s.labels, &s.arena, error);
+    latens_status status = s.arena.failed ? lt_fail_memory(error) : label_rows(&s, error);
     if (!status && survey->known)
         follow_known(&s, overlaps, names);
     if (!status)

@@ -89,6 +89,29 @@ static void measure_column(lt_hmm_survey *survey, size_t column)
              4 * DBL_EPSILON * fabs(mean));
 }
 
+lt_hmm_survey lt_hmm_survey_of_state(const latens_hmm *model, const lt_hmm_survey *survey,
+                                     const size_t *labels, size_t state, lt_arena *arena)
+{
+    lt_hmm_survey own = {.columns = LT_NEW(arena, double *, model->n_slots),
+                         .mean = LT_NEW(arena, double, model->n_slots),
+                         .sd = LT_NEW(arena, double, model->n_slots),
+                         .sd_floor = LT_NEW(arena, double, model->n_slots)};
+    for (size_t t = 0; t < survey->n_rows; t++)
+        own.n_rows += labels[t] == state;
+    for (size_t slot = 0; slot < model->n_slots; slot++) {
+        double *values = LT_NEW(arena, double, own.n_rows);
+        if (arena->failed)
+            break;
+        own.columns[slot] = values;
+        for (size_t t = 0; t < survey->n_rows; t++) {
+            if (labels[t] == state)
+                *values++ = survey->columns[slot][t];
+        }
+        measure_column(&own, slot);
+    }
+    return own;
+}
+
 /* Slots that must not be collinear: a part's, or with no part, the transitions' covariates. */
 struct group {
     const lt_hmm_part *part;

@@ -23,4 +23,8 @@ latens_status lt_hmm_survey_data(const latens_hmm *model, const lt_hmm_data *dat
                                  lt_hmm_survey *survey, lt_arena *arena,
                                  latens_error *error) LATENS_MUST_CHECK;
 
+/* The same of the rows with one label, in the emissions' slots alone. Check the arena. */
+lt_hmm_survey lt_hmm_survey_of_state(const latens_hmm *model, const lt_hmm_survey *survey,
+                                     const size_t *labels, size_t state, lt_arena *arena);
+
 #endif
