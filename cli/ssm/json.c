@@ -12,7 +12,7 @@ void ssm_json_estimate(lt_json_writer *json, const ssm_request *request,
     lt_json_count(json, "min_ess_row", cli_file_row(request->data, estimate->min_ess_row));
     lt_json_string(json, "method", estimate->method);
     lt_json_bool(json, "exact", estimate->exact);
-    lt_json_count(json, "n_particles", estimate->exact ? 0 : request->particles);
+    lt_json_count(json, "n_particles", estimate->particles);
     lt_json_count(json, "seed", request->options.seed);
 }
 

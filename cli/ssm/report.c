@@ -47,7 +47,7 @@ void ssm_note_estimate(const ssm_request *request, const latens_ssm_estimate *es
     if (!isnan(estimate->standard_error))
         snprintf(spread, sizeof spread, " with standard error %.2g", estimate->standard_error);
     cli_note(request->run, "log-likelihood %.3f%s, estimated from %zu particles", estimate->loglik,
-             spread, request->particles * request->options.replicates);
+             spread, estimate->particles * request->options.replicates);
     if (estimate->min_ess_row >= request->data->table.n_rows)
         return;
     latens_error place;

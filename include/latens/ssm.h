@@ -70,7 +70,9 @@ typedef struct latens_ssm_param {
 
 typedef struct latens_ssm_options {
     uint64_t seed;
-    size_t particles;  /* of each replicate; LATENS_SSM_AUTO is 10,000 */
+    /* Of each replicate. LATENS_SSM_AUTO is 10,000, and up to 100 times that for a series on which
+     * they collapse, unless the filter is online or its particles are to be kept. */
+    size_t particles;
     size_t replicates; /* independent filters, pooled by their likelihoods */
     /* "particle", "kalman", "chain", or "exact" for either of the last two; one that cannot run
      * fails, and says why. "auto" is exact where that is cheap, unless `particles` or a smoother is
@@ -107,7 +109,8 @@ typedef struct latens_ssm_estimate {
     /* The standard error is then 0, and every sample size infinite. A forecast whose summary had to
      * be simulated is not exact, whatever the method. */
     bool exact;
-    double *logliks; /* the caller's array (replicates) */
+    double *logliks;  /* the caller's array (replicates) */
+    size_t particles; /* of each replicate, and the most of any series; 0 for an exact method */
 } latens_ssm_estimate;
 
 /* Memory does not grow with T, but for "chain". When every particle has weight zero, `loglik` is

@@ -34,7 +34,8 @@ typedef struct latens_ssm_search {
     latens_ssm_unknowns unknowns;
     size_t starts; /* the given values, and others around them */
     /* Passes of iterated filtering, or the most iterations of a direct search. LATENS_SSM_AUTO is
-     * 60 or 1,000. */
+     * 1,000 iterations; or 60 passes, and then rounds of 30 from the best until one gains nothing.
+     */
     size_t max_iter;
     /* NULL, or they take the starts, and a profile's points, with latens_ssm_fit_task. */
     const latens_workers *workers;

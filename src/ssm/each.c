@@ -125,7 +125,7 @@ static void archive_series(lt_archive *archive, void *context, size_t n_done)
                            n_done < panel->n_series ? panel->series[n_done].first : panel->n_rows,
                            panel->model->description.n_values, rounds->particles};
     for (size_t s = 0; s < n_done; s++)
-        lt_archive_estimate(archive, &rounds->estimates[s], panel->options.replicates);
+        lt_archive_estimate(archive, &rounds->estimates[s], &panel->options);
     if (rounds->verb == LT_FILTER)
         lt_archive_filtered(archive, rounds->result, rows);
     if (rounds->verb != LT_SMOOTH)
@@ -179,6 +179,7 @@ static void add_up(const struct rounds *rounds, latens_ssm_estimate *total)
         total->loglik += part->loglik;
         variance += part->standard_error * part->standard_error;
         total->exact &= part->exact;
+        total->particles = lt_max(total->particles, part->particles);
         if (part->min_ess < total->min_ess) {
             total->min_ess = part->min_ess;
             total->min_ess_row = panel->series[s].first + part->min_ess_row;

@@ -108,9 +108,11 @@ static double jackknife(const double *logliks, size_t n, double loglik)
     return sqrt(spread.squares * (count - 1) / count);
 }
 
-void lt_estimate(const double *logliks, size_t n, const lt_tally *tally,
+void lt_estimate(const lt_ssm_job *job, const double *logliks, const lt_tally *tally,
                  latens_ssm_estimate *estimate)
 {
+    const size_t n = job->replicates;
+    estimate->particles = job->particles;
     estimate->loglik = log_mean_exp(logliks, n, SIZE_MAX);
     estimate->standard_error = n > 1 ? jackknife(logliks, n, estimate->loglik) : NAN;
     estimate->min_ess = tally->min_ess;

@@ -61,8 +61,8 @@ void lt_ensemble_parents(const lt_ensemble *ensemble, int32_t *parents);
 /* The clock and the inputs of a filter that has not collapsed. */
 const lt_course *lt_ensemble_course(const lt_ensemble *ensemble);
 
-/* Fills in an estimate from n replicates' log-likelihoods, and the lowest ESS in `tally`. */
-void lt_estimate(const double *logliks, size_t n, const lt_tally *tally,
+/* Fills in an estimate from the replicates' log-likelihoods, and the lowest ESS in `tally`. */
+void lt_estimate(const lt_ssm_job *job, const double *logliks, const lt_tally *tally,
                  latens_ssm_estimate *estimate);
 
 #endif

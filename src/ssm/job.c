@@ -181,7 +181,8 @@ latens_status lt_ssm_job_init(lt_ssm_job *job, const latens_ssm *model,
     job->resampling = (lt_resampling)resampling;
     if (!status)
         status = set_smoother(job, options, method, error);
-    job->automatic = method == AUTO && options->particles == LATENS_SSM_AUTO && !job->smoother;
+    job->may_grow = options->particles == LATENS_SSM_AUTO;
+    job->automatic = method == AUTO && job->may_grow && !job->smoother;
     if (!status)
         status = set_method(job, method, error);
     if (!status)

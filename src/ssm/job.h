@@ -37,6 +37,7 @@ typedef struct lt_ssm_job {
     /* The likelihood may be exact where a report that is not linear takes particles. */
     lt_ssm_method method, likelihood_method;
     const char *not_kalman; /* why, if any exact method was asked for */
+    bool may_grow;          /* the particles, whose number was not given */
     bool automatic;         /* no method, number of particles or smoother was asked for */
     lt_ssm_smoother smoother;
     size_t lag;

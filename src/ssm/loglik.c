@@ -146,7 +146,7 @@ static latens_status run_all(struct runs *runs, lt_arena *arena, latens_ssm_esti
     const lt_tally *worst = runs->tallies;
     for (const lt_tally *tally = runs->tallies; tally < runs->tallies + n; tally++)
         worst = tally->min_ess < worst->min_ess ? tally : worst;
-    lt_estimate(runs->logliks, n, worst, estimate);
+    lt_estimate(job, runs->logliks, worst, estimate);
     return LATENS_OK;
 }
 
@@ -175,10 +175,13 @@ latens_status latens_ssm_loglik(const latens_ssm *model, const latens_table *dat
     const lt_ssm_call call = {.model = model, .data = data, .options = options};
     latens_status status = lt_ssm_begin(&call, &arena, &runs.job, &runs.rows, error);
     runs.job.saved = true;
-    if (!status)
-        status = runs.job.likelihood_method == LT_BY_PARTICLES
-                     ? run_all(&runs, &arena, estimate, error)
-                     : run_exact(&runs.job, &runs.rows, estimate, error);
+    if (!status && runs.job.likelihood_method == LT_BY_PARTICLES) {
+        do
+            status = run_all(&runs, &arena, estimate, error);
+        while (lt_ssm_grow(&runs.job, &runs.rows, status, estimate));
+    } else if (!status) {
+        status = run_exact(&runs.job, &runs.rows, estimate, error);
+    }
     lt_arena_free(&arena);
     return status;
 }

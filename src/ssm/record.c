@@ -120,7 +120,7 @@ latens_status lt_record_rows(lt_ensemble *ensemble, const lt_rows *rows,
             lt_ensemble_run(ensemble, (lt_row_watcher){record, archive_records, &recorder}, error);
     }
     if (!status)
-        lt_estimate(ensemble->logliks, ensemble->n_filters, &ensemble->tally, &result->estimate);
+        lt_estimate(ensemble->job, ensemble->logliks, &ensemble->tally, &result->estimate);
     lt_arena_free(&arena);
     return status;
 }
@@ -148,9 +148,13 @@ latens_status latens_ssm_filter(const latens_ssm *model, const latens_table *dat
     lt_rows rows;
     latens_status status = lt_ssm_begin(&(lt_ssm_call){model, data, options, .filtered = result},
                                         &arena, &job, &rows, error);
-    if (!status)
-        status = job.method == LT_BY_PARTICLES ? filter_particles(&job, &rows, result, error)
-                                               : lt_exact_filter(&job, &rows, result, error);
+    if (!status && job.method == LT_BY_PARTICLES) {
+        do
+            status = filter_particles(&job, &rows, result, error);
+        while (lt_ssm_grow(&job, &rows, status, &result->estimate));
+    } else if (!status) {
+        status = lt_exact_filter(&job, &rows, result, error);
+    }
     lt_arena_free(&arena);
     return status;
 }

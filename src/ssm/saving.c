@@ -136,7 +136,8 @@ void lt_archive_smoothed(lt_archive *archive, const latens_ssm_smoothed *result,
     lt_archive_column(archive, "ess", result->ess, rows, 1);
 }
 
-void lt_archive_estimate(lt_archive *archive, latens_ssm_estimate *estimate, size_t replicates)
+void lt_archive_estimate(lt_archive *archive, latens_ssm_estimate *estimate,
+                         const latens_ssm_options *options)
 {
     size_t method = LT_BY_PARTICLES;
     while (!archive->reading &&
@@ -149,5 +150,9 @@ void lt_archive_estimate(lt_archive *archive, latens_ssm_estimate *estimate, siz
     lt_archive_double(archive, "least ess", &estimate->min_ess);
     lt_archive_size(archive, "its row", &estimate->min_ess_row, SIZE_MAX);
     lt_archive_flag(archive, "exact", &estimate->exact);
-    lt_archive_doubles(archive, "logliks", estimate->logliks, replicates);
+    lt_archive_doubles(archive, "logliks", estimate->logliks, options->replicates);
+    if (lt_archive_has(archive, "particles of each"))
+        lt_archive_size(archive, "particles of each", &estimate->particles, SIZE_MAX);
+    else if (lt_archive_restoring(archive) && !estimate->exact)
+        archive->status = latens_ssm_particles(options, &estimate->particles, archive->error);
 }

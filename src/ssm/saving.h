@@ -33,7 +33,8 @@ void lt_archive_filtered(lt_archive *archive, const latens_ssm_filtered *result,
 /* All but the times and the paths. */
 void lt_archive_smoothed(lt_archive *archive, const latens_ssm_smoothed *result,
                          lt_result_rows rows);
-void lt_archive_estimate(lt_archive *archive, latens_ssm_estimate *estimate, size_t replicates);
+void lt_archive_estimate(lt_archive *archive, latens_ssm_estimate *estimate,
+                         const latens_ssm_options *options);
 
 void lt_archive_flags(lt_archive *archive, const char *name, bool *flags, size_t count);
 

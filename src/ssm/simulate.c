@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "lang/path.h"
 #include "run/driver.h"
+#include "ssm/begin.h"
 #include "ssm/exact/exact.h"
 #include "ssm/panel.h"
 #include "ssm/summary.h"
@@ -341,7 +342,7 @@ latens_status lt_forecast(const lt_ensemble *ensemble, const lt_rows *inputs,
 {
     lt_launch origin = {ensemble->job, lt_ensemble_course(ensemble), ensemble, draw_particles,
                         NULL};
-    lt_estimate(ensemble->logliks, ensemble->n_filters, &ensemble->tally, &result->estimate);
+    lt_estimate(ensemble->job, ensemble->logliks, &ensemble->tally, &result->estimate);
     return lt_forecast_from(&origin, inputs, result, error);
 }
 
@@ -385,9 +386,12 @@ latens_status latens_ssm_forecast(const latens_ssm *model, const latens_table *d
         place_inputs(&job, &rows);
         status = lt_exact_choose(&job, &rows, error);
     }
-    if (!status) {
-        status = job.method == LT_BY_PARTICLES ? forecast_particles(&job, &rows, result, error)
-                                               : lt_exact_forecast(&job, &rows, result, error);
+    if (!status && job.method == LT_BY_PARTICLES) {
+        do
+            status = forecast_particles(&job, &rows, result, error);
+        while (lt_ssm_grow(&job, &rows, status, &result->estimate));
+    } else if (!status) {
+        status = lt_exact_forecast(&job, &rows, result, error);
     }
     lt_arena_free(&arena);
     return status;

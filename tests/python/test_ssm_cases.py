@@ -234,3 +234,32 @@ print(peak() - before)"""
 )
 def test_memory(setup, job, most):
     assert peak_growth(setup, job) < most
+
+
+def test_particles_that_were_not_given_grow_until_they_cover_a_vague_start():
+    model = ssm.Model("""
+        initial { x ~ normal(0, 10000) }
+        step    { x ~ normal(x, 0.5) }
+        observe { y ~ normal(x, 0.7) }
+    """)
+    data, options = {"y": [3.0, 2.4, 3.3]}, {"method": "particle", "seed": 1}
+    for verb, asked in {"filter": {}, "smooth": {}, "forecast": {"steps": 1}}.items():
+        exact, found = (getattr(model, verb)(data, **asked, **how) for how in ({}, options))
+        assert (found.n_particles, found.loglik) == (10**6, pytest.approx(exact.loglik, abs=0.4))
+        assert found.mean["x"] == pytest.approx(exact.mean["x"], abs=0.2)
+        assert found.sd["x"] == pytest.approx(exact.sd["x"], rel=0.25)
+    both = model.loglik({"y": [None, 3.0]}, lengths=[1, 1], **options)
+    assert (both.n_particles, both) == (10**6, pytest.approx(model.loglik([3.0]), abs=0.4))
+    assert model.loglik(data, particles=10_000, seed=1).min_ess < 5
+    assert model.filter(data, keep_particles=True, seed=1).weights.shape == (3, 10_000)
+
+
+def test_a_rare_start_is_not_taken_for_an_impossible_one():
+    model = ssm.Model("""
+        initial { x ~ poisson(0.00002) }
+        step    { x ~ poisson(x) }
+        observe { y ~ binomial(x, 1) }
+    """)
+    assert model.loglik([1], particles=10_000, seed=1) == -np.inf
+    assert model.loglik([1], seed=1) == pytest.approx(np.log(2e-5), abs=0.7)
+    assert model.filter([1], seed=1).mean["x"] == 1

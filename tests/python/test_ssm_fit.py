@@ -232,3 +232,19 @@ def test_per_series_needs_series():
         ssm.fit(model, Y, per_series="mean")
     single = ssm.fit(model, {"y": Y, "site": ["a"] * len(Y)}, by="site", per_series="mean")
     assert single.loglik == pytest.approx(ssm.fit(model, Y).loglik)
+
+
+@pytest.mark.parametrize(("unit", "level", "guess"), [(100, 1000, 0), (1, 1e5, 1e5), (1e-3, 0, 0)])
+def test_iterated_filtering_reaches_the_exact_maximum_in_any_units(unit, level, guess):
+    model = ssm.Model("""
+        param s = 0.5 in (0, inf); param r = 0.7 in (0, inf)
+        param pull = 0.8 in (-1, 1); param m = 0
+        initial { x ~ normal(m, s) }
+        step    { x ~ normal(m + pull * (x - m), s) }
+        observe { y ~ normal(x, r) }
+    """)
+    data = {"y": level + unit * model.sample(60, seed=3).observations["y"]}
+    start = {"s": 1, "r": 1, "pull": 0.5, "m": guess}
+    fit = ssm.fit(model, data, params=start, particles=1000)
+    assert fit.converged
+    assert model.loglik(data, params=fit.params) > ssm.fit(model, data, params=start).loglik - 0.4

@@ -24,7 +24,7 @@ class Options(TypedDict, total=False):
     """The keywords of every verb that runs a filter. None leaves the default."""
 
     particles: int | None
-    """Of each replicate; 10,000."""
+    """Of each replicate; 10,000, or more where those collapse."""
     seed: Seed
     """Without one, a seed is picked, and the result reports it."""
     params: Params

@@ -68,13 +68,12 @@ static latens_ssm_summary new_summary(py_call *call, PyObject *quantiles, size_t
 static PyObject *estimate_fields(const py_ssm_run *run, const latens_ssm_estimate *estimate,
                                  const struct outputs *out)
 {
-    return Py_BuildValue("{sd sd sO sd sn ss sO sn sK}", "loglik", estimate->loglik,
-                         "standard_error", estimate->standard_error, "logliks", out->logliks.object,
-                         "min_ess", estimate->min_ess, "min_ess_row",
-                         (Py_ssize_t)estimate->min_ess_row, "method", estimate->method, "exact",
-                         estimate->exact ? Py_True : Py_False, "n_particles",
-                         (Py_ssize_t)(estimate->exact ? 0 : run->particles), "seed",
-                         (unsigned long long)run->options.seed);
+    return Py_BuildValue(
+        "{sd sd sO sd sn ss sO sn sK}", "loglik", estimate->loglik, "standard_error",
+        estimate->standard_error, "logliks", out->logliks.object, "min_ess", estimate->min_ess,
+        "min_ess_row", (Py_ssize_t)estimate->min_ess_row, "method", estimate->method, "exact",
+        estimate->exact ? Py_True : Py_False, "n_particles", (Py_ssize_t)estimate->particles,
+        "seed", (unsigned long long)run->options.seed);
 }
 
 /* A verb's result: its estimate, its summary's arrays and `rest`, which it takes over. */

@@ -24,6 +24,15 @@ static void name_start(lt_archive *archive, void *context, size_t task)
     trip->start = lt_archive_choice(archive, "start", task, trip->fit->n_starts - 1);
 }
 
+static void ask_to_climb(lt_archive *archive, void *context, size_t task)
+{
+    lt_ssm_fit *fit = ((struct trip *)context)->fit;
+    name_start(archive, context, task);
+    lt_archive_size(archive, "round", &fit->round, fit->most_rounds);
+    if (fit->round)
+        lt_archive_doubles(archive, "origin", fit->origin.point, fit->problem.n);
+}
+
 static void carry_summit(lt_archive *archive, void *context, size_t task)
 {
     const struct trip *trip = context;
@@ -96,7 +105,7 @@ static void carry_point(lt_archive *archive, void *context, size_t task)
 
 enum { CLIMB, COMPARE, POINT };
 static const lt_errand errands[] = {
-    [CLIMB] = {"ssm start", name_start, climb, carry_summit, false},
+    [CLIMB] = {"ssm start", ask_to_climb, climb, carry_summit, false},
     [COMPARE] = {"ssm measure", ask_to_compare, compare, carry_summit, false},
     [POINT] = {"ssm point", ask_for_point, find_point, carry_point, false},
 };

@@ -28,7 +28,7 @@ latens_status lt_score_shifted(const lt_scorer *scorer, double *point, size_t k,
     *loglik = 0;
     for (size_t s = first; s < end && !status; s++) {
         double part = 0;
-        status = lt_score(scorer, point, s, (lt_trial){0}, &part, error);
+        status = lt_score(scorer, point, s, scorer->trial, &part, error);
         *loglik += status ? NAN : part;
     }
     if (moves)

@@ -10,6 +10,8 @@ enum {
     STARTS = 4,
     MOST_STARTS = 10000,
     PASSES = 60,
+    LATER_PASSES = 30,
+    ROUNDS = 8,
     ITERATIONS = 1000,
     SEARCH_PARTICLES = 2000,
     /* A likelihood is measured with this many times the search's particles, in replicates. */
@@ -19,6 +21,8 @@ enum {
     FINAL_REPLICATES = 8,
 };
 static const double start_spread = 0.7, good_error = 0.15;
+/* Log-likelihoods within this, and twice their error, are the same height. */
+static const double level = 0.3;
 
 latens_ssm_search latens_ssm_search_defaults(void)
 {
@@ -57,6 +61,8 @@ static latens_status prepare(lt_ssm_fit *fit, const latens_ssm_search *search, l
     fit->max_iter = search->max_iter != LATENS_SSM_AUTO ? search->max_iter
                     : problem->exact                    ? ITERATIONS
                                                         : PASSES;
+    fit->most_rounds = search->max_iter == LATENS_SSM_AUTO && !problem->exact ? ROUNDS : 1;
+    fit->origin.point = LT_NEW(&problem->arena, double, problem->n);
     fit->particles = particles == LATENS_SSM_AUTO ? SEARCH_PARTICLES : particles;
     fit->factor = MEASURING_FACTOR;
     fit->n_values = problem->panel.n_sets * problem->n_params;
@@ -145,13 +151,17 @@ latens_status lt_ssm_fit_climb(const lt_ssm_fit *fit, size_t first, size_t count
 {
     const lt_problem *problem = &fit->problem;
     for (size_t i = first; i < first + count; i++) {
-        fit->summits[i] = (lt_summit){.point = fit->summits[i].point, .number = i};
-        lt_problem_start(problem, i, start_spread, fit->summits[i].point);
+        fit->summits[i] =
+            (lt_summit){.point = fit->summits[i].point, .number = i, .round = fit->round};
+        if (fit->round)
+            memcpy(fit->summits[i].point, fit->origin.point, problem->n * sizeof(double));
+        else
+            lt_problem_start(problem, i, start_spread, fit->summits[i].point);
     }
     if (problem->exact)
         return lt_climb_directly(problem, fit->max_iter, fit->summits + first, count, error);
-    return problem->n ? lt_climb_by_filtering(problem, fit->max_iter, fit->particles,
-                                              fit->summits + first, count, error)
+    return problem->n ? lt_climb_by_filtering(problem, fit->round ? LATER_PASSES : fit->max_iter,
+                                              fit->particles, fit->summits + first, count, error)
                       : LATENS_OK;
 }
 
@@ -164,20 +174,50 @@ static latens_status try_given_values(const lt_ssm_fit *fit, latens_error *error
     return estimate_loglik(&trial, &(lt_summit){0}, error);
 }
 
+static void copy_summit(const lt_ssm_fit *fit, lt_summit *to, const lt_summit *from)
+{
+    memcpy(to->point, from->point, fit->problem.n * sizeof(double));
+    to->loglik = from->loglik;
+    to->standard_error = from->standard_error;
+}
+
+/* An error too large to trust excuses no gap. */
+static bool stands_above(const lt_summit *summit, const lt_summit *other)
+{
+    const double error = fmin(hypot(summit->standard_error, other->standard_error), 0.5);
+    return summit->loglik > other->loglik + level + 2 * error;
+}
+
+/* A later round's lowest start gives way to its origin, if that was higher. */
+static latens_status run_round(lt_ssm_fit *fit, latens_error *error)
+{
+    latens_status status = fit->workers ? lt_ssm_climb_abroad(fit, error)
+                                        : lt_ssm_fit_climb(fit, 0, fit->n_starts, error);
+    if (!status && !fit->problem.exact)
+        status = compare_starts(fit, error);
+    lt_summit *worst = fit->best = fit->summits;
+    for (lt_summit *summit = fit->summits; summit < fit->summits + fit->n_starts; summit++) {
+        fit->best = summit->loglik > fit->best->loglik ? summit : fit->best;
+        worst = summit->loglik < worst->loglik ? summit : worst;
+    }
+    if (fit->round && fit->origin.loglik > fit->best->loglik)
+        copy_summit(fit, fit->best = worst, &fit->origin);
+    fit->gains = !fit->round || stands_above(fit->best, &fit->origin);
+    copy_summit(fit, &fit->origin, fit->best);
+    return status;
+}
+
 latens_status lt_ssm_fit_maximise(lt_ssm_fit *fit, lt_summit *top, latens_error *error)
 {
     const lt_problem *problem = &fit->problem;
     latens_status status = problem->exact ? LATENS_OK : try_given_values(fit, error);
-    if (!status)
-        status = fit->workers ? lt_ssm_climb_abroad(fit, error)
-                              : lt_ssm_fit_climb(fit, 0, fit->n_starts, error);
-    if (!status && !problem->exact)
-        status = compare_starts(fit, error);
+    for (fit->round = 0; !status; fit->round++) {
+        status = run_round(fit, error);
+        if (!fit->gains || !problem->n || fit->round + 1 == fit->most_rounds)
+            break;
+    }
     if (status)
         return status;
-    fit->best = fit->summits;
-    for (lt_summit *summit = fit->summits; summit < fit->summits + fit->n_starts; summit++)
-        fit->best = summit->loglik > fit->best->loglik ? summit : fit->best;
     *top = *fit->best;
     lt_problem_all_values(problem, top->point, fit->values);
     /* The best of several noisy figures is too high. */
@@ -194,12 +234,16 @@ static void judge_filtering(const lt_ssm_fit *fit, latens_ssm_fitted *result)
     for (const lt_summit *summit = fit->summits; summit < fit->summits + fit->n_starts; summit++)
         gap = summit == fit->best ? gap : fmin(gap, fit->best->loglik - summit->loglik);
     bool noisy = !(result->loglik_se < 1);
-    result->converged = !noisy && gap < 1 + 4 * result->loglik_se;
+    result->converged = !noisy && (fit->round ? !fit->gains : gap < 1 + 4 * result->loglik_se);
     if (noisy)
         snprintf(result->warning, sizeof result->warning,
                  "the log-likelihood has a standard error of %.2g; use more than %zu particles",
                  result->loglik_se, fit->particles);
-    else if (fit->n_starts == 1)
+    else if (fit->round && fit->gains)
+        snprintf(result->warning, sizeof result->warning,
+                 "the last of %zu rounds still gained; fit again from these values",
+                 fit->most_rounds);
+    else if (!fit->round && fit->n_starts == 1)
         snprintf(result->warning, sizeof result->warning,
                  "one start cannot show that iterated filtering has converged");
     else if (!result->converged)

@@ -10,6 +10,10 @@ typedef struct lt_ssm_fit {
     lt_problem problem;
     const latens_workers *workers; /* NULL where this machine does the work */
     size_t n_starts, max_iter, particles;
+    /* Rounds of iterated filtering after the first all set out from `origin`. */
+    size_t round, most_rounds;
+    lt_summit origin;
+    bool gains;      /* the last round ended above the one before */
     size_t factor;   /* of the particles, for measuring */
     size_t n_values; /* G * P */
     lt_summit *summits, *best;

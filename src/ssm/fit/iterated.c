@@ -21,6 +21,7 @@ static const double first_sd = 0.7, last_sd = 0.03;
 /* The step as a multiple of the swarm's width and drift, at the first pass and the last. */
 static const double first_lead = 4, last_lead = 0.7;
 static const double most_change = 1.5; /* of a step, from one pass to the next */
+static const double later_share = 0.5; /* of `first_sd`, in a round after the first */
 enum { AVERAGED_PART = 8 }; /* the estimate is the mean over the last 1/8 of the passes */
 
 struct expedition {
@@ -28,6 +29,7 @@ struct expedition {
     const lt_problem *problem;
     latens_ssm model;   /* whose program takes parameters from the particles */
     bool *initial_only; /* by axis */
+    double *reaches;    /* by coordinate, in a later round: these stand for the units */
     size_t particles, passes, pass;
     struct swarm *swarms;
     size_t n_swarms;
@@ -151,7 +153,8 @@ static void take_stock(const struct swarm *swarm, size_t k)
     double share = (double)(expedition->pass + 1) / (double)expedition->passes;
     swarm->means[k] = mean;
     /* A start on the line may be far smaller than the estimate, or its error. */
-    swarm->units[k] = fmax(swarm->units[k], lt_axis_unit(axis, mean));
+    if (!swarm->summit->round)
+        swarm->units[k] = fmax(swarm->units[k], lt_axis_unit(axis, mean));
     double wanted = between(first_lead, last_lead, share) * sqrt(variance / n + drift * drift);
     if (expedition->initial_only[axis - expedition->problem->axes])
         wanted = fmax(wanted, 0.9 * sd); /* its swarm has few ancestors, whatever the data says */
@@ -229,7 +232,8 @@ static void start_swarm(struct expedition *expedition, size_t number, lt_summit 
     lt_arena *arena = &expedition->arena;
     struct swarm swarm = {.expedition = expedition,
                           .summit = summit,
-                          .seed = lt_subseed(problem->panel.options.seed, summit->number),
+                          .seed = lt_subseed(problem->panel.options.seed,
+                                             summit->number + ((uint64_t)summit->round << 48)),
                           .z = new_arrays(expedition, problem->n),
                           .spare = new_arrays(expedition, problem->n_shared + problem->n_own),
                           .sds = LT_NEW(arena, double, problem->n),
@@ -238,8 +242,8 @@ static void start_swarm(struct expedition *expedition, size_t number, lt_summit 
                           .values = new_arrays(expedition, problem->n_params)};
     for (size_t k = 0; k < problem->n && !arena->failed; k++) {
         double unit = lt_axis_unit(lt_problem_axis(problem, k), summit->point[k]);
-        swarm.units[k] = fmax(unit, 1);
-        swarm.sds[k] = first_sd * unit;
+        swarm.units[k] = summit->round ? expedition->reaches[k] : fmax(unit, 1);
+        swarm.sds[k] = first_sd * (summit->round ? later_share * expedition->reaches[k] : unit);
         for (size_t i = 0; i < expedition->particles; i++)
             swarm.z[k][i] = summit->point[k];
     }
@@ -257,6 +261,20 @@ static bool only_sets_initial_state(const lt_lang_program *program, const lt_axi
     return only;
 }
 
+static latens_status take_bearings(struct expedition *expedition, lt_summit *summits,
+                                   latens_error *error)
+{
+    const lt_problem *problem = expedition->problem;
+    expedition->reaches = LT_NEW(&expedition->arena, double, problem->n);
+    if (!expedition->reaches)
+        return lt_fail_memory(error);
+    latens_status status =
+        lt_scout(problem, expedition->particles, summits->point, expedition->reaches, error);
+    for (size_t i = 1; i < expedition->n_swarms; i++)
+        memcpy(summits[i].point, summits->point, problem->n * sizeof(double));
+    return status;
+}
+
 static latens_status prepare(struct expedition *expedition, lt_summit *summits, latens_error *error)
 {
     const lt_problem *problem = expedition->problem;
@@ -271,6 +289,8 @@ static latens_status prepare(struct expedition *expedition, lt_summit *summits, 
         error);
     if (!status)
         status = lt_problem_compile(problem, problem->estimated, NULL, &model->program, error);
+    if (!status && summits->round)
+        status = take_bearings(expedition, summits, error);
     if (status)
         return status;
     model->declared = lt_lang_program_declarations(model->program);

@@ -177,7 +177,7 @@ latens_status lt_scorer_init(lt_scorer *scorer, const lt_problem *problem, lt_ar
 {
     size_t n_exact = problem->exact ? problem->panel.n_series : 0;
     *scorer = (lt_scorer){problem, n_exact ? LT_ZEROED(arena, lt_exact *, n_exact) : NULL,
-                          LT_NEW(arena, double, problem->n_params)};
+                          .values = LT_NEW(arena, double, problem->n_params)};
     latens_status status = arena->failed ? lt_fail_memory(error) : LATENS_OK;
     for (size_t s = 0; s < n_exact && !status; s++) {
         status = lt_exact_new(&problem->jobs[s], &problem->rows[s], &scorer->exact[s], error);

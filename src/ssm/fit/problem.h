@@ -73,23 +73,24 @@ latens_status lt_problem_compile(const lt_problem *problem, const bool *per_part
                                  const bool *without_prior, lt_lang_program **program,
                                  latens_error *error) LATENS_MUST_CHECK;
 
+/* One run of a filter; nothing to an exact method. */
+typedef struct lt_trial {
+    size_t particles;
+    uint64_t seed;
+} lt_trial;
+
 /* For one thread at a time. */
 typedef struct lt_scorer {
     const lt_problem *problem;
     lt_exact **exact; /* of each series, or NULL */
     double *values;
+    lt_trial trial; /* for lt_score_shifted */
 } lt_scorer;
 
 /* Free it even after a failure. */
 latens_status lt_scorer_init(lt_scorer *scorer, const lt_problem *problem, lt_arena *arena,
                              latens_error *error) LATENS_MUST_CHECK;
 void lt_scorer_free(lt_scorer *scorer);
-
-/* One run of a filter; nothing to an exact method. */
-typedef struct lt_trial {
-    size_t particles;
-    uint64_t seed;
-} lt_trial;
 
 /* The log-likelihood of one series, which may be -inf. */
 latens_status lt_score(const lt_scorer *scorer, const double *point, size_t series, lt_trial trial,

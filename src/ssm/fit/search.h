@@ -10,6 +10,7 @@ typedef struct lt_summit {
     double loglik, standard_error;
     const char *trouble; /* static text: why a direct search has not converged; or NULL */
     size_t number;       /* of the start; 0 is the given values */
+    size_t round;        /* after the first, it starts near a top */
 } lt_summit;
 
 /* Its point of n coordinates, its log-likelihood and its trouble. */
@@ -24,7 +25,7 @@ latens_status lt_climb_by_filtering(const lt_problem *problem, size_t passes, si
                                     lt_summit *summits, size_t n_starts,
                                     latens_error *error) LATENS_MUST_CHECK;
 
-/* The exact log-likelihood of the series that coordinate k bears on, or with SIZE_MAX of all, once
+/* The log-likelihood of the series that coordinate k bears on, or with SIZE_MAX of all, once
  * that coordinate has been moved by `shift`. NaN where the model refuses the values. */
 latens_status lt_score_shifted(const lt_scorer *scorer, double *point, size_t k, double shift,
                                double *loglik, latens_error *error) LATENS_MUST_CHECK;
@@ -33,6 +34,11 @@ latens_status lt_score_shifted(const lt_scorer *scorer, double *point, size_t k,
  * unit, unless the axis is the line. */
 latens_status lt_find_scales(const lt_scorer *scorer, double *point, double *scales,
                              latens_error *error) LATENS_MUST_CHECK;
+
+/* Readies a point for more iterated filtering: brings back coordinates that have run so far towards
+ * an end of their range that they have no effect, and gives each a large step, its reach. */
+latens_status lt_scout(const lt_problem *problem, size_t particles, double *point, double *reaches,
+                       latens_error *error) LATENS_MUST_CHECK;
 
 /* Standard errors at a maximum of an exact likelihood, as in latens_ssm_fitted. */
 latens_status lt_standard_errors(const lt_problem *problem, double *point, double *errors,

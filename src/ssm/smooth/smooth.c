@@ -91,9 +91,13 @@ latens_status latens_ssm_smooth(const latens_ssm *model, const latens_table *dat
     result->lag = 0;
     latens_status status = lt_ssm_begin(&(lt_ssm_call){model, data, options, .smoothed = result},
                                         &arena, &job, &rows, error);
-    if (!status)
-        status = job.method == LT_BY_PARTICLES ? smooth_particles(&job, &rows, result, error)
-                                               : lt_exact_smooth(&job, &rows, result, error);
+    if (!status && job.method == LT_BY_PARTICLES) {
+        do
+            status = smooth_particles(&job, &rows, result, error);
+        while (lt_ssm_grow(&job, &rows, status, &result->estimate));
+    } else if (!status) {
+        status = lt_exact_smooth(&job, &rows, result, error);
+    }
     lt_arena_free(&arena);
     return status;
 }

@@ -67,7 +67,7 @@ latens_status lt_smoother_filter(lt_smoother *smoother, lt_row_watcher watcher, 
     latens_status status = lt_ensemble_run(
         ensemble, (lt_row_watcher){pass_on, watcher.archive ? archive_relay : NULL, &relay}, error);
     if (!status)
-        lt_estimate(ensemble->logliks, ensemble->n_filters, &ensemble->tally,
+        lt_estimate(ensemble->job, ensemble->logliks, &ensemble->tally,
                     &smoother->result->estimate);
     return status;
 }
