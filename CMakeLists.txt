@@ -21,11 +21,16 @@ add_compile_options(-Wall -Wextra -Wconversion -ffp-contract=off -fno-math-errno
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LATENS_NEEDS IMPORTED_TARGET sleef jansson expat zlib)
+pkg_check_modules(LATENS_NEEDS IMPORTED_TARGET sleef jansson expat zlib libutf8proc)
 if(NOT LATENS_NEEDS_FOUND)
-  message(FATAL_ERROR "latens needs SLEEF, Jansson, Expat, zlib and popt, with their headers. "
-    "On Debian: apt-get install libsleef-dev libjansson-dev libexpat1-dev zlib1g-dev libpopt-dev")
+  message(FATAL_ERROR "latens needs SLEEF, Jansson, Expat, zlib, utf8proc and popt, with their "
+    "headers. On Debian: apt-get install libsleef-dev libjansson-dev libexpat1-dev zlib1g-dev "
+    "libutf8proc-dev libpopt-dev")
 endif()
+# utf8proc's pkg-config file passes on a flag that is meant for its own build.
+list(REMOVE_ITEM LATENS_NEEDS_CFLAGS_OTHER -DUTF8PROC_EXPORTS)
+set_property(TARGET PkgConfig::LATENS_NEEDS PROPERTY INTERFACE_COMPILE_OPTIONS
+                                                     ${LATENS_NEEDS_CFLAGS_OTHER})
 
 include(cmake/library.cmake)
 if(NOT SKBUILD)

@@ -3,7 +3,7 @@ VENV ?= .venv
 ARGS ?=
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
 C_FILES = $(shell find $(wildcard include src cli python tests bench examples) -name '*.[ch]')
-ARM_PACKAGES = libc6-dev,libsleef-dev,libjansson-dev,libexpat1-dev,zlib1g-dev,libpopt-dev,libcmocka-dev,librandom123-dev
+ARM_PACKAGES = libc6-dev,libsleef-dev,libjansson-dev,libexpat1-dev,zlib1g-dev,libutf8proc-dev,libpopt-dev,libcmocka-dev,librandom123-dev
 
 .PHONY: build demo test sanitize sanitize-python threads fuzz aarch64 lint format reference bench wheel clean tools python
 

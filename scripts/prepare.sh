@@ -33,6 +33,7 @@ find_missing() {
         need libjansson-dev Jansson library jansson
         need libexpat1-dev Expat library expat
         need zlib1g-dev zlib library zlib
+        need libutf8proc-dev utf8proc library libutf8proc
         need libpopt-dev popt library popt
         need libcmocka-dev cmocka library cmocka
         need librandom123-dev Random123 header Random123/philox.h

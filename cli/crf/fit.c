@@ -1,4 +1,5 @@
 #include "crf/family.h"
+#include "data/spelling.h"
 
 static void report_fit(cli_run *run, const latens_crf_fitted *fitted, lt_json_writer *json)
 {
@@ -18,6 +19,19 @@ static void report_fit(cli_run *run, const latens_crf_fitted *fitted, lt_json_wr
     lt_json_string(json, "stop_reason", fitted->stop_reason);
 }
 
+static latens_status note_twins(const cli_run *run, const latens_crf *model, latens_error *error)
+{
+    const latens_crf_parts parts = latens_crf_describe(model);
+    lt_twins twins;
+    if (!lt_find_twins(parts.labels, parts.n_labels, &twins))
+        return lt_fail_memory(error);
+    if (twins.first)
+        cli_note(run,
+                 "latens: the labels \"%s\" and \"%s\" differ only in %s, but are fitted as two",
+                 twins.first, twins.second, twins.difference);
+    return LATENS_OK;
+}
+
 static latens_status fit_and_write(cli_run *run, const latens_crf_fit_options *options,
                                    latens_error *error)
 {
@@ -28,7 +42,7 @@ static latens_status fit_and_write(cli_run *run, const latens_crf_fit_options *o
     if (!status)
         status = latens_crf_fit(data, options, &fitted, error);
     latens_crf_data_destroy(data);
-    if (!status)
+    if (!status && !(status = note_twins(run, fitted.model, error)))
         status = latens_crf_to_text(fitted.model, &text, error);
     lt_json_writer *json;
     if (!status && !(status = cli_write_model(run, text, &json, error)))

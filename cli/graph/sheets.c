@@ -2,10 +2,10 @@
 
 #include "base/text.h"
 #include "data/names.h"
+#include "data/spelling.h"
 #include "data/table.h"
 
 #include <string.h>
-#include <strings.h>
 
 cli_option graph_ignore_option(graph_sheets *sheets)
 {
@@ -90,10 +90,10 @@ static latens_status select_columns(cli_run *run, cli_input *input, graph_sheet 
     for (size_t c = 0; c < header->n_columns && !status; c++) {
         const char *name = header->names[c];
         for (size_t i = 0; i < how->ignore.count; i++)
-            taken[c] |= !strcasecmp(name, how->ignore.items[i]);
-        if (taken[c] || (run->by && !strcasecmp(name, run->by)))
+            taken[c] |= lt_is_same_name(name, how->ignore.items[i]);
+        if (taken[c] || (run->by && lt_is_same_name(name, run->by)))
             continue;
-        if (!how->has_kinds && (how->has_kinds = !strcasecmp(name, "kind")))
+        if (!how->has_kinds && (how->has_kinds = lt_is_same_name(name, "kind")))
             status = select_column(input, name, CLI_AS_NUMBERS, taken, error);
         if (how->seeks_ids && names_nodes(name)) {
             taken[c] = true;

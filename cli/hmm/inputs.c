@@ -30,14 +30,14 @@ latens_status hmm_read_inputs(hmm_job *job, latens_error *error)
                                  .columns = {(const char **)names, count}};
     cli_input *input;
     latens_status status = cli_input_open(run, request, &input, error);
-    for (size_t i = 0; i < count && !status; i++) {
-        const cli_header *header = cli_input_header(input);
-        size_t column = i;
-        if (header->names || header->n_columns != count)
-            status = cli_input_find(input, names[i], &column, error);
-        if (!status)
-            status = cli_input_select(input, column, CLI_AS_NUMBERS, (cli_list){0}, error);
-    }
+    size_t *columns = cli_need(run, count, sizeof *columns);
+    const bool by_position =
+        !status && !cli_input_header(input)->names &&
+        !cli_input_find_spare(input, (cli_spare){"", .wanted = count}, columns, NULL);
+    for (size_t i = 0; i < count && !status; i++)
+        status = by_position
+                     ? cli_input_select(input, columns[i], CLI_AS_NUMBERS, (cli_list){0}, error)
+                     : cli_input_select_named(input, names[i], CLI_AS_NUMBERS, error);
     if (status || (status = cli_input_read(input, (cli_extent){0}, &job->inputs, error)))
         return status;
     /* Drawing states checks every value now, while an error's row is known to be of this file. */

@@ -1,8 +1,8 @@
 /* From the words of `hmm fit` to the library's options. */
+#include "data/spelling.h"
 #include "hmm/shape.h"
 
 #include <string.h>
-#include <strings.h>
 
 static void add_items(cli_run *run, cli_list *list, const char *const *items, size_t count)
 {
@@ -88,7 +88,7 @@ static void add_covariates(cli_run *run, latens_emission *emission, const char *
 static bool reads_column(const latens_emission *emission, const char *name, size_t length)
 {
     for (size_t i = 0; i < emission->n_columns; i++) {
-        if (!strncasecmp(emission->columns[i], name, length) && !emission->columns[i][length])
+        if (lt_spells_name(name, length, emission->columns[i]))
             return true;
     }
     return false;

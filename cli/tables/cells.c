@@ -2,10 +2,10 @@
 
 #include "base/date.h"
 #include "base/number.h"
+#include "data/spelling.h"
 
 #include <ctype.h>
 #include <math.h>
-#include <strings.h>
 #include <time.h>
 
 enum { LONGEST_CELL = 128 };
@@ -22,7 +22,7 @@ bool cli_field_is(cli_field field, const char *text)
 
 bool cli_field_spells(cli_field field, const char *text)
 {
-    return !strncasecmp(text, field.chars, field.length) && !text[field.length];
+    return lt_spells_name(field.chars, field.length, text);
 }
 
 static bool is_no_break_space(const char *chars, size_t length)

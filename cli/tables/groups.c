@@ -1,4 +1,5 @@
 /* --by: bringing the rows of each id together, the ids in order of first appearance. */
+#include "data/spelling.h"
 #include "tables/source.h"
 #include "tables/values.h"
 
@@ -18,13 +19,26 @@ static bool move_rows(cli_store *store, const size_t *order, size_t n_rows)
     return true;
 }
 
+static void note_twins(cli_input *input, const cli_store *by)
+{
+    cli_run *run = input->run;
+    lt_twins twins;
+    run->arena.failed |=
+        !lt_find_twins(by->labels.texts, run->quiet ? 0 : by->labels.count, &twins);
+    if (twins.first)
+        cli_note(run,
+                 "latens: %s: the ids \"%s\" and \"%s\" differ only in %s, but are read as two",
+                 input->header.file, twins.first, twins.second, twins.difference);
+}
+
 latens_status cli_group_rows(cli_input *input, latens_error *error)
 {
     const cli_store *by = &input->stores[input->n_stores - 1];
     const int32_t *ids = by->values;
     size_t n_ids = by->labels.count, n_rows = input->n_rows;
+    note_twins(input, by);
     size_t *next = LT_ZEROED(&input->run->arena, size_t, n_ids + 1);
-    if (!next)
+    if (!next || input->run->arena.failed)
         return lt_fail_memory(error);
     bool together = true;
     for (size_t row = 0; row < n_rows; row++) {

@@ -185,6 +185,22 @@ static lt_date_ways find_date_ways(const cli_sample *data, size_t column)
     return !any ? 0 : differ ? ways : 1U << LT_YEAR_FIRST;
 }
 
+static void note_unread_dates(const cli_sample *data, size_t column)
+{
+    const cli_input *input = data->input;
+    const char *name = input->header.names ? input->header.names[column] : "";
+    if (!input->request.is_series || input->run->data.any_order || !data->count ||
+        column >= data->records->reach || latens_names_times(name) != LATENS_TIMES_RISING)
+        return;
+    cli_field first = data->records->fields[column];
+    if (!cli_is_quantity(data, first) && !cli_is_missing(first, &input->run->data, true))
+        cli_note(input->run,
+                 "latens: %s:%zu: \"%.*s\" is not read as a date, so its column's order is not "
+                 "checked; see --date-format",
+                 input->header.file, data->records->line,
+                 (int)lt_min(first.length, CLI_LONGEST_SHOWN), first.chars);
+}
+
 static bool is_numbered(const cli_sample *data)
 {
     size_t count = lt_min((data->count + 1) / 2, ENOUGH_NUMBERS);
@@ -250,8 +266,10 @@ static latens_status read_table_start(cli_input *input, cli_layout *layout, lt_a
     sample.count -= n_above;
     layout->is_numbered = is_numbered(&sample);
     find_marks(&sample, layout, shown);
-    for (size_t i = 0; i < n_columns; i++)
+    for (size_t i = 0; i < n_columns; i++) {
         input->date_ways[i] = find_date_ways(&sample, i);
+        note_unread_dates(&sample, i);
+    }
     return LATENS_OK;
 }
 

@@ -1,6 +1,7 @@
 """Names, and tables of parameters that label their own entries."""
 
 import math
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from numbers import Real
@@ -22,6 +23,11 @@ def spell(value: object) -> str:
     if isinstance(value, bytes):
         return value.decode(errors="replace")
     return str(int(value) if isinstance(value, bool | np.bool_) else value)
+
+
+def folded(name: str) -> str:
+    """Return what is left of a column's name without letter case and Unicode form."""
+    return name.lower() if name.isascii() else unicodedata.normalize("NFD", name.casefold())
 
 
 def as_names(values: Iterable[object] | None, what: str) -> Names | None:

@@ -18,7 +18,7 @@ from latens._columns import (
 )
 from latens._errors import InputError, at_row
 from latens._forms import Data, Sources, column_names, index_of, one_row, split_columns
-from latens._labels import spell
+from latens._labels import folded, spell
 from latens._native import core
 from latens._order import check_order, find_times, holds_dates
 
@@ -92,9 +92,9 @@ def check_index(what: str, own: Any, labels: Any) -> None:
 def _key_names(by: By, names: Iterable[object]) -> list[str] | None:
     """Spell the names that `by` holds; None if it is no list of some of those given."""
     wanted = [by] if isinstance(by, str | int) else by
-    known = {spell(name).lower() for name in names if name is not None}
+    known = {folded(spell(name)) for name in names if name is not None}
     listed = isinstance(wanted, list | tuple) and wanted
-    found = listed and all(spell(name).lower() in known for name in wanted)
+    found = listed and all(folded(spell(name)) in known for name in wanted)
     return [*map(spell, wanted)] if found else None
 
 
@@ -173,13 +173,13 @@ def _with_times(sources: Sources, time: str, index: Any) -> Sources:
 
     A level serves if it has the column's name, or has no name and holds dates.
     """
-    names = [name and name.lower() for name, _ in sources]
-    if time.lower() not in names and index is not None:
+    names = [name and folded(name) for name, _ in sources]
+    if folded(time) not in names and index is not None:
         levels = [index.get_level_values(i) for i in range(index.nlevels)]
         found = [
             own
             for own in levels
-            if own.name is not None and spell(own.name).lower() == time.lower()
+            if own.name is not None and folded(spell(own.name)) == folded(time)
         ]
         found += [own for own in levels if own.name is None and holds_dates(own)]
         sources = [(time if any(names) else None, own) for own in found[:1]] + sources
@@ -187,7 +187,7 @@ def _with_times(sources: Sources, time: str, index: Any) -> Sources:
         (
             name,
             as_days(values)
-            if (name or time).lower() == time.lower() and holds_durations(values)
+            if folded(name or time) == folded(time) and holds_durations(values)
             else values,
         )
         for name, values in sources
@@ -196,9 +196,9 @@ def _with_times(sources: Sources, time: str, index: Any) -> Sources:
 
 def _convert(sources: Sources, only: Collection[str] | None) -> tuple[list[Column | None], int]:
     """Convert the columns that may be read, leaving None for the others; count the rows."""
-    wanted = None if only is None else {name.lower() for name in only}
+    wanted = None if only is None else {folded(name) for name in only}
     columns = [
-        as_column(name, values) if wanted is None or not name or name.lower() in wanted else None
+        as_column(name, values) if wanted is None or not name or folded(name) in wanted else None
         for name, values in sources
     ]
     read = [column for column in columns if column]
@@ -216,8 +216,8 @@ def _convert(sources: Sources, only: Collection[str] | None) -> tuple[list[Colum
 
 def _check_series(sources: Sources, only: Collection[str] | None, rows: Rows) -> None:
     """Look for times among the index and the columns that are not themselves the data."""
-    read = {name.lower() for name in only or ()}
-    spare = [(name, values) for name, values in sources if name and name.lower() not in read]
+    read = {folded(name) for name in only or ()}
+    spare = [(name, values) for name, values in sources if name and folded(name) not in read]
     spare = spare if len(sources) > 1 else []
     if (index := rows.labels) is not None:
         spare += [(name, index.get_level_values(i)) for i, name in enumerate(index.names)]

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "data/spelling.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -36,12 +37,17 @@ latens_status lt_table_check(const latens_table *table, latens_error *error)
     return lt_check_lengths(table->lengths, table->n_sequences, table->n_rows, error);
 }
 
+static bool is_equal(const char *a, const char *b)
+{
+    return !strcmp(a, b);
+}
+
 static size_t count_matches(const char *name, const char *const *names, size_t n_names,
-                            int (*compare)(const char *, const char *), size_t *position)
+                            bool (*matches)(const char *, const char *), size_t *position)
 {
     size_t count = 0;
     for (size_t i = 0; i < n_names; i++) {
-        if (names[i] && !compare(name, names[i])) {
+        if (names[i] && matches(name, names[i])) {
             *position = i;
             count++;
         }
@@ -52,9 +58,9 @@ static size_t count_matches(const char *name, const char *const *names, size_t n
 latens_status latens_find_column(const char *name, const char *const *names, size_t n_names,
                                  size_t *position, latens_error *error)
 {
-    size_t count = count_matches(name, names, n_names, strcmp, position);
+    size_t count = count_matches(name, names, n_names, is_equal, position);
     if (!count)
-        count = count_matches(name, names, n_names, lt_compare_folded, position);
+        count = count_matches(name, names, n_names, lt_is_same_name, position);
     if (count == 1)
         return LATENS_OK;
     if (count)
@@ -71,7 +77,7 @@ latens_status latens_find_column(const char *name, const char *const *names, siz
 bool lt_is_one_of(const char *name, const char *const *names, size_t count)
 {
     size_t position;
-    return count_matches(name, names, count, lt_compare_folded, &position);
+    return name && count_matches(name, names, count, lt_is_same_name, &position);
 }
 
 bool latens_names_an_id(const char *name)
@@ -134,7 +140,7 @@ static latens_status match_by_name(const latens_table *table, const char *const 
     /* A column in another case may not stand in where it has a name of its own in the model. */
     for (size_t i = 0, other; i < n_names && !status; i++) {
         const char *found = given[positions[i]];
-        if (strcmp(found, names[i]) != 0 && count_matches(found, names, n_names, strcmp, &other))
+        if (strcmp(found, names[i]) != 0 && count_matches(found, names, n_names, is_equal, &other))
             status = lt_fail(error, LATENS_INPUT,
                              "there is no column \"%s\", which the model reads as well as \"%s\"",
                              names[i], found);

@@ -22,7 +22,7 @@ typedef struct lt_column_title {
 } lt_column_title;
 lt_column_title lt_title_of(const latens_column *column);
 
-/* In any letter case. */
+/* By lt_is_same_name. NULL is no name. */
 bool lt_is_one_of(const char *name, const char *const *names, size_t count);
 
 #endif

@@ -1,6 +1,7 @@
 /* Deciding which columns of a table are evidence. */
 #include "base/error.h"
 #include "base/text.h"
+#include "data/spelling.h"
 #include "graph/naming.h"
 
 #include <string.h>
@@ -56,7 +57,7 @@ static int32_t variable_in_other_case(const matching *job, const char *name)
 {
     int32_t found = LATENS_GRAPH_FREE;
     for (size_t v = 0; v < job->graph->n_variables; v++) {
-        if (!job->unclaimed[v] || lt_compare_folded(job->unclaimed[v], name) != 0)
+        if (!job->unclaimed[v] || !lt_is_same_name(name, job->unclaimed[v]))
             continue;
         if (found != LATENS_GRAPH_FREE)
             return LATENS_GRAPH_FREE;

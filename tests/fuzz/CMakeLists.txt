@@ -20,7 +20,8 @@ file(GLOB_RECURSE steering CONFIGURE_DEPENDS ${top}/src/formats/*.c ${top}/src/l
 file(GLOB models CONFIGURE_DEPENDS ${top}/src/graph/*.c ${top}/src/hmm/*.c ${top}/src/ssm/*.c
      ${top}/src/hmm/fit/*.c ${top}/src/ssm/fit/*.c)
 list(APPEND steering ${models})
-foreach(name base/archive base/date base/number bayes/fields bayes/notation crf/data crf/model)
+foreach(name base/archive base/date base/number bayes/fields bayes/notation crf/data crf/model
+             data/dates data/order data/spelling)
   list(APPEND steering ${top}/src/${name}.c)
 endforeach()
 list(FILTER steering EXCLUDE REGEX "\\.simd\\.c$")

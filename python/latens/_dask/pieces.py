@@ -28,7 +28,7 @@ from latens._dask.tasks import (
 )
 from latens._errors import Error, InputError, moved_to_row
 from latens._forms import Data, is_dask
-from latens._labels import spell
+from latens._labels import folded, spell
 from latens._order import find_times
 from latens._results import import_pandas
 from latens._table import By, Rows, Table, TableSource, as_table
@@ -171,11 +171,11 @@ def empty_like(frame: Data) -> Data:
 def _only_what_is_read(frame: Data, reading: Reading | None) -> Data:
     if reading is None or reading.only is None or frame.ndim == 1:
         return frame
-    wanted = {spell(name).lower() for name in (*reading.only, *_key_names(reading.by))}
+    wanted = {folded(spell(name)) for name in (*reading.only, *_key_names(reading.by))}
     spare = [(spell(name), column) for name, column in frame._meta.items()]
     for times in find_times(each for each in spare if each[0].lower() not in wanted):
-        wanted.add(times.name.lower())  # so that its order is checked, as on one machine
-    return frame[[name for name in frame.columns if spell(name).lower() in wanted]]
+        wanted.add(folded(times.name))  # so that its order is checked, as on one machine
+    return frame[[name for name in frame.columns if folded(spell(name)) in wanted]]
 
 
 def _choose_homes(

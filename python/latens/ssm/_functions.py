@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from latens._arrays import Floats, as_array, keeping_masks
 from latens._columns import Column
 from latens._errors import InputError
+from latens._labels import folded
 from latens._native import ssm_model
 from latens._table import Table
 from latens.ssm._layout import Layout, Variable, divide
@@ -65,7 +66,7 @@ class Row(Mapping[str, float]):
         found = (
             [name]
             if name in self._cells
-            else [key for key in self if key.lower() == str(name).lower()]
+            else [key for key in self if folded(key) == folded(str(name))]
         )
         if len(found) != 1:
             raise KeyError(f"{name!r} is not among the data's columns of numbers, {[*self]}")
@@ -113,13 +114,13 @@ def _holds_numbers(column: Column) -> bool:
 
 def data_columns(table: Table, functions: Functions) -> list[str]:
     """Name the columns of numbers that are neither the time nor an input."""
-    others = {name.lower() for name in (functions.time or "", *functions.inputs)}
+    others = {folded(name) for name in (functions.time or "", *functions.inputs)}
     if len(table.columns) == 1 and table.columns[0].name is None:
         return ["y"]
     if any(column.name is None for column in table.columns):
         raise InputError("the data's columns need names; give a dict or a DataFrame")
     named = [column.name or "" for column in table.columns if _holds_numbers(column)]
-    return [name for name in named if name.lower() not in others]
+    return [name for name in named if folded(name) not in others]
 
 
 class Bridge:

@@ -11,6 +11,7 @@ from latens._arrays import Floats
 from latens._columns import as_cells
 from latens._errors import InputError
 from latens._forms import Data
+from latens._labels import folded
 from latens._native import ssm as native
 from latens._native.order import is_date
 from latens._table import Table, as_table, detached
@@ -54,7 +55,7 @@ def has_dates(table: Table | None, name: str | None) -> bool:
     return any(
         label is not None and is_date(label)
         for column in table.columns
-        if column.name is None or column.name.lower() == name.lower()
+        if column.name is None or folded(column.name) == folded(name)
         for label in (column.labels or ())[:2]
     )
 

@@ -1,7 +1,7 @@
 /* Fitting a log-linear model: reading its labels, and tying its weights. */
 #include "base/error.h"
-#include "base/text.h"
 #include "data/reader.h"
+#include "data/spelling.h"
 #include "data/symbols.h"
 #include "data/table.h"
 #include "graph/learn/descent.h"
@@ -38,19 +38,16 @@ static size_t kinds_of(const latens_example_part *part, size_t so_far)
     return so_far;
 }
 
-/* Single letters are exempt, as alleles are written A and a. */
-static latens_status refuse_twins(const char *const *labels, size_t count, latens_error *error)
+static latens_status refuse_twins(lt_symbols labels, latens_error *error)
 {
-    enum { MOST_COMPARED = 1000 };
-    for (size_t i = 0; i < lt_min(count, MOST_COMPARED); i++) {
-        for (size_t j = 0; j < i && labels[i][0] && labels[i][1]; j++) {
-            if (!lt_compare_folded(labels[i], labels[j]))
-                return lt_fail(error, LATENS_INPUT,
-                               "the labels \"%s\" and \"%s\" differ only in letter case; mend one, "
-                               "or if they are two, list the states",
-                               labels[j], labels[i]);
-        }
-    }
+    lt_twins twins;
+    if (!lt_find_twins(labels.names, labels.count, &twins))
+        return lt_fail_memory(error);
+    if (twins.first)
+        return lt_fail(error, LATENS_INPUT,
+                       "the labels \"%s\" and \"%s\" differ only in %s; mend one, or if they are "
+                       "two, list the states",
+                       twins.first, twins.second, twins.difference);
     return LATENS_OK;
 }
 
@@ -85,7 +82,7 @@ static latens_status settle_form(fitting *job, latens_error *error)
         if (!status && !found.count)
             return lt_fail(error, LATENS_INPUT, "there is nothing to fit: no node has a label");
         if (!status && found.names)
-            status = refuse_twins(found.names, found.count, error);
+            status = refuse_twins(found, error);
     }
     return status ? status : lt_loglinear_lay_out(&job->spec, &job->examples.layout, error);
 }

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "data/spelling.h"
 #include "hmm/fit/errors.h"
 #include "hmm/fit/shape.h"
 #include "hmm/long_run.h"
@@ -75,31 +76,14 @@ static void warn_of_state(const lt_hmm_finish *finish, size_t state, const char 
     }
 }
 
-/* A model's symbols lie in memory in their order, which settles ties. */
-static int by_folded_text(const void *left, const void *right)
-{
-    const char *a = *(const char *const *)left, *b = *(const char *const *)right;
-    const int order = lt_compare_folded(a, b);
-    return order ? order : (a > b) - (a < b);
-}
-
-/* Single letters are let be: in text and in genomes their case has a meaning. */
 static void warn_of_spellings(const latens_emission *emission, struct result *result)
 {
-    const char *symbols[1000];
-    const size_t count = emission->symbols ? lt_min(emission->n_symbols, LT_COUNT(symbols)) : 0;
-    for (size_t i = 0; i < count; i++)
-        symbols[i] = emission->symbols[i];
-    qsort(symbols, count, sizeof *symbols, by_folded_text);
-    for (size_t i = 1; i < count; i++) {
-        if (symbols[i][0] && symbols[i][1] && !lt_compare_folded(symbols[i - 1], symbols[i])) {
-            add_warning(
-                result,
-                "\"%s\" and \"%s\" differ only in letter case, but are fitted as two symbols",
-                symbols[i - 1], symbols[i]);
-            return;
-        }
-    }
+    lt_twins twins;
+    result->arena.failed |=
+        !lt_find_twins(emission->symbols, emission->symbols ? emission->n_symbols : 0, &twins);
+    if (twins.first)
+        add_warning(result, "\"%s\" and \"%s\" differ only in %s, but are fitted as two symbols",
+                    twins.first, twins.second, twins.difference);
 }
 
 static void warn_of_ids(const lt_hmm_problem *problem, struct result *result)

@@ -17,22 +17,13 @@ struct shape {
     size_t n_emissions;
 };
 
-static bool is_among(const char *name, const char *const *names, size_t count)
-{
-    for (size_t i = 0; name && i < count; i++) {
-        if (names[i] && !lt_compare_folded(name, names[i]))
-            return true;
-    }
-    return false;
-}
-
 static bool is_spare(const char *name, const latens_hmm_fit_options *options)
 {
     const latens_emission *emission = options->emissions;
-    return !is_among(name, emission->covariates, emission->n_covariates) &&
-           !is_among(name, &emission->trials, 1) &&
-           !is_among(name, options->covariates, options->n_covariates) &&
-           !(options->known && is_among(name, &options->known->name, 1));
+    return !lt_is_one_of(name, emission->covariates, emission->n_covariates) &&
+           !lt_is_one_of(name, &emission->trials, 1) &&
+           !lt_is_one_of(name, options->covariates, options->n_covariates) &&
+           !(options->known && lt_is_one_of(name, &options->known->name, 1));
 }
 
 static bool is_id(const char *name)
@@ -179,9 +170,9 @@ static latens_status name_states(struct shape *shape, latens_hmm_spec *spec, lat
         return lt_fail_memory(error);
     bool all_numbers = true;
     for (size_t i = 0; i < found.count; i++)
-        all_numbers &= is_among(names[i] = found.names[i], numbers, spec->n_states);
+        all_numbers &= lt_is_one_of(names[i] = found.names[i], numbers, spec->n_states);
     for (size_t i = 0, count = found.count; count < spec->n_states; i++) {
-        if (!is_among(numbers[i], found.names, found.count))
+        if (!lt_is_one_of(numbers[i], found.names, found.count))
             names[count++] = numbers[i];
     }
     spec->states = all_numbers ? numbers : names;

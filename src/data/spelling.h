@@ -1,0 +1,23 @@
+/* Names that a person takes for one, though their bytes differ. */
+#ifndef LT_DATA_SPELLING_H
+#define LT_DATA_SPELLING_H
+
+#include "base/common.h"
+
+/* Whether two names differ at most in letter case and in how Unicode composes their accents. Text
+ * that is not UTF-8, or has hundreds of characters, may differ only in the case of ASCII letters.
+ */
+bool lt_is_same_name(const char *a, const char *b);
+/* Likewise, for `length` characters with no terminator. */
+bool lt_spells_name(const char *chars, size_t length, const char *name);
+
+typedef struct lt_twins {
+    const char *first, *second; /* NULL when there are none */
+    const char *difference;     /* such as "letter case" */
+} lt_twins;
+
+/* Two of some distinct labels that may be one label typed twice. The case of a single letter has a
+ * meaning, as in alleles. False for lack of memory. */
+bool lt_find_twins(const char *const *labels, size_t count, lt_twins *twins) LATENS_MUST_CHECK;
+
+#endif
