@@ -63,7 +63,7 @@ def _title(name: str | None) -> str:
     return "the value" if name is None else f'column "{name}"'
 
 
-def _factorize_objects(items: list[Any], name: str | None) -> tuple[NDArray[Any], list[Any]]:
+def _factorize_objects(items: Any, name: str | None) -> tuple[NDArray[Any], list[Any]]:
     try:
         return core.factorize(items)
     except TypeError:
@@ -89,7 +89,7 @@ def _factorize_pandas(array: Any, name: str | None) -> tuple[NDArray[Any], list[
     if storage == "pyarrow" and len(array) < _FEW_ROWS:
         return _factorize_objects(array.__arrow_array__().to_numpy().tolist(), name)
     if storage == "python" or array.dtype.name == "object":
-        return _factorize_objects(np.asarray(array).tolist(), name)
+        return _factorize_objects(np.asarray(array, object), name)
     try:
         codes, distinct = array.factorize()
     except TypeError:
@@ -109,7 +109,8 @@ def factorize(values: Any, name: str | None) -> tuple[NDArray[Any], list[Any]]:
         positions[shown], found = factorize(values.data[shown], name)
         return positions, found
     if values.dtype.kind not in "biufUSMm":
-        return _factorize_objects(values.tolist(), name)
+        in_place = type(values) is np.ndarray and values.dtype == object and values.ndim == 1
+        return _factorize_objects(values if in_place else values.tolist(), name)
     distinct, first_rows, codes = np.unique(values, return_index=True, return_inverse=True)
     order = np.argsort(first_rows)
     return np.argsort(order)[codes], list(distinct[order])

@@ -46,12 +46,12 @@ class Rows(NamedTuple):
         if self.order is None:
             return array
         restored: _Array = np.empty_like(array)
-        np.moveaxis(restored, axis, 0)[self.order] = np.moveaxis(array, axis, 0)
+        np.moveaxis(restored, axis, 0)[self.order.view(np.intp)] = np.moveaxis(array, axis, 0)
         return restored
 
     def arrange(self, array: NDArray[Any]) -> NDArray[Any]:
         """Put the user's rows in the library's order."""
-        return array if self.order is None else array[self.order]
+        return array if self.order is None else array[self.order.view(np.intp)]
 
 
 class Table(NamedTuple):
@@ -149,13 +149,8 @@ def _group(keys: Sources, rows: Rows) -> Rows:
         inner_codes, inner = _key_codes(*key, rows.size)
         codes, pairs = factorize(codes * len(inner) + inner_codes, None)
         distinct = [(*distinct[pair // len(inner)], inner[pair % len(inner)]) for pair in pairs]
-    together = (codes[1:] >= codes[:-1]).all()
-    narrow = codes.astype(np.min_scalar_type(len(distinct)))  # which NumPy sorts in linear time
-    return rows._replace(
-        lengths=np.bincount(codes).astype(np.uintp),
-        order=None if together else np.argsort(narrow, kind="stable").astype(np.uintp),
-        keys=distinct,
-    )
+    lengths, order = core.group(codes, len(distinct))
+    return rows._replace(lengths=lengths, order=order, keys=distinct)
 
 
 def lay_out(rows: Rows, lengths: ArrayLike | None) -> Rows:

@@ -1,6 +1,8 @@
 /* Bindings of core.h and table.h. */
 #include "binding.h"
 
+#include <string.h>
+
 static PyObject *version(py_call *call, PyObject *const *args)
 {
     (void)args;
@@ -57,7 +59,7 @@ static PyObject *normalize(py_call *call, PyObject *const *args)
 /* The item's position among the keys of `seen`, which it joins if it is new; -1 for NaN. */
 static int64_t position_of(py_call *call, PyObject *seen, PyObject *item)
 {
-    if (PyFloat_Check(item) && isnan(PyFloat_AsDouble(item)))
+    if (!PyUnicode_CheckExact(item) && PyFloat_Check(item) && isnan(PyFloat_AsDouble(item)))
         return -1;
     PyObject *position = PyDict_GetItemWithError(seen, item);
     if (position)
@@ -69,31 +71,87 @@ static int64_t position_of(py_call *call, PyObject *seen, PyObject *item)
     return count;
 }
 
+/* The items of a list, or in place those of an array of objects with one axis. */
+static const char *objects_of(py_call *call, PyObject *column, size_t *count, ptrdiff_t *stride)
+{
+    *stride = sizeof(PyObject *);
+    if (!PyObject_CheckBuffer(column))
+        return (const char *)py_items(call, column, count);
+    const Py_buffer *view = py_view(call, column);
+    if (view && (view->ndim != 1 || strcmp(view->format, "O") != 0))
+        py_fail(call, LATENS_INPUT, "expected an array of objects with one axis");
+    *count = view && !call->failed ? (size_t)view->shape[0] : 0;
+    *stride = *count ? view->strides[0] : 0;
+    return *count ? view->buf : NULL;
+}
+
+static PyObject *object_at(const char *items, ptrdiff_t stride, size_t i)
+{
+    void *item;
+    memcpy(&item, items + (ptrdiff_t)i * stride, sizeof item);
+    return item ? item : Py_None;
+}
+
 /* A column is mostly the same few objects over and over, which are known by their addresses. */
 static PyObject *factorize(py_call *call, PyObject *const *args)
 {
-    enum { REMEMBERED = 61 };
+    enum { REMEMBERED = 61, AHEAD = 16 };
     struct {
         const PyObject *item;
         int64_t position;
     } recent[REMEMBERED] = {{0}};
     size_t count;
-    PyObject *const *items = py_items(call, args[0], &count);
+    ptrdiff_t stride;
+    const char *items = objects_of(call, args[0], &count, &stride);
     const py_array codes = py_output(call, LATENS_INT64, PY_SHAPE(count));
     PyObject *seen = call->failed ? NULL : py_keep(call, PyDict_New());
     for (size_t i = 0; i < count && !call->failed; i++) {
-        size_t slot = (uintptr_t)items[i] % REMEMBERED;
-        if (recent[slot].item != items[i]) {
-            recent[slot].item = items[i];
-            recent[slot].position = position_of(call, seen, items[i]);
+        PyObject *item = object_at(items, stride, i);
+        size_t slot = (uintptr_t)item % REMEMBERED;
+        if (recent[slot].item != item) {
+            __builtin_prefetch(object_at(items, stride, i + AHEAD < count ? i + AHEAD : i));
+            recent[slot].item = Py_NewRef(item); /* whose __eq__ might change the array */
+            recent[slot].position = position_of(call, seen, item);
+            Py_DECREF(item);
         }
         ((int64_t *)codes.values)[i] = recent[slot].position;
     }
     return call->failed ? NULL : Py_BuildValue("ON", codes.object, PyDict_Keys(seen));
 }
 
+/* The rows that have each code from 0 to n - 1, by a counting sort: their numbers, and their order,
+ * or None if they are in it already. */
+static PyObject *group(py_call *call, PyObject *const *args)
+{
+    const py_array array = py_input(call, args[0], LATENS_INT64, NULL, "codes");
+    const int64_t *codes = array.values;
+    const size_t n = py_size(call, args[1], "n");
+    size_t *starts = py_alloc(call, n + 1, sizeof *starts);
+    bool in_order = true;
+    for (size_t i = 0; i < array.size && !call->failed; i++) {
+        if ((uint64_t)codes[i] >= n)
+            py_fail(call, LATENS_INPUT, "a code is out of range");
+        else
+            starts[codes[i] + 1]++;
+        in_order &= !i || codes[i - 1] <= codes[i];
+    }
+    const py_array lengths = py_output(call, LATENS_UINT64, PY_SHAPE(n));
+    const py_array order = py_output(call, LATENS_UINT64, in_order ? NULL : PY_SHAPE(array.size));
+    if (call->failed)
+        return NULL;
+    for (size_t k = 0; k < n; k++) {
+        ((uint64_t *)lengths.values)[k] = starts[k + 1];
+        starts[k + 1] += starts[k];
+    }
+    for (size_t i = 0; i < order.size; i++)
+        ((uint64_t *)order.values)[starts[codes[i]]++] = i;
+    return PyTuple_Pack(2, lengths.object, order.object);
+}
+
 const py_function py_family_core[] = {
-    {"version", 0, version},         {"simd", 0, simd},           {"threads", 0, threads},
-    {"set_threads", 1, set_threads}, {"seed", 1, seed},           {"find_column", 2, find_column},
-    {"normalize", 2, normalize},     {"factorize", 1, factorize}, {0},
+    {"version", 0, version},     {"simd", 0, simd},
+    {"threads", 0, threads},     {"set_threads", 1, set_threads},
+    {"seed", 1, seed},           {"find_column", 2, find_column},
+    {"normalize", 2, normalize}, {"factorize", 1, factorize},
+    {"group", 2, group},         {0},
 };
