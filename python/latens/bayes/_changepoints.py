@@ -230,7 +230,8 @@ class Online(Saveable):
     def update(self, row: Data, **roles: Unpack[Roles]) -> Runs:
         """Take one row. The result's arrays have one entry."""
         if isinstance(row, float | int) and not roles:
-            return self.extend(np.array([row]))
+            with self._lock:
+                return _filter(self._prior, Observed(np.array([row])), self._handle)
         rows, roles = lift_row(row, roles)
         return self.extend(rows, **roles)
 

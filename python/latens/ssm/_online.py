@@ -1,7 +1,9 @@
 """The filter that takes rows as they arrive."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import field
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,14 +11,15 @@ from numpy.typing import ArrayLike
 
 from latens._arrays import Floats
 from latens._checkpoint import Saveable
-from latens._columns import as_cells
+from latens._columns import Column, as_cells
 from latens._errors import InputError
 from latens._forms import Data, by_name, settled
 from latens._native import checkpoint
 from latens._native import ssm as native
 from latens._results import Result, result
 from latens._settings import as_seed
-from latens._table import as_table, detached
+from latens._table import Rows, Table, as_table, detached
+from latens.ssm._layout import divide
 from latens.ssm._options import Options, as_inputs, as_probs
 from latens.ssm._results import Filtered, Forecast
 from latens.ssm._run import DRAWS, Run, as_horizon, has_dates
@@ -25,6 +28,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from latens.ssm._model import Model
+
+_ONE_ROW = Rows(1)
 
 
 @result
@@ -41,7 +46,14 @@ class Update(Result):
     loglik: float
     """Of all the rows so far."""
     time: Any = field(repr=False)
-    _filtered: Filtered
+    _as_filtered: Callable[[], Filtered]
+
+    @cached_property
+    def _filtered(self) -> Filtered:
+        return self._as_filtered()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_filtered": self._filtered, "_as_filtered": None}
 
     def quantile(self, name: str, probs: ArrayLike) -> Any:
         """Return a quantile that the filter was made to work out, with ``quantiles=``."""
@@ -51,6 +63,20 @@ class Update(Result):
     def to_pandas(self) -> "pd.DataFrame":
         """Return one row, as `Filtered` does."""
         return self._filtered.to_pandas()
+
+
+def _plain_row(cells: dict[Any, Any]) -> Table | None:
+    """Make the table of a row that is all plain numbers, which need no converting."""
+    columns = []
+    for name, value in cells.items():
+        if type(name) is not str or not (isinstance(value, float) or _is_small_int(value)):
+            return None
+        columns.append(Column(name, np.array([float(value)])))
+    return Table(tuple(columns), _ONE_ROW)
+
+
+def _is_small_int(value: object) -> bool:
+    return isinstance(value, int) and abs(value) <= 2**53
 
 
 class Online(Saveable):
@@ -125,17 +151,24 @@ class Online(Saveable):
         state = self._to_bytes() if self._run else self._waiting
         return Online, (self._model, self._options, self._probs, columns), state
 
-    def extend(self, data: Data, *, keep_particles: bool = False) -> Filtered:
-        """Take several rows, laid out as for `Model.filter`."""
+    def _take(self, data: Data, table: Table | None, keep: bool) -> tuple[Run, Any]:
+        """Return the run over the rows, and its answer. `table` is their copy, if there is one."""
         with self._lock:
             data = data if self._run else settled(data)
             run = self._run or self._start(data)
-            table = as_table(data, only=run.layout.read, time=run.layout.time)
-            filtered = run._replace(data=detached(table)).filter(keep_particles, self._probs)
-            self._run = run._replace(dated=run.dated or has_dates(table, run.layout.time))
-            self.loglik = filtered.loglik
+            layout = run.layout
+            table = table or detached(as_table(data, only=layout.read, time=layout.time))
+            taking = Run(run.source, run.settings, table, run.online, run.dated)
+            answer = taking.filter_unnamed(keep, self._probs)
+            self._run = run._replace(dated=True) if has_dates(table, layout.time) else run
+            self.loglik = answer[0]["loglik"]
             self.n_rows += table.rows.size
-        return filtered
+        return taking, answer
+
+    def extend(self, data: Data, *, keep_particles: bool = False) -> Filtered:
+        """Take several rows, laid out as for `Model.filter`."""
+        run, answer = self._take(data, None, keep_particles)
+        return run.filtered(answer, keep_particles, self._probs)
 
     def update(self, row: Data, time: Any = None) -> Update:
         """Take one row: a dict or Series by column, or its values in the model's order.
@@ -148,23 +181,22 @@ class Online(Saveable):
             if len(values) != len(names):
                 raise InputError(f"the row has {len(values)} values, but the columns are {names}")
             cells = dict(zip(names, values, strict=True))
-        data = {
-            name: np.array([value]) if isinstance(value, float | int) else [value]
-            for name, value in cells.items()
-        }
+        cells = dict(cells.items())
         if time is not None and self._model.time is not None:
-            data[self._model.time] = [time]
-        filtered = self.extend(data)
-        assert filtered.cov is not None
+            cells[self._model.time] = time
+        data = {name: [value] for name, value in cells.items()}
+        run, answer = self._take(data, _plain_row(cells), False)
+        estimate, (days, mean, sd, _), (increments, ess, _, cov, *_) = answer
+        values = run.layout.values
         return Update(
-            {name: mean[0] for name, mean in filtered.mean.items()},
-            {name: sd[0] for name, sd in filtered.sd.items()},
-            filtered.cov[0],
-            float(filtered.ess[0]),
-            float(filtered.increments[0]),
-            filtered.loglik,
-            filtered.times[0],
-            filtered,
+            {name: part[0] for name, part in divide(mean, values).items()},
+            {name: part[0] for name, part in divide(sd, values).items()},
+            cov[0],
+            ess.item(),
+            increments.item(),
+            estimate["loglik"],
+            run.times(days)[0],
+            partial(run.filtered, answer, False, self._probs),
         )
 
     def forecast(

@@ -80,6 +80,12 @@ class Run(NamedTuple):
             return arrays
         return [array if array is None else self.data.rows.restore(array, axis) for array in arrays]
 
+    def times(self, days: Floats) -> NDArray[Any]:
+        """Give the library's times as dates, if the data's were."""
+        if self.dated or has_dates(self.data, self.layout.time):
+            return np.round(days * _MICROSECONDS_A_DAY).astype("datetime64[us]")
+        return days
+
     def _summary(
         self,
         arrays: tuple[Floats, Floats, Floats, Floats],
@@ -88,14 +94,11 @@ class Run(NamedTuple):
         repeat: Callable[[tuple[float, ...]], Summary],
     ) -> dict[str, Any]:
         days, mean, sd, found = self.restored(arrays)
-        times: NDArray[Any] = days
-        if self.dated or has_dates(self.data, self.layout.time):
-            times = np.round(days * _MICROSECONDS_A_DAY).astype("datetime64[us]")
         quantiles = {prob: divide(found[:, j], variables) for j, prob in enumerate(probs)}
         return {
             "mean": divide(mean, variables),
             "sd": divide(sd, variables),
-            "times": times,
+            "times": self.times(days),
             "quantiles": quantiles,
             "_time_column": self.layout.time,
             "_index": self.data.rows.labels if self.data else None,
@@ -126,9 +129,16 @@ class Run(NamedTuple):
 
     def filter(self, keep: bool, probs: tuple[float, ...]) -> Filtered:
         """Filter the data."""
-        estimate, summary, rest = native.filter(
-            self.source._handle, self.settings, self.data, self.online, keep, probs
-        )
+        return self.filtered(self.filter_unnamed(keep, probs), keep, probs)
+
+    def filter_unnamed(self, keep: bool, probs: tuple[float, ...]) -> Any:
+        """Filter the data, and give the library's answer as it is."""
+        handle = self.source._handle
+        return native.filter(handle, self.settings, self.data, self.online, keep, probs)
+
+    def filtered(self, answer: Any, keep: bool, probs: tuple[float, ...]) -> Filtered:
+        """Name the parts of that answer."""
+        estimate, summary, rest = answer
         increments, ess, resampled, cov, particles, weights, parents = self.restored(rest)
         values = self.layout.values
         return Filtered(
