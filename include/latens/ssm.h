@@ -293,7 +293,8 @@ typedef struct latens_ssm_distribution {
     latens_ssm_argument arguments[4];
 } latens_ssm_distribution;
 
-/* Give each draw of a function its own `number`. */
+/* Give each draw of a function its own `number`. A block that the caller makes needs only `n`
+ * and `seed`. */
 LATENS_CALL latens_ssm_draw(const latens_ssm_block *block, uint16_t number,
                             const latens_ssm_distribution *distribution, double *out,
                             latens_error *error);

@@ -162,7 +162,7 @@ static latens_status start_call(struct call *call, const latens_ssm_block *block
                                   .dim = 1,
                                   .n = block->n,
                                   .args = call->arguments,
-                                  .log_weights = block->place->log_weights};
+                                  .log_weights = block->place ? block->place->log_weights : NULL};
     return LATENS_OK;
 }
 
@@ -180,8 +180,9 @@ latens_status latens_ssm_draw(const latens_ssm_block *block, uint16_t number,
     struct call call;
     latens_status status = start_call(&call, block, distribution, error);
     const struct latens_ssm_place *place = block->place;
-    lt_source source = {
-        .stream = place->stream, .step = place->step, .draw = number, .first = place->first};
+    lt_source source = place
+                           ? (lt_source){place->stream, place->step, number, .first = place->first}
+                           : (lt_source){lt_stream_from_seed(block->seed), .draw = number};
     if (!status && !lt_dist_sample(&call.block, source, &out, &call.fault))
         return fail_call(&call, error);
     return status;

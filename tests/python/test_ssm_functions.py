@@ -1,5 +1,7 @@
 """State-space models made of NumPy functions."""
 
+import copy
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -117,3 +119,49 @@ def test_every_verb_works_and_repeats_from_its_seed():
 def test_faults_in_functions_reach_the_caller(changes, error, words):
     with pytest.raises(error, match=words):
         fibonacci(**changes).filter(DATA, particles=50)
+
+
+def generator_given(seed=1):
+    given = []
+    model = fibonacci(step=lambda rng, t, past, params: given.append(rng) or past[:, -1])
+    model.sample(2, seed=seed)
+    return given[-1]
+
+
+def test_the_generator_draws_from_numpys_distributions():
+    rng, size = generator_given(), (40, 500)
+    rates = np.linspace(0.1, 90, 20_000).reshape(size).T  # not in C's order
+    trials = rates.astype(np.int32)
+    counts, successes = rng.poisson(rates), rng.binomial(trials, 0.3)
+    assert (counts.dtype, successes.dtype, counts.shape) == (np.int64, np.int64, rates.shape)
+    shares = [
+        stats.norm.cdf(rng.standard_normal(size)),
+        stats.norm.cdf(rng.standard_normal(size)),
+        stats.norm.cdf(rng.normal(rates, scale=3), rates, 3),
+        stats.norm.cdf(rng.normal(rates[0], 3, rates.shape), rates[0], 3),
+        *(
+            law.cdf(k) - law.pmf(k) * rng.random(k.shape)
+            for law, k in ((stats.poisson(rates), counts), (stats.binom(trials, 0.3), successes))
+        ),
+    ]
+    shares = [share.ravel() for share in shares]
+    assert min(stats.kstest(share, "uniform").pvalue for share in shares) > 1e-3
+    assert np.abs(np.corrcoef(shares) - np.eye(len(shares))).max() < 0.03
+
+
+def test_the_generator_is_numpys_in_all_else():
+    rng = generator_given()
+    twin, state = copy.deepcopy(rng), rng.bit_generator.state
+    first = rng.normal(size=1000)
+    rng.bit_generator.state = state
+    assert (first == twin.normal(size=1000)).all() and (first == rng.normal(size=1000)).all()
+    assert type(rng.normal()) is float and type(rng.poisson(3)) is int
+    assert rng.standard_normal(1000, np.float32).dtype == np.float32
+    assert np.isnan(rng.normal(np.nan, 1, 1000)).all()
+    for bad in (lambda: rng.poisson(-1, 1000), lambda: rng.poisson(1e19, 1000)):
+        with pytest.raises(ValueError, match="lam"):
+            bad()
+    with pytest.raises(ValueError, match="shape"):
+        rng.normal(np.zeros(999), 1, 1000)
+    children = [*rng.spawn(2), *rng.spawn(1), *generator_given(2).spawn(1)]
+    assert len({child.random() for child in children}) == 4

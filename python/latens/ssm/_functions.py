@@ -130,6 +130,9 @@ class Bridge:
         self, functions: Functions, params: dict[str, Any], columns: list[str] | None
     ) -> None:
         """Without `columns`, take those that `draw` gives."""
+        from latens.ssm._generator import generator  # which imports numpy.random
+
+        self._generator = generator
         self._arguments = functions, params, columns
         self._functions = functions
         self._params = functions.params | params
@@ -140,6 +143,7 @@ class Bridge:
             states.append(Variable(name, states[-1].end if states else 0, np.shape(value)[1:]))
         self._states = tuple(states)
         named = _by_name(probe, "x")
+        self._names = set(named)
         self._whole = {name for name in named if np.asarray(named[name]).dtype.kind in "biu"}
         self._has_packed = False
         self._columns = tuple(self._probe_columns(probe) if columns is None else columns)
@@ -199,8 +203,8 @@ class Bridge:
 
     def _pack(self, states: Any, n: int, function: str, spare: int = 0) -> Floats:
         named = _by_name(states, "x")
-        names = [variable.name for variable in self._states]
-        if named.keys() != set(names):
+        if named.keys() != self._names:
+            names = [variable.name for variable in self._states]
             raise InputError(f"{function} gives the states {list(named)}, but initial gave {names}")
         packed = np.empty((self._states[-1].end + spare, n))
         for name, part in divide(packed.T, self._states).items():
@@ -283,7 +287,7 @@ class Bridge:
         if name in ("observe", "step_logpdf", "initial_logpdf"):
             return self._log_density(name, block)
         function, params, n = getattr(self._functions, name), self._params, block.n
-        rng = np.random.default_rng(block.seed)
+        rng = self._generator(block.seed)
         if name == "initial":
             return self._pack(function(rng, n, params), n, name)
         if name == "propose_initial":

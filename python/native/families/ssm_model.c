@@ -183,11 +183,32 @@ static PyObject *from_functions(py_call *call, PyObject *const *args)
     return Py_XNewRef(py_wrap(call, &py_ssm_kind, model, owner));
 }
 
+/* Fills a new array of doubles. Each argument is one number, or as many as that. */
+static PyObject *draw_into(py_call *call, PyObject *const *args)
+{
+    enum { FAMILY, SEED, ARGUMENTS, OUT };
+    latens_ssm_distribution distribution = {.family = py_text(call, args[FAMILY], "family")};
+    const Py_buffer *out = py_view(call, args[OUT]);
+    const latens_ssm_block block = {.n = out ? (size_t)out->len / sizeof(double) : 0,
+                                    .seed = py_size(call, args[SEED], "seed")};
+    size_t count;
+    PyObject *const *items = py_items(call, args[ARGUMENTS], &count);
+    for (size_t i = 0;
+         i < count && i < sizeof distribution.arguments / sizeof *distribution.arguments; i++) {
+        const py_array values = py_input(call, items[i], LATENS_FLOAT64, NULL, "an argument");
+        distribution.arguments[i] = (latens_ssm_argument){values.values, values.size == block.n};
+    }
+    return PY_RUN(call, latens_ssm_draw(&block, 0, &distribution, out->buf, &call->error))
+               ? Py_NewRef(Py_None)
+               : NULL;
+}
+
 const py_function py_family_ssm_model[] = {
     {"parse", 1, parse},
     {"load", 1, load},
     {"save", 2, save},
     {"describe", 1, describe},
     {"from_functions", 11, from_functions},
+    {"draw", 4, draw_into},
     {0},
 };
