@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Iterator, ValuesView
+from collections.abc import Iterable, Iterator, ValuesView
 from typing import Any, NoReturn, TypeAlias, TypeVar
 
 import numpy as np
@@ -36,6 +36,11 @@ def is_missing(value: object) -> bool:
     if value is getattr(sys.modules.get("pandas"), "NA", None):
         return True
     return bool(value != value)  # noqa: PLR0124
+
+
+def first_present(cells: Iterable[Any]) -> Any:
+    """Return the first value that is not missing, or None."""
+    return next((cell for cell in cells if getattr(cell, "ndim", 0) or not is_missing(cell)), None)
 
 
 def _holds_masks(items: Any, depth: int) -> bool:

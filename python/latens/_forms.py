@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,6 +18,7 @@ Data: TypeAlias = Any
 
 Sources: TypeAlias = list[tuple[str | None, Any]]
 
+_NAMELESS = frozenset([list, tuple, str, int, float])
 _ROWS_IN_BLOCK = 128
 _FILE_NAME = re.compile(r"\.(csv|tsv|txt|npy|fa|fna|faa|fasta|xlsx|parquet|gz)$", re.IGNORECASE)
 _LONGEST_EXTENSION = 8
@@ -28,9 +30,14 @@ def is_dask(data: Data) -> bool:
     return frames is not None and isinstance(data, frames.DataFrame | frames.Series)
 
 
+@lru_cache
+def _has_columns(kind: type) -> bool:
+    return hasattr(kind, "columns") or hasattr(kind, "column_names")
+
+
 def is_frame(data: Data) -> bool:
     """Test for a table that gives its columns by name: pandas', polars', Arrow's and the like."""
-    return hasattr(type(data), "columns") or hasattr(type(data), "column_names")
+    return _has_columns(type(data))  # type: ignore[arg-type]
 
 
 def index_of(data: Data) -> Any:
@@ -51,6 +58,8 @@ def _has_fields(data: Data) -> bool:
 
 def by_name(row: Any) -> Any:
     """Return a row that names its cells as something with ``items()``, and None for any other."""
+    if type(row) in _NAMELESS:
+        return None
     if isinstance(row, Mapping) or is_pandas(row, "Series"):
         return row
     if hasattr(row, "_asdict"):
@@ -68,7 +77,7 @@ def one_row(row: Any) -> Data:
 
 def lists_named_rows(data: Data) -> bool:
     """Test for a list of dicts, named tuples, records, or Series that are labelled by text."""
-    if not isinstance(data, list | tuple) or not data or isinstance(data[0], int | float | str):
+    if not isinstance(data, (list, tuple)) or not data or type(data[0]) in _NAMELESS:
         return False
     if is_pandas(data[0], "Series"):
         return isinstance(next(iter(data[0].index), None), str)
@@ -157,7 +166,7 @@ def column_names(data: Data) -> list[str | None]:
 
 def as_dicts(rows: Any) -> Any:
     """Make a dict of each row of a table, or of rows that name their cells; leave anything else."""
-    if type(rows) is list and (not rows or type(rows[0]) is dict):
+    if type(rows) is list and (not rows or type(rows[0]) is dict or type(rows[0]) in _NAMELESS):
         return rows
     if is_frame(rows) or _has_fields(rows):
         columns = split_columns(rows)

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from latens._arrays import as_array, is_pandas
+from latens._arrays import as_array, is_missing, is_pandas
 from latens._errors import InputError
 
 Names: TypeAlias = tuple[str, ...]
@@ -36,7 +36,12 @@ def as_names(values: Iterable[object] | None, what: str) -> Names | None:
         return None
     if not isinstance(values, (list, tuple, Iterable)) or isinstance(values, (set, frozenset)):
         raise InputError(f"{what} is {values!r:.80}, but a list of names is needed")
-    return tuple(map(spell, values))
+    listed: list[Any] = list(values)
+    if not set(map(type, listed)) <= {str, int}:
+        for i, value in enumerate(listed):
+            if np.ndim(value) == 0 and is_missing(value):
+                raise InputError(f"{what}[{i}] is {value!r}, but a name is needed")
+    return tuple(map(spell, listed))
 
 
 def name_list(names: Any) -> list[str]:

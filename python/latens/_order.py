@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latens._arrays import is_missing, is_pandas
-from latens._columns import as_days
+from latens._dates import as_days
 from latens._errors import at_row
 from latens._native import order as native
 

@@ -7,15 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from latens._arrays import as_array, is_missing, is_pandas
-from latens._columns import (
-    Column,
-    as_cells,
-    as_column,
-    as_days,
-    factorize,
-    holds_durations,
-    is_plain,
-)
+from latens._columns import Column, as_cells, as_column, factorize, is_plain
+from latens._dates import as_days, holds_durations
 from latens._errors import InputError, at_row
 from latens._forms import Data, Sources, column_names, index_of, one_row, split_columns
 from latens._labels import folded, spell
@@ -91,7 +84,7 @@ def check_index(what: str, own: Any, labels: Any) -> None:
 
 def _key_names(by: By, names: Iterable[object]) -> list[str] | None:
     """Spell the names that `by` holds; None if it is no list of some of those given."""
-    wanted = [by] if isinstance(by, str | int) else by
+    wanted = [by] if isinstance(by, str | int | np.integer) else by
     known = {folded(spell(name)) for name in names if name is not None}
     listed = isinstance(wanted, list | tuple) and wanted
     found = listed and all(folded(spell(name)) in known for name in wanted)
@@ -108,7 +101,9 @@ def _take_keys(sources: Sources, by: By, index: Any) -> Sources:
     """Find the columns that `by` stands for, and remove them from `sources`."""
     levels = [name if name is None else spell(name) for name in getattr(index, "names", ())]
     names = [name for name, _ in sources]
-    wanted = [spell(by)] if isinstance(by, str | int) else _key_names(by, names + levels)
+    wanted = (
+        [spell(by)] if isinstance(by, str | int | np.integer) else _key_names(by, names + levels)
+    )
     if wanted is None or len(set(wanted)) < len(wanted):
         return [("by", by)]
     keys: Sources = []

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from latens._arrays import is_pandas
-from latens._columns import as_days
+from latens._dates import as_days
 from latens._labels import spell
 from latens._native import plot as native
 from latens._plot import Axes, draw

@@ -14,8 +14,9 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from latens._arrays import is_missing
+from latens._arrays import as_array, is_missing
 from latens._checkpoint import CheckpointPath, checkpointing
+from latens._columns import as_cells
 from latens._errors import InputError
 from latens._forms import as_dicts, index_of, is_frame, lists_named_rows
 from latens._labels import in_order
@@ -32,9 +33,10 @@ _ABSENT: Any = object()
 
 
 def _is_row(item: Any) -> bool:
-    listed = isinstance(item, list | tuple) or (isinstance(item, np.ndarray) and item.ndim == 1)
-    named = isinstance(item, set | frozenset) or lists_named_rows([item])
-    return named or (listed and len(item) > 0 and isinstance(item[0], str | bytes))
+    listed = isinstance(item, (list, tuple)) or (isinstance(item, np.ndarray) and item.ndim == 1)
+    if listed and len(item) and isinstance(item[0], (str, bytes)):
+        return True
+    return isinstance(item, (set, frozenset)) or lists_named_rows([item])
 
 
 def _look_ahead(items: Iterable[Any]) -> tuple[Iterable[Any], bool]:
@@ -83,8 +85,12 @@ def _labelled(
         if rows is _ABSENT or names is _ABSENT:
             few, many = ("features", "labels") if rows is _ABSENT else ("labels", "features")
             raise InputError(f"the {few} end after {i} sequences, but the {many} go on")
+        if hasattr(names, "__array__") and not is_frame(names):
+            names = as_cells(names).tolist()
         if type(names) is not list and (
-            isinstance(names, str | bytes | Set | Mapping) or not isinstance(names, Iterable)
+            isinstance(names, str | bytes | Set | Mapping)
+            or is_frame(names)
+            or not isinstance(names, Iterable)
         ):
             raise InputError(f"the labels of sequence {i} are {names!r:.80}, but must be a list")
         yield rows, tuple([name if type(name) is str else _label_name(name) for name in names])
@@ -226,7 +232,7 @@ class Model:
             ) from None
         starts = list(accumulate(map(len, weights.values()), initial=0))
         values = [value for row in weights.values() for value in row.values()]
-        steps = in_order(transition, [names] * 2, "transition")
+        steps = as_array(in_order(transition, [names] * 2, "transition"), "transition")
         self._adopt(_crf.create(names, steps, list(weights), starts, positions, values))
 
     def _adopt(self, handle: object) -> Self:

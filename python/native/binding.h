@@ -96,9 +96,11 @@ PyObject *py_entry(py_call *call, PyObject *dict, const char *name);
 /* Likewise, as a number. */
 size_t py_size_in(py_call *call, PyObject *dict, const char *name, size_t fallback);
 double py_double_in(py_call *call, PyObject *dict, const char *name, double fallback);
-/* Each of these three gives NULL for None. */
+/* Each of these four gives NULL for None. Only the third takes None among its items. */
 const char *py_text(py_call *call, PyObject *object, const char *name);
 const char *const *py_texts(py_call *call, PyObject *object, const char *name, size_t *count);
+const char *const *py_optional_texts(py_call *call, PyObject *object, const char *name,
+                                     size_t *count);
 PyObject *const *py_items(py_call *call, PyObject *object, size_t *count);
 /* A str, bytes or os.PathLike. */
 const char *py_path(py_call *call, PyObject *object);

@@ -77,7 +77,7 @@ static bool add_name(builder *b, double value)
 
 static bool add_features(builder *b, PyObject *features);
 
-/* NumPy's numbers and pandas' NA have types of their own. */
+/* NumPy's numbers and pandas' NA and NaT have types of their own. */
 static bool add_other_value(builder *b, PyObject *value)
 {
     double number = PyFloat_AsDouble(value);
@@ -85,7 +85,8 @@ static bool add_other_value(builder *b, PyObject *value)
         return add_name(b, number);
     PyErr_Clear();
     PyObject *type = PyType_GetName(Py_TYPE(value));
-    const bool missing = type && PyUnicode_CompareWithASCIIString(type, "NAType") == 0;
+    const bool missing = type && (PyUnicode_CompareWithASCIIString(type, "NAType") == 0 ||
+                                  PyUnicode_CompareWithASCIIString(type, "NaTType") == 0);
     Py_XDECREF(type);
     return missing || add_features(b, value);
 }

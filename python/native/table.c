@@ -47,7 +47,7 @@ static void view_column(py_call *call, PyObject *object, size_t n_rows, latens_c
     PyObject *fields[N_FIELDS];
     py_unpack(call, object, N_FIELDS, fields);
     column->name = py_text(call, fields[NAME], "a column's name");
-    column->labels = py_texts(call, fields[LABELS], "a value", &column->n_labels);
+    column->labels = py_optional_texts(call, fields[LABELS], "a value", &column->n_labels);
     size_t found = view_values(call, fields[VALUES], column);
     if (found != n_rows)
         py_fail(call, LATENS_INPUT, "a column has %zu rows instead of %zu", found, n_rows);

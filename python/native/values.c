@@ -128,7 +128,8 @@ void py_unpack(py_call *call, PyObject *tuple, size_t count, PyObject **items)
         items[i] = call->failed ? Py_None : PyTuple_GetItem(tuple, (Py_ssize_t)i);
 }
 
-const char *const *py_texts(py_call *call, PyObject *object, const char *name, size_t *count)
+const char *const *py_optional_texts(py_call *call, PyObject *object, const char *name,
+                                     size_t *count)
 {
     PyObject *const *items = py_items(call, object, count);
     const char **texts = items ? py_alloc(call, *count, sizeof *texts) : NULL;
@@ -136,6 +137,16 @@ const char *const *py_texts(py_call *call, PyObject *object, const char *name, s
         texts[i] = py_text(call, items[i], name);
     if (call->failed)
         *count = 0;
+    return texts;
+}
+
+const char *const *py_texts(py_call *call, PyObject *object, const char *name, size_t *count)
+{
+    const char *const *texts = py_optional_texts(call, object, name, count);
+    for (size_t i = 0; i < *count && !call->failed; i++) {
+        if (!texts[i])
+            refuse(call, Py_None, name, "text");
+    }
     return texts;
 }
 

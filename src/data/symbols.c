@@ -94,6 +94,15 @@ static latens_status scan_labels(struct found *found, size_t n_rows, lt_arena *a
     return status;
 }
 
+/* Two such ids may be one double. */
+static latens_status refuse_large(const latens_column *column, size_t row, latens_error *error)
+{
+    return lt_fail_at_row(error, LATENS_INPUT, row,
+                          "%s is too large a number to be told from its neighbours; give such "
+                          "symbols as text",
+                          lt_title_of(column).chars);
+}
+
 static latens_status scan_numbers(struct found *found, size_t n_rows, latens_error *error)
 {
     const lt_reader reader = {.column = found->column};
@@ -109,7 +118,9 @@ static latens_status scan_numbers(struct found *found, size_t n_rows, latens_err
             memcpy(&bits, &values[i], sizeof bits);
             uint64_t *place =
                 &recent[(bits ^ bits >> 32) * 0x9e3779b97f4a7c15 >> (64 - RECENT_BITS)];
-            if (*place != bits && !isnan(values[i]))
+            if (*place != bits && isfinite(values[i]) && fabs(values[i]) >= 0x1p53)
+                status = refuse_large(found->column, first + i, error);
+            else if (*place != bits && !isnan(values[i]))
                 status = add(found, (struct symbol){values[i] + 0.0, NULL}, error);
             *place = bits;
         }

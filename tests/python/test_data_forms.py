@@ -335,8 +335,10 @@ def test_a_sequences_labels():
     assert TAGGER.loglik(FRAME, labels.astype("category")) == TAGGER.loglik(ROWS, list(labels))
     with pytest.raises(latens.InputError, match="another index"):
         TAGGER.loglik(FRAME, labels[::-1])
-    with pytest.raises(latens.InputError, match="must be a list"):
-        TAGGER.loglik(ROWS[:2], {"A", "B"})
+    assert TAGGER.loglik([{"level": pd.NaT}], pa.array(["A"])) == pytest.approx(np.log(0.5))
+    for unlisted in {"A", "B"}, pd.DataFrame({"A": ["B", "B"], "B": ["A", "A"]}):
+        with pytest.raises(latens.InputError, match="must be a list"):
+            TAGGER.loglik(ROWS[:2], unlisted)
 
 
 def test_an_examples_features_and_labels():
@@ -348,3 +350,37 @@ def test_an_examples_features_and_labels():
     assert fit.model.graph(other).log_z() == fit.model.graph(graph.Example(nodes, edges)).log_z()
     with pytest.raises(latens.InputError, match="labels has another index"):
         graph.Example(pd.DataFrame(nodes), edges, pd.Series(labels)[::-1])
+
+
+def test_an_index_that_names_a_variable_is_evidence():
+    expected = NET.log_z(FRAME)
+    assert_allclose(NET.log_z(FRAME.set_index(["unit", "dose"])), expected)
+    assert_allclose(
+        NET.log_z(FRAME.set_index("dose"), ignore="dose"), NET.log_z(FRAME, ignore="dose")
+    )
+
+
+def test_draws_are_a_table_of_evidence():
+    draws = NET.sample(5, seed=1)
+    assert_allclose(NET.log_z(draws), NET.log_z(draws.to_pandas()))
+
+
+def test_long_ids_are_never_merged():
+    ids = [2**53, 2**53 + 1]
+    with pytest.raises(latens.InputError, match="row 1: .* as text"):
+        hmm.fit([1, *ids], 1, "categorical")
+    assert len(hmm.fit(np.array(ids).astype(str), 1, "categorical").model.emission.symbols) == 2
+
+
+@pytest.mark.parametrize("units", ["aab", "aba"])
+@pytest.mark.parametrize("ahead", ["ab", "ba"])
+def test_a_forecasts_error_counts_the_rows_of_its_own_table(units, ahead):
+    model = hmm.Model([1], [[1]], {"y": hmm.Normal([0], [1], coefficients=[[1]], covariates="u")})
+    data, inputs = (
+        {"id": list(units), "y": [1, 2, 3], "u": [1] * 3},
+        {"id": list(ahead), "u": [1, 2]},
+    )
+    with pytest.raises(latens.InputError, match='row 1: column "y"'):
+        model.forecast(data | {"y": [1, "x", 3]}, inputs=inputs, by="id")
+    with pytest.raises(latens.InputError, match='row 1: column "u"'):
+        model.forecast(data, inputs=inputs | {"u": [1, None]}, by="id")

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import latens
-from latens import bayes, crf, graph, hmm
+from latens import bayes, crf, graph, hmm, ssm
 
 STATES = ["wet", "dry"]
 STEPS = pd.DataFrame([[0.9, 0.1], [0.3, 0.7]], STATES, STATES)
@@ -103,6 +103,26 @@ def test_masks_and_times_are_not_taken_for_numbers():
         hmm.Poisson(np.array([1, 2], "m8[ns]"))
     with pytest.raises(latens.InputError, match="'no', but True or False"):
         latens.normalize([1, 2], log="no")
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: crf.Model(STATES, None, {}), "transition has shape"),
+        (lambda: crf.Model(["a", None], np.eye(2), {}), "a label is None"),
+        (
+            lambda: ssm.Model.from_functions(
+                lambda _, n, __: np.zeros(n), print, print, inputs=[None]
+            ),
+            "name is None",
+        ),
+        (lambda: graph.Model({"a": pd.Series(["x", None]).unique()}, []), r'"a"\]\[1\] is'),
+        (lambda: graph.grid_edges(-1, -2), "is -1"),
+    ],
+)
+def test_what_is_missing_is_refused(make, message):
+    with pytest.raises(latens.InputError, match=message):
+        make()
 
 
 def test_pickles():

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import latens
-from latens._columns import as_days
+from latens._dates import as_days
 from latens._settings import as_seed
 from latens._table import as_row, as_table
 

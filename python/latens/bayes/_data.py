@@ -84,7 +84,7 @@ def _names_in(value: Any) -> list[str]:
 def _is_run(value: Any) -> bool:
     """Tell several values from one."""
     several = hasattr(value, "__len__") or hasattr(value, "__next__")
-    return several and getattr(value, "ndim", 1) != 0 and not isinstance(value, str | bytes)
+    return several and getattr(value, "ndim", 1) != 0 and not isinstance(value, (str, bytes))
 
 
 def _beside(role: str, value: Any, table: Table) -> Table:

@@ -1,4 +1,4 @@
-"""Bayes nets and Markov networks: conditioning and exact inference.
+"""Bayes nets and Markov networks: conditioning, exact and approximate inference, and fitting.
 
 >>> from latens import graph
 >>> g = graph.Model({"a": 2, "b": ["low", "high"]}, [(["a", "b"], [[1, 3], [2, 9]])])
@@ -6,6 +6,7 @@
 array([0.25, 0.75])
 """
 
+from latens.graph._constructors import bayes_net, grid, pairwise
 from latens.graph._fit import Fit, fit
 from latens.graph._loglinear import (
     Example,
@@ -15,7 +16,7 @@ from latens.graph._loglinear import (
     grid_edges,
     load_loglinear,
 )
-from latens.graph._model import Model, bayes_net, grid, load, pairwise
+from latens.graph._model import Model, load
 from latens.graph._outcome import LogZ
 from latens.graph._query import Options
 from latens.graph._results import Cost, Decoded, Draws, FactorMarginals, Joint, Marginals, Plan

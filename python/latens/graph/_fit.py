@@ -18,8 +18,9 @@ from latens._results import Result, data_frame, result
 from latens._settings import Seed, as_seed
 from latens._table import check_index
 from latens.graph._core import Names, list_entries
-from latens.graph._model import Model, _adopt
-from latens.graph._query import Evidence, columns_of, is_batch, match_rows, prepare
+from latens.graph._model import Model, adopt
+from latens.graph._query import Evidence, is_batch, prepare
+from latens.graph._rows import columns_of, match_rows
 from latens.graph._spec import as_factors
 
 if TYPE_CHECKING:
@@ -119,7 +120,7 @@ def fit(
         raise InputError(f"the model is {model!r:.80}, but a graph.Model is needed")
     if not is_batch(data):
         raise InputError(f"the data is {data!r:.80}, but a table of rows is needed")
-    sources, ignore = columns_of(data), name_list(ignore)
+    sources, ignore = columns_of(model._core, data), name_list(ignore)
     if isinstance(weights, str):
         ignore.append(weights)
         weights = sources[native_core.find_column(weights, [name for name, _ in sources])][1]
@@ -146,7 +147,7 @@ def fit(
         handle, report, n_starts, hidden, unseen, flat = graph_fit.fit(
             core.handle, columns, rows, weights, options
         )
-    fitted, counts = _adopt(handle), {}
+    fitted, counts = adopt(handle), {}
     if flat is not None:
         tables = as_factors(core.describe(), core.variables, read_only(flat), packed=True)
         counts = {scope[-1]: table for scope, table in tables}

@@ -18,13 +18,14 @@ from latens._native import graph_fit
 from latens._results import Immutable, result
 from latens._table import as_table, check_index
 from latens.graph._fit import Report
-from latens.graph._model import Model, _adopt
+from latens.graph._model import Model, adopt
 
 _Names: TypeAlias = tuple[str, ...] | None
 
 
 def grid_edges(height: int, width: int) -> NDArray[np.int64]:
     """Return the edges of a grid numbered row by row: all that go right, then all that go down."""
+    height, width = as_array([height, width], "(height, width)", np.uint32).tolist()
     nodes = np.arange(height * width, dtype=np.int64).reshape(height, width)
     right = np.stack([nodes[:, :-1], nodes[:, 1:]], axis=-1)
     down = np.stack([nodes[:-1], nodes[1:]], axis=-1)
@@ -153,7 +154,7 @@ class LogLinear(Immutable):
         if not isinstance(example, Example):
             raise InputError(f"the example is {example!r:.80}, but a graph.Example is needed")
         arrays = example._arrays(self.node_features, self.edge_features)
-        return _adopt(graph_fit.graph(self._handle, arrays))
+        return adopt(graph_fit.graph(self._handle, arrays))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model as JSON, for `load_loglinear`."""

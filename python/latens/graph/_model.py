@@ -1,8 +1,7 @@
-"""Models, and the ways to make one."""
+"""A model and its queries."""
 
 from collections.abc import Mapping
 from functools import cached_property, partial
-from itertools import chain, islice
 from os import PathLike
 from typing import Any, TypeAlias, TypeVar, Unpack
 
@@ -28,14 +27,14 @@ from latens.graph._query import (
     Options,
     Place,
     Settings,
-    answer_rows,
     as_given,
     is_batch,
     prepare,
     weigh,
 )
 from latens.graph._results import Cost, Decoded, Draws, FactorMarginals, Joint, Marginals, Plan
-from latens.graph._spec import Factor, Factors, StateSpace, as_factors, gather, spell_all
+from latens.graph._rows import answer_rows
+from latens.graph._spec import Factor, Factors, StateSpace, as_factors, gather
 
 _Kind = TypeVar("_Kind", Marginals, Decoded)
 _Asked: TypeAlias = tuple[Names | None, Names, Names]
@@ -107,15 +106,15 @@ class Model:
         Each edge to a fixed variable is folded into its neighbour, and what touches no free
         variable into `log_constant`, so the result's `log_z()` is this model's `log_z(evidence)`.
         """
-        return _adopt(native.condition(self._core.handle, as_given(self._core, evidence, codes)))
+        return adopt(native.condition(self._core.handle, as_given(self._core, evidence, codes)))
 
     def do(self, states: Evidence, *, codes: bool = False) -> "Model":
         """Return the Bayes net in which the named variables are forced and have no parents."""
-        return _adopt(native.intervene(self._core.handle, as_given(self._core, states, codes)))
+        return adopt(native.intervene(self._core.handle, as_given(self._core, states, codes)))
 
     def weigh(self, soft: Mapping[Any, ArrayLike]) -> "Model":
         """Return the model with soft evidence: one more factor for each variable named."""
-        return _adopt(weigh(self._core, soft))
+        return adopt(weigh(self._core, soft))
 
     def plan(
         self, evidence: Evidence = None, *, suggest: int = 0, **options: Unpack[Options]
@@ -289,7 +288,8 @@ def _refuse_columns(keep: Names, ignore: Names) -> None:
         raise InputError("keep and ignore name columns, so they need a table of evidence")
 
 
-def _adopt(handle: "native.Handle") -> Model:
+def adopt(handle: "native.Handle") -> Model:
+    """Make a Model of the library's."""
     model = Model.__new__(Model)
     model._core = Core(handle)
     return model
@@ -297,55 +297,4 @@ def _adopt(handle: "native.Handle") -> Model:
 
 def load(path: str | PathLike[str]) -> Model:
     """Read a UAI, BIF, XMLBIF or Hugin .net file, gzipped or not, whatever it is called."""
-    return _adopt(native.load(path))
-
-
-def pairwise(nodes: ArrayLike, edges: ArrayLike, tables: ArrayLike, *, log: bool = False) -> Model:
-    """Make a model of nodes (n, K), edges (m, 2), and tables (m, K, K) or one shared (K, K).
-
-    A table's rows belong to the first variable of its edge.
-    """
-    return _adopt(native.pairwise(nodes, edges, tables, log))
-
-
-def grid(nodes: ArrayLike, table: ArrayLike, *, log: bool = False) -> Model:
-    """Make a four-neighbour grid of nodes (H, W, K), numbered row by row, and a table (K, K).
-
-    The table's rows belong to the left or upper variable.
-    """
-    return _adopt(native.grid(nodes, table, log))
-
-
-def _by_name(entries: Any) -> dict[str, Any]:
-    by_key = entries if isinstance(entries, Mapping) else dict(enumerate(entries))
-    return dict(zip(spell_all(by_key), by_key.values(), strict=True))
-
-
-def _family(parents: dict[str, Any], name: str) -> list[Any]:
-    own = parents.get(name, ())
-    return [*(own if type(own) in (list, tuple) else name_list(own)), name]
-
-
-def _uniform(states: StateSpace, parents: dict[str, Any]) -> dict[str, Any]:
-    core = Model(states, [])._core
-    families = {name: _family(parents, name) for name in [*core.variables, *parents]}
-    sizes = iter(core.n_states[core.find(chain.from_iterable(families.values()))].tolist())
-    tables = {}
-    for name, family in families.items():
-        shape = list(islice(sizes, len(family)))
-        tables[name] = np.broadcast_to(1 / shape[-1], shape)
-    return tables
-
-
-def bayes_net(states: StateSpace, parents: Any, tables: Any = None, *, log: bool = False) -> Model:
-    """Make a Bayes net. `parents` and `tables` are dicts by variable; roots need no `parents`.
-
-    A table has an axis for each parent, in order, and then one for the variable itself. Without
-    `tables` all are uniform, which gives `fit` a structure.
-    """
-    parents = _by_name({} if parents is None else parents)
-    tables, log = (_uniform(states, parents), False) if tables is None else (_by_name(tables), log)
-    for name in parents.keys() - tables.keys():
-        raise InputError(f'parents names "{name}", but tables does not')
-    factors = ((_family(parents, name), table) for name, table in tables.items())
-    return _adopt(native.create(gather(states, factors, log, 0.0, directed=True), True))
+    return adopt(native.load(path))

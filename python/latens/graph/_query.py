@@ -1,21 +1,24 @@
-"""Evidence and options as the library takes them, for one query or for a table of them."""
+"""Evidence and options as the library takes them."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeAlias, TypedDict
 
 import numpy as np
 
-from latens._arrays import States, as_array, is_missing, is_pandas
+from latens._arrays import States, as_array, is_missing
 from latens._checkpoint import Saving
-from latens._columns import Column, as_cells, factorize, first_present
+from latens._columns import as_cells, factorize
 from latens._errors import InputError
-from latens._forms import by_name, is_dask, is_frame, lists_named_rows, split_columns
-from latens._labels import in_order, name_list, spell
-from latens._native import core as native_core
+from latens._forms import (
+    by_name,
+    is_dask,
+    is_frame,
+    lists_named_rows,
+)
+from latens._labels import in_order, spell
 from latens._native import graph as native
-from latens._native import graph_query
+from latens._results import Result
 from latens._settings import Seed, as_seed
-from latens._table import Table, as_table
 from latens.graph._core import Core, Names, Positions
 
 Evidence: TypeAlias = Any
@@ -23,7 +26,7 @@ Evidence: TypeAlias = Any
 For a query a row: a DataFrame, a dict of columns, or a matrix with a column for each variable.
 None and NaN are not observed."""
 
-_TRUTHS = ("false", "true")
+TRUTHS = ("false", "true")
 
 
 class Settings(TypedDict, total=False):
@@ -106,7 +109,8 @@ class Batch(NamedTuple):
     labels: Any
 
 
-def _is_column(value: object) -> bool:
+def is_column(value: object) -> bool:
+    """Tell a state for each row from a single state."""
     if isinstance(value, (str, int, float, bytes)):
         return False
     several = isinstance(value, Iterable) and not isinstance(value, Mapping)
@@ -116,12 +120,15 @@ def _is_column(value: object) -> bool:
 def is_batch(evidence: Evidence) -> bool:
     """Tell a table of evidence from a single set."""
     if isinstance(evidence, Mapping):
-        return any(map(_is_column, evidence.values()))
+        return any(map(is_column, evidence.values()))
     if isinstance(evidence, list | tuple):
-        return bool(evidence) and (_is_column(evidence[0]) or lists_named_rows(evidence))
+        return bool(evidence) and (is_column(evidence[0]) or lists_named_rows(evidence))
     if isinstance(evidence, np.ndarray):
         return evidence.ndim > (evidence.dtype.names is None)
-    return is_frame(evidence) or is_dask(evidence) or isinstance(evidence, Iterator)
+    if is_frame(evidence) or is_dask(evidence) or isinstance(evidence, Iterator):
+        return True
+    # Draws, or the decodings of a table.
+    return isinstance(evidence, Result) and np.ndim(getattr(evidence, "states", ())) == 2
 
 
 def _state_text(value: object) -> str | None:
@@ -129,7 +136,7 @@ def _state_text(value: object) -> str | None:
         return value or None
     value = value[()] if isinstance(value, np.ndarray) else value
     if isinstance(value, bool | np.bool_):
-        return _TRUTHS[int(value)]
+        return TRUTHS[int(value)]
     return None if is_missing(value) else spell(value) or None
 
 
@@ -203,75 +210,3 @@ def prepare(
         options.get("seconds"),
         None if options.get("seed") is None else as_seed(options["seed"]),
     )
-
-
-def _holds_truths(values: Any) -> bool:
-    kind = getattr(getattr(values, "dtype", None), "kind", "O")
-    return kind == "b" or isinstance(first_present(values if kind == "O" else ()), bool | np.bool_)
-
-
-def _with_truths(column: Column, values: Any) -> Column:
-    """Spell truth values, as pandas makes them of the states "TRUE" and "FALSE"."""
-    if not {*(column.labels or ())[:3]} <= {"0", "1"} or not _holds_truths(values):
-        return column
-    return column._replace(labels=tuple(_TRUTHS[int(k or 0)] for k in column.labels or "01"))
-
-
-def columns_of(evidence: Evidence) -> list[tuple[str | None, Any]]:
-    """Split a table of evidence into its columns, each with its name."""
-    sources = split_columns(evidence)
-    if not sources:
-        raise InputError("the table of evidence has no columns")
-    size = next((len(values) for _, values in sources if _is_column(values)), 0)
-    return [(name, values if _is_column(values) else [values] * size) for name, values in sources]
-
-
-def _own_copy(values: Any) -> Any:
-    return values.array.copy() if is_pandas(values, "Series") else as_cells(values).copy()
-
-
-def match_rows(
-    core: Core,
-    query: Query,
-    sources: list[tuple[str | None, Any]],
-    codes: bool,
-    keep: list[str],
-    ignore: list[str],
-) -> tuple[list[int], Table, tuple[str, ...], tuple[str, ...]]:
-    """Return the variables that have columns, their table, and the columns used and ignored."""
-    names = [name for name, _ in sources]
-    matches = graph_query.match_columns(query, names, keep, ignore).tolist()
-    used, ignored = {}, []
-    for v, (name, values) in zip(matches, sources, strict=True):
-        if v >= 0:
-            used[name or core.variables[v]] = values
-        elif name is not None:
-            ignored.append(name)
-    # With no column in use, any other still gives the rows and their index.
-    table = as_table(used) if used else as_table({"": sources[0][1]})
-    columns = tuple(map(_with_truths, table.columns, used.values()))
-    variables = [v for v in matches if v >= 0]
-    return variables, Table(columns, table.rows, codes), tuple(used), tuple(ignored)
-
-
-def answer_rows(
-    core: Core,
-    query: Query,
-    evidence: Evidence,
-    *,
-    codes: bool,
-    keep: Names = (),
-    ignore: Names = (),
-    decode: bool = False,
-    place: Place | None = None,
-) -> tuple[Answer, Batch]:
-    """Answer the query once for each row of a table."""
-    sources = columns_of(evidence)
-    names = [name for name, _ in sources]
-    keep, ignore = name_list(keep), name_list(ignore)
-    variables, table, used, ignored = match_rows(core, query, sources, codes, keep, ignore)
-    # The plan follows the number of rows, and decides between states that tie.
-    first, expected = (place.first, place.total if decode else 0) if place else (0, 0)
-    answer = graph_query.answer_rows(query, variables, table, decode, first, expected)
-    kept = {name: _own_copy(sources[native_core.find_column(name, names)][1]) for name in keep}
-    return Answer(*answer), Batch(used, ignored, kept, table.rows.labels)

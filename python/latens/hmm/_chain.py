@@ -15,7 +15,7 @@ from latens._table import Rows, lay_out
 from latens.hmm._inference import Inference
 from latens.hmm._paths import Decoded, Paths
 from latens.hmm._probs import Filtered, Smoothed
-from latens.hmm._sparse import by_labels
+from latens.hmm._transitions import by_labels
 
 
 class Chain:

@@ -80,9 +80,11 @@ class Emission(Immutable):
     def _arranged(self, name: str, states: Names | None, columns: Names | None) -> Floats:
         """Reorder a parameter whose labels are the states or columns, or else another's labels."""
         array = self.parameters[name]
+        if name not in self._labels:
+            return array
         second = self.settings.get("covariates") if name == "coefficients" else columns
         for axis, (own, names) in enumerate(
-            zip(self._labels.get(name, ()), (states, second), strict=False)
+            zip(self._labels[name], (states, second), strict=False)
         ):
             others = [labels[axis] for labels in self._labels.values() if len(labels) > axis]
             found = (positions_among(own, each) for each in (names or (), *others))
@@ -187,7 +189,7 @@ class Normal(Emission, family="normal"):
         centred: bool = False,
         columns: Columns = None,
     ) -> None:
-        settings = {"covariates": as_columns(covariates) or None, "centred": bool(centred) or None}
+        settings = {"covariates": as_columns(covariates) or None, "centred": centred or None}
         self._set(columns, None, settings, mean=mean, sd=sd, ar=ar, coefficients=coefficients)
 
 

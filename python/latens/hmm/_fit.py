@@ -21,9 +21,10 @@ from latens._settings import Seed, as_seed
 from latens._table import By, Native, Table, as_native, as_table, check_index
 from latens.hmm._emissions import Columns, as_columns
 from latens.hmm._fitted import Comparison, Fit, as_fit
-from latens.hmm._model import Model, is_stationary
+from latens.hmm._model import Model
 from latens.hmm._partitioned import as_partitions
 from latens.hmm._posterior import Priors, listed_priors, prior_handles
+from latens.hmm._transitions import is_stationary
 
 if TYPE_CHECKING:
     from latens._native import hmm as native
@@ -141,7 +142,7 @@ def _as_options(given: Mapping[str, Any]) -> tuple[dict[str, Any], Names | None]
     if option("seed") is not None:
         options["seed"] = as_seed(option("seed"))
     weights = option("concentration"), option("stickiness")
-    if option("prior") is not None or weights != (None, None):
+    if option("prior") is not None or any(weight is not None for weight in weights):
         options["prior"] = *weights, prior_handles(option("prior")), False
     return options, start._names if start else _names_read(shapes, options["transition_covariates"])
 
@@ -152,7 +153,7 @@ def _add_data(
     data = settled(data)
     _refuse_listed_sequences(data)
     known = options.get("known")
-    layout = options.get("lengths"), options.get("by"), bool(options.get("codes"))
+    layout = options.get("lengths"), options.get("by"), options.get("codes", False)
     if known is None:
         return as_native(data, *layout, names), options
     is_series = is_pandas(known, "Series") and is_pandas(data, "DataFrame")
@@ -183,7 +184,7 @@ def _job(data: Data, given: Mapping[str, Any]) -> Iterator[tuple[Native, dict[st
         raise InputError("with a Dask DataFrame, known must be the name of a column")
     options, names = _as_options(given)
     only = (*names, known) if names and known else names
-    reading = read_by(given["lengths"], given["by"], bool(given["codes"]), only)
+    reading = read_by(given["lengths"], given["by"], given["codes"], only)
     table, options = _add_data(empty_like(data), options, names)
     pieces = Pieces(client, data, reading, aligned=False)
     with as_partitions(pieces, partial(_answer, known)) as partitions:

@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from latens._errors import InputError
+from latens._arrays import Floats
+from latens._errors import Error, InputError
 from latens._forms import Data, settled
 from latens._labels import Names
-from latens._native import core
-from latens._table import By, Rows, Table, as_table, has_keys, pick_sequences
+from latens._native import chain, core
+from latens._native import hmm as native
+from latens._table import By, Native, Rows, Table, as_table, has_keys, pick_sequences
 
 
 def input_columns(table: Table, names: Names) -> dict[str, NDArray[Any]]:
@@ -53,3 +55,21 @@ def future_inputs(
     table = as_table(inputs, None, by if keyed else None, False, names or None, series=series)
     table = _in_order_of(table, past.keys) if keyed else table
     return max(table.rows.size // n_sequences, 1) if steps is None else steps, table
+
+
+def forecast_arrays(
+    model: "native.Handle", data: Native, steps: int, inputs: Table | None, level: float | None
+) -> list[Floats]:
+    """Forecast. A row at fault may be of either table, so each is then tried alone."""
+    try:
+        return native.forecast(model, data, steps, inputs, level)
+    except Error as error:
+        if error.row is None or inputs is None or not isinstance(data, Table):
+            raise
+        fault = error
+    chain.filter(model, data)
+    lengths = data.rows.lengths
+    no_rows = Rows(0, None if lengths is None else np.zeros_like(lengths))
+    columns = tuple(column._replace(values=column.values[:0]) for column in data.columns)
+    native.forecast(model, Table(columns, no_rows, data.codes), steps, inputs, level)
+    raise fault

@@ -20,7 +20,7 @@ from latens._table import By, Rows, as_native, as_table, lay_out, rows_of
 from latens.hmm import _partitioned
 from latens.hmm._emissions import Columns, Emission, Emissions, as_columns, list_native, to_native
 from latens.hmm._inference import Inference
-from latens.hmm._inputs import future_inputs, input_columns
+from latens.hmm._inputs import forecast_arrays, future_inputs, input_columns
 from latens.hmm._observations import (
     Draw,
     Forecast,
@@ -33,17 +33,11 @@ from latens.hmm._online import Online
 from latens.hmm._parameters import Description, Parameters
 from latens.hmm._paths import Decoded, Paths
 from latens.hmm._probs import Filtered, Smoothed
-from latens.hmm._sparse import Sparse, as_transition, by_labels
+from latens.hmm._sparse import Sparse
+from latens.hmm._transitions import as_transition, by_labels, is_stationary
 
 if TYPE_CHECKING:
     from latens._native.hmm import Handle
-
-
-def is_stationary(initial: object) -> bool:
-    """Tell whether `initial` asks for a stationary start."""
-    if isinstance(initial, str) and initial != "stationary":
-        raise InputError(f'initial is {initial!r:.80}, but the only word it takes is "stationary"')
-    return isinstance(initial, str)
 
 
 class Model(Parameters):
@@ -346,7 +340,7 @@ class Model(Parameters):
         """
         table = as_native(data, lengths, by, codes, self._names)
         steps, future = future_inputs(inputs, self.inputs, steps, rows_of(table), by)
-        arrays = native.forecast(self._handle, table, steps, future, level)
+        arrays = forecast_arrays(self._handle, table, steps, future, level)
         exact = native.forecast_is_exact(self._handle, steps)
         return as_forecast(
             arrays, rows_of(table), self.states, self._columns, exact, level, (self, table), future

@@ -1,13 +1,12 @@
-"""Transition matrices as users give them: mostly zero, or labelled."""
+"""Transition matrices that are mostly zero."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from latens._arrays import Floats, States, as_array, is_pandas, read_only
+from latens._arrays import Floats, States, as_array, read_only
 from latens._errors import InputError
-from latens._labels import Names, as_names, axes_of, in_order, is_labelled
 from latens._results import Immutable
 
 
@@ -73,34 +72,3 @@ class Sparse(Immutable):
         from scipy.sparse import csr_array  # type: ignore[import-untyped]
 
         return csr_array((self.values, (self.sources, self.targets)), self.shape)
-
-
-def as_transition(transition: Any) -> Sparse | Floats:
-    """Convert an array, or a matrix with the methods of SciPy's sparse ones."""
-    if isinstance(transition, Sparse):
-        return transition
-    if not hasattr(transition, "tocoo"):
-        return as_array(transition, "transition")
-    if len(transition.shape) != 2 or transition.shape[0] != transition.shape[1]:
-        raise InputError(f"transition has shape {transition.shape}, but must be square")
-    entries = transition.tocoo(copy=True)
-    entries.sum_duplicates()
-    entries.eliminate_zeros()
-    return Sparse(entries.row, entries.col, entries.data, entries.shape[0])
-
-
-def by_labels(initial: Any, transition: Any, names: Names | None) -> tuple[Any, Any, Names | None]:
-    """Put labelled probabilities in the order of the transition's rows, which emissions follow.
-
-    The states' labels come third, if anything gives them.
-    """
-    rows = as_names(transition.index, "states") if is_pandas(transition, "DataFrame") else None
-    if rows and names and rows != names and set(rows) == set(names):
-        raise InputError(f"the rows of transition are {rows!r:.200}; give states in that order")
-    order = (
-        names or rows or (as_names(axes_of(initial)[0], "states") if is_labelled(initial) else None)
-    )
-    if not order:
-        return initial, transition, None
-    initial = in_order(initial, [order], "initial")
-    return initial, in_order(transition, [order] * 2, "transition"), order

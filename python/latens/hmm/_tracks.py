@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 from latens._arrays import Floats
 from latens._forms import Data
+from latens._labels import spell
 from latens._native import hmm_checking
 from latens._results import Result, data_frame, result
 from latens._table import By, Rows, as_table
@@ -43,6 +44,7 @@ def steps_and_angles(
     With `lonlat`, or names such as "lon" and "lat", they are degrees of longitude and latitude, and
     steps are kilometres on WGS 84.
     """
+    x, y = (name if name is None else spell(name) for name in (x, y))
     only = None if x is None or y is None else (x, y)
     table = as_table(data, lengths, by, False, only, series=True)
     arrays = hmm_checking.steps_and_angles(table, x, y, lonlat)

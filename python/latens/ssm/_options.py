@@ -9,6 +9,7 @@ from latens._arrays import Floats, as_array
 from latens._checkpoint import Saving
 from latens._errors import InputError
 from latens._forms import Data, settled
+from latens._labels import spell
 from latens._settings import Seed
 from latens._table import By, Table, as_table, detached, has_keys, pick_sequences
 from latens.ssm._layout import Layout
@@ -83,7 +84,7 @@ def as_params(params: object) -> dict[str, Any]:
 
 def native_params(params: Mapping[str, Any], keys: Keys) -> tuple[tuple[str, Floats], ...]:
     """Copy each value, so that a run can be repeated whatever the caller does to them."""
-    return tuple((name, param_values(name, value, keys)) for name, value in params.items())
+    return tuple((spell(name), param_values(name, value, keys)) for name, value in params.items())
 
 
 def as_inputs(inputs: Data, layout: Layout, by: By = None, keys: Keys = ()) -> Table | None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from latens._columns import as_days
+from latens._dates import as_days
 from latens._errors import InputError
 from latens._native import core
 from latens._native import plot as native

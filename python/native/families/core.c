@@ -38,7 +38,7 @@ static PyObject *find_column(py_call *call, PyObject *const *args)
 {
     size_t n_names, position = 0;
     const char *name = py_text(call, args[0], "a column's name");
-    const char *const *names = py_texts(call, args[1], "a column's name", &n_names);
+    const char *const *names = py_optional_texts(call, args[1], "a column's name", &n_names);
     PY_RUN(call, latens_find_column(name, names, n_names, &position, &call->error));
     return PyLong_FromSize_t(position);
 }

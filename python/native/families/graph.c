@@ -211,7 +211,7 @@ static latens_status find_each(const latens_graph *graph, const char *const *nam
 {
     latens_status status = LATENS_OK;
     for (size_t i = 0; i < count && !status; i++)
-        status = latens_graph_find_variable(graph, names[i] ? names[i] : "", &found[i], error);
+        status = latens_graph_find_variable(graph, names[i], &found[i], error);
     return status;
 }
 
@@ -244,7 +244,7 @@ static PyObject *given(py_call *call, PyObject *const *args)
     size_t count;
     py_graph model = py_graph_of(call, args[0]);
     py_targets listed = py_targets_of(call, &model, args[1]);
-    const char *const *texts = py_texts(call, args[2], "a state", &count);
+    const char *const *texts = py_optional_texts(call, args[2], "a state", &count);
     bool codes = py_bool(call, args[3]);
     if (count != listed.count)
         py_fail(call, LATENS_INPUT, "the evidence has %zu values, but there are %zu variables",

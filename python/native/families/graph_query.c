@@ -180,7 +180,7 @@ static PyObject *match_columns(py_call *call, PyObject *const *args)
 {
     asking job = asking_of(call, args[0]);
     latens_graph_header header = {.targets = job.targets.list};
-    header.columns = py_texts(call, args[1], "a column's name", &header.n_columns);
+    header.columns = py_optional_texts(call, args[1], "a column's name", &header.n_columns);
     header.keep = py_texts(call, args[2], "keep", &header.n_keep);
     header.ignore = py_texts(call, args[3], "ignore", &header.n_ignore);
     if (header.n_columns && !header.columns[0])

@@ -62,7 +62,7 @@ static const double *numbers(py_call *call, PyObject *object, const py_shape *sh
 static const char *const *names_of(py_call *call, PyObject *object, size_t count)
 {
     size_t found = 0;
-    const char *const *names = py_texts(call, object, "a name", &found);
+    const char *const *names = py_optional_texts(call, object, "a name", &found);
     if (names && found != count)
         py_fail(call, LATENS_INPUT, "there are %zu names, but %zu are needed", found, count);
     return names;
