@@ -35,7 +35,7 @@ void lt_mark_column(lt_fingerprint *print, const char *what, const latens_column
 void lt_mark_table(lt_fingerprint *print, const char *what, const latens_table *table);
 
 /* Writes the fingerprint of a call. Or reads one and, if it is another's, returns false with
- * `objection` set to words such as "was saved with other values of: data, seed". */
+ * `objection` set to words such as "differs from this run in its data, seed". */
 typedef struct lt_objection {
     char chars[400];
 } lt_objection;
