@@ -68,11 +68,8 @@ def values_of(table: Any) -> Any:
 
 def _loosely(label: object) -> str:
     """Spell a label so that 3.0 is "3", True is "TRUE", and "Dry" is "dry"."""
-    return (
-        (str(label) if isinstance(label, bool | np.bool_) else spell(label))
-        .lower()
-        .removesuffix(".0")
-    )
+    text = str(label) if isinstance(label, bool | np.bool_) else spell(label)
+    return folded(text).removesuffix(".0")
 
 
 def positions_among(labels: Any, names: Sequence[object]) -> list[int] | None:

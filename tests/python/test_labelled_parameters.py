@@ -136,6 +136,17 @@ def test_pickles():
     assert not again(hmm.Sparse([0], [0], [1])).values.flags.writeable
 
 
+def test_a_filters_pickle_has_the_options_that_it_started_with():
+    model = ssm.Model("""param gain = 1
+    input u
+    initial { x = 0 } step { x ~ normal(x[-1] + gain * u, 1) } observe { y ~ normal(x, 1) }""")
+    params, inputs = {"gain": 2}, {"u": [1, 1, 1]}
+    online = model.online(params=params, inputs=inputs)
+    online.update(0)
+    params["gain"], inputs["u"][:] = 5, [7, 7, 7]
+    assert copy.copy(online).update(1).loglik == online.update(1).loglik
+
+
 def test_models_and_their_parts_cannot_be_changed():
     model = graph.LogLinear(np.zeros((1, 1, 2)), np.zeros((1, 1, 2, 2)))
     for part, name in (model, "node_weights"), (hmm.Sparse([0], [0], [1]), "values"):

@@ -173,7 +173,7 @@ def _only_what_is_read(frame: Data, reading: Reading | None) -> Data:
         return frame
     wanted = {folded(spell(name)) for name in (*reading.only, *_key_names(reading.by))}
     spare = [(spell(name), column) for name, column in frame._meta.items()]
-    for times in find_times(each for each in spare if each[0].lower() not in wanted):
+    for times in find_times(each for each in spare if folded(each[0]) not in wanted):
         wanted.add(folded(times.name))  # so that its order is checked, as on one machine
     return frame[[name for name in frame.columns if folded(spell(name)) in wanted]]
 

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import field
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -20,7 +21,7 @@ from latens._results import Result, result
 from latens._settings import as_seed
 from latens._table import Rows, Table, as_table, detached
 from latens.ssm._layout import divide
-from latens.ssm._options import Options, as_inputs, as_probs
+from latens.ssm._options import Options, as_inputs, as_params, as_probs
 from latens.ssm._results import Filtered, Forecast
 from latens.ssm._run import DRAWS, Run, as_horizon, has_dates
 
@@ -97,6 +98,10 @@ class Online(Saveable):
         self._is_seeded = options.get("seed") is not None
         self._options = options.copy()
         self._options["seed"] = as_seed(options.get("seed"))
+        # A pickle is made from these, so no later change to the caller's may reach them.
+        params = as_params(options.get("params"))
+        self._options["params"] = params if model.text is None else deepcopy(params)
+        self._options["inputs"] = deepcopy(settled(options.get("inputs")))
         self._probs = as_probs(quantiles)
         self._lock = threading.RLock()
         self._run: Run | None = None
