@@ -1,6 +1,7 @@
 """Calls made from inside other calls: by a progress function, a signal handler or a model."""
 
 import signal
+import time
 
 import numpy as np
 import pytest
@@ -27,7 +28,8 @@ def test_a_progress_function_may_run_another_model():
     inner, calls = ssm.Model(LEVEL), []
 
     def job():
-        return walk().loglik(np.zeros(1500), particles=2000, seed=1)
+        slow_until_polled = walk(lambda: calls or time.sleep(0.01))
+        return slow_until_polled.loglik(np.zeros(1500), particles=100, seed=1)
 
     previous = latens.set_progress(lambda _: calls.append(inner.loglik([0.0], seed=1)))
     try:
