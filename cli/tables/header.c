@@ -20,6 +20,12 @@ static bool is_text(const cli_sample *sample, cli_field field)
            !cli_is_among(field, sample->input->request.symbols);
 }
 
+static bool is_number(cli_field field)
+{
+    double value;
+    return cli_read_number(cli_trimmed(field), CLI_MARK_LIKELY_POINT, &value) != LT_UNREADABLE;
+}
+
 static size_t count_filled(const cli_record *record)
 {
     size_t count = 0;
@@ -28,11 +34,11 @@ static size_t count_filled(const cli_record *record)
     return count;
 }
 
-static size_t count_quantities(const cli_sample *sample, const cli_record *record)
+static size_t count_numbers(const cli_record *record)
 {
     size_t count = 0;
     for (size_t i = 0; i < record->reach; i++)
-        count += cli_is_quantity(sample, record->fields[i]);
+        count += is_number(record->fields[i]);
     return count;
 }
 
@@ -40,7 +46,7 @@ static bool is_known_name(const cli_sample *sample, cli_field field, size_t colu
 {
     const cli_request *request = &sample->input->request;
     cli_list names = request->columns;
-    if (!field.length || cli_is_quantity(sample, field) || cli_is_among(field, request->symbols))
+    if (!field.length || is_number(field) || cli_is_among(field, request->symbols))
         return false;
     return (column < names.count && cli_field_spells(field, names.items[column])) ||
            cli_is_among(field, names) || (request->by && cli_field_spells(field, request->by));
@@ -68,30 +74,40 @@ static size_t find_known_names(const cli_sample *sample)
     return best;
 }
 
-/* Marks the columns that hold numbers or dates in the later rows. False if there are none. */
-static bool find_quantities(const cli_sample *sample, bool *holds)
+typedef enum content { TEXT, NUMBERS, DATES } content;
+
+/* Finds what each column holds in the later rows. False if all hold text. */
+static bool find_quantities(const cli_sample *sample, content *holds)
 {
     bool any = false;
     size_t first = lt_min(sample->count / 2, MOST_TITLES);
     for (size_t column = 0; column < sample->width; column++) {
-        size_t n_numbers = 0, n_texts = 0;
-        for (size_t i = first; i < sample->count && n_numbers + n_texts < MOST_TITLES; i++) {
+        size_t counts[DATES + 1] = {0}, n_seen = 0;
+        for (size_t i = first; i < sample->count && n_seen < MOST_TITLES; i++) {
             const cli_record *record = &sample->records[i];
-            if (record->n_fields == sample->width && !is_absent(sample, record->fields[column]))
-                ++*(cli_is_quantity(sample, record->fields[column]) ? &n_numbers : &n_texts);
+            if (record->n_fields != sample->width || is_absent(sample, record->fields[column]))
+                continue;
+            cli_field field = record->fields[column];
+            counts[is_number(field) ? NUMBERS : cli_is_quantity(sample, field) ? DATES : TEXT]++;
+            n_seen++;
         }
-        holds[column] = n_numbers > 4 * n_texts || (n_numbers && sample->count < 8);
-        any |= holds[column];
+        size_t n_quantities = n_seen - counts[TEXT];
+        bool is_quantity = n_quantities > 4 * counts[TEXT] || (n_quantities && sample->count < 8);
+        holds[column] = !is_quantity ? TEXT : counts[DATES] ? DATES : NUMBERS;
+        any |= is_quantity;
     }
     return any;
 }
 
-static bool is_data(const cli_sample *sample, const cli_record *record, const bool *holds)
+/* A date is a name above numbers, and a title on a line of its own. */
+static bool is_data(const cli_sample *sample, const cli_record *record, const content *holds)
 {
     size_t n_numbers = 0, n_texts = 0;
     for (size_t i = 0; i < lt_min(record->reach, sample->width); i++) {
-        n_texts += holds[i] && is_text(sample, record->fields[i]);
-        n_numbers += holds[i] && cli_is_quantity(sample, record->fields[i]);
+        cli_field field = record->fields[i];
+        bool is_date = holds[i] && !is_number(field) && cli_is_quantity(sample, field);
+        n_texts += is_date ? holds[i] == NUMBERS : holds[i] && is_text(sample, field);
+        n_numbers += holds[i] && is_number(field);
     }
     bool fits = record->n_fields == sample->width;
     return !record->is_comment && !n_texts && (fits || n_numbers == count_filled(record));
@@ -103,10 +119,10 @@ static size_t count_padded_titles(const cli_sample *sample)
 {
     size_t count = 0;
     while (count + 1 < lt_min(sample->count, MOST_TITLES) && sample->records[count].reach == 1 &&
-           !count_quantities(sample, &sample->records[count]))
+           !is_number(sample->records[count].fields[0]))
         count++;
     const cli_record *next = &sample->records[count];
-    return count_filled(next) > 1 && !count_quantities(sample, next) ? count : 0;
+    return count_filled(next) > 1 && !count_numbers(next) ? count : 0;
 }
 
 /* Whether the row reads as a title: words with spaces between, or set apart from the next row. */
@@ -120,7 +136,7 @@ static bool is_prose(const cli_record *record)
 
 /* Of two rows with as many names, the second is the header only if the first is a title. Otherwise
  * it is data with a fault, which must be refused and not passed over. */
-static cli_start start_above_numbers(const cli_sample *sample, const bool *holds)
+static cli_start start_above_numbers(const cli_sample *sample, const content *holds)
 {
     size_t data = count_padded_titles(sample);
     data = is_data(sample, &sample->records[data], holds) ? 0 : data;
@@ -141,7 +157,7 @@ static cli_start start_above_numbers(const cli_sample *sample, const bool *holds
              (!is_last || (start.is_header && !sample->records[start.record].is_comment))))
             continue;
         if (!start.is_header || n_names > most ||
-            (is_prose(&sample->records[start.record]) && !count_quantities(sample, record))) {
+            (is_prose(&sample->records[start.record]) && !count_numbers(record))) {
             start = (cli_start){i, .is_header = true};
             most = n_names;
         }
@@ -237,7 +253,7 @@ latens_status cli_find_start(const cli_sample *sample, lt_arena *arena, cli_star
     *start = (cli_start){0, .is_header = header == CLI_HEADER_YES};
     if (header == CLI_HEADER_NO || (at_top && header == CLI_HEADER_YES))
         return LATENS_OK;
-    bool *holds = LT_NEW(arena, bool, sample->width);
+    content *holds = LT_NEW(arena, content, sample->width);
     if (!holds)
         return lt_fail_memory(error);
     *start = (cli_start){find_known_names(sample), .is_header = true};

@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <utf8proc.h>
 
 static bool make_room(lt_text *text, size_t length)
 {
@@ -135,16 +136,8 @@ lt_name_list lt_list_names(const char *const *names, size_t n_names)
 
 size_t lt_character_length(const char *chars)
 {
-    const unsigned char *text = (const unsigned char *)chars;
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    size_t length = *text < 0x80 ? 1 : (size_t)__builtin_clz(~((uint32_t)*text << 24));
-    if (length > 4 || (length == 1 && *text >= 0x80))
-        return 0;
-    uint32_t code = *text & (0xFFU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((text[i] & 0xC0) != 0x80)
-            return 0;
-        code = code << 6 | (text[i] & 0x3F);
-    }
-    return code < least[length] || code > 0x10FFFF || code >> 11 == 0x1B ? 0 : length;
+    int32_t code;
+    const ptrdiff_t length =
+        utf8proc_iterate((const uint8_t *)chars, (ptrdiff_t)strnlen(chars, 4) + 1, &code);
+    return length > 0 ? (size_t)length : 0;
 }

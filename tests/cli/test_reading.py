@@ -196,6 +196,16 @@ def test_awkward_text_across_pieces(command, model, threads):
         assert f"input:{line}:" in message
 
 
+@pytest.mark.parametrize("title", ["", "January 2024\n", "Q1 2024,\n"])
+def test_a_date_may_be_a_title_or_a_name(command, title):
+    update = "bayes", "update", "gamma_poisson(1, 1)", "-"
+    daily = title + "date,n\n2024-01-01,3\n2024-01-02,4\n"
+    assert command.json(*update, stdin=daily)["shape"] == 8
+    wide = title + "id,Feb 2024\na,3\nb,4\n"
+    assert command.json(*update, "--column", "Feb 2024", stdin=wide)["shape"] == 8
+    assert command.json(*update, stdin=wide)["shape"] == 8
+
+
 def test_a_letter_among_numbered_symbols_is_no_header(command):
     words = ["hmm", "fit", "-", "--states", 1, "--emission", "categorical"]
     assert command.json(*words, stdin="X\n1\n2\n1\nX\n2\n")["n_observations"] == 6
