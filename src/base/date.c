@@ -19,7 +19,8 @@ double lt_days_of(int year, int month, int day)
     unsigned in_year = before[month - 1] + (month > 2) * leap + (unsigned)day;
     if (in_year > before[month] + (month > 1) * leap)
         return NAN;
-    return (double)(365 * past + past / 4 - past / 100 + past / 400 + in_year) - days_before_1970;
+    unsigned n_leap_days = past / 4 - past / 100 + past / 400;
+    return 365 * past + n_leap_days + in_year - days_before_1970;
 }
 
 typedef struct cursor {
