@@ -47,9 +47,9 @@ def index_of(data: Data) -> Any:
 
 def settled(data: Data) -> Data:
     """Make a list of an iterator, which could be read only once; in a dict of columns too."""
-    if type(data) is dict and any(hasattr(column, "__next__") for column in data.values()):
+    if type(data) is dict and any(hasattr(type(column), "__next__") for column in data.values()):
         return {name: settled(column) for name, column in data.items()}
-    return list(data) if hasattr(data, "__next__") else data
+    return list(data) if hasattr(type(data), "__next__") else data
 
 
 def _has_fields(data: Data) -> bool:

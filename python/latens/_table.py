@@ -68,7 +68,7 @@ def _shared_index(sources: Sources) -> Any:
     """Return the index of the Series. Rows go by position, so they must all have the same."""
     series = [(name, column.index) for name, column in sources if is_pandas(column, "Series")]
     for name, index in series[1:]:
-        if len(index) == len(series[0][1]) and not index.equals(series[0][1]):
+        if not index.equals(series[0][1]) and len(index) == len(series[0][1]):
             raise InputError(
                 f'the Series "{name}" has another index than the columns before it; '
                 "align them in a DataFrame, or give plain arrays to go by position"
@@ -155,7 +155,7 @@ def lay_out(rows: Rows, lengths: ArrayLike | None) -> Rows:
     array = as_array(lengths, "lengths", np.uintp)
     if array.ndim != 1:
         raise InputError(f"lengths has shape {array.shape}, but one number a sequence is needed")
-    return rows._replace(lengths=array.copy(), keys=None)
+    return Rows(rows.size, array.copy(), rows.order, rows.labels)
 
 
 def _with_times(sources: Sources, time: str, index: Any) -> Sources:
@@ -268,8 +268,10 @@ def as_native(
     data: Data, lengths: ArrayLike | None, by: By, codes: bool, only: Collection[str] | None
 ) -> Native:
     """Do as `as_table`, but pass a plain 1-D array through, which takes a tenth of the time."""
-    if is_plain(data) and lengths is None and by is None and not codes:
-        return data  # type: ignore[no-any-return]
+    if is_plain(data) and by is None and not codes:
+        if lengths is None:
+            return data  # type: ignore[no-any-return]
+        return Table((Column(None, data),), lay_out(Rows(len(data)), lengths))
     return as_table(data, lengths, by, codes, only, series=True)
 
 

@@ -1,7 +1,9 @@
 """Learning a model's tables from rows."""
 
+from collections.abc import Sequence
 from dataclasses import field
-from itertools import product
+from itertools import groupby, product
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,11 +19,11 @@ from latens._native import graph_fit
 from latens._results import Result, data_frame, result
 from latens._settings import Seed, as_seed
 from latens._table import check_index
-from latens.graph._core import Names, list_entries
+from latens.graph._core import Core, Names, list_entries
 from latens.graph._model import Model, adopt
 from latens.graph._query import Evidence, is_batch, prepare
 from latens.graph._rows import columns_of, match_rows
-from latens.graph._spec import as_factors
+from latens.graph._spec import Factor, as_factors
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -67,16 +69,16 @@ class Fit(Report):
         return data_frame({"scope": scopes, "states": states, "value": values, "count": counts})
 
 
-def _name_unseen(model: Model, pairs: Any) -> dict[str, list[tuple[str, ...]]]:
+def _name_unseen(
+    core: Core, tables: Sequence[Factor], pairs: Any
+) -> dict[str, list[tuple[str, ...]]]:
     unseen: dict[str, list[tuple[str, ...]]] = {}
-    if not len(pairs):
-        return unseen
-    names = dict(zip(model.variables, model._core.states(None), strict=True))
-    variables, starts = np.unique(pairs[:, 0], return_index=True)
-    for v, rows in zip(variables.tolist(), np.split(pairs[:, 1], starts[1:]), strict=True):
-        scope = model.factors[v][0]
+    names = dict(zip(core.variables, core.states(None), strict=True)) if len(pairs) else {}
+    variables, rows = pairs.T.tolist()
+    for v, own in groupby(zip(variables, rows, strict=True), itemgetter(0)):
+        scope = tables[v][0]
         every = list(product(*map(names.__getitem__, scope[:-1])))
-        unseen[scope[-1]] = [every[row] for row in rows.tolist()]
+        unseen[scope[-1]] = [every[row] for _, row in own]
     return unseen
 
 
@@ -147,17 +149,18 @@ def fit(
         handle, report, n_starts, hidden, unseen, flat = graph_fit.fit(
             core.handle, columns, rows, weights, options
         )
-    fitted, counts = adopt(handle), {}
-    if flat is not None:
-        tables = as_factors(core.describe(), core.variables, read_only(flat), packed=True)
-        counts = {scope[-1]: table for scope, table in tables}
+    tables = (
+        ()
+        if flat is None
+        else as_factors(core.describe(), core.variables, read_only(flat), packed=True)
+    )
     return Fit(
         *report,
-        fitted,
+        adopt(handle),
         n_starts,
         tuple(core.variables[v] for v in hidden.tolist()),
-        {} if unseen is None else _name_unseen(fitted, unseen),
-        counts,
+        {} if unseen is None else _name_unseen(core, tables, unseen),
+        {scope[-1]: table for scope, table in tables},
         used,
         ignored,
     )

@@ -113,8 +113,9 @@ def is_column(value: object) -> bool:
     """Tell a state for each row from a single state."""
     if isinstance(value, (str, int, float, bytes)):
         return False
-    several = isinstance(value, Iterable) and not isinstance(value, Mapping)
-    return bool(getattr(value, "ndim", several))
+    if (n_dims := getattr(value, "ndim", None)) is not None:
+        return bool(n_dims)
+    return isinstance(value, Iterable) and not isinstance(value, Mapping)
 
 
 def is_batch(evidence: Evidence) -> bool:
