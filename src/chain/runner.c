@@ -108,8 +108,10 @@ static void allocate_bundle(const lt_runner *runner, size_t n_tiles, lt_bundle *
                 LT_NEW(arena, double, n_slots *LT_TILE *(n + 1) * markov->pitch);
     }
     for (size_t slot = 0; slot < n_slots && !job->source->table && !arena->failed; slot++) {
-        for (size_t t = 0; t < LT_TILE_HEIGHT; t++)
-            bundle->codes[slot * LT_CODE_PITCH + t] = (int32_t)(slot * LT_TILE_HEIGHT + t);
+        int32_t *codes = bundle->codes + slot * LT_CODE_PITCH;
+#pragma omp simd
+        for (int32_t t = 0; t < LT_CODE_PITCH; t++)
+            codes[t] = (int32_t)slot * LT_TILE_HEIGHT + t;
     }
 }
 

@@ -13,6 +13,7 @@ struct sweep {
     const int32_t *codes;
     double *rows, *ratios, *probs;
     double *lowest; /* a vector for each slot, which going forward is lowered to every p */
+    bool prefetches;
 };
 
 /* 1, hidden from the compiler, for add_beside_max. */

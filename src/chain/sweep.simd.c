@@ -8,6 +8,8 @@ enum {
     TALLEST = ACCUMULATORS / 2, /* rows in a panel at least two vectors wide */
     PRUNING_OVERHEAD = 16,      /* of a step, in rows of a full product */
     UNPRUNED_TILES = 15,        /* after one on which pruning did not pay */
+    MOST_CACHED = 1 << 20,      /* numbers that are kept for a backward pass */
+    ROWS_AHEAD = 4,             /* of a prefetch */
 };
 
 /* The two factors of a product: left[r * left_row + i * left_step] and right[i * right_step + j].
@@ -105,6 +107,10 @@ LT_INLINE void sweep_group(struct sweep s, lt_sweep_kind kind, size_t height)
         least[r] = vec_load(s.lowest + r * VEC_LANES);
     for (size_t done = 0; done < s.end - s.begin; done++) {
         const size_t t = kind == LT_SWEEP_BACKWARD ? s.end - 1 - done : s.begin + done;
+        const size_t soon = kind == LT_SWEEP_BACKWARD ? t - ROWS_AHEAD : t + ROWS_AHEAD;
+        for (size_t j = 0; s.prefetches && soon <= LT_TILE && j < height * s.stride;
+             j += LT_MOST_LANES)
+            __builtin_prefetch(s.rows + soon * s.row_step + j, 0, 2);
         size_t j = height == 1 ? step_panels(&s, kind, t, 0, height, 8, least) : 0;
         j = step_panels(&s, kind, t, j, height, 4, least);
         j = step_panels(&s, kind, t, j, height, 2, least);
@@ -246,6 +252,12 @@ static void sweep_phase(const struct sweep *s, lt_bundle *bundle, lt_sweep_kind 
         sweep_together(*s, kind, n_slots);
 }
 
+static bool outgrows_cache(const lt_bundle *bundle)
+{
+    const size_t n_rows = bundle->stretches[0]->n_rows * bundle->n_stretches;
+    return bundle->pass.backward && n_rows * bundle->markov->stride > MOST_CACHED;
+}
+
 void LT_KERNEL(lt_sweep)(const lt_tile *tile, lt_sweep_kind kind, double *least)
 {
     static const int forms[] = {LT_BY_SOURCE, LT_BY_TARGET, LT_BY_SOURCE | LT_IN_LOGS};
@@ -269,6 +281,7 @@ void LT_KERNEL(lt_sweep)(const lt_tile *tile, lt_sweep_kind kind, double *least)
         .ratios = backward ? bundle->ratios : NULL,
         .probs = backward || keeps_predictions(bundle) ? bundle->probs : NULL,
         .lowest = lowest,
+        .prefetches = outgrows_cache(bundle),
     };
     /* The first `count` slots alone have the steps between their shortest and the next slot's. */
     for (size_t phase = 0; phase < n_slots; phase++) {
