@@ -172,9 +172,10 @@ LT_INLINE void forward_rows(const lt_tile *tile, size_t slot, struct steps steps
 }
 
 /* The same steps, with constants for the compiler. */
-LT_INLINE struct steps in_one_vector(struct steps steps)
+LT_INLINE struct steps in_vectors(struct steps steps, size_t n_vectors)
 {
-    return (struct steps){.ways = steps.ways, .n_states = steps.n_states, .stride = VEC_LANES};
+    return (struct steps){
+        .ways = steps.ways, .n_states = steps.n_states, .stride = n_vectors * VEC_LANES};
 }
 
 void LT_KERNEL(lt_forward_in_logs)(const lt_tile *tile, size_t slot)
@@ -183,7 +184,9 @@ void LT_KERNEL(lt_forward_in_logs)(const lt_tile *tile, size_t slot)
     if (tile->bundle->job->verb == LT_CHAIN_DECODE)
         forward_rows(tile, slot, steps, SUM_BEST);
     else if (steps.ways && steps.stride == VEC_LANES)
-        forward_rows(tile, slot, in_one_vector(steps), SUM_FORWARD);
+        forward_rows(tile, slot, in_vectors(steps, 1), SUM_FORWARD);
+    else if (steps.ways && steps.stride == (size_t)2 * VEC_LANES)
+        forward_rows(tile, slot, in_vectors(steps, 2), SUM_FORWARD);
     else
         forward_rows(tile, slot, steps, SUM_FORWARD);
 }
@@ -242,7 +245,9 @@ void LT_KERNEL(lt_backward_in_logs)(const lt_tile *tile, size_t slot)
 {
     const struct steps steps = steps_of(tile, slot, LT_BY_TARGET);
     if (steps.ways && steps.stride == VEC_LANES)
-        backward_rows(tile, slot, in_one_vector(steps));
+        backward_rows(tile, slot, in_vectors(steps, 1));
+    else if (steps.ways && steps.stride == (size_t)2 * VEC_LANES)
+        backward_rows(tile, slot, in_vectors(steps, 2));
     else
         backward_rows(tile, slot, steps);
 }

@@ -8,9 +8,15 @@
 /* row[inputs[lane]], from a row of `stride`. */
 LT_INLINE vec pick(const double *row, const int32_t *inputs, size_t stride)
 {
-    if (stride > VEC_LANES)
+    if (stride > (size_t)2 * VEC_LANES)
         return vec_gather(row, inputs);
-    return vec_permute(vec_load(row), __builtin_convertvector(index_load(inputs), ivec));
+    const ivec index = __builtin_convertvector(index_load(inputs), ivec);
+    if (stride == VEC_LANES)
+        return vec_permute(vec_load(row), index);
+    const ivec lanes = index & (VEC_LANES - 1);
+    return vec_select(vec_lt(vec_from_index(index_load(inputs)), vec_splat(VEC_LANES)),
+                      vec_permute(vec_load(row), lanes),
+                      vec_permute(vec_load(row + VEC_LANES), lanes));
 }
 
 LT_INLINE vec term_inputs(const lt_terms *terms, lt_term_kind kind, size_t term, const double *row)
