@@ -239,18 +239,22 @@ double lt_read_next_date(lt_last_day *last, const char *chars, size_t length, si
 {
     const size_t word = sizeof(uint64_t);
     size_t n_day = last->length;
-    if (!n_day || length <= n_day || memcmp(chars, last->chars, word) != 0 ||
-        memcmp(chars + n_day - word, last->chars + n_day - word, word) != 0) {
-        lt_date date;
-        const char *clock = read_day(chars, length, &date);
-        if (!clock || clock == chars + length)
-            return clock ? date.days[way] : NAN;
-        n_day = (size_t)(clock - chars);
-        last->length = n_day >= word && n_day <= sizeof last->chars ? n_day : 0;
-        memcpy(last->chars, chars, last->length);
-        last->days = date.days[way];
+    if (n_day && length > n_day && !memcmp(chars, last->chars, word) &&
+        !memcmp(chars + n_day - word, last->chars + n_day - word, word)) {
+        /* If no clock follows, more marks may. */
+        double seconds = lt_parse_clock(chars + n_day, length - n_day);
+        if (!isnan(seconds))
+            return lt_add_seconds(last->days, seconds);
     }
-    return lt_add_seconds(last->days, lt_parse_clock(chars + n_day, length - n_day));
+    lt_date date;
+    const char *clock = read_day(chars, length, &date);
+    if (!clock || clock == chars + length)
+        return clock ? date.days[way] : NAN;
+    n_day = (size_t)(clock - chars);
+    last->length = n_day >= word && n_day <= sizeof last->chars ? n_day : 0;
+    memcpy(last->chars, chars, last->length);
+    last->days = date.days[way];
+    return lt_add_seconds(last->days, lt_parse_clock(clock, length - n_day));
 }
 
 bool latens_is_date(const char *chars, size_t length)

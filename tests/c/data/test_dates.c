@@ -51,6 +51,15 @@ static void a_column_of_times_reads_as_each_does_alone(void **state)
     }
 }
 
+static void a_repeated_day_may_be_followed_by_more_spaces(void **state)
+{
+    (void)state;
+    lt_last_day last = {0};
+    const char *first = "1/13/1970 6:00", *second = "1/13/1970  12:00";
+    assert_true(lt_read_next_date(&last, first, strlen(first), LT_MONTH_FIRST) == 12.25);
+    assert_true(lt_read_next_date(&last, second, strlen(second), LT_MONTH_FIRST) == 12.5);
+}
+
 static void other_text_is_no_date(void **state)
 {
     (void)state;
@@ -106,6 +115,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_day_reads_back_in_each_spelling),
         cmocka_unit_test(a_column_of_times_reads_as_each_does_alone),
+        cmocka_unit_test(a_repeated_day_may_be_followed_by_more_spaces),
         cmocka_unit_test(other_text_is_no_date),
         cmocka_unit_test(no_byte_past_the_text_is_read),
         cmocka_unit_test(times_run_backwards_once_every_way_does),
