@@ -25,7 +25,7 @@ static const cli_option *data_options(cli_run *run)
         {"date-format", CLI_TEXT, &data->date_format, "FORMAT",
          "how dates are written, such as %d/%m/%Y"},
         {"any-order", CLI_FLAG, &data->any_order, NULL,
-         "take the rows of a series as they lie, though their dates run backwards"},
+         "take the rows as they lie, whatever their dates and ids say"},
         {"alphabet", CLI_TEXT, &data->alphabet, "LETTERS",
          "the symbols of a FASTA file, if not the model's or ACGT"},
         {0}};

@@ -1,16 +1,7 @@
-/* Signs that a table's rows are not the series that they are taken for: times that run backwards,
- * as in a download with the newest row first, and the ids of several series with no --by. */
+/* Signs that a table's rows are not the series that they are taken for: times that run backwards
+ * or skip, and the ids of several series with no --by. */
 #include "data/table.h"
 #include "tables/source.h"
-
-static bool names_series(const char *name)
-{
-    static const char *const places[] = {"",     "index",      "row",      "t",
-                                         "time", "position",   "pos",      "start",
-                                         "end",  "chromStart", "chromEnd", "Unnamed: 0"};
-    return latens_names_an_id(name) && !latens_names_times(name) &&
-           !lt_is_one_of(name, places, LT_COUNT(places));
-}
 
 static bool is_spare(const cli_input *input, size_t column)
 {
@@ -53,7 +44,7 @@ latens_status cli_watch_series(cli_input *input, latens_error *error)
             continue;
         if (header->is_date[i])
             first[LATENS_TIMES_DAYS] = i;
-        else if (header->names && names_series(header->names[i]) && !input->request.by)
+        else if (header->names && latens_names_series(header->names[i]) && !input->request.by)
             ids = i;
         else if (header->names)
             first[latens_names_times(header->names[i])] = i;
@@ -89,6 +80,21 @@ static size_t first_early(const cli_input *input, struct cli_watched_times *time
     return start + n_sound;
 }
 
+static latens_status refuse_times(cli_input *input, const struct cli_watched_times *times,
+                                  size_t row, latens_error *error)
+{
+    const char *fault = latens_order_skipped(&times->order)
+                            ? "skips many steps; add empty rows for them"
+                            : "runs backwards; put the oldest row first";
+    return cli_locate(&input->block,
+                      lt_fail_at_row(error, LATENS_INPUT, row,
+                                     "column \"%s\" %s%s, or take the rows as they lie with "
+                                     "--any-order",
+                                     cli_column_name(input, times->column), fault,
+                                     input->request.by ? "" : ", tell series apart with --by"),
+                      error);
+}
+
 static latens_status check_order(cli_input *input, struct cli_watched_times *times,
                                  latens_error *error)
 {
@@ -99,37 +105,32 @@ static latens_status check_order(cli_input *input, struct cli_watched_times *tim
         size_t end = block->starts[s + 1];
         size_t row = first_early(input, times, s ? block->starts[s] : block->n_repeated, end);
         if (row < end)
-            return cli_locate(
-                block,
-                lt_fail_at_row(error, LATENS_INPUT, row,
-                               "column \"%s\" runs backwards; put the oldest row first%s, or "
-                               "take the rows as they lie with --any-order",
-                               cli_column_name(input, times->column),
-                               input->request.by ? "" : ", tell series apart with --by"),
-                error);
+            return refuse_times(input, times, row, error);
     }
     return LATENS_OK;
 }
 
 /* Ids that are all alike, or all different, are those of one series or of its rows. */
-static void note_ids(cli_input *input, size_t column, const double *hashes)
+static latens_status check_ids(cli_input *input, const cli_store *store, latens_error *error)
 {
     const cli_block *block = &input->block;
+    const double *hashes = values_in_block(input, store);
     cli_series_watch *watch = &input->watch;
-    if (watch->id_recurs && watch->id_changes)
-        return;
     for (size_t row = block->n_repeated; row < block->table.n_rows; row++) {
         if (!row && !block->offset)
             watch->first_id = hashes[row];
         else
             *(hashes[row] == watch->first_id ? &watch->id_recurs : &watch->id_changes) = true;
+        if (watch->id_recurs && watch->id_changes)
+            return cli_locate(block,
+                              lt_fail_at_row(error, LATENS_INPUT, row,
+                                             "column \"%s\" seems to tell several series apart; "
+                                             "name it with --by, or take the rows as one series "
+                                             "with --any-order",
+                                             cli_column_name(input, store->column)),
+                              error);
     }
-    const char *name = cli_column_name(input, column);
-    if (watch->id_recurs && watch->id_changes)
-        cli_note(input->run,
-                 "latens: %s is read as one series; if column \"%s\" tells several apart, name it "
-                 "with --by",
-                 input->header.file, name);
+    return LATENS_OK;
 }
 
 latens_status cli_check_series(cli_input *input, latens_error *error)
@@ -141,7 +142,7 @@ latens_status cli_check_series(cli_input *input, latens_error *error)
         status = check_order(input, &input->watch.times[i], error);
     for (size_t i = 0; i < input->n_stores && !status; i++) {
         if (input->stores[i].use == CLI_USE_HASHES)
-            note_ids(input, input->stores[i].column, values_in_block(input, &input->stores[i]));
+            status = check_ids(input, &input->stores[i], error);
     }
     return status;
 }

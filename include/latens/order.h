@@ -1,5 +1,6 @@
-/* Telling whether the rows of a series are in the order of their times. A download often has the
- * newest row first, and a model would take that for the first step. */
+/* Telling whether rows are the steps of one series. A download often has the newest row first,
+ * lacks a month, or holds several patients, and a model would take each row to follow the one
+ * before. */
 #ifndef LATENS_ORDER_H
 #define LATENS_ORDER_H
 
@@ -15,6 +16,9 @@ typedef enum latens_times {
 /* What a column's name says of its numbers: "year" is rising, and "week" cycling. */
 LATENS_API latens_times latens_names_times(const char *name);
 
+/* Whether a column so named tells series apart: "patient" or "site_id", but not "position". */
+LATENS_API bool latens_names_series(const char *name);
+
 /* Whether `length` characters are a date or a period, in a spelling of docs/formats.md. */
 LATENS_API bool latens_is_date(const char *chars, size_t length);
 
@@ -26,15 +30,23 @@ typedef struct latens_order {
     latens_times kind;
     struct latens_order_way {
         double latest, last;
+        double step, unbroken; /* the usual one, and the days since any other */
+        size_t n_steps, lead;  /* of the usual one over all others */
         unsigned n_falls;
-        bool started, has_risen, ruled_out;
+        bool started, has_risen, never_closes, ruled_out, skipped;
     } ways[LATENS_DATE_WAYS];
 } latens_order;
 
-/* Each takes the next row's time, and returns false once the times run backwards, whichever way
- * they are read. Dates count in days. NaN is passed over, as is text that is no date or number. */
+/* Each takes the next row's time, and returns false once the times run backwards or skip, whichever
+ * way they are read. Dates count in days. NaN is passed over, as is text that is no date or number.
+ */
 LATENS_API bool latens_order_add(latens_order *order, double time);
 LATENS_API bool latens_order_add_text(latens_order *order, const char *chars, size_t length);
+
+/* After that: whether it was because regular dates skipped more than 7 steps. Pauses of up to two
+ * weeks pass, as those of a market do, unless the dates have run through a whole week without one.
+ */
+LATENS_API bool latens_order_skipped(const latens_order *order);
 
 /* Call before each sequence. */
 LATENS_API void latens_order_restart(latens_order *order);

@@ -1,4 +1,4 @@
-"""Refusing a series whose times run backwards, such as a download with the newest row first."""
+"""Refusing rows that are not one series: their times run backwards or skip, or their ids differ."""
 
 from collections.abc import Iterable
 from datetime import date
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latens._arrays import is_missing, is_pandas
+from latens._columns import as_cells, factorize
 from latens._dates import as_days
 from latens._errors import at_row
 from latens._native import order as native
@@ -77,12 +78,19 @@ def _as_native(values: Any) -> Any:
     return values.tolist() if isinstance(values, np.ndarray) else list(values)
 
 
-def _is_sorted(values: Any) -> bool:
+def _is_known_to_pass(times: Times) -> bool:
     """Ask pandas, which remembers this of an index. Text does not sort as its dates do."""
+    values = times.values
     if not hasattr(type(values), "is_monotonic_increasing"):
         return False
-    has_order = _type_of(values) in "Miuf" or isinstance(values.array[0], date)
-    return has_order and values.is_monotonic_increasing
+    if times.kind == _DAYS:
+        is_regular = is_pandas(values, "DatetimeIndex") and values.freq is not None
+        return is_regular and values.is_monotonic_increasing
+    return _type_of(values) in "iuf" and values.is_monotonic_increasing
+
+
+def _title(name: Any) -> str:
+    return "the index" if name is None else f'"{name}"'
 
 
 def check_order(
@@ -90,13 +98,37 @@ def check_order(
 ) -> None:
     """Check times that are in the user's order against the sequences that `Rows` describes."""
     name, values, kind = times
-    if size < 2 or not hasattr(values, "__len__") or len(values) != size or _is_sorted(values):
+    if size < 2 or not hasattr(values, "__len__") or len(values) != size:
         return
-    row = native.first_early(kind, size, _as_native(values), lengths, order)
-    if row is not None:
-        title = "the index" if name is None else f'"{name}"'
+    if _is_known_to_pass(times):
+        return
+    if found := native.first_early(kind, size, _as_native(values), lengths, order):
+        row, skipped = found
+        fault = (
+            "skips many steps; add empty rows for them"
+            if skipped
+            else "runs backwards; put the oldest row first"
+        )
         raise at_row(
             row,
-            f"{title} runs backwards; put the oldest row first, tell series apart with by=, "
+            f"{_title(name)} {fault}, tell series apart with by=, "
             "or take the rows as they lie by leaving it out",
         )
+
+
+def check_ids(columns: Iterable[tuple[Any, Any]]) -> None:
+    """Check rows that are taken for one series. Its ids are all alike, or all different."""
+    for name, values in columns:
+        if not (isinstance(name, str) and native.names_series(name)):
+            continue
+        cells = values if hasattr(values, "array") else as_cells(values)
+        if cells.ndim != 1 or not len(cells):
+            continue
+        codes = factorize(cells, name)[0]
+        is_first = codes == codes[0]
+        if 1 < is_first.sum() < len(codes):
+            raise at_row(
+                int(max(is_first.argmin(), is_first[1:].argmax() + 1)),
+                f"{_title(name)} seems to tell several series apart; name it with by=, "
+                "or take the rows as one series by leaving it out",
+            )

@@ -13,7 +13,7 @@ from latens._errors import InputError, at_row
 from latens._forms import Data, Sources, column_names, index_of, one_row, split_columns
 from latens._labels import folded, spell
 from latens._native import core
-from latens._order import check_order, find_times, holds_dates
+from latens._order import check_ids, check_order, find_times, holds_dates
 
 By: TypeAlias = Any
 """What tells sequences apart: a column's name, a list of names, or a value for each row."""
@@ -205,7 +205,7 @@ def _convert(sources: Sources, only: Collection[str] | None) -> tuple[list[Colum
 
 
 def _check_series(sources: Sources, only: Collection[str] | None, rows: Rows) -> None:
-    """Look for times among the index and the columns that are not themselves the data."""
+    """Look for times and ids among the index and the columns that are not themselves the data."""
     read = {folded(name) for name in only or ()}
     spare = [(name, values) for name, values in sources if name and folded(name) not in read]
     spare = spare if len(sources) > 1 else []
@@ -213,6 +213,8 @@ def _check_series(sources: Sources, only: Collection[str] | None, rows: Rows) ->
         spare += [(name, index.get_level_values(i)) for i, name in enumerate(index.names)]
     for times in find_times(spare):
         check_order(times, rows.size, rows.lengths, rows.order)
+    if rows.lengths is None:
+        check_ids(spare)
 
 
 def as_table(
@@ -230,7 +232,7 @@ def as_table(
     `only` names the columns that the model may read. The others keep their names, for the
     library's messages, but are not converted and read as missing. A lone Series is taken for the
     one column of `only`, whatever it is called. Dates are read as text. `time` names a column that
-    may be the index, or hold durations. A `series` is refused if its times run backwards.
+    may be the index, or hold durations. A `series` is refused if its times or ids belie that.
     """
     if isinstance(data, TableSource):
         if by is not None:

@@ -170,8 +170,9 @@ static lt_date from_year_and(const parts *text, int year, char kind, int number)
     int n_months = kind == 'q' ? 3 : kind == 'h' ? 6 : 1;
     bool is_period = kind != 'Y' && (kind != 'n' || text->mark != '.');
     lt_date date = on_day(year, is_period ? 1 + n_months * (number - 1) : 0, 1);
+    /* As a week it is placed roughly, and within its year, so that the next year follows on. */
     if (is_period && kind == 'n' && text->shape[0] == 'Y')
-        date.days[LT_YEAR_FIRST] = lt_days_of(year, 1, 1) + number;
+        date.days[LT_YEAR_FIRST] = lt_days_of(year, 1, 1) + fmin(6.8 * number, 360 + number / 25.0);
     return date;
 }
 

@@ -9,6 +9,9 @@
 enum { MOST_FIRST_FALLS = 2 };
 static const double clock_change = 1.001 / 24, half_century = 50 * 365.25;
 
+enum { LEAST_LEAD = 5, MOST_SKIPPED = 7 };
+static const double month_spread = 0.11, week = 7, longest_closing = 15;
+
 latens_times latens_names_times(const char *name)
 {
     static const char *const rising[] = {"date", "datetime", "timestamp", "year"};
@@ -16,6 +19,39 @@ latens_times latens_names_times(const char *name)
     if (lt_is_one_of(name, rising, LT_COUNT(rising)))
         return LATENS_TIMES_RISING;
     return lt_is_one_of(name, cycling, LT_COUNT(cycling)) ? LATENS_TIMES_CYCLING : LATENS_NOT_TIMES;
+}
+
+bool latens_names_series(const char *name)
+{
+    static const char *const places[] = {"",     "index",      "row",      "t",
+                                         "time", "position",   "pos",      "start",
+                                         "end",  "chromStart", "chromEnd", "Unnamed: 0"};
+    return latens_names_an_id(name) && !latens_names_times(name) &&
+           !lt_is_one_of(name, places, LT_COUNT(places));
+}
+
+/* The usual step is that of the majority (Boyer and Moore 1991). Dates of events have none. */
+LT_INLINE bool skips(struct latens_order_way *way, double step)
+{
+    way->n_steps++;
+    if (fabs(step - way->step) < month_spread * way->step) {
+        way->lead++;
+        way->unbroken += step;
+        way->never_closes |= way->unbroken > week;
+        return false;
+    }
+    const bool is_regular = way->lead >= LEAST_LEAD && 3 * way->lead >= way->n_steps;
+    way->skipped = is_regular && step > (MOST_SKIPPED + 1.5) * way->step &&
+                   (way->never_closes || step > longest_closing);
+    way->unbroken = 0;
+    if (way->lead) {
+        way->lead--;
+    } else {
+        way->step = step;
+        way->lead = 1;
+        way->never_closes = false;
+    }
+    return way->skipped;
 }
 
 static bool may_fall(struct latens_order_way *way, latens_times kind, double time)
@@ -40,6 +76,8 @@ LT_INLINE bool follows(struct latens_order_way *way, latens_times kind, double t
     if (isnan(time))
         return true;
     if (time == -INFINITY)
+        return false;
+    if (kind == LATENS_TIMES_DAYS && way->started && skips(way, time - way->last))
         return false;
     way->has_risen |= way->started && time > way->last;
     if (!way->started || time >= way->latest)
@@ -88,8 +126,18 @@ bool latens_order_add_text(latens_order *order, const char *chars, size_t length
     return latens_order_add(order, is_time ? number : NAN);
 }
 
+bool latens_order_skipped(const latens_order *order)
+{
+    const struct latens_order_way *last = order->ways;
+    for (const struct latens_order_way *way = last; way < order->ways + LATENS_DATE_WAYS; way++)
+        last = way->n_steps > last->n_steps ? way : last;
+    return last->skipped;
+}
+
 void latens_order_restart(latens_order *order)
 {
-    for (size_t i = 0; i < LATENS_DATE_WAYS; i++)
+    for (size_t i = 0; i < LATENS_DATE_WAYS; i++) {
         order->ways[i].started = false;
+        order->ways[i].unbroken = 0;
+    }
 }

@@ -171,11 +171,73 @@ def test_order_is_checked_far_down_and_only_where_it_matters(command):
 
 
 @pytest.mark.parametrize(
-    ("ids", "noted"), [("aabb", True), ("abab", True), ("abcd", False), ("aaaa", False)]
+    ("words", "call"), list(zip(COMMANDS[:2] + COMMANDS[3:], CALLS, strict=True))
 )
-def test_ids_of_several_series_are_pointed_out(command, ids, noted):
-    data = "id,n\n" + "".join(f"{name},1\n" for name in ids)
-    assert ("--by" in command.run(*COMMANDS[0], stdin=data).stderr) == noted
+def test_several_series_are_not_run_together(command, words, call):
+    for ids in ("aabb", "abab"):
+        frame = pd.DataFrame({"patient": list(ids), "n": COUNTS[2:6]})
+        data = frame.to_csv(index=False)
+        assert ':4: column "patient" seems to tell several' in command.error(*words, stdin=data)
+        command(*words, "--by", "patient", stdin=data)
+        command(*words, "--any-order", stdin=data)
+        for form in (frame, frame.to_dict("list"), frame.set_index("patient")):
+            with pytest.raises(InputError, match='row 2: "patient" seems to tell several'):
+                call(form)
+            call(form, by="patient")
+        call(frame, lengths=[2, 2])
+
+
+@pytest.mark.parametrize("ids", ["abcd", "aaaa"])
+def test_ids_of_rows_or_of_one_series_pass(command, ids):
+    frame = pd.DataFrame({"id": list(ids), "n": 1})
+    found = float(command(*COMMANDS[0], stdin=frame.to_csv(index=False)))
+    assert MODEL.loglik(frame) == MODEL.loglik([1] * 4) == pytest.approx(found)
+
+
+def without(times, first, last):
+    return times[(times < first) | (times > last)]
+
+
+EVERY_DAY = pd.date_range("2020-01-01", "2020-12-31")
+HOURS = pd.date_range("2020-01-01", "2020-02-29", freq="h")
+OPEN_HOURS = HOURS[(HOURS.day_of_week < 5) & (HOURS.hour >= 9) & (HOURS.hour < 17)]
+MONTHS = pd.date_range("2000-01-01", periods=99, freq="MS")
+EVENTS = (
+    pd.Timestamp("2000")
+    + pd.to_timedelta(np.cumsum(np.random.default_rng(1).lognormal(0, 2, 5000)).round(), "D") / 2
+)
+
+
+@pytest.mark.parametrize(
+    ("times", "skips"),
+    [
+        (without(EVERY_DAY, "2020-03-01", "2020-03-31"), True),
+        (without(EVERY_DAY, "2020-03-01", "2020-03-08"), True),
+        (without(EVERY_DAY, "2020-03-01", "2020-03-07"), False),
+        (without(EVERY_DAY[EVERY_DAY.day_of_week < 5], "2020-01-24", "2020-02-02"), False),
+        (without(EVERY_DAY[EVERY_DAY.day_of_week < 5], "2020-03-01", "2020-03-31"), True),
+        (without(HOURS, "2020-02-01", "2020-02-02"), True),
+        (OPEN_HOURS, False),
+        (without(OPEN_HOURS, "2020-02-01", "2020-02-20"), True),
+        (MONTHS, False),
+        (without(MONTHS, "2003-01-01", "2003-12-01"), True),
+        (EVENTS, False),
+    ],
+)
+def test_a_hole_in_regular_dates_is_not_one_step(command, times, skips):
+    series = pd.Series(1, times.rename("date"), name="n")
+    expected = MODEL.loglik(series.to_numpy())
+    if skips:
+        row = 1 + np.diff(times).argmax()
+        with pytest.raises(InputError, match=f'row {row}: "date" skips many steps'):
+            MODEL.loglik(series)
+        message = command.error(*COMMANDS[0], stdin=series.to_csv())
+        assert f':{row + 2}: column "date" skips many steps' in message
+        assert MODEL.loglik(series, lengths=[row, len(series) - row]) < 0
+    else:
+        assert MODEL.loglik(series) == expected
+    words = ["--any-order"] * skips
+    assert float(command(*COMMANDS[0], *words, stdin=series.to_csv())) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("call", CALLS)

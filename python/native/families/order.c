@@ -9,6 +9,12 @@ static PyObject *names_times(py_call *call, PyObject *const *args)
     return PyLong_FromLong(name ? latens_names_times(name) : LATENS_NOT_TIMES);
 }
 
+static PyObject *names_series(py_call *call, PyObject *const *args)
+{
+    const char *name = py_text(call, args[0], "a column's name");
+    return PyBool_FromLong(name && latens_names_series(name));
+}
+
 static PyObject *is_date(py_call *call, PyObject *const *args)
 {
     const char *text = py_text(call, args[0], "a time");
@@ -59,7 +65,7 @@ static bool add_row(py_call *call, latens_order *order, const times *all, size_t
                                  (size_t)(all->offsets[row + 1] - all->offsets[row]));
 }
 
-/* The times are in the user's order of rows, as is the answer. */
+/* The times are in the user's order of rows, as is the row that is given, with whether it skips. */
 static PyObject *first_early(py_call *call, PyObject *const *args)
 {
     latens_order order = {.kind = (latens_times)py_size(call, args[0], "kind")};
@@ -73,7 +79,9 @@ static PyObject *first_early(py_call *call, PyObject *const *args)
         for (size_t i = 0; i < lengths[s] && next < n_rows; i++, next++) {
             size_t row = places ? places[next] : next;
             if (!add_row(call, &order, &all, row))
-                return call->failed ? NULL : PyLong_FromSize_t(row);
+                return call->failed
+                           ? NULL
+                           : Py_BuildValue("(ni)", (Py_ssize_t)row, latens_order_skipped(&order));
         }
     }
     return NULL;
@@ -81,6 +89,7 @@ static PyObject *first_early(py_call *call, PyObject *const *args)
 
 const py_function py_family_order[] = {
     {"names_times", 1, names_times},
+    {"names_series", 1, names_series},
     {"is_date", 1, is_date},
     {"first_early", 5, first_early},
     {0},
