@@ -370,3 +370,13 @@ def test_a_compact_grid_lists_itself_when_asked():
         random_grid(3, 4).log_z({11: 2})
     with pytest.raises(latens.InputError, match=r"the table over \(.?0.?, .?1.?\)"):
         graph.grid(np.ones((2, 2, 2)), [[1, -1], [1, 1]])
+
+
+def test_gibbs_does_not_pass_a_run_that_never_meets_the_ordered_phase():
+    n, k = 100, 30
+    edges = np.transpose(np.triu_indices(n, 1))
+    for coupling, has_two_phases in ((0.03, False), (0.075, True)):
+        potts = graph.pairwise(np.eye(k)[[0] * n] / 50, edges, coupling * np.eye(k), log=True)
+        ordered, disordered = coupling * len(edges), n * np.log(k) + coupling * len(edges) / k
+        assert (ordered > disordered) == has_two_phases
+        assert potts.marginals(method="gibbs", seed=1).converged != has_two_phases

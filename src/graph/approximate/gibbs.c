@@ -1,4 +1,5 @@
-/* Blocked Gibbs sampling by eight chains, each from its own random states. The first fifth of the
+/* Blocked Gibbs sampling by eight chains, from random states. Those can all miss a narrow mode, so
+ * one chain starts at states of high weight instead, unless there are zeros. The first fifth of the
  * run is thrown away. The states on which the chains disagreed most during it are then watched, for
  * the diagnostics that need whole traces; every state gets a plain R-hat from its counts. */
 #include "base/error.h"
@@ -330,6 +331,8 @@ static latens_status start(sampler *job, latens_error *error)
     for (size_t chain = 0; chain < LT_CHAINS && !status; chain++)
         status = lt_support_find(field, NULL, &random, job->estimate->request->deadline,
                                  job->chains.states + chain, LT_CHAINS, error);
+    if (!status && !lt_field_has_zeros(field))
+        lt_support_choose_greedily(field, job->chains.states, LT_CHAINS);
     plan_sweeps(job);
     return status;
 }

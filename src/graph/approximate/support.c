@@ -310,3 +310,34 @@ bool lt_support_has_refuge(const lt_field *field)
     lt_free(unsafe);
     return found;
 }
+
+/* Adds the factor's logs along v, unless it also has a later variable. */
+static void add_completed(const lt_field *field, size_t factor, size_t v, const int32_t *states,
+                          size_t step, double *scores)
+{
+    const uint32_t *scope = field_scope(field, factor);
+    size_t first = 0, stride = 0;
+    for (size_t i = 0; i < field_arity(field, factor); i++) {
+        const size_t u = scope[i];
+        if (u > v)
+            return;
+        first = first * field->n_states[u] + (u == v ? 0 : (size_t)states[u * step]);
+        stride = stride * field->n_states[u] + (u == v);
+    }
+    for (size_t k = 0; k < field->n_states[v]; k++)
+        scores[k] += field_table(field, factor)->logs[first + k * stride];
+}
+
+void lt_support_choose_greedily(lt_field *field, int32_t *states, size_t step)
+{
+    double *scores = LT_NEW(&field->arena, double, field->most_states);
+    for (size_t v = 0; scores && v < field->n_variables; v++) {
+        memcpy(scores, field_node(field, v), field->n_states[v] * sizeof *scores);
+        for (size_t i = field->link_start[v]; i < field->link_start[v + 1]; i++)
+            add_completed(field, field->factors_of[i], v, states, step, scores);
+        size_t best = 0;
+        for (size_t k = 1; k < field->n_states[v]; k++)
+            best = scores[k] > scores[best] ? k : best;
+        states[v * step] = (int32_t)best;
+    }
+}

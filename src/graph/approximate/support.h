@@ -19,6 +19,10 @@ latens_status lt_support_find(lt_field *field, const double *preference, lt_rand
                               double deadline, int32_t *states, size_t step,
                               latens_error *error) LATENS_MUST_CHECK;
 
+/* Gives each variable in turn the state of most weight beside those before it, in a linked field
+ * whose tables have no zeros. Sets arena.failed if memory runs out. */
+void lt_support_choose_greedily(lt_field *field, int32_t *states, size_t step);
+
 /* Whether a factor has a zero among the states that have finite nodes. */
 bool lt_factor_constrains(const lt_field *field, size_t factor);
 
