@@ -165,3 +165,21 @@ def test_a_prior_that_rules_out_the_start_is_named():
         observe { y ~ normal(x, spread) }""")
     with pytest.raises(latens.InputError, match='the prior of parameter "spread" rules out'):
         ssm.posterior(model, [1, 2], seed=1)
+
+
+@pytest.mark.parametrize(("unit", "level"), [(1e-6, 0), (1, 1e6)])
+def test_draws_do_not_depend_on_the_units(unit, level):
+    def means(unit, level):
+        model = ssm.Model(f"""
+            param pull = 0.5 in (-1, 1) ~ uniform(-1, 1)
+            param s = {unit} in (0, inf) ~ lognormal(log({unit}), 1)
+            param m = {level} ~ normal({level}, 100 * {unit})
+            initial {{ x ~ normal(m, s) }}
+            step    {{ x ~ normal(m + pull * (x - m), s) }}
+            observe {{ y ~ normal(x, {unit} / 2) }}
+        """)
+        y = level + unit * np.random.default_rng(1).normal(size=100)
+        draws = ssm.posterior(model, {"y": y}, seed=1).draws
+        return [draws["pull"].mean(), draws["s"].mean() / unit, (draws["m"].mean() - level) / unit]
+
+    assert means(unit, level) == pytest.approx(means(1, 0), abs=0.03)

@@ -269,7 +269,7 @@ static latens_status take_bearings(struct expedition *expedition, lt_summit *sum
     if (!expedition->reaches)
         return lt_fail_memory(error);
     latens_status status =
-        lt_scout(problem, expedition->particles, summits->point, expedition->reaches, error);
+        lt_scout(problem, expedition->particles, true, summits->point, expedition->reaches, error);
     for (size_t i = 1; i < expedition->n_swarms; i++)
         memcpy(summits[i].point, summits->point, problem->n * sizeof(double));
     return status;

@@ -11,9 +11,10 @@ typedef struct lt_ssm_sampler {
     size_t n_chains, draws, warmup;
     size_t iteration; /* of every chain, counting warm-up */
     lt_chain_stage stage;
-    double *history; /* (chains, warmup, n) */
-    double *scratch; /* for each chain or each parameter, whichever are more */
-    double noise;    /* the variance of the log-likelihood's estimate, as last measured */
+    double *history;         /* (chains, warmup, n) */
+    double *scratch;         /* for each chain or each parameter, whichever are more */
+    double *given, *shrinks; /* by coordinate: the start, and the share of its unit to go by */
+    double noise;            /* the variance of the log-likelihood's estimate, as last measured */
 } lt_ssm_sampler;
 
 /* Puts each chain near the given values, at a point of some probability. */

@@ -1,4 +1,4 @@
-/* Looking round a point with a particle filter, one coordinate at a time. */
+/* Looking round a point with a likelihood that may be noisy, one coordinate at a time. */
 #include "ssm/fit/search.h"
 
 #include <math.h>
@@ -49,8 +49,8 @@ static latens_status leave_end(const lt_scorer *scorer, double *point, size_t k,
     return LATENS_OK;
 }
 
-latens_status lt_scout(const lt_problem *problem, size_t particles, double *point, double *reaches,
-                       latens_error *error)
+latens_status lt_scout(const lt_problem *problem, size_t particles, bool leaves_ends, double *point,
+                       double *reaches, latens_error *error)
 {
     lt_arena arena = {0};
     lt_scorer scorer;
@@ -60,6 +60,8 @@ latens_status lt_scout(const lt_problem *problem, size_t particles, double *poin
         const lt_axis *axis = lt_problem_axis(problem, k);
         double here = 0;
         reaches[k] = lt_axis_unit(axis, point[k]);
+        if (axis->kind != LT_AXIS_LINE && !leaves_ends)
+            continue;
         status = lt_score_shifted(&scorer, point, k, 0, &here, error);
         if (!status && isfinite(here))
             status = axis->kind == LT_AXIS_LINE

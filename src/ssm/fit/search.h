@@ -35,10 +35,11 @@ latens_status lt_score_shifted(const lt_scorer *scorer, double *point, size_t k,
 latens_status lt_find_scales(const lt_scorer *scorer, double *point, double *scales,
                              latens_error *error) LATENS_MUST_CHECK;
 
-/* Readies a point for more iterated filtering: brings back coordinates that have run so far towards
- * an end of their range that they have no effect, and gives each a large step, its reach. */
-latens_status lt_scout(const lt_problem *problem, size_t particles, double *point, double *reaches,
-                       latens_error *error) LATENS_MUST_CHECK;
+/* Gives each coordinate a large step, its reach: a unit, or on the line, what the likelihood
+ * allows. With `leaves_ends`, it also brings back those that have run so far towards an end of
+ * their range that they have no effect. */
+latens_status lt_scout(const lt_problem *problem, size_t particles, bool leaves_ends, double *point,
+                       double *reaches, latens_error *error) LATENS_MUST_CHECK;
 
 /* Standard errors at a maximum of an exact likelihood, as in latens_ssm_fitted. */
 latens_status lt_standard_errors(const lt_problem *problem, double *point, double *errors,

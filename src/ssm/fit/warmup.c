@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "ssm/fit/sampler.h"
+#include "ssm/fit/search.h"
 
 #include <math.h>
 #include <string.h>
@@ -20,7 +21,7 @@ enum {
     NOISE_RUNS = 48, /* over all the chains */
     START_TRIES = 8,
 };
-static const double start_spread = 0.5, most_particle_change = 4;
+static const double start_spread = 0.5, most_particle_change = 4, reaches_in_unit = 10;
 
 static const struct stop {
     size_t percent;
@@ -172,6 +173,8 @@ static latens_status scatter_chain(void *context, size_t number, size_t worker, 
     for (size_t i = 0; i < START_TRIES && log_posterior == -INFINITY; i++) {
         lt_problem_start(&sampler->problem, 1 + number * START_TRIES + i,
                          ldexp(start_spread, -(int)i), chain->point);
+        for (size_t k = 0; k < sampler->problem.n; k++)
+            chain->point[k] -= (1 - sampler->shrinks[k]) * (chain->point[k] - sampler->given[k]);
         latens_status status = lt_ssm_chain_refresh(chain, &log_posterior, error);
         if (status && status != LATENS_INPUT)
             return status;
@@ -234,11 +237,34 @@ static latens_status check_start(lt_ssm_sampler *sampler, latens_error *error)
     return lt_problem_explain_zero(&sampler->problem, *particles, error);
 }
 
+/* A chain that starts thousands of errors from a level explains that by the other values, and does
+ * not find its way back in warm-up. */
+static latens_status shrink_units(lt_ssm_sampler *sampler, latens_error *error)
+{
+    lt_problem *problem = &sampler->problem;
+    sampler->given =
+        lt_arena_copy(&problem->arena, sampler->chains->point, problem->n, sizeof(double));
+    double *shrinks = sampler->shrinks = LT_NEW(&problem->arena, double, problem->n);
+    if (problem->arena.failed)
+        return lt_fail_memory(error);
+    latens_status status =
+        lt_scout(problem, sampler->target.particles, false, sampler->given, shrinks, error);
+    for (size_t k = 0; k < problem->n && !status; k++) {
+        const double unit = lt_axis_unit(lt_problem_axis(problem, k), sampler->given[k]);
+        shrinks[k] = fmin(reaches_in_unit * shrinks[k] / unit, 1);
+        for (size_t c = 0; c < sampler->n_chains; c++)
+            sampler->chains[c].steps[k] *= shrinks[k];
+    }
+    return status;
+}
+
 latens_status lt_warmup_start(lt_ssm_sampler *sampler, latens_error *error)
 {
     bool chooses = chooses_particles(sampler);
     sampler->target.particles = chooses ? FIRST_PARTICLES : sampler->problem.jobs->particles;
     latens_status status = check_start(sampler, error);
+    if (!status)
+        status = shrink_units(sampler, error);
     if (!status)
         status = for_chains(sampler, scatter_chain, error);
     if (!status && chooses)
