@@ -56,19 +56,69 @@ static PyObject *normalize(py_call *call, PyObject *const *args)
     return Py_BuildValue("OO", out.object, totals.object);
 }
 
-/* The item's position among the keys of `seen`, which it joins if it is new; -1 for NaN. */
-static int64_t position_of(py_call *call, PyObject *seen, PyObject *item)
+/* Distinct objects in a list, and a hash table of their places that is at most half full. A
+ * dict takes twice as long, in reads that miss the cache and in boxing the places. */
+struct catalogue {
+    PyObject *distinct;
+    struct entry {
+        Py_hash_t hash;
+        PyObject *item;
+        int64_t position;
+    } * entries;
+    size_t count, mask;
+};
+
+/* While it fits in the cache, a table is kept emptier, so that few searches take a second step. */
+enum { MOST_SPARSE = 1 << 15 };
+
+static size_t home_of(const struct catalogue *seen, Py_hash_t hash)
+{
+    return (size_t)((uint64_t)hash * 0x9E3779B97F4A7C15U >> 32) & seen->mask;
+}
+
+static void enlarge(py_call *call, struct catalogue *seen)
+{
+    const struct catalogue old = *seen;
+    seen->mask = 2 * old.mask + 1;
+    seen->entries = py_alloc(call, seen->mask + 1, sizeof *seen->entries);
+    for (size_t i = 0; old.entries && seen->entries && i <= old.mask; i++) {
+        if (!old.entries[i].item)
+            continue;
+        size_t slot = home_of(seen, old.entries[i].hash);
+        while (seen->entries[slot].item)
+            slot = (slot + 1) & seen->mask;
+        seen->entries[slot] = old.entries[i];
+    }
+}
+
+static bool are_equal(py_call *call, PyObject *a, PyObject *b)
+{
+    if (PyUnicode_CheckExact(a) && PyUnicode_CheckExact(b))
+        return a == b || !PyUnicode_Compare(a, b);
+    const int equal = PyObject_RichCompareBool(a, b, Py_EQ);
+    call->failed |= equal < 0;
+    return equal;
+}
+
+/* The item's position among those seen, which it joins if it is new; -1 for NaN. */
+static int64_t position_of(py_call *call, struct catalogue *seen, PyObject *item)
 {
     if (!PyUnicode_CheckExact(item) && PyFloat_Check(item) && isnan(PyFloat_AsDouble(item)))
         return -1;
-    PyObject *position = PyDict_GetItemWithError(seen, item);
-    if (position)
-        return PyLong_AsLongLong(position);
-    Py_ssize_t count = PyDict_Size(seen);
-    position = PyErr_Occurred() ? NULL : PyLong_FromSsize_t(count);
-    call->failed = !position || PyDict_SetItem(seen, item, position) != 0;
-    Py_XDECREF(position);
-    return count;
+    const Py_hash_t hash = PyObject_Hash(item);
+    call->failed = hash == -1;
+    if (!seen->entries || (seen->mask < MOST_SPARSE ? 8 : 2) * seen->count > seen->mask)
+        enlarge(call, seen);
+    if (call->failed)
+        return -1;
+    size_t slot = home_of(seen, hash);
+    for (; seen->entries[slot].item && !call->failed; slot = (slot + 1) & seen->mask) {
+        if (seen->entries[slot].hash == hash && are_equal(call, seen->entries[slot].item, item))
+            return seen->entries[slot].position;
+    }
+    call->failed = call->failed || PyList_Append(seen->distinct, item) != 0;
+    seen->entries[slot] = (struct entry){hash, item, (int64_t)seen->count};
+    return (int64_t)seen->count++;
 }
 
 /* The items of a list, or in place those of an array of objects with one axis. */
@@ -104,19 +154,19 @@ static PyObject *factorize(py_call *call, PyObject *const *args)
     ptrdiff_t stride;
     const char *items = objects_of(call, args[0], &count, &stride);
     const py_array codes = py_output(call, LATENS_INT64, PY_SHAPE(count));
-    PyObject *seen = call->failed ? NULL : py_keep(call, PyDict_New());
+    struct catalogue seen = {.distinct = py_list(call), .mask = 31};
     for (size_t i = 0; i < count && !call->failed; i++) {
         PyObject *item = object_at(items, stride, i);
         size_t slot = (uintptr_t)item % REMEMBERED;
         if (recent[slot].item != item) {
             __builtin_prefetch(object_at(items, stride, i + AHEAD < count ? i + AHEAD : i));
             recent[slot].item = Py_NewRef(item); /* whose __eq__ might change the array */
-            recent[slot].position = position_of(call, seen, item);
+            recent[slot].position = position_of(call, &seen, item);
             Py_DECREF(item);
         }
         ((int64_t *)codes.values)[i] = recent[slot].position;
     }
-    return call->failed ? NULL : Py_BuildValue("ON", codes.object, PyDict_Keys(seen));
+    return call->failed ? NULL : PyTuple_Pack(2, codes.object, seen.distinct);
 }
 
 /* The rows that have each code from 0 to n - 1, by a counting sort: their numbers, and their order,
