@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/meter.h"
 #include "base/parallel.h"
+#include "ssm/exact/exact.h"
 #include "ssm/panel.h"
 #include "ssm/saving.h"
 
@@ -11,6 +12,13 @@
 /* Under a checkpoint, series that are few or long go in turn, so that each is saved as it goes. */
 enum { FEW_SERIES = 4, LONG_SERIES_MOVES = 1 << 30 };
 
+/* A Kalman filter that takes one series after another, as making one costs more than a short run.
+ */
+struct relay {
+    _Alignas(LT_ALIGNMENT) lt_rows rows; /* a cache line of each worker's own */
+    lt_exact *exact;
+};
+
 struct rounds {
     const lt_panel *panel;
     lt_verb verb;
@@ -19,6 +27,8 @@ struct rounds {
     latens_ssm_estimate *estimates; /* by series */
     latens_ssm_smoothed *smoothed;  /* likewise, when smoothing */
     latens_ssm_param *params;       /* by worker */
+    lt_ssm_job job;                 /* of the relays */
+    struct relay *relays;           /* by worker, or NULL */
 };
 
 /* Moves an array that may be NULL. */
@@ -106,12 +116,50 @@ static latens_status loglik(const struct rounds *rounds, size_t s,
                              &rounds->estimates[s], error);
 }
 
+static latens_status run_relay(const struct rounds *rounds, size_t s, struct relay *relay,
+                               latens_error *error)
+{
+    const lt_panel *panel = rounds->panel;
+    char buffer[2048];
+    lt_arena arena = lt_arena_over(buffer, sizeof buffer);
+    double loglik = 0;
+    latens_status status =
+        lt_rows_of_data(panel->model, &panel->series[s].data, NULL, &arena, &relay->rows, error);
+    if (!status)
+        status = lt_exact_loglik(relay->exact, lt_panel_values(panel, s), &loglik, error);
+    lt_exact_estimate(&rounds->job, LT_BY_KALMAN, loglik, &rounds->estimates[s]);
+    lt_arena_free(&arena);
+    return status;
+}
+
+/* Makes them where series differ only in their rows and parameters, and none is saved part way. */
+static latens_status make_relays(struct rounds *rounds, size_t n_workers, lt_arena *arena,
+                                 latens_error *error)
+{
+    const lt_panel *panel = rounds->panel;
+    if (rounds->verb != LT_LOGLIK || panel->series->inputs || lt_checkpoint_in_force())
+        return LATENS_OK;
+    const latens_ssm_options options = lt_panel_options(panel, 0, rounds->params);
+    latens_status status = lt_ssm_job_init(&rounds->job, panel->model, &options, arena, error);
+    if (status || rounds->job.likelihood_method != LT_BY_KALMAN)
+        return status;
+    if (!(rounds->relays = LT_ZEROED(arena, struct relay, n_workers)))
+        return lt_fail_memory(error);
+    for (struct relay *relay = rounds->relays; relay < rounds->relays + n_workers && !status;
+         relay++)
+        status = lt_exact_new(&rounds->job, &relay->rows, &relay->exact, error);
+    return status;
+}
+
 static latens_status run_series(void *context, size_t s, size_t worker, latens_error *error)
 {
     static __typeof__(loglik) *const verbs[] = {
         [LT_LOGLIK] = loglik, [LT_FILTER] = filter, [LT_SMOOTH] = smooth, [LT_FORECAST] = forecast};
     const struct rounds *rounds = context;
     const lt_panel *panel = rounds->panel;
+    if (rounds->relays)
+        return lt_panel_locate(panel, s, run_relay(rounds, s, &rounds->relays[worker], error),
+                               error);
     latens_ssm_options options =
         lt_panel_options(panel, s, rounds->params + worker * panel->model->description.n_params);
     return lt_panel_locate(panel, s, verbs[rounds->verb](rounds, s, &options, error), error);
@@ -207,11 +255,15 @@ static latens_status run_all(const lt_panel *panel, lt_verb verb, void *result,
         particles * replicates,
         LT_ZEROED(&arena, latens_ssm_estimate, n),
         LT_ZEROED(&arena, latens_ssm_smoothed, verb == LT_SMOOTH ? n : 0),
-        LT_NEW(&arena, latens_ssm_param, panel->model->description.n_params * n_workers)};
+        .params = LT_NEW(&arena, latens_ssm_param, panel->model->description.n_params * n_workers)};
     double *logliks = LT_NEW(&arena, double, lt_times(n, replicates));
     for (size_t s = 0; s < n && !arena.failed; s++)
         rounds.estimates[s].logliks = logliks + s * replicates;
-    status = arena.failed ? lt_fail_memory(error) : run_each(&rounds, n_workers, error);
+    status = arena.failed ? lt_fail_memory(error) : make_relays(&rounds, n_workers, &arena, error);
+    if (!status)
+        status = run_each(&rounds, n_workers, error);
+    for (size_t w = 0; rounds.relays && w < n_workers; w++)
+        lt_exact_free(rounds.relays[w].exact);
     if (!status)
         add_up(&rounds, total);
     if (!status && verb == LT_SMOOTH)

@@ -43,6 +43,25 @@ static latens_table *split(const latens_table *table, lt_arena *arena)
     return arena->failed ? NULL : parts;
 }
 
+/* Each series would otherwise read the labels of them all. Tables with a fault stay as they are,
+ * for the series that has it to report. */
+static latens_status decode(lt_panel *panel, const latens_table **data, const latens_table **inputs,
+                            lt_arena *arena, latens_error *error)
+{
+    latens_table *decoded = LT_NEW(arena, latens_table, 2);
+    bool dated = false, inputs_dated = false;
+    latens_status status =
+        decoded ? lt_rows_decode(panel->model, *data, true, arena, decoded, &dated) : LATENS_MEMORY;
+    if (!status && *inputs)
+        status = lt_rows_decode(panel->model, *inputs, false, arena, decoded + 1, &inputs_dated);
+    if (!status && (!*inputs || inputs_dated == dated)) {
+        *data = decoded;
+        *inputs = *inputs ? decoded + 1 : NULL;
+        panel->options.dated |= dated;
+    }
+    return status == LATENS_MEMORY ? lt_fail_memory(error) : LATENS_OK;
+}
+
 static latens_status divide(lt_panel *panel, const latens_table *data, lt_arena *arena,
                             latens_error *error)
 {
@@ -51,6 +70,8 @@ static latens_status divide(lt_panel *panel, const latens_table *data, lt_arena 
     latens_status status = lt_table_check(data, error);
     if (!status && inputs)
         status = lt_table_check(inputs, error);
+    if (!status && panel->n_series > 1)
+        status = decode(panel, &data, &inputs, arena, error);
     if (status)
         return status;
     if (own_inputs && inputs->n_sequences != panel->n_series)

@@ -175,6 +175,30 @@ static latens_status detach(lt_reader *reader, size_t n, lt_arena *arena, latens
     return status;
 }
 
+latens_status lt_rows_decode(const latens_ssm *model, const latens_table *table, bool is_data,
+                             lt_arena *arena, latens_table *decoded, bool *dated)
+{
+    const size_t n_cells = is_data ? model->description.n_columns : 0;
+    latens_column *columns =
+        lt_arena_copy(arena, table->columns, table->n_columns, sizeof *columns);
+    latens_table whole = {table->n_rows, columns, table->n_columns, .codes = table->codes};
+    lt_rows rows = {0};
+    latens_status status =
+        columns ? match(model, &whole, n_cells, &rows, arena, &rows, NULL) : LATENS_MEMORY;
+    for (size_t k = 0; k <= n_cells + model->description.n_inputs && !status; k++) {
+        lt_reader *reader = !k             ? &rows.time
+                            : k <= n_cells ? &rows.cells[k - 1]
+                                           : &rows.inputs[k - 1 - n_cells];
+        const latens_column *column = reader->column;
+        if (column && column->labels && !(status = detach(reader, rows.n, arena, NULL)))
+            columns[column - columns] = *reader->column;
+    }
+    *decoded = *table;
+    decoded->columns = columns;
+    *dated = rows.dated;
+    return status;
+}
+
 latens_status lt_rows_of_inputs(const latens_ssm *model, const latens_table *table, lt_arena *arena,
                                 lt_rows *rows, latens_error *error)
 {

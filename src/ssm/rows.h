@@ -25,6 +25,11 @@ latens_status lt_rows_of_data(const latens_ssm *model, const latens_table *table
 latens_status lt_rows_of_inputs(const latens_ssm *model, const latens_table *table, lt_arena *arena,
                                 lt_rows *rows, latens_error *error) LATENS_MUST_CHECK;
 
+/* A view of the data or the inputs, in which the text that the model reads has become numbers, and
+ * dates days. Whether there were dates is in `dated`. Its sequences stay as they are. */
+latens_status lt_rows_decode(const latens_ssm *model, const latens_table *table, bool is_data,
+                             lt_arena *arena, latens_table *decoded, bool *dated) LATENS_MUST_CHECK;
+
 /* n rows that have only times; `times` is NULL in a model without a clock. */
 latens_status lt_rows_of_times(const latens_column *times, size_t n, lt_arena *arena, lt_rows *rows,
                                latens_error *error) LATENS_MUST_CHECK;

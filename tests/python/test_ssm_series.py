@@ -74,3 +74,20 @@ def test_a_forecast_whose_rows_overflow_is_refused():
     )
     with pytest.raises(latens.LimitError):
         model.forecast([1.0, 2.0], steps=2**63, lengths=[1, 1])
+
+
+def test_dates_are_read_once_for_all_series():
+    """Only one series shows that the day comes first."""
+    days = {0: "02/01/2020", 1: "03/01/2020", 2: "04/01/2020", 3: "05/01/2020", 4: "06/01/2020"}
+    frame = FRAME.assign(day=FRAME["day"].map(days | {5: "13/01/2020"}), u="1")
+    counted = FRAME.assign(day=FRAME["day"].replace(5, 11), u=1)
+    assert MODEL.loglik(frame, by="id") == MODEL.loglik(counted, by="id")
+    found = MODEL.filter(frame, by="id")
+    assert found.loglik == MODEL.loglik(frame, by="id")
+    assert str(found.times[5])[:10] == "2020-01-13"
+    with pytest.raises(latens.InputError, match=r"row 6: .*from 2020-01-04 to 2020-01-02"):
+        MODEL.loglik(frame.assign(day=[*frame["day"][:6], days[0]]), by="id")
+    with pytest.raises(latens.InputError, match=r'row 4: .*"soon"'):
+        MODEL.loglik(frame.assign(day=frame["day"].replace(days[4], "soon")), by="id")
+    with pytest.raises(latens.InputError, match="the data are dates, but those of the inputs"):
+        MODEL.loglik(frame, by="id", inputs=INPUTS)
