@@ -1,5 +1,6 @@
 #include "bayes/changes.h"
 
+#include <math.h>
 #include <string.h>
 
 #define NEGLIGIBLE 1e-17
@@ -36,8 +37,8 @@ bool lt_counter_add(lt_change_counter *counter, const double *log_weights, size_
                     size_t n_runs, double log_total)
 {
     const struct lt_sweep_kernels *kernels = LT_KERNELS(lt_sweep_kernels);
-    const size_t n = kernels->select(n_runs - first, log_weights + first, log_total, NEGLIGIBLE,
-                                     counter->weights, counter->positions);
+    const size_t n = kernels->select(n_runs - first, log_weights + first, log_total,
+                                     log(NEGLIGIBLE), counter->weights, counter->positions);
     const window *windows = counter->windows + first;
     int32_t low = INT32_MAX, end = 0;
     for (size_t i = 0; i < n; i++) {

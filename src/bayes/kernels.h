@@ -14,6 +14,7 @@ typedef struct lt_run_span {
     /* What `tabulate` gave for 0 to n_terms - 1 rows. */
     const double *terms;
     size_t n_terms;
+    bool consecutive; /* each run started one row after the one before */
 } lt_run_span;
 
 /* One row of a block, with the two numbers from `prepare`. */

@@ -165,14 +165,18 @@ static void tabulate(const latens_prior *prior, size_t first, size_t count, doub
         vec_store(terms + i, term_of(prior, vec_iota() + (double)i));
 }
 
+LT_INLINE vec terms_down_from(const double *terms)
+{
+    return vec_permute(vec_load(terms - (VEC_LANES - 1)), (ivec)(VEC_LANES - 1 - uvec_iota()));
+}
+
 /* Until runs are pruned or rows are missing, each run has one row fewer than the one before. */
 LT_INLINE vec look_up(const latens_prior *prior, const lt_run_span *runs, const double *counts)
 {
     const vec rows = vec_load(counts);
     const size_t first = (size_t)(int64_t)*counts;
     if (mask_all(vec_eq(rows + vec_iota(), vec_splat(*counts))) && first < runs->n_terms)
-        return vec_permute(vec_load(runs->terms + first - (VEC_LANES - 1)),
-                           (ivec)(VEC_LANES - 1 - uvec_iota()));
+        return terms_down_from(runs->terms + first);
     if (!mask_all(vec_lt(rows, vec_splat((double)runs->n_terms))))
         return term_of(prior, rows);
     int32_t index[VEC_LANES];
@@ -180,42 +184,60 @@ LT_INLINE vec look_up(const latens_prior *prior, const lt_run_span *runs, const 
     return vec_gather(runs->terms, index);
 }
 
+/* The first run's term, if that holds of them all; else NULL. */
+LT_INLINE const double *first_term(const lt_run_span *runs, const double *counts)
+{
+    const size_t n = runs->n;
+    const bool descend = runs->consecutive && n % VEC_LANES == 0 &&
+                         counts[0] - counts[n - 1] == (double)(n - 1) &&
+                         counts[0] < (double)runs->n_terms;
+    return descend ? runs->terms + (ptrdiff_t)counts[0] : NULL;
+}
+
 /* Welford's update. In one loop its steps would be too long a chain for the processor to overlap
- * many vectors, so they are several. */
+ * many vectors, so they are two. */
 LT_INLINE void step_univariate(const latens_prior *prior, const lt_run_span *span, double x,
                                bool known)
 {
     const lt_run_span runs = *span;
     const size_t stride = runs.stride;
-    const double kappa = prior->state[KAPPA], df = prior->state[ROWS];
+    const double kappa = prior->state[KAPPA], df = prior->state[ROWS] + 1;
     const double half_precision = 0.5 / prior->constant;
+    const double *terms = first_term(&runs, runs.fields + ROWS * stride);
     _Alignas(LT_ALIGNMENT) double ratios[LT_BLOCK_ROWS];
     vec largest = vec_zero();
     for (size_t i = 0; i < runs.n; i += VEC_LANES) {
         double *run = runs.fields + i;
-        vec rows = vec_load(run + ROWS * stride), term = look_up(prior, &runs, run + ROWS * stride);
-        vec mean = vec_load(run + MEAN * stride), r = x - mean;
+        vec rows = vec_load(run + ROWS * stride), mean = vec_load(run + MEAN * stride),
+            r = x - mean;
         vec shift = r / (kappa + 1 + rows), gain = (kappa + rows) * r * shift;
         vec_store(run + MEAN * stride, mean + shift);
-        vec_store(run + ROWS * stride, rows + 1);
-        vec_add_to(runs.log_weights + i, known ? term - gain * half_precision : term);
-        if (known)
-            continue;
-        vec ratio = gain * vec_load(run + INVERSE_SCALE * stride);
-        vec_add_to(run + SCALE * stride, gain);
+        vec ratio =
+            gain * (known ? vec_splat(half_precision) : vec_load(run + INVERSE_SCALE * stride));
         vec_store(ratios + i, ratio);
         largest = vec_max(largest, ratio);
+        if (!known)
+            vec_add_to(run + SCALE * stride, gain);
     }
     const bool all_small = is_small(largest);
-    for (size_t i = 0; i < runs.n && !known; i += VEC_LANES) {
+    for (size_t i = 0; i < runs.n; i += VEC_LANES) {
         double *run = runs.fields + i;
-        vec ratio = vec_load(ratios + i), log_s = vec_load(run + LOG_SCALE * stride);
-        vec growth = all_small || is_small(ratio) ? small_log1p(ratio) : vec_log1p(ratio);
+        const vec term = __builtin_expect(terms != NULL, 1)
+                             ? terms_down_from(terms - i)
+                             : look_up(prior, &runs, run + ROWS * stride);
+        const vec ratio = vec_load(ratios + i), rows = vec_load(run + ROWS * stride);
+        vec_store(run + ROWS * stride, rows + 1);
+        if (known) {
+            vec_add_to(runs.log_weights + i, term - ratio);
+            continue;
+        }
+        const vec log_s = vec_load(run + LOG_SCALE * stride);
+        const vec growth = __builtin_expect(all_small || is_small(ratio), 1) ? small_log1p(ratio)
+                                                                             : vec_log1p(ratio);
         vec_store(run + INVERSE_SCALE * stride, 1 / vec_load(run + SCALE * stride));
         vec_store(run + LOG_SCALE * stride, log_s + growth);
-        vec_store(runs.log_weights + i,
-                  vec_fma(vec_fma(df + vec_load(run + ROWS * stride), growth, log_s),
-                          vec_splat(-0.5), vec_load(runs.log_weights + i)));
+        vec_store(runs.log_weights + i, vec_fma(vec_fma(df + rows, growth, log_s), vec_splat(-0.5),
+                                                vec_load(runs.log_weights + i) + term));
     }
 }
 
@@ -288,6 +310,19 @@ static void track_coefficients(const latens_prior *prior, const lt_run_span *run
         sums[j] = vec_sum_across(totals[j])[0];
 }
 
+/* Three sums take turns, to hide their latency. */
+LT_INLINE double total_precision(size_t n, const double *weights, double df, const double *rows,
+                                 const double *scales, bool inverted)
+{
+    vec first = vec_zero(), second = first, third = first;
+    for (size_t i = 0; i < n; i += VEC_LANES) {
+        const vec inverse = inverted ? vec_load(scales + i) : 1 / vec_load(scales + i);
+        const vec sum = vec_fma((df + vec_load(rows + i)) * inverse, vec_load(weights + i), first);
+        first = second, second = third, third = sum;
+    }
+    return vec_sum_across(first + second + third)[0];
+}
+
 static void track(const latens_prior *prior, const lt_run_span *runs, const double *weights,
                   double *sums, double *work)
 {
@@ -299,14 +334,10 @@ static void track(const latens_prior *prior, const lt_run_span *runs, const doub
     if (prior->layout.n_tracked == prior->dim)
         return;
     const double *rows = runs->fields + m * m * stride, df = prior->state[m * m];
-    const bool inverted = is_univariate(prior);
-    vec sum = vec_zero();
-    for (size_t i = 0; i < runs->n; i += VEC_LANES) {
-        vec inverse = inverted ? vec_load(runs->fields + INVERSE_SCALE * stride + i)
-                               : 1 / vec_load(rows - stride + i);
-        sum = vec_fma((df + vec_load(rows + i)) * inverse, vec_load(weights + i), sum);
-    }
-    sums[prior->dim] = vec_sum_across(sum)[0];
+    sums[prior->dim] = is_univariate(prior)
+                           ? total_precision(runs->n, weights, df, rows,
+                                             runs->fields + INVERSE_SCALE * stride, true)
+                           : total_precision(runs->n, weights, df, rows, rows - stride, false);
 }
 
 /* The density at its mode. There w is at most 1, S only grows, and Gamma(x + 1/2) / Gamma(x) is at

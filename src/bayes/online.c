@@ -83,7 +83,7 @@ static void write_tile(const feeding *f, size_t count)
         const lt_sweep_row *row = &sweep->results[i];
         const double t = (double)(sweep->n_rows - count + i);
         if (out->probs)
-            out->probs[at] = t > 0 ? fmin(row->newest, 1) : 0;
+            out->probs[at] = t > 0 ? fmin(exp(row->log_newest), 1) : 0;
         if (out->run_lengths)
             out->run_lengths[at] = (int64_t)(t - row->best_start);
         if (out->mean_run_lengths)

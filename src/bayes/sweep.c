@@ -125,14 +125,13 @@ static bool start_run(lt_sweep *sweep)
                                              : 0;
     if (log_weight == -INFINITY)
         return false;
-    clear_runs(sweep, at, at + (at % LT_MOST_LANES ? 1 : LT_MOST_LANES));
-    double *run = sweep->fields + at;
-    run[LT_RUN_LOG_WEIGHT * sweep->stride] = log_weight;
-    run[LT_RUN_START * sweep->stride] = (double)row;
+    if (at % LT_MOST_LANES == 0)
+        clear_runs(sweep, at, at + LT_MOST_LANES);
+    double fields[LT_RUN_CORE] = {[LT_RUN_LOG_WEIGHT] = log_weight, [LT_RUN_START] = (double)row};
     if (setup->maximize)
-        run[LT_RUN_BONUS * sweep->stride] = setup->entries
-                                                ? setup->best_entries[row] - setup->entries[row]
-                                                : sweep->log_best - sweep->log_total;
+        fields[LT_RUN_BONUS] = setup->entries ? setup->best_entries[row] - setup->entries[row]
+                                              : sweep->log_best - sweep->log_total;
+    LT_KERNELS(lt_sweep_kernels)->start(sweep, at, fields);
     sweep->n_runs++;
     return true;
 }
@@ -153,7 +152,8 @@ static size_t piece_start(const tile *t, size_t piece)
 static lt_run_span span_of(const lt_sweep *sweep, size_t first, size_t count)
 {
     double *run = sweep->fields + first;
-    return (lt_run_span){count, sweep->stride, run, run + LT_RUN_CORE * sweep->stride, NULL, 0};
+    return (lt_run_span){count, sweep->stride, run, run + LT_RUN_CORE * sweep->stride,
+                         .terms = NULL};
 }
 
 static void shift_runs(const tile *t, size_t first, size_t end)
@@ -287,7 +287,7 @@ static bool finish_row(const tile *t, size_t i)
         .growth = log_total - sweep->log_total,
         .best_start = sums[LT_SUM_BEST_START],
         .mean_start = sums[LT_SUM_START] * inverse,
-        .newest = started ? exp(sweep->fields[sweep->n_runs - 1] - log_total) : 0,
+        .log_newest = started ? sweep->fields[sweep->n_runs - 1] - log_total : -INFINITY,
     };
     for (size_t k = 0; k < n_means; k++)
         sweep->means[i * n_means + k] = sums[LT_SUM_MEANS + k] * inverse;

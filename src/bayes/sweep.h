@@ -33,7 +33,7 @@ enum { LT_SUM_TOP, LT_SUM_WEIGHT, LT_SUM_START, LT_SUM_BEST, LT_SUM_BEST_START, 
 typedef struct lt_sweep_row {
     double log_total, log_best, growth; /* growth is this row's part of log_total */
     double best_start, mean_start;      /* rows from the start of the sweep */
-    double newest;                      /* the probability that a run started at this row */
+    double log_newest;                  /* of the probability that a run started at this row */
 } lt_sweep_row;
 
 typedef struct lt_sweep_setup {
@@ -104,6 +104,8 @@ bool lt_sweep_make_runs(lt_sweep *sweep, size_t n_runs);
 double lt_sweep_prune(lt_sweep *sweep, size_t keep, double *work);
 
 struct lt_sweep_kernels {
+    /* Makes run `at` fresh, with these first fields, in a vector of runs that has been set. */
+    void (*start)(const lt_sweep *sweep, size_t at, const double first_fields[LT_RUN_CORE]);
     /* Takes runs first to first + count - 1, at most LT_BLOCK_ROWS, through row i of the tile. */
     void (*advance)(const lt_sweep *sweep, size_t first, size_t count, size_t i, double *sums,
                     double *work);
@@ -114,8 +116,9 @@ struct lt_sweep_kernels {
     double (*top_weight)(const lt_sweep *sweep, size_t first, size_t count, double least_bonus);
     /* Merges n sums, `stride` apart, into the first. */
     void (*merge)(size_t n, size_t stride, size_t n_means, double *sums);
-    /* Lists the weights exp(log_weights - log_total) that reach `least`, and where they are. */
-    size_t (*select)(size_t n, const double *log_weights, double log_total, double least,
+    /* Lists the weights exp(log_weights - log_total) whose logs reach `log_least`, and where they
+     * are. */
+    size_t (*select)(size_t n, const double *log_weights, double log_total, double log_least,
                      double *weights, double *positions);
     /* out[0..LT_MIX_WIDTH) = sum_i weights[i] sources[i][0..LT_MIX_WIDTH). */
     void (*mix)(size_t n, const double *weights, const double *const *sources, double *out);

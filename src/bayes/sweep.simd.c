@@ -49,13 +49,32 @@ LT_INLINE lt_run_span take_row(const lt_sweep *sweep, double *run, size_t count,
                                size_t i, double *work)
 {
     const size_t at = sweep->setup.backward ? sweep->block.n - 1 - i : i;
-    const lt_run_span span = {count,        stride,        run, run + LT_RUN_CORE * stride,
-                              sweep->terms, sweep->n_terms};
+    const double *starts = run + LT_RUN_START * stride;
+    const lt_run_span span = {count,
+                              stride,
+                              run,
+                              run + LT_RUN_CORE * stride,
+                              sweep->terms,
+                              sweep->n_terms,
+                              count && starts[count - 1] - starts[0] == (double)(count - 1)};
     const lt_row row = {sweep->block.features + at, sweep->block.stride, sweep->peaks[at],
                         sweep->log_coefficients[at]};
     if (sweep->block.weights[at] > 0)
         sweep->kernels->step(sweep->prior, &span, &row, work);
     return span;
+}
+
+/* By whole vectors, as the next step could not read a lone number until all before it is done. */
+static void start(const lt_sweep *sweep, size_t at, const double first_fields[LT_RUN_CORE])
+{
+    const size_t stride = sweep->stride, n_fields = sweep->n_fields, lane = at % VEC_LANES;
+    const vec_mask chosen = mask_first(lane + 1) ^ mask_first(lane);
+    const double *fresh = sweep->fresh;
+    double *runs = sweep->fields + at - lane;
+    for (size_t k = 0; k < n_fields; k++, runs += stride) {
+        const double value = k < LT_RUN_CORE ? first_fields[k] : fresh[k - LT_RUN_CORE];
+        vec_store(runs, vec_select(chosen, vec_splat(value), vec_load(runs)));
+    }
 }
 
 static void scout(lt_sweep *sweep, double *work)
@@ -137,10 +156,10 @@ static void merge(size_t n, size_t stride, size_t n_means, double *sums)
     sums[LT_SUM_TOP] = top;
 }
 
-static size_t select_weights(size_t n, const double *log_weights, double log_total, double least,
-                             double *weights, double *positions)
+static size_t select_weights(size_t n, const double *log_weights, double log_total,
+                             double log_least, double *weights, double *positions)
 {
-    const vec cut = vec_splat(log_total + log(least));
+    const vec cut = vec_splat(log_total + log_least);
     size_t count = 0;
     for (size_t i = 0; i < n; i += VEC_LANES) {
         vec log_weight = vec_load_first(log_weights + i, n - i, -INFINITY);
@@ -166,5 +185,5 @@ static void mix(size_t n, const double *weights, const double *const *sources, d
     memcpy(out, sums, sizeof sums);
 }
 
-const struct lt_sweep_kernels LT_KERNEL(lt_sweep_kernels) = {advance, scout,          top_weight,
-                                                             merge,   select_weights, mix};
+const struct lt_sweep_kernels LT_KERNEL(lt_sweep_kernels) = {
+    start, advance, scout, top_weight, merge, select_weights, mix};
