@@ -158,6 +158,13 @@ def _from_pandas(name: str | None, series: Any) -> Column:
     return Column(name, series.to_numpy(np.float64, na_value=np.nan))
 
 
+def is_plain_matrix(values: Any) -> bool:
+    """Tell whether the library can read a matrix of columns as it is."""
+    if type(values) is not np.ndarray or values.ndim != 2 or values.dtype not in _READABLE_TYPES:
+        return False
+    return bool(values.size) and values.flags.forc and values.flags.aligned
+
+
 def is_plain(values: Any) -> bool:
     """Tell whether the library can read a column as it is."""
     return type(values) is np.ndarray and values.ndim == 1 and values.dtype in _READABLE_TYPES

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from latens._arrays import as_array, is_missing, is_pandas
-from latens._columns import Column, as_cells, as_column, factorize, is_plain
+from latens._columns import Column, as_cells, as_column, factorize, is_plain, is_plain_matrix
 from latens._dates import as_days, holds_durations
 from latens._errors import InputError, at_row
 from latens._forms import Data, Sources, column_names, index_of, one_row, split_columns
@@ -269,11 +269,12 @@ def as_table(
 def as_native(
     data: Data, lengths: ArrayLike | None, by: By, codes: bool, only: Collection[str] | None
 ) -> Native:
-    """Do as `as_table`, but pass a plain 1-D array through, which takes a tenth of the time."""
-    if is_plain(data) and by is None and not codes:
-        if lengths is None:
+    """Do as `as_table`, but pass a plain array through, which takes a tenth of the time."""
+    if by is None and not codes:
+        if lengths is None and (is_plain(data) or is_plain_matrix(data)):
             return data  # type: ignore[no-any-return]
-        return Table((Column(None, data),), lay_out(Rows(len(data)), lengths))
+        if is_plain(data):
+            return Table((Column(None, data),), lay_out(Rows(len(data)), lengths))
     return as_table(data, lengths, by, codes, only, series=True)
 
 

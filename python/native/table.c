@@ -18,9 +18,8 @@ static latens_type column_type(py_call *call, const Py_buffer *view)
 }
 
 /* Returns the number of rows. */
-static size_t view_values(py_call *call, PyObject *values, latens_column *column)
+static size_t view_values(py_call *call, const Py_buffer *view, latens_column *column)
 {
-    const Py_buffer *view = py_view(call, values);
     if (view && view->ndim != 1)
         py_fail(call, LATENS_INPUT, "a column has %d axes, but needs one", view->ndim);
     if (!view || call->failed)
@@ -48,7 +47,7 @@ static void view_column(py_call *call, PyObject *object, size_t n_rows, latens_c
     py_unpack(call, object, N_FIELDS, fields);
     column->name = py_text(call, fields[NAME], "a column's name");
     column->labels = py_optional_texts(call, fields[LABELS], "a value", &column->n_labels);
-    size_t found = view_values(call, fields[VALUES], column);
+    size_t found = view_values(call, py_view(call, fields[VALUES]), column);
     if (found != n_rows)
         py_fail(call, LATENS_INPUT, "a column has %zu rows instead of %zu", found, n_rows);
 }
@@ -71,15 +70,30 @@ static void view_rows(py_call *call, PyObject *object, latens_table *table)
     }
 }
 
+/* One column, or an aligned matrix of them that has a row for each row. */
+static latens_table view_array(py_call *call, PyObject *array)
+{
+    const Py_buffer *view = py_view(call, array);
+    const bool is_matrix = view && view->ndim == 2;
+    latens_table table = {.n_columns = is_matrix ? (size_t)view->shape[1] : 1, .n_sequences = 1};
+    latens_column *columns = py_alloc(call, table.n_columns, sizeof *columns);
+    if (!columns)
+        return table;
+    table.columns = columns;
+    table.n_rows = is_matrix ? (size_t)view->shape[0] : view_values(call, view, columns);
+    for (Py_ssize_t i = 0; is_matrix && i < view->shape[1]; i++)
+        columns[i] =
+            (latens_column){.type = column_type(call, view),
+                            .values = (const char *)view->buf + i * view->strides[1],
+                            .stride = view->strides[0] == view->itemsize ? 0 : view->strides[0]};
+    return table;
+}
+
 latens_table py_table(py_call *call, PyObject *object)
 {
-    latens_table table = {.n_columns = 1, .n_sequences = 1};
-    if (!PyTuple_Check(object)) {
-        latens_column *column = py_alloc(call, 1, sizeof *column);
-        table.n_rows = column ? view_values(call, object, column) : 0;
-        table.columns = column;
-        return table;
-    }
+    if (!PyTuple_Check(object))
+        return view_array(call, object);
+    latens_table table = {.n_sequences = 1};
     enum { COLUMNS, ROWS, CODES, N_FIELDS };
     PyObject *fields[N_FIELDS];
     py_unpack(call, object, N_FIELDS, fields);

@@ -73,6 +73,18 @@ def test_readable_arrays_are_not_copied():
     assert np.shares_memory(as_table(frame, by="id").columns[0].values, frame["y"].to_numpy())
 
 
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i2", "?"])
+@pytest.mark.parametrize("shape", [(70, 3), (70, 1), (1, 3)])
+def test_a_matrix_in_any_layout_is_read_by_rows(shape, dtype):
+    values = np.random.default_rng(1).poisson(1.5, shape).astype(dtype)
+    rates = np.arange(1.0, 1 + shape[1])
+    model = latens.hmm.Model([1], [[1]], latens.hmm.Normal([rates], [np.ones(shape[1])]))
+    expected = -np.sum((values - rates) ** 2 + np.log(2 * np.pi)) / 2
+    spread = np.repeat(values, 2, axis=1)[:, ::2]
+    for matrix in values, np.asfortranarray(values), spread, values[::-1]:
+        assert model.loglik(matrix) == pytest.approx(expected, rel=1e-12)
+
+
 def test_interleaved_sequences_are_gathered_and_put_back():
     frame = pd.DataFrame({"id": list("babca"), "day": [1, 1, 1, 1, 2], "y": [0, 1, 2, 3, 4]})
     table = as_table(frame[["id", "y"]], by="id")

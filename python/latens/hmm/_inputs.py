@@ -64,10 +64,11 @@ def forecast_arrays(
     try:
         return native.forecast(model, data, steps, inputs, level)
     except Error as error:
-        if error.row is None or inputs is None or not isinstance(data, Table):
+        if error.row is None or inputs is None:
             raise
         fault = error
     chain.filter(model, data)
+    data = data if isinstance(data, Table) else as_table(data)
     lengths = data.rows.lengths
     no_rows = Rows(0, None if lengths is None else np.zeros_like(lengths))
     columns = tuple(column._replace(values=column.values[:0]) for column in data.columns)
