@@ -223,6 +223,10 @@ LATENS_CALL latens_ssm_online_save(const latens_ssm_online *online, void **bytes
 LATENS_CALL latens_ssm_online_restore(latens_ssm_online *online, const void *bytes, size_t size,
                                       latens_error *error);
 
+/* The library cannot see the code of functions. A `digest` of it is saved with the filter, which
+ * then refuses a state that has another digest by the same `scheme`. Scheme 0 is none. */
+LATENS_API void latens_ssm_online_tag(latens_ssm_online *online, uint64_t scheme, uint64_t digest);
+
 /* ---- Models made of functions ---- */
 
 /* What a function is told about a block of n particles. */

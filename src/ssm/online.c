@@ -10,6 +10,7 @@ struct latens_ssm_online {
     lt_arena arena;
     lt_ssm_job job;
     lt_fingerprint print;
+    uint64_t tag[2], saved_tag[2]; /* each a scheme and a digest */
     lt_ensemble ensemble;
     lt_ensemble backup;              /* as the ensemble was before the current update */
     lt_kalman kalman, kalman_backup; /* in their place, for a linear-Gaussian model */
@@ -138,6 +139,8 @@ static void identify(lt_fingerprint *print, const void *online)
 static void archive_online(lt_archive *archive, void *state)
 {
     latens_ssm_online *online = state;
+    if (archive->reading ? lt_archive_has(archive, "tag") : online->tag[0] != 0)
+        lt_archive_words(archive, "tag", archive->reading ? online->saved_tag : online->tag, 2);
     if (online->job.method == LT_BY_KALMAN) {
         lt_course *course = &online->kalman_backup.system.course;
         if (archive->reading)
@@ -168,12 +171,23 @@ latens_status latens_ssm_online_restore(latens_ssm_online *online, const void *b
                                         latens_error *error)
 {
     const lt_packing packing = packing_of(online);
+    const uint64_t *own = online->tag, *saved = online->saved_tag;
+    online->saved_tag[0] = 0;
     latens_status status = lt_unpack(&packing, bytes, size, error);
+    if (!status && own[0] && saved[0] == own[0] && saved[1] != own[1])
+        return lt_fail(error, LATENS_INPUT,
+                       "the saved state is of a model with other functions or parameters");
     if (!status && online->job.method == LT_BY_KALMAN)
         lt_kalman_copy(&online->kalman, &online->kalman_backup);
     else if (!status)
         lt_ensemble_copy(&online->ensemble, &online->backup);
     return status;
+}
+
+void latens_ssm_online_tag(latens_ssm_online *online, uint64_t scheme, uint64_t digest)
+{
+    online->tag[0] = scheme;
+    online->tag[1] = digest;
 }
 
 latens_ssm_online_place latens_ssm_online_where(const latens_ssm_online *online)

@@ -13,7 +13,7 @@ import pytest
 
 import latens
 from hmm_kinds import MODELS, SHAPES, simulate
-from latens import bayes, hmm
+from latens import bayes, hmm, ssm
 from support import assert_stops_on_ctrl_c, copies_during
 
 COUNTS = np.random.default_rng(1).poisson(np.repeat([2, 6, 3, 9] * 5, 15))
@@ -158,3 +158,30 @@ def test_a_filter_refuses_the_state_of_another_and_stays_as_it_was(tmp_path):
     with pytest.raises(latens.InputError, match=r"in its prior$"):
         bayes.Online(bayes.GammaPoisson(2, 1)).restore(path)
     assert online.n_rows == len(COUNTS)
+
+
+def test_a_filter_refuses_a_state_that_other_functions_made(tmp_path):
+    path, log = tmp_path / "state", []
+
+    def walk(rng, t, past, params):
+        log.append(t)
+        return rng.normal(past[:, -1], params["sd"])
+
+    def drift(rng, t, past, params):
+        return rng.normal(past[:, -1] + 1, params["sd"])
+
+    def online(step, **options):
+        return ssm.Model.from_functions(
+            initial=lambda rng, n, params: rng.normal(size=n),
+            step=step,
+            observe=lambda t, past, row, params: -((row["y"] - past[:, -1]) ** 2),
+            params={"sd": 1.0},
+        ).online(particles=100, seed=1, **options)
+
+    first = online(walk)
+    first.extend({"y": [0.5, 1.0]})
+    first.save(path)
+    assert online(walk).restore(path).update(2.0).loglik == first.update(2.0).loglik
+    for other in (online(drift), online(walk, params={"sd": 2.0})):
+        with pytest.raises(latens.InputError, match="other functions or parameters"):
+            other.restore(path).update(2.0)

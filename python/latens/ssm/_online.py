@@ -24,6 +24,7 @@ from latens.ssm._layout import divide
 from latens.ssm._options import Options, as_inputs, as_params, as_probs
 from latens.ssm._results import Filtered, Forecast
 from latens.ssm._run import DRAWS, Run, as_horizon, has_dates
+from latens.ssm._tag import code_tag
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -102,6 +103,7 @@ class Online(Saveable):
         params = as_params(options.get("params"))
         self._options["params"] = params if model.text is None else deepcopy(params)
         self._options["inputs"] = deepcopy(settled(options.get("inputs")))
+        self._tag = code_tag(model._functions, params) if model._functions else (0, 0)
         self._probs = as_probs(quantiles)
         self._lock = threading.RLock()
         self._run: Run | None = None
@@ -126,7 +128,9 @@ class Online(Saveable):
 
     def _start(self, data: Data) -> Run:
         run = self._model._run(data, self._options)
-        run = run._replace(data=None, online=native.online(run.source._handle, run.settings))
+        run = run._replace(
+            data=None, online=native.online(run.source._handle, run.settings, *self._tag)
+        )
         return run if self._waiting is None else self._restored(run, self._waiting)
 
     def _restored(self, run: Run, saved: bytes) -> Run:
@@ -138,7 +142,7 @@ class Online(Saveable):
             seed = self.seed if self._is_seeded else checkpoint.state_seed(saved)
             if run := self._run:
                 settings = run.settings._replace(seed=seed)
-                online = native.online(run.source._handle, settings)
+                online = native.online(run.source._handle, settings, *self._tag)
                 self._run = self._restored(run._replace(settings=settings, online=online), saved)
             else:
                 self._waiting = saved

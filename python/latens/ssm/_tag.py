@@ -128,6 +128,25 @@ class _Digest:
         self._homes |= {each.__module__ for each in functions if isinstance(each, FunctionType)}
 
 
+class _CodeDigest(_Digest):
+    """Passes over the data that functions refer to, which may well grow between a filter's runs."""
+
+    def _of_function(self, function: FunctionType) -> list[object]:
+        parts = super()._of_function(function)
+        return [part for part in parts if isinstance(part, CodeType | FunctionType)]
+
+    def _of_object(self, value: Any) -> list[object]:
+        return [getattr(value, "__wrapped__", None)]
+
+
+def code_tag(functions: tuple[object, ...], params: object) -> tuple[int, int]:
+    """Give Python's release, on which bytecode depends, and a digest of code and parameters."""
+    digest = _CodeDigest()
+    digest.trust(functions)
+    digest.add((functions, params))
+    return sys.hexversion, int(digest.hash.hexdigest()[:12], 16)
+
+
 def tag_of(*values: object) -> str:
     """Digest functions' code, and the values and objects that they name or are given."""
     digest = _Digest()

@@ -107,8 +107,11 @@ static PyObject *online(py_call *call, PyObject *const *args)
 {
     py_ssm_run run;
     py_ssm_read_run(call, args, &run);
+    const size_t scheme = py_size(call, args[2], "scheme"),
+                 digest = py_size(call, args[3], "digest");
     latens_ssm_online *made = NULL;
-    PY_RUN(call, latens_ssm_online_create(run.model, &run.options, &made, &call->error));
+    if (PY_RUN(call, latens_ssm_online_create(run.model, &run.options, &made, &call->error)))
+        latens_ssm_online_tag(made, scheme, digest);
     return Py_XNewRef(py_wrap(call, &online_kind, made, args[0]));
 }
 
@@ -248,7 +251,7 @@ static PyObject *default_draws(py_call *call, PyObject *const *args)
 const py_function py_family_ssm[] = {
     {"default_draws", 0, default_draws},
     {"loglik", 3, loglik},
-    {"online", 2, online},
+    {"online", 4, online},
     {"save", 1, save},
     {"restore", 2, restore},
     {"filter", 6, filter},
