@@ -95,6 +95,12 @@ typedef struct lt_bundle {
     double *source_scratch;
 } lt_bundle;
 
+/* Rows a power of two apart would all fall in the same few sets of the cache. */
+static inline size_t lt_row_step(size_t n_slots, size_t stride)
+{
+    return lt_round_up(n_slots * stride, LT_MOST_LANES) + (stride >= 16 ? LT_MOST_LANES : 0);
+}
+
 static inline size_t lt_message_size(const lt_chain_job *job)
 {
     if (job->verb == LT_CHAIN_SMOOTH)

@@ -35,19 +35,13 @@ size_t lt_statistics_room(const lt_chain_job *job)
     return lt_statistics_size(job) * (lt_slot_counts_step(job) ? LT_BUNDLE : 1);
 }
 
-/* Rows a power of two apart would all fall in the same few sets of the cache. */
-static size_t row_step_of(const lt_runner *runner)
-{
-    const size_t stride = runner->job->markov->stride;
-    return lt_round_up(runner->n_slots * stride, LT_MOST_LANES) +
-           (stride >= 16 ? LT_MOST_LANES : 0);
-}
-
 /* A table's emissions are touched only by tiles in logs, and so come after all that is sure to be.
  */
 static void allocate_tiles(const lt_runner *runner, size_t n_tiles)
 {
-    const size_t tile_size = LT_TILE_HEIGHT * row_step_of(runner), rows = n_tiles * tile_size;
+    const size_t tile_size =
+                     LT_TILE_HEIGHT * lt_row_step(runner->n_slots, runner->job->markov->stride),
+                 rows = n_tiles * tile_size;
     const size_t emissions = runner->job->verb == LT_CHAIN_SMOOTH ? rows : tile_size;
     const size_t n_workers = runner->n_workers;
     double *memory =
@@ -82,7 +76,7 @@ static void allocate_bundle(const lt_runner *runner, size_t n_tiles, lt_bundle *
     lt_arena *arena = runner->arena;
     const size_t stride = markov->stride, n_slots = runner->n_slots;
     const bool smooths = job->verb == LT_CHAIN_SMOOTH;
-    const size_t row_step = row_step_of(runner), tile_size = LT_TILE_HEIGHT * row_step;
+    const size_t row_step = lt_row_step(n_slots, stride), tile_size = LT_TILE_HEIGHT * row_step;
     const size_t n_code_tiles = job->source->table && smooths ? n_tiles : 1;
 
     *bundle = (lt_bundle){.job = job, .markov = markov, .n_slots = n_slots, .row_step = row_step};

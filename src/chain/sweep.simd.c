@@ -150,18 +150,28 @@ LT_INLINE void sweep_alone(struct sweep s, lt_sweep_kind kind)
     vec_store(s.lowest, least);
 }
 
-/* Rows of one vector, unless they are narrow, get code of their own with constant addresses. */
+/* The same sweep, with constant addresses for the compiler. */
+LT_INLINE struct sweep of_stride(struct sweep s, size_t stride, size_t height)
+{
+    s.stride = s.pitch = stride;
+    s.matrices.step = 0;
+    s.prefetches = false;
+    if (height == LT_BUNDLE)
+        s.row_step = lt_row_step(LT_BUNDLE, stride);
+    return s;
+}
+
+/* Rows of one vector, unless they are narrow, get code of their own; so do full panels of two. */
 LT_INLINE void sweep_sized(struct sweep s, lt_sweep_kind kind, size_t height)
 {
-    if (s.stride > VEC_LANES || VEC_LANES <= LT_NARROW) {
-        if (height <= TALLEST)
-            sweep_group(s, kind, height);
-        return;
-    }
-    s.stride = s.pitch = VEC_LANES;
-    if (height == 1)
-        sweep_alone(s, kind);
-    else
+    const bool is_one = s.stride == VEC_LANES && VEC_LANES > LT_NARROW;
+    if (is_one && height == 1)
+        sweep_alone(of_stride(s, VEC_LANES, 1), kind);
+    else if (is_one)
+        sweep_group(of_stride(s, VEC_LANES, height), kind, height);
+    else if (s.stride == (size_t)2 * VEC_LANES && height == TALLEST)
+        sweep_group(of_stride(s, (size_t)2 * VEC_LANES, height), kind, height);
+    else if (height <= TALLEST)
         sweep_group(s, kind, height);
 }
 
