@@ -148,3 +148,19 @@ def test_an_observation_with_a_draw_of_its_own_is_not_scored_again():
     assert found.sd["x"] == pytest.approx(exact.sd["x"], abs=0.08)
     with pytest.raises(latens.LimitError, match="makes a draw of its own, and reads earlier"):
         model.smooth(data, smoother="backward")
+
+
+@pytest.mark.parametrize(("drift", "is_slow"), [(0.01, True), (0.5, False)])
+def test_a_short_lag_is_not_kept_for_a_state_that_outlasts_it(drift, is_slow):
+    model = ssm.Model(f"""
+        initial {{ c ~ normal(0, 1); x ~ normal(0, 1) }}
+        step {{
+          let u ~ normal(0, 1); let w ~ normal(0, 1)
+          c = c + {drift} * (u + w); x ~ normal(0.5 * x, 1)
+        }}
+        observe {{ y ~ normal(c + x, 1) }}
+    """)
+    data = model.sample(400, seed=1).observations
+    exact, found = model.smooth(data), model.smooth(data, particles=10_000, seed=1)
+    assert (0 < found.lag < 60) != is_slow
+    assert np.sqrt(np.mean(((found.mean["c"] - exact.mean["c"]) / exact.sd["c"]) ** 2)) < 0.35

@@ -6,9 +6,12 @@
 #include "ssm/smooth/smoother.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Unasked, backward simulation takes no more memory than this, and a lag is no shorter. */
 enum { MOST_BACKWARD_BYTES = 1 << 30, LEAST_LAG = 20 };
+/* The least sample worth comparing with, and the most that a lag may widen an sd by. */
+static const double least_witness = 20, widest_bias = 1.07;
 
 static latens_status run_backward(const lt_ssm_job *job, const lt_rows *rows,
                                   latens_ssm_smoothed *result, latens_error *error)
@@ -30,30 +33,87 @@ static latens_status run_backward(const lt_ssm_job *job, const lt_rows *rows,
     return status;
 }
 
-/* How far back from the last row the ancestors are still worth a sample of twice the root of the
- * particles; 0 if that is so at the first row. */
-static size_t safe_lag(const lt_smoother *smoother)
+/* How far back from the last row the ancestors are still worth a sample of `least`; 0 if that is so
+ * at the first row. */
+static size_t safe_lag(const double *ess, size_t n_rows, double least)
 {
-    double least = 2 * sqrt((double)smoother->n);
-    size_t n_rows = smoother->rows->n, lag = 0;
-    while (lag < n_rows && smoother->ess[n_rows - 1 - lag] >= least)
+    size_t lag = 0;
+    while (lag < n_rows && ess[n_rows - 1 - lag] >= least)
         lag++;
     return lag == n_rows ? 0 : lt_max(lag, LEAST_LAG);
 }
 
-/* `found` may be NULL. */
+/* What ancestries gave, for judging a lag. */
+struct witness {
+    double *ess, *sd; /* (T) and (T, V) */
+};
+
+/* `seen` may be NULL. */
 static latens_status run_tracing(const lt_ssm_job *job, const lt_rows *rows, size_t lag,
-                                 size_t *found, latens_ssm_smoothed *result, latens_error *error)
+                                 const struct witness *seen, latens_ssm_smoothed *result,
+                                 latens_error *error)
 {
     lt_smoother smoother;
     latens_status status = lt_smoother_init(&smoother, job, rows, result, error);
     if (!status)
         status = lt_smooth_by_tracing(&smoother, lag, error);
-    if (!status && found)
-        *found = safe_lag(&smoother);
+    if (!status && seen && rows->n) {
+        memcpy(seen->ess, smoother.ess, rows->n * sizeof(double));
+        memcpy(seen->sd, result->summary.sd, rows->n * smoother.n_values * sizeof(double));
+    }
     result->smoother = lt_ssm_smoother_name(lag ? LT_SMOOTH_FIXED_LAG : LT_SMOOTH_ANCESTRY);
     result->lag = lag;
     lt_smoother_free(&smoother);
+    return status;
+}
+
+/* Whether the rows beyond the lag narrow some value, where the ancestors are enough to show it. */
+static bool outlasts(const struct witness *seen, const double *sd, size_t n_rows, size_t n_values,
+                     size_t lag)
+{
+    for (size_t v = 0; v < n_values; v++) {
+        double sum = 0, count = 0;
+        for (size_t t = 0; t + 2 * lag < n_rows; t++) {
+            const double gap = log(sd[t * n_values + v] / seen->sd[t * n_values + v]);
+            const bool counts = seen->ess[t] >= least_witness && isfinite(gap);
+            sum += counts ? gap : 0;
+            count += counts;
+        }
+        if (sum > count * log(widest_bias))
+            return true;
+    }
+    return false;
+}
+
+static latens_status choose_lag(const lt_ssm_job *job, const lt_rows *rows,
+                                const struct witness *seen, latens_ssm_smoothed *result,
+                                latens_error *error)
+{
+    latens_status status = run_tracing(job, rows, 0, seen, result, error);
+    const double plenty = 2 * sqrt((double)(job->particles * job->replicates));
+    const size_t lag = status ? 0 : safe_lag(seen->ess, rows->n, plenty);
+    if (!lag || (job->smoother == LT_SMOOTH_AUTO && rows->n <= 2 * lag))
+        return status;
+    status = run_tracing(job, rows, lag, NULL, result, error);
+    if (status || job->smoother != LT_SMOOTH_AUTO ||
+        !outlasts(seen, result->summary.sd, rows->n, job->model->description.n_values, lag))
+        return status;
+    return run_tracing(job, rows, safe_lag(seen->ess, rows->n, least_witness), NULL, result, error);
+}
+
+/* The choice must not depend on whether the caller wants the sds. */
+static latens_status trace_with_any_lag(const lt_ssm_job *job, const lt_rows *rows,
+                                        latens_ssm_smoothed *result, latens_error *error)
+{
+    const size_t size = lt_times(rows->n, job->model->description.n_values);
+    lt_arena arena = {0};
+    const struct witness seen = {LT_NEW(&arena, double, rows->n), LT_NEW(&arena, double, size)};
+    double *wanted = result->summary.sd;
+    result->summary.sd = wanted ? wanted : LT_NEW(&arena, double, size);
+    latens_status status =
+        arena.failed ? lt_fail_memory(error) : choose_lag(job, rows, &seen, result, error);
+    result->summary.sd = wanted;
+    lt_arena_free(&arena);
     return status;
 }
 
@@ -71,11 +131,7 @@ static latens_status smooth_particles(const lt_ssm_job *job, const lt_rows *rows
         if (!picks || !(status == LATENS_LIMIT || (status == LATENS_INPUT && job->model->program)))
             return status;
     }
-    size_t lag = 0;
-    latens_status status = run_tracing(job, rows, 0, &lag, result, error);
-    if (status || !lag || (picks && rows->n <= 2 * lag))
-        return status;
-    return run_tracing(job, rows, lag, NULL, result, error);
+    return trace_with_any_lag(job, rows, result, error);
 }
 
 latens_status latens_ssm_smooth(const latens_ssm *model, const latens_table *data,
