@@ -126,7 +126,8 @@ typedef struct latens_loglinear_data {
     latens_table labels; /* one column, for all the nodes end to end; some may be missing */
 } latens_loglinear_data;
 
-/* As latens_graph_fit_defaults, but l2 is 1. */
+/* As latens_graph_fit_defaults, but l2 is 1. Features that vary little, or lie far from 0, are
+ * standardised for the penalty. */
 LATENS_API latens_graph_fit_options latens_loglinear_fit_defaults(void);
 /* The row of an error counts the nodes end to end. `options` may be NULL. */
 LATENS_CALL latens_loglinear_fit(const latens_loglinear_data *data,

@@ -186,3 +186,22 @@ def test_a_feature_that_the_first_example_lacks_is_refused():
     examples = [graph.Example(nodes, [[0, 1]], [0, 1]) for nodes in (frame[["x"]], frame)]
     with pytest.raises(latens.InputError, match=r"example 1 has the features \['x', 'y'\]"):
         graph.fit_loglinear(examples)
+
+
+@pytest.mark.parametrize(("unit", "level"), [(1e-3, 0), (1, 2000), (0.1, 1e4)])
+def test_the_penalty_does_not_silence_a_feature_in_other_units(unit, level):
+    rng, n = np.random.default_rng(1), 200
+    labels = (np.sin(np.arange(n) / 9) > 0).astype(int)
+    edges, kinds = np.c_[np.arange(n - 1), np.arange(1, n)], np.arange(n) % 2
+    on_nodes, on_edges = (
+        (x - x.mean()) / x.std() for x in (labels + rng.normal(0, 0.8, n), rng.normal(size=n - 1))
+    )
+
+    def marginals(unit, level):
+        features = {"edge_features": level + unit * on_edges, "node_kinds": kinds}
+        example = graph.Example(level + unit * on_nodes, edges, labels=labels, **features)
+        fit = graph.fit_loglinear([example], coupling="symmetric")
+        assert fit.converged
+        return fit.model.graph(example).marginals().to_numpy()
+
+    np.testing.assert_allclose(marginals(unit, level), marginals(1, 0), atol=1e-3)

@@ -217,7 +217,8 @@ def fit_loglinear(
 
     `states` is by default the labels that occur. `coupling` ties each table of edge weights:
     "full" (not at all), "symmetric" or "potts". `method` is "exact", "bp" or "pseudo". The penalty
-    is l1 * sum(abs(w)) + l2 * sum(w**2), and l2 is 1 by default.
+    is l1 * sum(abs(w)) + l2 * sum(w**2), and l2 is 1 by default. Features that vary little, or lie
+    far from 0, are standardised for it.
 
     `checkpoint` is a file in which the work is saved, and from which the same call resumes.
     """

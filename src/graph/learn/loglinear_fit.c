@@ -5,7 +5,7 @@
 #include "data/symbols.h"
 #include "data/table.h"
 #include "graph/learn/descent.h"
-#include "graph/learn/examples.h"
+#include "graph/learn/units.h"
 #include "graph/saving.h"
 
 #include <string.h>
@@ -18,6 +18,7 @@ typedef struct fitting {
     latens_loglinear_spec spec;
     coupling coupling;
     lt_examples examples;
+    lt_feature_units nodes, edges;
     size_t n_padded, n_weights;
     int32_t *source; /* the weight that each padded place holds, or -1 for none */
     double *padded;
@@ -170,6 +171,8 @@ static void spread(const fitting *job, const double *weights)
 {
     for (size_t i = 0; i < job->n_padded; i++)
         job->padded[i] = job->source[i] < 0 ? 0 : weights[job->source[i]];
+    lt_feature_units_place(&job->nodes, job->padded);
+    lt_feature_units_place(&job->edges, job->padded);
 }
 
 static latens_status evaluate(void *context, const double *weights, double *gradient,
@@ -180,6 +183,8 @@ static latens_status evaluate(void *context, const double *weights, double *grad
     latens_status status = lt_examples_evaluate(&job->examples, job->padded, error);
     if (status)
         return status;
+    lt_feature_units_pull(&job->nodes, job->examples.sums.totals);
+    lt_feature_units_pull(&job->edges, job->examples.sums.totals);
     pool(job, job->examples.sums.totals, gradient);
     memcpy(gradient + job->n_weights, job->examples.sums.totals + job->n_padded,
            LT_SUM_EXTRAS * sizeof *gradient);
@@ -187,13 +192,15 @@ static latens_status evaluate(void *context, const double *weights, double *grad
 }
 
 /* As if all the entries of a table were equally likely. */
-static void add_curvatures(const lt_feature_terms *terms, const latens_example_part *part,
+static void add_curvatures(const lt_feature_units *units, const latens_example_part *part,
                            double *padded)
 {
+    const lt_feature_terms *terms = units->terms;
     for (size_t i = 0; i < part->count; i++) {
         double *own = padded + terms_place(terms, part, i);
         for (size_t j = 0; j <= terms->n_features; j++) {
             double x = j ? part->features[i * terms->n_features + j - 1] : 1;
+            x = j ? (x - units->centres[j - 1]) / units->scales[j - 1] : x;
             for (size_t entry = 0; entry < terms->size; entry++)
                 own[j * terms->pitch + entry] += x * x / (double)terms->size;
         }
@@ -223,11 +230,13 @@ static latens_status solve(fitting *job, const latens_graph_fit_options *options
     tie(job, &layout->edges, job->coupling);
     double *weights = LT_ZEROED(job->arena, double, job->n_weights);
     double *curvatures = LT_NEW(job->arena, double, job->n_weights);
+    job->nodes = lt_feature_units_of(&job->examples, true, job->arena);
+    job->edges = lt_feature_units_of(&job->examples, false, job->arena);
     if (job->arena->failed)
         return lt_fail_memory(error);
     for (size_t i = 0; i < job->examples.count; i++) {
-        add_curvatures(&layout->nodes, &job->examples.labelled[i].example->nodes, job->padded);
-        add_curvatures(&layout->edges, &job->examples.labelled[i].example->edges, job->padded);
+        add_curvatures(&job->nodes, &job->examples.labelled[i].example->nodes, job->padded);
+        add_curvatures(&job->edges, &job->examples.labelled[i].example->edges, job->padded);
     }
     pool(job, job->padded, curvatures);
     latens_status status = lt_maximize(&(lt_likelihood){job->n_weights, evaluate, job, curvatures},
