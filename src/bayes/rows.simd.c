@@ -8,16 +8,24 @@ LT_INLINE vec_mask is_within(const double *values, vec low, bool whole)
     return whole ? within & vec_eq(x, vec_floor(x)) : within;
 }
 
+/* A quick look at 64 values, which may raise a false alarm at -0. */
+LT_INLINE bool surely_within(const double *values, vec low, bool whole)
+{
+    uvec changes = {0};
+    LT_UNROLL
+    for (size_t i = 0; i < 64; i += VEC_LANES) {
+        const vec x = vec_load(values + i), raised = vec_max(whole ? vec_floor(x) : x, low);
+        changes |= (uvec)vec_min(raised, vec_splat(LT_LARGEST_VALUE)) ^ (uvec)x;
+    }
+    return mask_all(vec_eq((vec)((changes | -changes) >> 63 << 62), vec_zero()));
+}
+
 LT_INLINE bool find_strays(size_t n, const double *values, vec low, bool whole, uint64_t *strays)
 {
     uint64_t any = 0;
     for (size_t first = 0; first < n; first += 64) {
         const size_t count = lt_min(64, n - first);
-        vec_mask all = mask_first(count == 64 ? VEC_LANES : 0);
-        LT_UNROLL
-        for (size_t i = 0; i < 64 && count == 64; i += VEC_LANES)
-            all &= is_within(values + first + i, low, whole);
-        if (mask_all(all))
+        if (count == 64 && surely_within(values + first, low, whole))
             continue;
         uint64_t good = 0;
         for (size_t i = 0; i < count; i += VEC_LANES)
@@ -72,16 +80,13 @@ static bool subtract(size_t n, const double *values, double *from)
 
 static double sum(size_t n, const double *values)
 {
-    vec totals[4] = {0};
+    vec even = vec_zero(), odd = even;
     size_t i = 0;
-    for (; i + LT_COUNT(totals) * VEC_LANES <= n;) {
-        LT_UNROLL
-        for (size_t k = 0; k < LT_COUNT(totals); k++, i += VEC_LANES)
-            totals[k] += vec_load(values + i);
+    for (; i + VEC_LANES < n; i += (size_t)2 * VEC_LANES) {
+        even += vec_load(values + i);
+        odd += vec_load(values + i + VEC_LANES);
     }
-    for (; i < n; i += VEC_LANES)
-        totals[0] += vec_load(values + i);
-    return vec_sum_across((totals[0] + totals[1]) + (totals[2] + totals[3]))[0];
+    return vec_sum_across(i < n ? even + odd + vec_load(values + i) : even + odd)[0];
 }
 
 const struct lt_row_kernels LT_KERNEL(lt_row_kernels) = {all_within, keep_weighted, fill, subtract,
