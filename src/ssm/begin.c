@@ -20,9 +20,15 @@ latens_status lt_ssm_begin(const lt_ssm_call *call, lt_arena *arena, lt_ssm_job 
         return status;
     job->may_grow &= !keeps_particles(call->filtered);
     if (!job->automatic || !keeps_particles(call->filtered))
-        return lt_exact_choose(job, rows, error);
+        return lt_exact_choose(job, rows, arena, error);
     job->method = LT_BY_PARTICLES;
     return LATENS_OK;
+}
+
+void lt_ssm_end(const lt_ssm_job *job, lt_arena *arena)
+{
+    lt_exact_forget(job);
+    lt_arena_free(arena);
 }
 
 bool lt_ssm_grow(lt_ssm_job *job, const lt_rows *rows, latens_status status,

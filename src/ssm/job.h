@@ -48,6 +48,7 @@ typedef struct lt_ssm_job {
     bool dated;
     bool saved;      /* an exact likelihood is a call of its own, for a checkpoint to save */
     lt_rows *inputs; /* or NULL */
+    struct lt_finite *explored; /* NULL, or what choosing the chain found, until a run takes it */
 } lt_ssm_job;
 
 latens_status lt_ssm_job_init(lt_ssm_job *job, const latens_ssm *model,

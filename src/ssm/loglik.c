@@ -182,6 +182,6 @@ latens_status latens_ssm_loglik(const latens_ssm *model, const latens_table *dat
     } else if (!status) {
         status = run_exact(&runs.job, &runs.rows, estimate, error);
     }
-    lt_arena_free(&arena);
+    lt_ssm_end(&runs.job, &arena);
     return status;
 }

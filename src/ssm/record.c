@@ -155,6 +155,6 @@ latens_status latens_ssm_filter(const latens_ssm *model, const latens_table *dat
     } else if (!status) {
         status = lt_exact_filter(&job, &rows, result, error);
     }
-    lt_arena_free(&arena);
+    lt_ssm_end(&job, &arena);
     return status;
 }

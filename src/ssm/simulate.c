@@ -384,7 +384,7 @@ latens_status latens_ssm_forecast(const latens_ssm *model, const latens_table *d
     latens_status status = lt_ssm_job_open(&job, model, data, options, &arena, &rows, error);
     if (!status) {
         place_inputs(&job, &rows);
-        status = lt_exact_choose(&job, &rows, error);
+        status = lt_exact_choose(&job, &rows, NULL, error);
     }
     if (!status && job.method == LT_BY_PARTICLES) {
         do

@@ -13,7 +13,8 @@ enum { FEW_CASES = 1 << 21, CASES_FOR_ROW = 1000, MOST_CASES = 1 << 26 };
 
 static const char chain_pass[] = "the pass of the method \"chain\"";
 
-latens_status lt_exact_choose(lt_ssm_job *job, const lt_rows *rows, latens_error *error)
+latens_status lt_exact_choose(lt_ssm_job *job, const lt_rows *rows, lt_arena *arena,
+                              latens_error *error)
 {
     const lt_lang_program *program = job->model->program;
     if (!job->automatic || job->likelihood_method != LT_BY_PARTICLES || !program ||
@@ -22,16 +23,30 @@ latens_status lt_exact_choose(lt_ssm_job *job, const lt_rows *rows, latens_error
     lt_finite finite;
     size_t budget = lt_min(MOST_CASES, FEW_CASES + CASES_FOR_ROW * rows->n);
     latens_status status = lt_finite_init(&finite, job, rows, budget, error);
-    lt_finite_free(&finite);
+    if (!status && arena && !(job->explored = lt_arena_copy(arena, &finite, 1, sizeof finite)))
+        status = lt_fail_memory(error);
+    if (!job->explored)
+        lt_finite_free(&finite);
     if (!status)
         job->method = job->likelihood_method = LT_BY_CHAIN;
     /* A bad argument may lie where the data rules it out; if not, the particles will meet it. */
     return status == LATENS_LIMIT || status == LATENS_INPUT ? LATENS_OK : status;
 }
 
+void lt_exact_forget(const lt_ssm_job *job)
+{
+    if (job->explored)
+        lt_finite_free(job->explored);
+}
+
 static latens_status open_chain(lt_finite *finite, const lt_ssm_job *job, const lt_rows *rows,
                                 latens_error *error)
 {
+    if (job->explored && job->explored->params == job->params && job->explored->job) {
+        *finite = *job->explored;
+        *job->explored = (lt_finite){0};
+        return LATENS_OK;
+    }
     latens_status status = lt_finite_init(finite, job, rows, MOST_CASES, error);
     if (status == LATENS_LIMIT)
         lt_error_within(error, "the chain cannot run this model");

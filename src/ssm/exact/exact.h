@@ -4,9 +4,11 @@
 
 #include "ssm/job.h"
 
-/* Gives an automatic job that would take particles the chain, if that is cheap for these rows. */
-latens_status lt_exact_choose(lt_ssm_job *job, const lt_rows *rows,
+/* Gives an automatic job that would take particles the chain, if that is cheap for these rows.
+ * Given an arena, it keeps what it found for a run on them, and lt_exact_forget must follow. */
+latens_status lt_exact_choose(lt_ssm_job *job, const lt_rows *rows, lt_arena *arena,
                               latens_error *error) LATENS_MUST_CHECK;
+void lt_exact_forget(const lt_ssm_job *job);
 
 /* A model with its data, for one thread at a time. */
 typedef struct lt_exact lt_exact;

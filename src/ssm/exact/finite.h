@@ -26,8 +26,8 @@ typedef struct lt_finite {
 } lt_finite;
 
 /* Finds the joint values and the moves, trying at most `budget` cases. Fails with LATENS_LIMIT, and
- * the reason, if the model is not of this kind. It must not be moved; free it even after a failure.
- */
+ * the reason, if the model is not of this kind. Free it even after a failure. Once run, it
+ * must not be moved. */
 latens_status lt_finite_init(lt_finite *finite, const lt_ssm_job *job, const lt_rows *rows,
                              size_t budget, latens_error *error) LATENS_MUST_CHECK;
 void lt_finite_free(lt_finite *finite);

@@ -21,7 +21,7 @@ static latens_status open_series(lt_problem *problem, latens_error *error)
         status = lt_ssm_job_open(job, panel->model, &panel->series[s].data, &options, arena,
                                  &problem->rows[s], error);
         if (!status)
-            status = lt_exact_choose(job, &problem->rows[s], error);
+            status = lt_exact_choose(job, &problem->rows[s], NULL, error);
         problem->exact &= job->likelihood_method != LT_BY_PARTICLES;
     }
     return status;

@@ -7,6 +7,8 @@
 enum { V = 6, C = 2, N = 16, DRAWS = 3, STEPS = 2, FUNCTIONS = N_SSMS - 2, WITH_PRIORS = 3 };
 /* Enough rows for a single path to go on in tiles. */
 enum { LONG_PATH = 20 };
+/* The place of finite.ssm among the models. */
+enum { FINITE = 3 };
 
 static latens_status move(void *user, const latens_ssm_block *block, double *const *out,
                           latens_error *error)
@@ -131,6 +133,10 @@ static void filter(trial *t)
     CALL(t, latens_ssm_particles, &s.options, ROOM(t, size_t, 1));
     CALL(t, latens_ssm_loglik, s.model, &s.data.table, &s.options, &estimate);
     CALL(t, latens_ssm_filter, s.model, &s.data.table, &s.options, &filtered);
+    /* Left to choose, two series share a Kalman filter, and the finite model keeps its chain. */
+    const latens_ssm_options automatic = latens_ssm_defaults();
+    if (t->variant == 2 * (size_t)N_SSMS || t->variant == FINITE)
+        CALL(t, latens_ssm_loglik, s.model, &s.data.table, &automatic, &estimate);
     keep(t, estimate.loglik);
 }
 
