@@ -106,6 +106,7 @@ static void add_counts(const bayes_job *job, const latens_changepoints *result,
     if (block->ids)
         lt_json_end_array(json);
     lt_json_number(json, "log_evidence", result->log_evidence);
+    lt_json_string(json, "warning", result->warning);
 }
 
 static latens_status run_offline(bayes_job *job, const latens_changepoint_options *options,
@@ -137,6 +138,8 @@ static latens_status run_offline(bayes_job *job, const latens_changepoint_option
     }
     cli_note(job->run, "changes: %.2f expected, %zu in the best segmentation\nlog evidence: %s",
              expected, best, lt_format_number(result.log_evidence).chars);
+    if (result.warning)
+        cli_note(job->run, "latens: warning: %s", result.warning);
     lt_json_writer *json = NULL;
     status = write_answer(job, &arrays, &json, error);
     if (!status && json)

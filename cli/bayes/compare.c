@@ -1,5 +1,7 @@
 #include "bayes/job.h"
 
+#include <string.h>
+
 static latens_status write_comparison(cli_run *run, const latens_comparison *found, double level,
                                       latens_error *error)
 {
@@ -31,8 +33,9 @@ static latens_status write_comparison(cli_run *run, const latens_comparison *fou
     return LATENS_OK;
 }
 
-/* The posteriors of the two groups of DATA, as they first appear. */
-static latens_status read_two_groups(bayes_job *job, latens_prior **sides, latens_error *error)
+/* The posteriors and names of the two groups of DATA: the baseline first, or as they appear. */
+static latens_status read_two_groups(bayes_job *job, const char *baseline, latens_prior **sides,
+                                     const char **names, latens_error *error)
 {
     latens_groups *groups = NULL;
     latens_status status = bayes_start(job, error);
@@ -41,10 +44,18 @@ static latens_status read_two_groups(bayes_job *job, latens_prior **sides, laten
     if (!status && groups->n_groups != 2)
         status = lt_fail(error, LATENS_INPUT, "column \"%s\" makes %zu groups, but two are needed",
                          job->run->by, groups->n_groups);
-    for (size_t i = 0; i < 2 && !status; i++)
-        status = latens_groups_posterior(groups, i, &sides[i], error);
+    const size_t a = !status && baseline && !strcmp(baseline, job->block->ids[1]);
+    for (size_t i = 0; i < 2 && !status; i++) {
+        names[i] = job->block->ids[i ^ a];
+        status = latens_groups_posterior(groups, i ^ a, &sides[i], error);
+    }
+    if (!status && baseline && strcmp(baseline, names[0]) != 0)
+        status = lt_fail(error, LATENS_INPUT,
+                         "there is no group \"%s\"; the groups are \"%s\" and \"%s\"", baseline,
+                         names[0], names[1]);
     if (!status)
-        cli_note(job->run, "a is \"%s\" and b is \"%s\"", job->block->ids[0], job->block->ids[1]);
+        cli_note(job->run, "a is \"%s\" and b is \"%s\"%s", names[0], names[1],
+                 baseline ? "" : ", as they appear; --baseline chooses a");
     latens_groups_destroy(groups);
     return status;
 }
@@ -53,15 +64,20 @@ static latens_status run_compare(cli_run *run, latens_error *error)
 {
     bayes_job job = {.run = run};
     double level = LATENS_BAYES_LEVEL;
-    const char *of = NULL;
+    const char *of = NULL, *baseline = NULL, *names[2] = {"a", "b"};
     bayes_parse(&job,
                 (const cli_option[]){
                     {"level", CLI_NUMBER, &level, "P", "of credible intervals"},
                     {"of", CLI_TEXT, &of, "COMPONENT", "what to compare (default: the first)"},
+                    {"baseline", CLI_TEXT, &baseline, "GROUP",
+                     "with --by: the group that is a (default: the first to appear)"},
                     {0}},
                 true);
+    if (baseline && !run->by)
+        cli_wrong_usage(run, "--baseline needs --by");
     latens_prior *sides[2] = {0};
-    latens_status status = run->by ? read_two_groups(&job, sides, error) : LATENS_OK;
+    latens_status status =
+        run->by ? read_two_groups(&job, baseline, sides, names, error) : LATENS_OK;
     for (size_t i = 0; i < 2 && !run->by && !status; i++)
         status = bayes_read_prior(run->arguments.items[i], &sides[i], error);
     latens_comparison comparison;
@@ -70,9 +86,8 @@ static latens_status run_compare(cli_run *run, latens_error *error)
     if (!status)
         status = write_comparison(run, &comparison, level, error);
     if (!status && run->plot.path)
-        status = latens_plot_posteriors(NULL, (const latens_prior *[]){sides[0], sides[1]},
-                                        run->by ? job.block->ids : (const char *[]){"a", "b"}, 2,
-                                        &run->plot.figure, error);
+        status = latens_plot_posteriors(NULL, (const latens_prior *[]){sides[0], sides[1]}, names,
+                                        2, &run->plot.figure, error);
     latens_prior_destroy(sides[0]);
     latens_prior_destroy(sides[1]);
     return bayes_close(&job, status);
@@ -83,8 +98,9 @@ const cli_command bayes_compare = {
     .arguments = "A B",
     .summary = "Give P(b > a), the difference, the lift and the expected losses",
     .details = "A and B are two posteriors, written like PRIOR. With --by they are instead a\n"
-               "PRIOR and DATA of two groups, the first to appear being a.\n\n" BAYES_PRIOR_HELP,
+               "PRIOR and DATA of two groups.\n\n" BAYES_PRIOR_HELP,
     .example = "latens bayes compare 'beta_binomial(121, 881)' 'beta_binomial(151, 851)'\n"
-               "latens bayes compare 'beta_bernoulli(1, 1)' visits.csv --column bought --by page",
+               "latens bayes compare 'beta_bernoulli(1, 1)' visits.csv --column bought --by page "
+               "--baseline old",
     .takes = CLI_TAKES_DATA | CLI_TAKES_BY | CLI_TAKES_PLOT,
     .run = run_compare};

@@ -238,6 +238,8 @@ typedef struct latens_changepoints {
     double *count_probs;
     double *log_evidences; /* one for each sequence */
     double log_evidence;
+    /* NULL, or static text if the prior is not on the data's scale. It needs `segments`. */
+    const char *warning;
 } latens_changepoints;
 
 /* Exact, in time that grows as the square of a sequence's rows. */

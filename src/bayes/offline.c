@@ -11,6 +11,7 @@
 #include "base/number.h"
 #include "base/parallel.h"
 #include "bayes/changes.h"
+#include "bayes/misfit.h"
 #include "run/driver.h"
 
 #include <math.h>
@@ -294,6 +295,9 @@ latens_status latens_bayes_changepoints(const latens_prior *prior, const latens_
     const size_t n_workers = 2 * longest > data->table.n_rows ? 1 : lt_workers_for(n_series);
     if (!status)
         status = lt_parallel_parts("sequences", n_series, n_workers, solve_sequence, &j, error);
+    result->warning = NULL;
+    if (!status && result->segments)
+        status = lt_warn_of_misfit(&j.rows, result->segments, &result->warning, &arena, error);
     result->log_evidence = 0;
     for (size_t s = 0; s < n_series && !status; s++)
         result->log_evidence += j.log_evidences[s];

@@ -90,3 +90,24 @@ def test_the_posterior_of_a_hidden_markov_model(command):
     mode = command.json("hmm", "fit", "step.csv", "--start", "one.json", "--prior", POISSON)
     assert mode["model"]["emissions"][0]["rate"][0] == pytest.approx(55 / 13)
     assert len(command(*arguments, "--all-draws", "--draws", "5").splitlines()) == 21
+
+
+def test_the_baseline_is_a_whatever_the_order_of_the_rows(command):
+    Path("arms.csv").write_text(ARMS)
+    words = "bayes", "compare", "beta_binomial(1, 1)", "arms.csv", "--by=arm", "--trials=n"
+    for baseline, difference in [("old", 9 / 17), ("new", -9 / 17)]:
+        found = command.json(*words, "--baseline", baseline)
+        assert found["difference"] == pytest.approx(difference)
+    assert 'the groups are "old" and "new"' in command.error(*words, "--baseline=control")
+
+
+def test_a_prior_that_hides_changes_is_pointed_out(command):
+    Path("orders.csv").write_text("orders\n" + "55\n" * 20 + "70\n" * 20)
+    far, near = (
+        ("bayes", "changepoints", POISSON),
+        ("bayes", "changepoints", "gamma_poisson(1, 0.02)"),
+    )
+    assert "hides changes" in command.run(*far, "orders.csv").stderr
+    assert command.json(*far, "orders.csv")["starts"] == []
+    found = command.json(*near, "orders.csv")
+    assert (found["starts"], found["warning"]) == ([20], None)

@@ -270,3 +270,20 @@ def test_dormant_runs_leave_the_best_segmentation_and_the_counts_alone(changes):
     gaps = np.log(found.count_probs[: len(counts)][likely]) - counts[likely]
     assert likely.sum() > 5
     assert np.ptp(gaps) < 1e-6
+
+
+@pytest.mark.parametrize(
+    ("prior", "starts"),
+    [
+        (bayes.NormalInverseGamma(0, 1, 1, 1), []),
+        (bayes.NormalNormal(0, 1e150, 12), []),
+        (bayes.NormalInverseGamma(265, 0.1, 1, 150), [40]),
+        (bayes.NormalNormal(0, 1000, 12), [40]),
+    ],
+)
+def test_a_warning_comes_with_a_prior_that_hides_a_change(prior, starts):
+    latency = np.repeat([250, 280], [40, 80]) + np.tile([-12, 12], 60)
+    latency[39:41] = 250, 280
+    found = bayes.changepoints(latency, prior)
+    assert found.starts.tolist() == starts
+    assert (found.warning is None) == bool(starts)

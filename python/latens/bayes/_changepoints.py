@@ -71,6 +71,8 @@ class Changepoints(_Tracked):
     log_evidences: Floats = field(repr=False)
     """One for each sequence."""
     log_evidence: float
+    warning: str | None
+    """Set if the prior is so far from the scale of the data that it hides changes."""
 
     def to_pandas(self) -> "pd.DataFrame":
         """Return each row's probability of a change, best segment and posterior means."""
@@ -139,7 +141,7 @@ def changepoints(
     prior = check_prior(prior, "prior")
     observed = prior._observe(data, roles, lengths, by, series=True)
     rows = observed.rows
-    arrays, log_evidence = native.offline(prior._handle, observed, (hazard, changes, None))
+    arrays, log_evidence, warning = native.offline(prior._handle, observed, (hazard, changes, None))
     probs, means, segments, counts, log_evidences = arrays
     starts = np.flatnonzero(rows.restore(np.diff(segments, prepend=0) > 0))
     return Changepoints(
@@ -152,6 +154,7 @@ def changepoints(
         counts if rows.lengths is None else _cut(counts, rows.lengths),
         log_evidences,
         log_evidence,
+        warning,
         _data=_copy(observed.table),
     )
 
