@@ -44,7 +44,10 @@ static void read_families(hmm_job *job, hmm_fitting *fitting)
         if (equals ? job->columns.count > 0 : count > 1)
             cli_wrong_usage(run, "give one --emission FAMILY with any --column, or else an "
                                  "--emission COLUMN=FAMILY for each column");
-        const size_t length = equals ? (size_t)(equals - text) : 0;
+        const size_t length = equals ? (size_t)(equals - text) : 0, first = strcspn(text, "=");
+        if (first < length && memchr(text + first, ',', length - first))
+            cli_wrong_usage(run, "--emission %s holds several families; repeat --emission for each",
+                            text);
         const cli_list columns =
             equals ? cli_split(run, cli_copy(run, text, length)) : job->columns;
         latens_emission *emission = &fitting->emissions[i];

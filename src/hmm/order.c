@@ -32,8 +32,7 @@ void lt_hmm_permute(const latens_hmm *model, const size_t *order, const double *
     }
 }
 
-/* A state with given columns has no mean of its own, so its first parameter stands in. */
-static lt_dist_moments moments_of(const latens_hmm *model, const lt_hmm_part *part, size_t column,
+lt_dist_moments lt_hmm_moments_of(const latens_hmm *model, const lt_hmm_part *part, size_t column,
                                   size_t state)
 {
     if (!part->n_given)
@@ -49,8 +48,8 @@ static bool comes_before(const latens_hmm *model, size_t first, size_t second)
 {
     for (const lt_hmm_part *part = model->parts; part < model->parts + model->n_parts; part++) {
         for (size_t column = 0; column < part->n_columns; column++) {
-            const lt_dist_moments a = moments_of(model, part, column, first);
-            const lt_dist_moments b = moments_of(model, part, column, second);
+            const lt_dist_moments a = lt_hmm_moments_of(model, part, column, first);
+            const lt_dist_moments b = lt_hmm_moments_of(model, part, column, second);
             const double variance = fmin(a.variance, b.variance);
             if (fabs(a.mean - b.mean) > (isfinite(variance) ? 1e-6 * sqrt(variance) : 0))
                 return a.mean < b.mean;

@@ -292,3 +292,14 @@ def test_a_list_of_sequences_is_not_fitted_as_rows():
         hmm.fit([np.arange(9), np.arange(9)], 1, "poisson")
     rows = list(np.arange(18).reshape(9, 2))
     assert hmm.fit(rows, 1, "poisson").model.emission.rate.tolist() == [[8, 9]]
+
+
+@pytest.mark.parametrize("wild_mean", [-0.5, 0.5])
+def test_names_that_the_spreads_contradict_get_a_warning(wild_mean):
+    truth = hmm.Model([0.5, 0.5], [[0.98, 0.02], [0.02, 0.98]], hmm.Normal([0, wild_mean], [1, 3]))
+    returns = truth.sample(3000, seed=1).observations
+    fit = hmm.fit(returns, ["calm", "wild"], "normal")
+    calm, wild = fit.model.emission.sd
+    assert (calm > wild) == (wild_mean < 0) == any("swap them" in text for text in fit.warnings)
+    assert "by the rising mean" in str(fit)
+    assert not hmm.fit(returns, 2, "normal").warnings

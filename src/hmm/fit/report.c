@@ -97,6 +97,27 @@ static void warn_of_ids(const lt_hmm_problem *problem, struct result *result)
     }
 }
 
+/* States that the caller has told apart, by a start or by known rows, keep their order. */
+static bool is_sorted(const latens_hmm_fit_options *options)
+{
+    return !options->start && !options->known;
+}
+
+/* Names such as "calm" and "wild" are meant for spreads, but go by means. */
+static void warn_of_names(struct result *result)
+{
+    const latens_hmm *model = result->model;
+    for (size_t k = 1; k < model->n_states; k++) {
+        const lt_dist_moments low = lt_hmm_moments_of(model, model->parts, 0, k - 1),
+                              high = lt_hmm_moments_of(model, model->parts, 0, k);
+        if (sqrt(low.variance) - sqrt(high.variance) > fabs(high.mean - low.mean))
+            add_warning(result,
+                        "\"%s\" is named before \"%s\" for its lower mean, but they differ more in "
+                        "spread, where it is the wider; if the names are for that, swap them",
+                        model->spec.states[k - 1], model->spec.states[k]);
+    }
+}
+
 static void warn(const lt_hmm_finish *finish, const size_t *order, struct result *result)
 {
     const latens_hmm_fitted *fitted = &result->fitted;
@@ -129,6 +150,8 @@ static void warn(const lt_hmm_finish *finish, const size_t *order, struct result
             "visits outlast longest_dwell (%zu rows), past which their tail is geometric, so "
             "the dwell parameters do not give their mean; raise it",
             result->model->spec.longest_dwell);
+    if (finish->problem->options->states && is_sorted(finish->problem->options))
+        warn_of_names(result);
     warn_of_ids(finish->problem, result);
     for (size_t i = 0; i < result->model->spec.n_emissions; i++)
         warn_of_spellings(&result->model->spec.emissions[i], result);
@@ -160,6 +183,9 @@ static latens_status write_summary(const lt_hmm_finish *finish, struct result *r
         lt_text_printf(&text, "; %zu of %zu starts agreed", fitted->agreed, fitted->restarts);
     if (fitted->restarts > 1 && finish->collapsed)
         lt_text_printf(&text, "; %zu collapsed", finish->collapsed);
+    if (finish->problem->options->states && is_sorted(finish->problem->options))
+        lt_text_printf(&text, "\nThe names go to the states by the rising mean of column %s",
+                       lt_hmm_column_label(result->model, 0).chars);
     lt_text_add(&text, "\n\n", 2);
     latens_status status = lt_hmm_add_summary(result->model, result->errors.sd, &text, error);
     size_t n_on_boundary = 0;
@@ -176,7 +202,6 @@ static latens_status write_summary(const lt_hmm_finish *finish, struct result *r
     return status;
 }
 
-/* States that the caller has told apart, by a start or by known rows, keep their order. */
 static latens_status order_states(const lt_hmm_finish *finish, size_t *order, struct result *result,
                                   latens_error *error)
 {
@@ -184,7 +209,7 @@ static latens_status order_states(const lt_hmm_finish *finish, size_t *order, st
     const latens_hmm_fit_options *options = finish->problem->options;
     for (size_t k = 0; k < model->n_states; k++)
         order[k] = k;
-    if (options->start || options->known)
+    if (!is_sorted(options))
         return LATENS_OK;
     double *unsorted = lt_alloc(model->n_numbers, sizeof *unsorted);
     if (!unsorted)
