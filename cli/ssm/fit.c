@@ -5,7 +5,6 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
 
 struct fitting {
     ssm_unknowns unknowns;
@@ -76,15 +75,26 @@ static latens_status write_estimates(const ssm_unknowns *unknowns, const latens_
                           &(cli_rows){n, columns, LT_COUNT(columns), .n_keys = 1}, error);
 }
 
+static void note_estimates(const ssm_unknowns *unknowns, const latens_ssm_fitted *fitted)
+{
+    for (size_t k = 0; k < unknowns->n_numbers; k++) {
+        const size_t place = unknowns->places[k];
+        char spread[64] = "";
+        if (fitted->standard_errors[place] > 0)
+            snprintf(spread, sizeof spread, ", with standard error %.3g",
+                     fitted->standard_errors[place]);
+        cli_note(unknowns->request->run, "%s = %.6g%s", unknowns->names[k], fitted->params[place],
+                 spread);
+    }
+}
+
 static latens_status write_model(const ssm_request *request, const latens_ssm_fitted *fitted,
-                                 latens_error *error)
+                                 lt_json_writer **json, latens_error *error)
 {
     latens_ssm *model = NULL;
     latens_status status = latens_ssm_with_params(request->model, fitted->params, &model, error);
-    if (!status) {
-        const char *text = latens_ssm_describe(model)->text;
-        status = cli_write_text(request->run, text, strlen(text), error);
-    }
+    if (!status)
+        status = cli_write_model(request->run, latens_ssm_describe(model)->text, json, error);
     latens_ssm_destroy(model);
     return status;
 }
@@ -109,12 +119,14 @@ static latens_status answer_fit(ssm_request *request, latens_error *error)
     if (run->plot.path && (status = latens_plot_starts(fitted.start_logliks, fitting->search.starts,
                                                        fitted.exact, &run->plot.figure, error)))
         return status;
-    if (saves)
-        return write_model(request, &fitted, error);
-    if (!run->json)
+    if (!saves && !run->json)
         return write_estimates(&fitting->unknowns, &fitted, error);
-    lt_json_writer *json;
-    if (!(status = cli_write_json(run, &json, error)))
+    if (saves)
+        note_estimates(&fitting->unknowns, &fitted);
+    lt_json_writer *json = NULL;
+    status =
+        saves ? write_model(request, &fitted, &json, error) : cli_write_json(run, &json, error);
+    if (!status && json)
         json_fit(json, fitting, &fitted);
     return status;
 }

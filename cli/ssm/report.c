@@ -53,7 +53,10 @@ void ssm_note_estimate(const ssm_request *request, const latens_ssm_estimate *es
     latens_error place;
     lt_error_set(&place, LATENS_INPUT, estimate->min_ess_row,
                  "the lowest effective sample size, %.1f%s", estimate->min_ess,
-                 estimate->min_ess < 2 ? "; more particles may help" : "");
+                 estimate->loglik == -INFINITY
+                     ? "; no particle explains this row, and `filter` says why"
+                 : estimate->min_ess < 2 ? "; more particles may help"
+                                         : "");
     if (cli_locate(request->data, LATENS_INPUT, &place))
         cli_note(request->run, "%s", place.message);
 }

@@ -178,8 +178,12 @@ latens_status lt_filter_explain_collapse(lt_filter *filter, latens_error *error)
         snprintf(culprit, sizeof culprit, "column \"%s\" is %s, which", found->name,
                  lt_format_number(course->cells[found->offset]).chars);
     }
-    return lt_fail_at_row(error, LATENS_IMPOSSIBLE, course->clock.n_rows - 1,
-                          "%s is impossible for every one of the %zu particles; more particles may "
-                          "help, unless the model or its parameters rule the value out",
-                          culprit, filter->job->particles * filter->job->replicates);
+    return lt_fail_at_row(
+        error, LATENS_IMPOSSIBLE, course->clock.n_rows - 1,
+        "%s is impossible for every one of the %zu particles; more particles may "
+        "help, unless the model or its parameters rule the value out%s",
+        culprit, filter->job->particles * filter->job->replicates,
+        course->clock.n_rows == 1 && !course->clock.n_steps
+            ? "; this row sees the initial state, as the model's time starts no earlier"
+            : "");
 }

@@ -94,3 +94,24 @@ def test_inputs_for_each_series(command):
     assert float(command(*words)) == model.loglik(FRAME.assign(u=range(40)), by="id")
     inputs.sort_values("id").to_csv("inputs.csv", index=False)
     assert 'series 1 should be "b"' in command.error(*words)
+
+
+def test_saving_a_fit_also_shows_its_estimates(command):
+    fit = ssm.fit(MODEL, FRAME, by="id", fixed="sds.(0)")
+    words = "ssm", "fit", *WORDS, "--fixed=sds.(0)", "-o", "new.ssm"
+    level, spread = fit.params["level"], fit.standard_errors["level"]
+    assert f"level = {level:.6g}, with standard error {spread:.3g}" in command.run(*words).stderr
+    assert command.json(*words)["params"]["level"] == level
+    assert Path("new.ssm").read_text() == fit.model.text
+
+
+def test_an_impossible_first_row_points_to_the_start_of_time(command):
+    text = "initial { n = 0 }\nstep { n ~ poisson(3) }\nobserve { y ~ poisson(n) }\n"
+    Path("m.ssm").write_text(text)
+    assert "sees the initial state" in command.error(
+        "ssm", "filter", "m.ssm", "-", "--particles=9", stdin="y\n4\n"
+    )
+    assert (
+        "no particle explains"
+        in command.run("ssm", "loglik", "m.ssm", "-", "--particles=9", stdin="y\n4\n").stderr
+    )
