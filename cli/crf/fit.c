@@ -9,6 +9,11 @@ static void report_fit(cli_run *run, const latens_crf_fitted *fitted, lt_json_wr
     cli_note(run, "objective %.10g, loglik %.10g; %zu labels, %zu features, %zu parameters",
              fitted->objective, fitted->loglik, parts.n_labels, parts.n_features,
              fitted->n_parameters);
+    if (parts.n_features && parts.n_labels > parts.n_features && !cli_given(run, "l1"))
+        cli_note(run,
+                 "latens: warning: there are more labels, such as \"%s\", than features; a line "
+                 "must start with its label",
+                 parts.labels[parts.n_labels - 1]);
     if (!json)
         return;
     lt_json_number(json, "objective", fitted->objective);

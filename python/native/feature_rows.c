@@ -172,6 +172,10 @@ static bool add_features(builder *b, PyObject *features)
 static bool end_row(builder *b, PyObject *label)
 {
     size_t length = 0;
+    if (PyList_Check(label) || PyTuple_Check(label))
+        return refuse(
+            b, label,
+            "a row has one label; in sentences, give each word a dict or list of features");
     const char *chars = label == Py_None ? NULL : chars_of(b, label, &length);
     return !b->call->failed &&
            accept(b, latens_crf_data_end_row(b->data, chars, length, &b->call->error));

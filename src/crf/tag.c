@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { ROWS_PER_TASK = 512, SMALL_JOB_BYTES = 2048 };
+enum { ROWS_PER_TASK = 512, SMALL_JOB_BYTES = 2048, ENOUGH_TO_JUDGE = 10 };
 
 typedef struct tagging {
     const latens_crf *model;
@@ -28,6 +28,41 @@ static latens_status find_features(void *context, size_t task, size_t worker, la
     return LATENS_OK;
 }
 
+static bool has_word(const lt_vocabulary *words, const lt_vocabulary *other, size_t number)
+{
+    uint32_t length = (uint32_t)lt_vocabulary_length(other, number), found;
+    lt_vocabulary_find(words, (lt_words){lt_vocabulary_word(other, number), &length, 1}, &found);
+    return found < words->count;
+}
+
+/* A file with its labels last, or with none, reads without a fault, but not as it was meant. */
+static latens_status check_layout(const tagging *job, latens_error *error)
+{
+    const latens_crf_data *data = job->data;
+    const lt_vocabulary *labels = &data->labels, *features = &job->model->features;
+    const char *feature = NULL;
+    for (size_t i = 0; i < labels->count; i++) {
+        if (has_word(&job->model->labels, labels, i))
+            return LATENS_OK;
+        if (!feature && has_word(features, labels, i))
+            feature = lt_vocabulary_word(labels, i);
+    }
+    if (feature)
+        return lt_fail(error, LATENS_INPUT,
+                       "%s: \"%.200s\" stands as a label, but is one of the model's features; "
+                       "start each line with a label, or with a tab",
+                       data->file, feature);
+    size_t n_unknown = 0;
+    while (n_unknown < data->n_entries && job->lattice.rows.indices[n_unknown] == features->count)
+        n_unknown++;
+    if (labels->count < 2 || n_unknown < data->n_entries || n_unknown < ENOUGH_TO_JUDGE)
+        return LATENS_OK;
+    return lt_fail(error, LATENS_INPUT,
+                   "%s has none of the model's labels or features; a line holds a label and then "
+                   "its features, named as they were in the fit",
+                   data->file);
+}
+
 static latens_status open_tagging(tagging *job, latens_error *error)
 {
     const latens_crf_data *data = job->data;
@@ -44,7 +79,9 @@ static latens_status open_tagging(tagging *job, latens_error *error)
     if (job->arena.failed)
         return lt_fail_memory(error);
     const size_t n_tasks = lt_ceil_div(data->n_rows, ROWS_PER_TASK);
-    return lt_parallel_for(n_tasks, lt_workers_for(n_tasks), find_features, job, error);
+    latens_status status =
+        lt_parallel_for(n_tasks, lt_workers_for(n_tasks), find_features, job, error);
+    return status || !data->file ? status : check_layout(job, error);
 }
 
 static latens_status close_tagging(tagging *job, latens_status status, latens_error *error)

@@ -84,3 +84,14 @@ def test_bad_data_is_named_and_the_old_model_stays(command, text, words):
 def test_the_files_in_the_wrong_order(command):
     Path("train.txt").write_text(TEXT)
     assert "train.txt is not a CRF model" in command.error("crf", "decode", "train.txt", "-")
+
+
+def test_labels_in_the_wrong_place(command):
+    Path("train.txt").write_text(TEXT)
+    assert "warning" not in command.run("crf", "fit", "train.txt", "-o", "m.crf").stderr
+    decode = "crf", "decode", "m.crf", "-"
+    assert '"w=Ada" stands as a label' in command.error(*decode, stdin="w=Ada\tcap\nw=ran\n")
+    assert [row["label"] for row in command.rows(*decode, stdin="?\tw=Ada\tcap\n")] == ["NAME"]
+    last = "".join(f"word{i}\t{'NAME' if i % 3 else 'O'}\n" for i in range(12))
+    assert "none of the model's labels or features" in command.error(*decode, stdin=last)
+    assert "must start with its label" in command.run("crf", "fit", "-", stdin=last).stderr

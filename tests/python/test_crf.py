@@ -193,3 +193,8 @@ def test_fit_stops_on_ctrl_c():
     labels = np.random.default_rng(1).integers(1000, size=50_000)
     data = crf.Data([{"x": str(k)} for k in labels], labels)
     assert_stops_on_ctrl_c(lambda: crf.fit(data, l2=0, tol=0, all_transitions=True))
+
+
+def test_sentences_of_bare_words_are_refused():
+    with pytest.raises(ValueError, match="give each word a dict"):
+        crf.fit([["Ada", "wrote"], ["so", "Luigi"]], [["NAME", "O"], ["O", "NAME"]])
