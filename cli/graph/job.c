@@ -110,6 +110,8 @@ static latens_status fix_states(graph_job *job, cli_pairs pairs, const int32_t *
         if (!status)
             status =
                 latens_graph_find_state(job->graph, v, text, job->run->data.codes, &state, error);
+        if (status == LATENS_INPUT && strchr(text, ',') && strchr(text, '='))
+            lt_error_within(error, "repeat the option for each variable");
         if (status)
             return status;
         if (states[v] != LATENS_GRAPH_FREE && states[v] != state)

@@ -18,8 +18,8 @@ latens_status hmm_choose_coordinates(hmm_job *job, latens_error *error)
 {
     cli_run *run = job->run;
     const cli_header *header = cli_input_header(job->input);
-    const char *chromosome =
-                   column_among(job, (const char *[]){"chrom", "chr", "chromosome", NULL}),
+    const char *chromosome = column_among(job, (const char *[]){"chrom", "#chrom", "chr", "#chr",
+                                                                "chromosome", "seqnames", NULL}),
                *start = column_among(job, (const char *[]){"start", "chromStart", NULL}),
                *end = column_among(job, (const char *[]){"end", "chromEnd", NULL});
     bool has_places = column_among(job, (const char *[]){"pos", "position", NULL}) || start ||

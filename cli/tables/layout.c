@@ -225,6 +225,25 @@ static void note_start(const cli_input *input, cli_start start, const cli_layout
                  header->file, line, header->names[0]);
 }
 
+/* Gives the rows' names a column without a name, as R's write.csv does. */
+static latens_status add_first_name(cli_sample *sample, lt_arena *arena, latens_error *error)
+{
+    cli_record *header = sample->records;
+    cli_field *fields = LT_NEW(arena, cli_field, header->n_fields + 1);
+    if (!fields)
+        return lt_fail_memory(error);
+    fields[0] = (cli_field){.chars = ""};
+    memcpy(fields + 1, header->fields, header->n_fields * sizeof *fields);
+    header->fields = fields;
+    header->reach = ++header->n_fields;
+    sample->n_usual = sample->count;
+    cli_note(
+        sample->input->run,
+        "latens: %s: the header is one name short, so the first column is read as R's row names",
+        sample->input->header.file);
+    return LATENS_OK;
+}
+
 static latens_status read_table_start(cli_input *input, cli_layout *layout, lt_arena *scratch,
                                       latens_error *error)
 {
@@ -237,6 +256,8 @@ static latens_status read_table_start(cli_input *input, cli_layout *layout, lt_a
                        strchr(input->file.next, '"') ? "%s: the first row has an open quote"
                                                      : "%s is empty",
                        input->header.file);
+    if (!status && input->run->data.header != CLI_HEADER_NO && cli_lacks_first_name(&sample, 0))
+        status = add_first_name(&sample, scratch, error);
     if (status || (status = cli_find_start(&sample, scratch, &start, error)) ||
         (status = cli_weigh_start(&sample, start, error)))
         return status;

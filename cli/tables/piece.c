@@ -20,6 +20,20 @@ static latens_status refuse(const cli_input *input, size_t column, cli_field fie
                    field.length > CLI_LONGEST_SHOWN ? "..." : "", why);
 }
 
+/* For text that is no number, and that --missing would lose. NULL for other text. */
+static const char *advice_for(cli_field field)
+{
+    static const char *const signs[] = {"%", "$", "€", "£", "¥", "("};
+    for (size_t i = 0; i < LT_COUNT(signs) && cli_has_digit(field); i++) {
+        if (memmem(field.chars, field.length, signs[i], strlen(signs[i])))
+            return "but a plain number is needed; save the column without %, currency signs or "
+                   "brackets";
+    }
+    return cli_field_spells(field, "yes") || cli_field_spells(field, "no")
+               ? "but a number is needed; write yes and no as 1 and 0, or take them as categorical"
+               : NULL;
+}
+
 static latens_status read_quantity(const cli_row_rules *rules, const cli_store *store,
                                    cli_field field, double *value, latens_error *error)
 {
@@ -51,6 +65,8 @@ static latens_status read_quantity(const cli_row_rules *rules, const cli_store *
                   : "but a number or a date is needed; see --date-format";
     else if (cli_read_number(field, CLI_MARK_UNKNOWN, value) != LT_UNREADABLE)
         why = "but the file has another decimal mark; see --decimal";
+    else if (advice_for(field))
+        why = advice_for(field);
     return refuse(input, store->column, field, why, error);
 }
 

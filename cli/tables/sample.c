@@ -85,12 +85,30 @@ static cli_sample sample_with(const cli_input *input, size_t line, char separato
     return sample;
 }
 
+bool cli_lacks_first_name(const cli_sample *sample, size_t header)
+{
+    const cli_record *names = &sample->records[header], *end = sample->records + sample->count;
+    bool lacks = names + 1 < end;
+    for (size_t i = 0; i < names->n_fields; i++)
+        lacks &= names->fields[i].quoted;
+    size_t reach = 0;
+    for (const cli_record *row = names + 1; lacks && row < end; row++) {
+        lacks =
+            row->n_fields == names->n_fields + 1 && row->fields[0].quoted &&
+            !cli_count_in_column(sample, (size_t)(row - sample->records) + 1, 0, row->fields[0]);
+        reach = lt_max(reach, row->reach);
+    }
+    return lacks && reach > names->n_fields;
+}
+
 /* Blanks divide columns of numbers, but not the words of one column of text. */
 static bool blanks_divide(const cli_sample *blanks, const cli_sample *whole)
 {
     const cli_request *request = &whole->input->request;
     if (blanks->width == 1 || !whole->count)
         return false;
+    if (cli_lacks_first_name(blanks, 0))
+        return true;
     cli_field last_line = whole->records[whole->count - 1].fields[0];
     const cli_record *last = &blanks->records[blanks->count - 1];
     bool has_header = false;

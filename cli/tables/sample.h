@@ -35,6 +35,10 @@ bool cli_is_quantity(const cli_sample *sample, cli_field field);
 /* Whether it is one of `names`, in any letter case. */
 bool cli_is_among(cli_field field, cli_list names);
 
+/* Whether that record is a header as R's write.table has it: quoted names, above rows that each
+ * start with one more field, a quoted name of their own. */
+bool cli_lacks_first_name(const cli_sample *sample, size_t header);
+
 /* Where the table starts: at a header, or at its first row of data. */
 typedef struct cli_start {
     size_t record;

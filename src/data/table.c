@@ -107,6 +107,7 @@ bool latens_names_an_id(const char *name)
                                        "Unnamed: 0",
                                        "chr",
                                        "chromosome",
+                                       "seqnames",
                                        "start",
                                        "end",
                                        "chromStart",
@@ -118,6 +119,7 @@ bool latens_names_an_id(const char *name)
                                        "ticker",
                                        "individual-local-identifier",
                                        "individual.local.identifier"};
+    name += *name == '#'; /* as the header of a BED file starts */
     if (lt_is_one_of(name, keys, LT_COUNT(keys)))
         return true;
     size_t length = strlen(name);

@@ -232,3 +232,9 @@ def test_a_row_with_nothing_observed_is_answered(command):
     text = "leaves,soil\n,\nwilted,\n,\n"
     rows = command.rows("graph", "log-z", NET, "--evidence=-", stdin=text)
     assert_allclose([float(row["log_z"]) for row in rows], MODEL.log_z(table(text)), atol=1e-12)
+
+
+def test_several_variables_in_one_given(command):
+    assert "repeat the option" in command.error(
+        "graph", "log-z", NET, "--given=soil=dry,pump=broken"
+    )

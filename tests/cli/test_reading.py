@@ -310,3 +310,40 @@ def test_an_output_never_replaces_an_input(command, model):
     assert (Path("data.csv").read_text(), Path("m.json").read_text()) == (CLEAN, before)
     command(*fit, "-o", "m.json")
     assert Path("m.json").read_text() != before
+
+
+@pytest.mark.parametrize("separator", [" ", "\t", ",", ";"])
+@pytest.mark.parametrize("others", [0, 1])
+def test_row_names_as_r_writes_them(read, separator, others):
+    lines = [['"y"'] + ['"z"'] * others]
+    lines += [[f'"{i + 1}"', str(value)] + ["7"] * others for i, value in enumerate(VALUES)]
+    assert read("".join(separator.join(line) + "\n" for line in lines)) == VALUES
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['"y","z"\n"1",2,3\n"1",4,5\n', "y,z\n1,2,3\n2,4,5\n", '"y","z"\n"1",2,3\n"2",4\n'],
+)
+def test_another_short_header_is_refused(refusal, text):
+    assert "but the header has 2" in refusal(text)
+
+
+@pytest.mark.parametrize(
+    ("cell", "advice"),
+    [("0.76%", "without %"), ("$3", "currency"), ("(2.25)", "brackets"), ("No", "1 and 0")],
+)
+def test_a_formatted_value_is_not_taken_for_a_missing_one(refusal, cell, advice):
+    message = refusal(f"year,y\n1900,{cell}\n")
+    assert advice in message
+    assert "--missing" not in message
+
+
+def test_the_header_of_a_bed_file(command):
+    rows = [f"{c}\t{i * 10}\t{i * 10 + 10}\t{i + 2}\n" for c in "12" for i in range(3)]
+    Path("bins.bed").write_text("#chrom\tchromStart\tchromEnd\tdepth\n" + "".join(rows))
+    command(
+        "hmm", "fit", "bins.bed", "--states=1", "--emission=poisson", "--by=#chrom", "-o", "m.json"
+    )
+    decode = "hmm", "decode", "m.json", "bins.bed", "--bed"
+    assert "#chrom" in command.error(*decode)
+    assert command(*decode, "--by=#chrom") == "1\t0\t30\t0\n2\t0\t30\t0\n"
