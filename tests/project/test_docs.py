@@ -96,11 +96,18 @@ def test_a_broken_example_is_caught(language, code, tmp_path):
     assert "running page.md:11" in done.stderr
 
 
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", BLOCK.sub("", page.read_text()), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"`[^`\n]*`", "", BLOCK.sub("", page.read_text()))
     targets = re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", prose)
     assert not [target for target in targets if not (page.parent / target).exists()]
+    for target, anchor in re.findall(r"\]\(([^)#:]*)#([^)]*)\)", prose):
+        assert anchor in anchors_of(page.parent / target if target else page), target
 
 
 def test_the_c_page_lists_every_header():
