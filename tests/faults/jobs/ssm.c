@@ -134,7 +134,8 @@ static void filter(trial *t)
     CALL(t, latens_ssm_loglik, s.model, &s.data.table, &s.options, &estimate);
     CALL(t, latens_ssm_filter, s.model, &s.data.table, &s.options, &filtered);
     /* Left to choose, two series share a Kalman filter, and the finite model keeps its chain. */
-    const latens_ssm_options automatic = latens_ssm_defaults();
+    latens_ssm_options automatic = latens_ssm_defaults();
+    automatic.inputs = s.options.inputs;
     if (t->variant == 2 * (size_t)N_SSMS || t->variant == FINITE)
         CALL(t, latens_ssm_loglik, s.model, &s.data.table, &automatic, &estimate);
     keep(t, estimate.loglik);
