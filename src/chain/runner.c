@@ -9,6 +9,7 @@
 enum {
     STORAGE_BYTES = 64 << 20,
     LEAST_TASK_CYCLES = 60000, /* well above the cost of handing a task to a thread */
+    STRETCH_CYCLES = 150,      /* to start and end one, however short */
     TASK_SPREAD = 8,
     SHORT_LENGTHS = 128, /* those below it are sorted by counting */
 };
@@ -144,7 +145,10 @@ void lt_split_tasks(const lt_chain_job *job, lt_stretch *const *stretches, size_
     const size_t n_states = job->markov->n_states;
     size_t row_cycles = 4 + job->markov->cost + (job->source->table ? 0 : 2 * n_states);
     row_cycles *= job->verb == LT_CHAIN_DRAW ? 1 + job->n_draws : 1;
-    const size_t worthwhile = lt_min(lt_times(n_rows, row_cycles) / LEAST_TASK_CYCLES, most_tasks);
+    const size_t worthwhile =
+        lt_min((lt_min(lt_times(n_rows, row_cycles), SIZE_MAX / 2) + count * STRETCH_CYCLES) /
+                   LEAST_TASK_CYCLES,
+               most_tasks);
     size_t wanted = 1;
     while (wanted * 2 <= worthwhile)
         wanted *= 2;
