@@ -372,6 +372,23 @@ lt_lang_path *lt_lang_path_new(const lt_lang_program *program, const double *par
 
 /* ---- Running ---- */
 
+size_t lt_lang_path_most_particles(const lt_lang_path *path)
+{
+    /* What a row costs, in simple operations, roughly. */
+    enum { ROW = 40, DRAW = 40, DRAW_IN_TILE = 1, DISPATCH = 2 };
+    size_t together = ROW, alone = 2;
+    for (const task *item = path->tasks; item < path->tasks + path->n_tasks; item++) {
+        const bool draws = item->instruction.op == SSA_DRAW;
+        /* A draw that is split is two tasks. */
+        together += !draws ? 1 : is_shifted_noise(&item->instruction) ? DRAW / 2 : DRAW;
+        if (item->stage == BY_ROW)
+            alone += draws ? DRAW : item->single ? 1 : DISPATCH + item->instruction.n_operands / 2;
+        else if (draws)
+            alone += DRAW_IN_TILE;
+    }
+    return lt_max(1, together / alone);
+}
+
 lt_lang_particles lt_lang_path_tile(const lt_lang_path *path)
 {
     return (lt_lang_particles){.history = path->arrays,
@@ -442,7 +459,8 @@ static latens_status run_by_row(const tile_run *run, task_list list, latens_erro
 static double *place_of(const lt_lang_path *path, const lt_lang_particles *particle, size_t place)
 {
     size_t n_history = path->declared->n_history;
-    return place < n_history ? particle->history[place] : particle->data[place - n_history];
+    return (place < n_history ? particle->history[place] : particle->data[place - n_history]) +
+           particle->start;
 }
 
 latens_status lt_lang_path_run(lt_lang_path *path, lt_lang_machine *machine,

@@ -1,4 +1,4 @@
-/* Simulating one particle over many rows, each one step after the last, with rows across the lanes.
+/* Simulating a particle over many rows, each one step after the last, with rows across the lanes.
  *
  * The sampled step and observe phases become one list of instructions, in which every value is an
  * array over a tile of rows, and a lag is the same array further back. Whatever lies on no cycle
@@ -15,6 +15,9 @@ typedef struct lt_lang_path lt_lang_path;
 lt_lang_path *lt_lang_path_new(const lt_lang_program *program, const double *params,
                                lt_arena *arena);
 
+/* The most particles that go quicker one after another like this than together, row by row. */
+size_t lt_lang_path_most_particles(const lt_lang_path *path);
+
 /* The tile: element i of `history`, `reports` and `data` is as the particle's at row i, and `count`
  * is the most rows that it holds. */
 lt_lang_particles lt_lang_path_tile(const lt_lang_path *path);
@@ -30,7 +33,7 @@ typedef struct {
     lt_lang_phase phase;
 } lt_lang_mishap;
 
-/* Takes the first particle's history and data on by `count` rows. The first of them draws as
+/* Takes the history and data of particle `start` on by `count` rows. The first of them draws as
  * element `first` of the particle's stream. */
 latens_status lt_lang_path_run(lt_lang_path *path, lt_lang_machine *machine,
                                const lt_lang_particles *particle, lt_lang_mishap *mishap,

@@ -10,14 +10,15 @@
 
 #include <string.h>
 
-/* A single path goes on in tiles after so many rows, fewer than which do not repay setting up. */
-enum { ROWS_BEFORE_TILES = 16 };
+/* A few paths go on in tiles after so many rows, fewer than which do not repay setting up. */
+enum { ROWS_BEFORE_TILES = 16, MOST_TILED = 16 };
 
 struct tiles {
     lt_lang_path *path;
     lt_lang_machine *machine;
     lt_lang_particles rows;
-    bool needs_moments;
+    bool pays, needs_moments;
+    double *drawn;          /* (rows, values, paths) */
     double *starts, *times; /* of each row's step, and of the row */
 };
 
@@ -117,22 +118,30 @@ static void find_values(const struct simulation *simulation, const lt_rings *rin
         simulation->values[v] = rings->data[model->declared->columns[v - n_values].offset];
 }
 
+/* Writes down simulation->values. */
+static latens_status record(const struct simulation *simulation, size_t row, bool with_paths,
+                            latens_error *error)
+{
+    const latens_ssm_simulated *result = simulation->result;
+    const size_t width = simulation->sample.n_values;
+    for (size_t v = 0; with_paths && result->paths && v < width; v++)
+        memcpy(result->paths + (row * width + v) * result->draws, simulation->values[v],
+               result->draws * sizeof(double));
+    return lt_summarise(&simulation->summariser, &simulation->sample, row, error);
+}
+
 /* Takes every path to the row that has been entered. */
 static latens_status take_row(struct simulation *simulation, latens_error *error)
 {
-    const latens_ssm_simulated *result = simulation->result;
     const lt_clock *clock = &simulation->walk.course.clock;
-    size_t row = clock->n_rows - 1 - simulation->rows.first, width = simulation->sample.n_values;
+    const size_t row = clock->n_rows - 1 - simulation->rows.first;
     latens_status status = lt_walk_cross(&simulation->walk, error);
     if (status)
         return status;
     find_values(simulation, &simulation->walk.cloud.rings);
-    for (size_t v = 0; result->paths && v < width; v++)
-        memcpy(result->paths + (row * width + v) * result->draws, simulation->values[v],
-               result->draws * sizeof(double));
-    if (result->summary.times)
-        result->summary.times[row] = clock->time;
-    return lt_summarise(&simulation->summariser, &simulation->sample, row, error);
+    if (simulation->result->summary.times)
+        simulation->result->summary.times[row] = clock->time;
+    return record(simulation, row, true, error);
 }
 
 static latens_status open_tiles(struct simulation *simulation, latens_error *error)
@@ -146,6 +155,9 @@ static latens_status open_tiles(struct simulation *simulation, latens_error *err
     tiles->needs_moments = model->declared->n_inputs ||
                            lt_lang_program_reads_clock(model->program, LANG_STEP_SAMPLED) ||
                            lt_lang_program_reads_clock(model->program, LANG_OBSERVE_SAMPLED);
+    tiles->pays = simulation->sample.n <= lt_lang_path_most_particles(tiles->path);
+    tiles->drawn = LT_NEW(&simulation->arena, double,
+                          tiles->rows.count * simulation->sample.n_values * simulation->sample.n);
     tiles->starts = LT_NEW(&simulation->arena, double, tiles->rows.count);
     tiles->times = LT_NEW(&simulation->arena, double, tiles->rows.count);
     return simulation->arena.failed ? lt_fail_memory(error)
@@ -164,18 +176,19 @@ static latens_status set_moment(struct simulation *simulation, lt_lang_phase pha
     return LATENS_OK;
 }
 
-static latens_status run_tile(struct simulation *simulation, size_t row, size_t count,
+/* Takes one path through the tile's rows, and leaves its values in simulation->values. */
+static latens_status run_path(struct simulation *simulation, size_t path, size_t row, size_t count,
                               latens_error *error)
 {
-    const latens_ssm_simulated *result = simulation->result;
     const lt_walk *walk = &simulation->walk;
     const struct tiles *tiles = &simulation->tiles;
-    const size_t width = simulation->sample.n_values;
-    /* The walk has no use for this substream. */
+    /* The walk has no use for its substream 0. */
     const lt_lang_particles particle = {.history = walk->cloud.rings.history,
                                         .data = walk->cloud.rings.data,
+                                        .start = path,
                                         .count = count,
-                                        .stream = lt_substream(walk->setup.stream, 0),
+                                        .stream =
+                                            lt_substream(lt_substream(walk->setup.stream, 0), path),
                                         .first = row};
     lt_lang_mishap at;
     latens_status status = lt_lang_path_run(tiles->path, tiles->machine, &particle, &at, error);
@@ -186,15 +199,35 @@ static latens_status run_tile(struct simulation *simulation, size_t row, size_t 
     find_values(simulation, &(lt_rings){.history = (double **)tiles->rows.history,
                                         .reports = (double **)tiles->rows.reports,
                                         .data = (double **)tiles->rows.data});
-    for (size_t v = 0; result->paths && result->draws && v < width; v++) {
-        for (size_t i = 0; i < count; i++)
-            result->paths[(row + i) * width + v] = simulation->values[v][i];
+    return LATENS_OK;
+}
+
+static latens_status run_tile(struct simulation *simulation, size_t row, size_t count,
+                              latens_error *error)
+{
+    const latens_ssm_simulated *result = simulation->result;
+    const size_t width = simulation->sample.n_values, n = simulation->sample.n;
+    const bool in_place = result->paths && result->draws == n;
+    double *drawn = in_place ? result->paths + row * width * n : simulation->tiles.drawn;
+    latens_status status = LATENS_OK;
+    for (size_t path = 0; path < n && !status; path++) {
+        status = run_path(simulation, path, row, count, error);
+        for (size_t v = 0; v < width && !status; v++) {
+            for (size_t i = 0; i < count; i++)
+                drawn[(i * width + v) * n + path] = simulation->values[v][i];
+        }
     }
     if (result->summary.times)
-        memcpy(result->summary.times + row, tiles->times, count * sizeof(double));
-    lt_summarise_path(&simulation->summariser, &(lt_sample){count, width, simulation->values, NULL},
-                      row);
-    return LATENS_OK;
+        memcpy(result->summary.times + row, simulation->tiles.times, count * sizeof(double));
+    if (n == 1 && !status)
+        lt_summarise_path(&simulation->summariser,
+                          &(lt_sample){count, width, simulation->values, NULL}, row);
+    for (size_t i = 0; n > 1 && i < count && !status; i++) {
+        for (size_t v = 0; v < width; v++)
+            simulation->values[v] = drawn + (i * width + v) * n;
+        status = record(simulation, row + i, !in_place, error);
+    }
+    return status;
 }
 
 /* A tile ends early at a row that is not one step after the last, which the walk then takes. */
@@ -203,9 +236,9 @@ static latens_status take_tile(struct simulation *simulation, size_t row, latens
     const struct tiles *tiles = &simulation->tiles;
     lt_course *course = &simulation->walk.course;
     const lt_clock *clock = &course->clock;
-    latens_status status = tiles->path ? LATENS_OK : open_tiles(simulation, error);
+    latens_status status = LATENS_OK;
     size_t count = 0, most = lt_min(tiles->rows.count, simulation->rows.n - row);
-    if (!status && !tiles->needs_moments && !course->model->declared->time.column) {
+    if (!tiles->needs_moments && !course->model->declared->time.column) {
         const double start = clock->time;
         for (; count < most; count++)
             tiles->times[count] = (tiles->starts[count] = start + (int)count) + 1;
@@ -235,8 +268,11 @@ static latens_status take_rows(void *state, latens_progress *progress, bool *fin
     *finished = row == simulation->rows.n;
     if (*finished)
         return LATENS_OK;
-    latens_status status;
-    if (row >= ROWS_BEFORE_TILES && simulation->sample.n == 1 && simulation->job->model->program)
+    latens_status status = LATENS_OK;
+    if (row == ROWS_BEFORE_TILES && simulation->sample.n <= MOST_TILED &&
+        simulation->job->model->program && (status = open_tiles(simulation, error)))
+        return status;
+    if (simulation->tiles.pays)
         status = take_tile(simulation, row, error);
     else if (!(status = lt_course_enter(course, error)))
         status = take_row(simulation, error);

@@ -1,4 +1,4 @@
-"""One long simulated path, whose rows are worked out many at a time."""
+"""A few long simulated paths, whose rows are worked out many at a time."""
 
 import numpy as np
 import pytest
@@ -9,7 +9,7 @@ from latens import ssm
 from support import ssm_example
 
 ROWS = 1_300
-# Without noise, one path must be the same as each of several, which go row by row.
+# Without noise, a few paths must be the same as each of many, which go row by row.
 SETTLED = """
     {clock}
     input u
@@ -30,17 +30,28 @@ GAPS = np.random.default_rng(1).choice([0, 0.5, 1, 3], ROWS, p=[0.002, 0.5, 0.49
 
 
 @pytest.mark.parametrize("clock", ["", "time day", "time day from 0 by 1"])
-def test_one_path_is_each_of_two_when_nothing_is_random(clock):
+@pytest.mark.parametrize("draws", [1, 2])
+def test_few_paths_are_each_of_many_when_nothing_is_random(clock, draws):
     model, days = ssm.Model(SETTLED.format(clock=clock)), GAPS.cumsum()
     inputs = {"day": np.arange(ROWS), "u": np.cos(np.arange(ROWS))}
     rows = {"times": days} if clock else {"steps": ROWS}
-    one, two = (model.sample(**rows, inputs=inputs, draws=n, quantiles=[0.3]) for n in (1, 2))
-    np.testing.assert_array_equal(one.times, two.times)
-    for name, paths in two.paths.items():
-        np.testing.assert_array_equal(one[name][0], paths[0])
-        np.testing.assert_array_equal(one.mean[name], paths[0])
-        np.testing.assert_array_equal(one.quantiles[0.3][name], paths[0])
-        assert not one.sd[name].any()
+    few, many = (model.sample(**rows, inputs=inputs, draws=n, quantiles=[0.3]) for n in (draws, 20))
+    np.testing.assert_array_equal(few.times, many.times)
+    for name, paths in many.paths.items():
+        np.testing.assert_array_equal(few[name], paths[:draws])
+        np.testing.assert_array_equal(few.mean[name], paths[0])
+        np.testing.assert_array_equal(few.quantiles[0.3][name], paths[0])
+        assert not few.sd[name].any()
+
+
+def test_a_few_paths_are_independent_and_keep_their_own_past():
+    found = ssm.Model("""initial { x ~ normal(0, 100) }
+        step { x ~ normal(x, 1) }
+        observe { y ~ normal(x[-1], 1) }""").sample(5_000, draws=4, seed=1)
+    noise = np.vstack([np.diff(found["x"]), found["y"][:, 1:] - found["x"][:, :-1]])
+    assert np.abs(np.cov(noise) - np.eye(8)).max() < 0.07
+    assert np.abs(noise).max() < 5.5
+    np.testing.assert_allclose(found.sd["y"], found["y"].std(axis=0))
 
 
 def test_each_draw_has_its_distribution_and_numbers_of_its_own():
@@ -89,7 +100,7 @@ def test_a_shorter_path_is_the_start_of_a_longer_one():
 def test_the_earliest_failure_is_reported_with_its_time(step, observe):
     model = ssm.Model(f"initial {{ x = 1 }}\nstep {{ {step} }}\nobserve {{ {observe} }}")
     messages = set()
-    for draws in (1, 2):
+    for draws in (1, 2, 20):
         with pytest.raises(latens.InputError, match=r"at time \d\d") as caught:
             model.sample(ROWS, draws=draws, seed=1)
         messages.add(str(caught.value))
