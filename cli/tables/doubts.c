@@ -70,7 +70,7 @@ static bool may_be_units(const cli_sample *sample, size_t index)
         if (!field.length)
             continue;
         if (i >= next->reach || !cli_is_quantity(sample, next->fields[i]) ||
-            cli_is_quantity(sample, field) || cli_is_among(field, sample->input->request.symbols) ||
+            cli_is_quantity(sample, field) || cli_is_among(field, &sample->input->known_symbols) ||
             (is_dash(field) && cli_count_in_column(sample, index + 1, i, field)))
             return false;
         has_dash |= is_dash(field);

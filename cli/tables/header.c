@@ -17,7 +17,7 @@ static bool is_absent(const cli_sample *sample, cli_field field)
 static bool is_text(const cli_sample *sample, cli_field field)
 {
     return !is_absent(sample, field) && !cli_is_quantity(sample, field) &&
-           !cli_is_among(field, sample->input->request.symbols);
+           !cli_is_among(field, &sample->input->known_symbols);
 }
 
 static bool is_number(cli_field field)
@@ -46,10 +46,11 @@ static bool is_known_name(const cli_sample *sample, cli_field field, size_t colu
 {
     const cli_request *request = &sample->input->request;
     cli_list names = request->columns;
-    if (!field.length || is_number(field) || cli_is_among(field, request->symbols))
+    if (!field.length || is_number(field) || cli_is_among(field, &sample->input->known_symbols))
         return false;
     return (column < names.count && cli_field_spells(field, names.items[column])) ||
-           cli_is_among(field, names) || (request->by && cli_field_spells(field, request->by));
+           cli_is_among(field, &sample->input->known_columns) ||
+           (request->by && cli_field_spells(field, request->by));
 }
 
 static size_t find_known_names(const cli_sample *sample)
@@ -171,7 +172,7 @@ static bool recurs(const cli_sample *sample, size_t index)
     size_t n_recurring = 0;
     for (size_t column = 0; column < record->reach; column++) {
         cli_field field = record->fields[column];
-        bool found = cli_is_among(field, sample->input->request.symbols) ||
+        bool found = cli_is_among(field, &sample->input->known_symbols) ||
                      cli_is_missing(field, &sample->input->run->data, false);
         n_recurring +=
             field.length && (found || cli_count_in_column(sample, index + 1, column, field));
@@ -228,8 +229,9 @@ static latens_status weigh_numbers(const cli_sample *sample, cli_start *start, l
     bool counts_up = record->n_fields > 1, all_known = record->n_fields > 1 && width <= known.count;
     for (size_t i = 0; i < width; i++) {
         counts_up &= cli_field_is(record->fields[indexed + i], lt_format_number((double)i).chars);
-        all_known = all_known && cli_is_among(record->fields[indexed + i], known);
-        for (size_t j = 0; j < i && all_known; j++)
+        all_known =
+            all_known && cli_is_among(record->fields[indexed + i], &sample->input->known_columns);
+        for (size_t j = 0; j < i && all_known && !counts_up; j++)
             all_known = !cli_fields_agree(record->fields[indexed + i], record->fields[indexed + j]);
     }
     start->is_header = all_known || counts_up;

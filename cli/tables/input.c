@@ -24,7 +24,10 @@ static latens_status find_keys(cli_input *input, latens_error *error)
     cli_header *header = &input->header;
     bool *is_key = LT_NEW(&input->run->arena, bool, header->n_columns);
     bool *is_date = LT_NEW(&input->run->arena, bool, header->n_columns);
-    if (!is_key || !is_date)
+    if (header->names)
+        input->by_name =
+            lt_index_columns(header->names, header->n_columns, SIZE_MAX, &input->run->arena);
+    if (input->run->arena.failed)
         return lt_fail_memory(error);
     header->is_key = is_key;
     header->is_date = is_date;
@@ -56,7 +59,12 @@ latens_status cli_input_open(cli_run *run, cli_request request, cli_input **open
         return lt_fail_memory(error);
     *input = (cli_input){.run = run, .older = run->inputs, .request = request};
     run->inputs = input;
-    latens_status status = lt_input_open(&input->file, request.path, error);
+    input->known_columns =
+        lt_index_columns(request.columns.items, request.columns.count, SIZE_MAX, &run->arena);
+    input->known_symbols =
+        lt_index_columns(request.symbols.items, request.symbols.count, SIZE_MAX, &run->arena);
+    latens_status status = run->arena.failed ? lt_fail_memory(error)
+                                             : lt_input_open(&input->file, request.path, error);
     if (!status)
         status = lt_input_fill(&input->file, 1, error);
     if (status)
@@ -81,8 +89,7 @@ latens_status cli_input_find(const cli_input *input, const char *name, size_t *c
 {
     const cli_header *header = &input->header;
     if (header->names) {
-        latens_status status =
-            latens_find_column(name, header->names, header->n_columns, column, error);
+        latens_status status = lt_find_column(&input->by_name, name, column, error);
         if (status)
             lt_error_within(error, "%s", header->file);
         return status;

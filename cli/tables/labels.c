@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { FEWEST_SLOTS = 64, SHORT_TEXT = 7 };
+enum { FEWEST_SLOTS = 16, FIRST_BLOCK = 320, SHORT_TEXT = 7 };
 
 /* The key of a short text is the text itself, so that it needs no comparison. */
 typedef struct cli_label_slot {
@@ -33,6 +33,11 @@ static size_t home_of(uint64_t key, size_t n_slots)
 
 static bool grow(cli_labels *labels)
 {
+    if (!labels->first_block) {
+        if (!(labels->first_block = lt_alloc(FIRST_BLOCK, 1)))
+            return false;
+        labels->arena = lt_arena_over(labels->first_block, FIRST_BLOCK);
+    }
     size_t n_slots = lt_max(2 * labels->n_slots, FEWEST_SLOTS);
     slot *slots = labels->count < INT32_MAX / 2 ? lt_alloc_zeroed(n_slots, sizeof *slots) : NULL;
     if (!slots)
@@ -76,6 +81,7 @@ void cli_labels_free(cli_labels *labels)
 {
     lt_free(labels->texts);
     lt_free(labels->slots);
+    lt_free(labels->first_block);
     lt_arena_free(&labels->arena);
     *labels = (cli_labels){0};
 }

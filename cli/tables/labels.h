@@ -11,6 +11,7 @@ typedef struct cli_labels {
     struct cli_label_slot *slots; /* open-addressed, and at most half full */
     size_t n_slots;
     lt_arena arena;
+    void *first_block; /* a small one, as a wide table has many sets of few labels */
 } cli_labels;
 
 /* The text's number, or -1 when memory runs out. It must hold no zero byte. */

@@ -6,8 +6,6 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { ROWS_AT_ONCE = 4096 };
-
 static latens_status refuse(const cli_input *input, size_t column, cli_field field, const char *why,
                             latens_error *error)
 {
@@ -214,8 +212,9 @@ static cli_emptiness judge_empty(const cli_row_rules *rules, cli_piece *piece, r
 /* Makes room for the next row, and notes its line. */
 LT_INLINE bool start_row(cli_piece *piece, size_t n_stores, size_t line)
 {
-    for (size_t i = 0; piece->n_rows % ROWS_AT_ONCE == 0 && i < n_stores; i++) {
-        if (!cli_store_reserve(&piece->stores[i], piece->n_rows + ROWS_AT_ONCE))
+    /* The room doubles, as a piece of a wide table has few rows. */
+    for (size_t i = 0; !(piece->n_rows & (piece->n_rows - 1)) && i < n_stores; i++) {
+        if (!cli_store_reserve(&piece->stores[i], 2 * piece->n_rows))
             return false;
     }
     size_t count = piece->n_lines;

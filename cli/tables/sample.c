@@ -10,13 +10,9 @@ bool cli_is_quantity(const cli_sample *sample, cli_field field)
     return cli_is_number_or_date(field, &sample->input->run->data);
 }
 
-bool cli_is_among(cli_field field, cli_list names)
+bool cli_is_among(cli_field field, const lt_column_index *names)
 {
-    for (size_t i = 0; i < names.count; i++) {
-        if (names.items[i] && cli_field_spells(field, names.items[i]))
-            return true;
-    }
-    return false;
+    return lt_next_column_like(names, field.chars, field.length, SIZE_MAX) != SIZE_MAX;
 }
 
 /* False at a row that cannot be read, which the reader will report. */
@@ -104,7 +100,6 @@ bool cli_lacks_first_name(const cli_sample *sample, size_t header)
 /* Blanks divide columns of numbers, but not the words of one column of text. */
 static bool blanks_divide(const cli_sample *blanks, const cli_sample *whole)
 {
-    const cli_request *request = &whole->input->request;
     if (blanks->width == 1 || !whole->count)
         return false;
     if (cli_lacks_first_name(blanks, 0))
@@ -114,12 +109,14 @@ static bool blanks_divide(const cli_sample *blanks, const cli_sample *whole)
     bool has_header = false;
     for (size_t i = 0; i < lt_min(whole->count, ENOUGH_RECORDS); i++) {
         cli_field line = whole->records[i].fields[0];
-        if (cli_is_among(line, request->columns) || cli_is_among(line, request->symbols))
+        if (cli_is_among(line, &whole->input->known_columns) ||
+            cli_is_among(line, &whole->input->known_symbols))
             return false;
     }
     for (size_t i = 0; i < last->n_fields; i++) {
         const cli_record *first = &blanks->records[blanks->count - blanks->n_usual];
-        has_header |= i < first->n_fields && cli_is_among(first->fields[i], request->columns);
+        has_header |=
+            i < first->n_fields && cli_is_among(first->fields[i], &whole->input->known_columns);
     }
     size_t n_numbers = 0, n_missing = 0;
     for (size_t i = 0; i < last->n_fields; i++) {
@@ -158,7 +155,7 @@ static latens_status weigh_commas(cli_sample *commas, const cli_sample *whole, l
                 return LATENS_OK;
         }
     }
-    if (decimal || (above && (cli_is_among(*above, input->request.columns) ||
+    if (decimal || (above && (cli_is_among(*above, &input->known_columns) ||
                               !memchr(above->chars, ' ', above->length)))) {
         *commas = *whole;
         return LATENS_OK;

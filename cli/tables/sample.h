@@ -33,7 +33,7 @@ latens_status cli_take_sample(const cli_input *input, size_t line, char separato
 /* Whether the field is a number or a date, however written. */
 bool cli_is_quantity(const cli_sample *sample, cli_field field);
 /* Whether it is one of `names`, in any letter case. */
-bool cli_is_among(cli_field field, cli_list names);
+bool cli_is_among(cli_field field, const lt_column_index *names);
 
 /* Whether that record is a header as R's write.table has it: quoted names, above rows that each
  * start with one more field, a quoted name of their own. */

@@ -3,13 +3,15 @@
 #include "data/table.h"
 #include "tables/source.h"
 
-static bool is_spare(const cli_input *input, size_t column)
+/* For each column, whether the command reads it as data or ids. NULL for lack of memory. */
+static const bool *find_taken(const cli_input *input)
 {
-    for (size_t i = 0; i < input->n_selected; i++) {
-        if (input->stores[i].column == column && input->stores[i].use != CLI_USE_TIMES)
-            return false;
-    }
-    return !input->request.by || column != input->by_column;
+    bool *is_taken = LT_ZEROED(&input->run->arena, bool, input->header.n_columns);
+    for (size_t i = 0; is_taken && i < input->n_selected; i++)
+        is_taken[input->stores[i].column] |= input->stores[i].use != CLI_USE_TIMES;
+    if (is_taken && input->request.by)
+        is_taken[input->by_column] = true;
+    return is_taken;
 }
 
 /* Adds a store for each way that the times may be read. */
@@ -37,10 +39,13 @@ latens_status cli_watch_series(cli_input *input, latens_error *error)
     if (!input->request.is_series || input->run->data.any_order ||
         input->format != &cli_text_format)
         return LATENS_OK;
+    const bool *is_taken = find_taken(input);
+    if (!is_taken)
+        return lt_fail_memory(error);
     size_t declared =
         input->n_selected && input->stores->use == CLI_USE_TIMES ? input->stores->column : SIZE_MAX;
     for (size_t i = header->n_columns; i-- > 0;) {
-        if (!is_spare(input, i) || (declared != SIZE_MAX && i != declared))
+        if (is_taken[i] || (declared != SIZE_MAX && i != declared))
             continue;
         if (header->is_date[i])
             first[LATENS_TIMES_DAYS] = i;

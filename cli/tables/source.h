@@ -3,6 +3,7 @@
 #define CLI_TABLES_SOURCE_H
 
 #include "base/text.h"
+#include "data/columns.h"
 #include "data/order.h"
 #include "formats/file.h"
 #include "tables/input.h"
@@ -72,6 +73,7 @@ struct cli_input {
     const cli_format *format;
     void *state;
     cli_header header;
+    lt_column_index by_name, known_columns, known_symbols; /* the header's, and the request's */
     /* For each column, as its first rows show; 0 if it holds no dates. NULL but for text. */
     lt_date_ways *date_ways;
     size_t by_column;

@@ -45,6 +45,10 @@ typedef struct latens_table {
  * fails with the names that there are. */
 LATENS_CALL latens_find_column(const char *name, const char *const *names, size_t n_names,
                                size_t *position, latens_error *error);
+/* The same for each of `wanted`, and much quicker when they are many. */
+LATENS_CALL latens_find_columns(const char *const *wanted, size_t n_wanted,
+                                const char *const *names, size_t n_names, size_t *positions,
+                                latens_error *error);
 
 /* Whether a column so named identifies rows rather than measuring them: "id", "year" and the like.
  */

@@ -51,7 +51,9 @@ static const char *take_word(parser *p, const char *expected)
 /* A number, a fraction such as 1/3, or true or false. */
 static void take_number(parser *p)
 {
-    const size_t length = word_length(p), above = lt_min(length, strcspn(p->next, "/"));
+    const size_t length = word_length(p);
+    const char *slash = memchr(p->next, '/', length);
+    const size_t above = slash ? (size_t)(slash - p->next) : length;
     const bool yes = length == 4 && !lt_compare_folded_start(p->next, "true", 4);
     const bool no = length == 5 && !lt_compare_folded_start(p->next, "false", 5);
     double value = yes, below = 1;

@@ -106,6 +106,17 @@ static uint32_t hash_of(const spelling *label)
     return (uint32_t)((hash ^ hash >> 32) * 0x9E3779B97F4A7C15U >> 32);
 }
 
+uint32_t lt_hash_name(const char *chars, size_t length)
+{
+    spelling name;
+    spell(chars, length, IN_ANY_CASE, &name);
+    if (name.end < 0) {
+        for (name.end = 0; (size_t)name.end < lt_min(length, LONGEST); name.end++)
+            name.codes[name.end] = chars[length - 1 - (size_t)name.end] | ('a' - 'A');
+    }
+    return hash_of(&name);
+}
+
 static const char *difference_of(const char *a, const char *b)
 {
     if (agree_when_spelled(a, strlen(a), b, AS_IT_LOOKS))

@@ -10,6 +10,8 @@
 bool lt_is_same_name(const char *a, const char *b);
 /* Likewise, for `length` characters with no terminator. */
 bool lt_spells_name(const char *chars, size_t length, const char *name);
+/* Equal for any two that are the same name. */
+uint32_t lt_hash_name(const char *chars, size_t length);
 
 typedef struct lt_twins {
     const char *first, *second; /* NULL when there are none */

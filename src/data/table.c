@@ -131,23 +131,26 @@ bool latens_names_an_id(const char *name)
 static latens_status match_by_name(const latens_table *table, const char *const *names,
                                    size_t n_names, size_t *positions, latens_error *error)
 {
-    const char **given = lt_alloc(table->n_columns, sizeof *given);
-    if (!given)
-        return lt_fail_memory(error);
-    for (size_t i = 0; i < table->n_columns; i++)
+    char buffer[512];
+    lt_arena arena = lt_arena_over(buffer, sizeof buffer);
+    const char **given = LT_NEW(&arena, const char *, table->n_columns);
+    bool *is_named = LT_ZEROED(&arena, bool, table->n_columns);
+    for (size_t i = 0; given && i < table->n_columns; i++)
         given[i] = table->columns[i].name;
-    latens_status status = LATENS_OK;
+    latens_status status = arena.failed ? lt_fail_memory(error)
+                                        : latens_find_columns(names, n_names, given,
+                                                              table->n_columns, positions, error);
     for (size_t i = 0; i < n_names && !status; i++)
-        status = latens_find_column(names[i], given, table->n_columns, &positions[i], error);
+        is_named[positions[i]] |= !strcmp(given[positions[i]], names[i]);
     /* A column in another case may not stand in where it has a name of its own in the model. */
-    for (size_t i = 0, other; i < n_names && !status; i++) {
+    for (size_t i = 0; i < n_names && !status; i++) {
         const char *found = given[positions[i]];
-        if (strcmp(found, names[i]) != 0 && count_matches(found, names, n_names, is_equal, &other))
+        if (is_named[positions[i]] && strcmp(found, names[i]) != 0)
             status = lt_fail(error, LATENS_INPUT,
                              "there is no column \"%s\", which the model reads as well as \"%s\"",
                              names[i], found);
     }
-    lt_free(given);
+    lt_arena_free(&arena);
     return status;
 }
 

@@ -1,7 +1,7 @@
 /* Deciding which columns of a table are evidence. */
+#include "data/columns.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "data/spelling.h"
 #include "graph/naming.h"
 
 #include <string.h>
@@ -14,6 +14,7 @@ typedef struct matching {
     int32_t *variables;
     listing *listed;        /* for each column */
     const char **unclaimed; /* for each variable: its name, or NULL once it has a column */
+    lt_column_index by_column, by_variable;
 } matching;
 
 static latens_status excuse(const matching *job, const char *const *names, size_t count,
@@ -21,8 +22,7 @@ static latens_status excuse(const matching *job, const char *const *names, size_
 {
     for (size_t i = 0; i < count; i++) {
         size_t column;
-        latens_status status = latens_find_column(names[i], job->header->columns,
-                                                  job->header->n_columns, &column, error);
+        latens_status status = lt_find_column(&job->by_column, names[i], &column, error);
         if (status)
             return status;
         job->listed[column] = list;
@@ -56,8 +56,9 @@ static latens_status claim_variables(const matching *job, latens_error *error)
 static int32_t variable_in_other_case(const matching *job, const char *name)
 {
     int32_t found = LATENS_GRAPH_FREE;
-    for (size_t v = 0; v < job->graph->n_variables; v++) {
-        if (!job->unclaimed[v] || !lt_is_same_name(name, job->unclaimed[v]))
+    for (size_t v = SIZE_MAX;
+         (v = lt_next_column_like(&job->by_variable, name, strlen(name), v)) != SIZE_MAX;) {
+        if (!job->unclaimed[v])
             continue;
         if (found != LATENS_GRAPH_FREE)
             return LATENS_GRAPH_FREE;
@@ -158,6 +159,12 @@ latens_status latens_graph_match_columns(const latens_graph *graph,
                     .listed = LT_ZEROED(&arena, listing, header->n_columns),
                     .unclaimed = LT_NEW(&arena, const char *, graph->n_variables)};
     job.variables = variables;
+    if (header->columns) {
+        job.by_column = lt_index_columns(header->columns, header->n_columns,
+                                         header->n_keep + header->n_ignore, &arena);
+        job.by_variable =
+            lt_index_columns(graph->variable_names, graph->n_variables, header->n_columns, &arena);
+    }
     if (arena.failed)
         status = lt_fail_memory(error);
     else

@@ -131,7 +131,7 @@ def observe(
     only = wanted and wanted + [name for names in named.values() for name in names]
     table = as_table(data, lengths, by, roles.get("codes", False), only, series=series)
     names = [column.name for column in table.columns]
-    places = {role: [core.find_column(name, names) for name in named[role]] for role in named}
+    places = {role: core.find_columns(named[role], names) for role in named}
     beside = [
         Table(tuple(table.columns[i] for i in places[role]), table.rows)
         if places[role]
@@ -142,7 +142,7 @@ def observe(
     ]
     taken = {i for found in places.values() for i in found}
     chosen = (
-        [core.find_column(name, names) for name in wanted]
+        core.find_columns(wanted, names)
         if wanted
         else [i for i in range(len(names)) if i not in taken]
     )

@@ -45,7 +45,7 @@ class _Features:
         """Return the columns that a model calls `names`; by position if either has none."""
         if names is None or self.names is None or names == self.names:
             return self.values
-        return self.values[:, [native_core.find_column(name, self.names) for name in names]]
+        return self.values[:, native_core.find_columns(names, self.names)]
 
 
 class Example:

@@ -43,6 +43,19 @@ static PyObject *find_column(py_call *call, PyObject *const *args)
     return PyLong_FromSize_t(position);
 }
 
+static PyObject *find_columns(py_call *call, PyObject *const *args)
+{
+    size_t n_wanted, n_names;
+    const char *const *wanted = py_texts(call, args[0], "a column's name", &n_wanted);
+    const char *const *names = py_optional_texts(call, args[1], "a column's name", &n_names);
+    size_t *positions = py_alloc(call, n_wanted, sizeof *positions);
+    PY_RUN(call, latens_find_columns(wanted, n_wanted, names, n_names, positions, &call->error));
+    PyObject *found = py_list(call);
+    for (size_t i = 0; i < n_wanted && !call->failed; i++)
+        py_append(call, found, PyLong_FromSize_t(positions[i]));
+    return Py_XNewRef(found);
+}
+
 /* The weights have the shape (outer, n, inner). */
 static PyObject *normalize(py_call *call, PyObject *const *args)
 {
@@ -199,9 +212,15 @@ static PyObject *group(py_call *call, PyObject *const *args)
 }
 
 const py_function py_family_core[] = {
-    {"version", 0, version},     {"simd", 0, simd},
-    {"threads", 0, threads},     {"set_threads", 1, set_threads},
-    {"seed", 1, seed},           {"find_column", 2, find_column},
-    {"normalize", 2, normalize}, {"factorize", 1, factorize},
-    {"group", 2, group},         {0},
+    {"version", 0, version},
+    {"simd", 0, simd},
+    {"threads", 0, threads},
+    {"set_threads", 1, set_threads},
+    {"seed", 1, seed},
+    {"find_column", 2, find_column},
+    {"find_columns", 2, find_columns},
+    {"normalize", 2, normalize},
+    {"factorize", 1, factorize},
+    {"group", 2, group},
+    {0},
 };

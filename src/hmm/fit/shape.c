@@ -124,8 +124,8 @@ static latens_status add_emission(struct shape *shape, latens_emission emission,
                                   latens_error *error)
 {
     const lt_hmm_family *family;
-    size_t *positions =
-        LT_NEW(&shape->arena, size_t, lt_max(emission.n_columns, shape->table->n_columns));
+    size_t *positions = LT_NEW(&shape->arena, size_t,
+                               emission.columns ? emission.n_columns : shape->table->n_columns);
     latens_status status =
         positions ? lt_hmm_family_of(&emission, &family, error) : lt_fail_memory(error);
     if (!status)

@@ -249,6 +249,9 @@ static void use_aids(trial *t)
     latens_tracks tracks = {.steps = DOUBLES(t, N_ROWS), .angles = DOUBLES(t, N_ROWS)};
     CALL(t, latens_steps_and_angles, make_rows(&r, "y z", 2), &tracks);
     CALL(t, latens_find_column, "Y", (const char *[]){"x", "y"}, 2, ROOM(t, size_t, 1));
+    const char *const many[] = {"a", "b", "c", "d", "e", "f", "g", "h", "i"};
+    CALL(t, latens_find_columns, many, LT_COUNT(many), many, LT_COUNT(many),
+         ROOM(t, size_t, LT_COUNT(many)));
     const double weights[] = {1, 2, 3, 4, 2, 1, 5, 3};
     CALL(t, latens_normalize, weights, 2, 2, 2, false, DOUBLES(t, 8), DOUBLES(t, 4));
     latens_diagnostics diagnostics = {.rhat = DOUBLES(t, 1), .ess = DOUBLES(t, 1)};
