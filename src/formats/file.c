@@ -96,7 +96,7 @@ latens_status lt_input_fill(lt_input *input, size_t wanted, latens_error *error)
 static latens_status check_text_size(const lt_input *input, latens_error *error)
 {
     uint64_t size = lt_input_size(input);
-    if (size >> 30 >= MOST_TEXT_GIB)
+    if (size >> 30 >= MOST_TEXT_GIB || (uint64_t)input->stored_size >> 30 >= MOST_TEXT_GIB)
         return lt_fail(error, LATENS_LIMIT, "%s is past the limit of %d GiB for a model",
                        input->name, MOST_TEXT_GIB);
     z_off_t packed = size >> 20 >= FREELY_UNPACKED_MIB ? gzoffset(input->file) : -1;

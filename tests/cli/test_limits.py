@@ -1,4 +1,4 @@
-"""Input past the limits of docs/limits.md is refused under a cap on memory and processor time."""
+"""Input past the limits of docs/limits.md is refused, and within them taken, under a cap."""
 
 import gzip
 import json
@@ -69,6 +69,10 @@ def ssm(expression, more=""):
     return f"{more}initial {{ x = 0 }}\nstep {{ x = {expression} }}\nobserve {{ y ~ normal(x, 1) }}"
 
 
+def scope(n):
+    return f"MARKOV {n} {'1 ' * n} 1 {n} {' '.join(map(str, range(n)))} 1 1"
+
+
 def laughs():
     entities = "".join(f'<!ENTITY e{i + 1} "{f"&e{i};" * 10}">' for i in range(12))
     return f'<!DOCTYPE BIF [<!ENTITY e0 "ha">{entities}]><BIF><NETWORK><NAME>&e12;</NAME>'
@@ -89,6 +93,7 @@ FILES = {
     "net brackets": ("graph", "net { x = " + "(" * DEEP, "file ends"),
     "xml entities": ("graph", laughs(), "amplification"),
     "xml nesting": ("graph", "<BIF>" + "<a>" * DEEP, "nested"),
+    "uai scope": ("graph", scope(65), "limit of 64"),
     "samples": ("evidence", "2000000000 1 0 0 1", "4 numbers follow"),
     "json nesting": ("hmm", '{"a": ' + "[" * DEEP, "depth"),
     "array nesting": ("hmm", hmm(initial=json.loads("[" * 99 + "1" + "]" * 99)), "initial"),
@@ -118,6 +123,71 @@ FILES = {
 def test_a_file_past_a_limit(command, name):
     kind, content, words = FILES[name]
     assert words in refusal_of_file(command, kind, content)
+
+
+def nested_xml(depth):
+    variable = "<VARIABLE><NAME>v</NAME><OUTCOME>a</OUTCOME></VARIABLE>"
+    table = "<DEFINITION><FOR>v</FOR><TABLE>1</TABLE></DEFINITION>"
+    filling = "<a>" * (depth - 2) + "</a>" * (depth - 2)
+    return f"<BIF><NETWORK>{variable}{table}{filling}</NETWORK></BIF>"
+
+
+WITHIN = {
+    "scope": ("graph", lambda: scope(64)),
+    "xml nesting": ("graph", lambda: nested_xml(1000)),
+    "fasta name": ("table", lambda: ">" + "a" * 4095 + "\n1\n"),
+    "row": ("table", lambda: "id,roll\n" + "a" * (63 << 20) + ",1\nb,2\n"),
+    "title": ("table", lambda: "# A note\n" * 99 + "id,roll\na,1\nb,2\n"),
+    "number": ("table", lambda: "roll\n1." + "0" * 126 + "\n2\n"),
+    "crf line": ("tagged", lambda: "X\t" + "a" * (63 << 20) + "\n"),
+}
+
+
+@pytest.mark.parametrize("name", WITHIN)
+def test_a_file_within_a_limit(command, name):
+    kind, content = WITHIN[name]
+    Path("in").write_text(content())
+    assert command(*READERS[kind], "--threads", 1, preexec_fn=cap)
+
+
+def test_a_model_is_refused_by_its_size_on_the_disk(command):
+    with Path("in").open("w") as file:
+        file.write("MARKOV" + " " * (1 << 20))
+        file.truncate(8 << 30)
+    assert "8 GiB" in refusal(command, READERS["graph"])
+
+
+def test_too_many_cells_of_evidence(command):
+    Path("in").write_text("MARKOV 20000 " + "2 " * 20_000 + "0")
+    Path("in.evid").write_text("20000\n" + "0\n" * 20_000)
+    assert "cells" in refusal(command, ["graph", "log-z", "in", "--evidence", "in.evid"])
+
+
+def test_a_wide_table_takes_time_and_memory_by_its_width(command):
+    n = 100_000
+    emission = {"family": "poisson", "columns": [f"v{i}" for i in range(n)], "rate": [[1] * n] * 2}
+    Path("model.json").write_text(hmm(emissions=[emission]))
+    rows = [[f"V{i}" for i in reversed(range(n))], *[["0"] * n] * 3]
+    Path("in").write_text("A title\n\n" + "".join(",".join(row) + "\n" for row in rows))
+    loglik = command("hmm", "loglik", "model.json", "in", "--threads", 1, preexec_fn=cap)
+    assert float(loglik) == pytest.approx(-3 * n)
+
+
+def test_wide_evidence_takes_time_and_memory_by_its_width(command):
+    n = 30_000
+    Path("model.bif").write_text(
+        "".join(
+            f"variable v{i} {{ type discrete [2] {{ a, b }}; }}\n"
+            f"probability (v{i}) {{ table 1, 0; }}\n"
+            for i in range(n)
+        )
+    )
+    rows = [[f"V{i}" for i in range(n)], *[["a"] * n] * 3]
+    Path("in").write_text("".join(",".join(row) + "\n" for row in rows))
+    found = command.rows(
+        "graph", "log-z", "model.bif", "--evidence", "in", "--threads", 1, preexec_fn=cap
+    )
+    assert [float(row["log_z"]) for row in found] == [0, 0, 0]
 
 
 @pytest.mark.parametrize(
@@ -174,6 +244,11 @@ OPTIONS = {
     "steps": ["ssm", "sample", ROOT / "examples" / "flu.ssm", "--times", "1e12"],
     "nested prior": ["bayes", "update", "dirichlet_categorical(" + "[" * 50_000],
 }
+
+
+def test_too_many_times(command):
+    words = ["ssm", "sample", ROOT / "examples" / "flu.ssm", "--times", "1:2e9"]
+    assert "at most 1e+09" in refusal(command, words, status=2)
 
 
 @pytest.mark.parametrize("name", OPTIONS)
