@@ -40,6 +40,14 @@ cli_field cli_trimmed(cli_field field)
     return (cli_field){start, (size_t)(end - start), field.quoted};
 }
 
+/* A program that wrote -999 as -999.0 or -999,00 meant the same. */
+static bool spells_same_number(cli_field field, const char *text)
+{
+    double given, value;
+    return *field.chars == *text && lt_parse_number(text, strlen(text), &given) &&
+           cli_read_number(field, CLI_MARK_LIKELY_POINT, &value) == LT_READ && value == given;
+}
+
 bool cli_is_missing(cli_field field, const cli_data_options *options, bool loosely)
 {
     static const char *const usual[] = {"NA",   "N/A",  "n/a",  "NaN", "nan",
@@ -50,7 +58,8 @@ bool cli_is_missing(cli_field field, const cli_data_options *options, bool loose
     if (!field.length)
         return true;
     for (size_t i = 0; i < options->missing.count; i++) {
-        if (cli_field_is(field, options->missing.items[i]))
+        if (cli_field_is(field, options->missing.items[i]) ||
+            spells_same_number(field, options->missing.items[i]))
             return true;
     }
     if (options->missing.count)

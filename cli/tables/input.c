@@ -84,6 +84,17 @@ const cli_header *cli_input_header(const cli_input *input)
     return &input->header;
 }
 
+static bool names_are_utf8(const cli_header *header)
+{
+    for (size_t i = 0; i < header->n_columns; i++) {
+        for (const char *c = header->names[i]; *c; c += lt_character_length(c)) {
+            if (!lt_character_length(c))
+                return false;
+        }
+    }
+    return true;
+}
+
 latens_status cli_input_find(const cli_input *input, const char *name, size_t *column,
                              latens_error *error)
 {
@@ -91,7 +102,8 @@ latens_status cli_input_find(const cli_input *input, const char *name, size_t *c
     if (header->names) {
         latens_status status = lt_find_column(&input->by_name, name, column, error);
         if (status)
-            lt_error_within(error, "%s", header->file);
+            lt_error_within(error, "%s%s", header->file,
+                            names_are_utf8(header) ? "" : " is not UTF-8, so save it as that");
         return status;
     }
     size_t length = strspn(name, "0123456789");

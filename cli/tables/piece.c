@@ -229,7 +229,7 @@ LT_INLINE bool start_row(cli_piece *piece, size_t n_stores, size_t line)
 /* Whether a row that starts with `label`, unlike the row above, is a total or a note. */
 static bool may_be_footer(const cli_row_rules *rules, cli_field label, size_t reach)
 {
-    static const char *const totals[] = {"total", "totals", "total:", "grand total"};
+    static const char *const totals[] = {"total", "totals", "total:", "grand total", "sum", "all"};
     const cli_data_options *options = &rules->input->run->data;
     for (size_t i = 0; i < LT_COUNT(totals); i++) {
         if (cli_field_spells(label, totals[i]))

@@ -107,17 +107,33 @@ static bool spells_a_date(double time)
     return month >= 1 && month <= 12 && day >= 1 && day <= 31;
 }
 
-/* As numbers, 20210131 and 20210201 would lie 70 days apart. */
+static bool spells_a_week_or_month(double time)
+{
+    return time > 190000 && time < 210000 && time == floor(time) && (int)time % 100 >= 1 &&
+           (int)time % 100 <= 53;
+}
+
+/* As numbers, 20210131 and 20210201 would lie 70 days apart, and 202152 and 202201 49 weeks. */
 static latens_status check_not_packed(const lt_rows *rows, latens_error *error)
 {
     double first = 0, time = 0;
+    bool are_days = true, are_periods = rows->n > 2;
     for (size_t i = 0; i < rows->n; i++) {
-        if (lt_rows_time(rows, i, &time, NULL) || !spells_a_date(time))
+        if (lt_rows_time(rows, i, &time, NULL))
+            return LATENS_OK;
+        are_days &= spells_a_date(time);
+        are_periods &= spells_a_week_or_month(time);
+        if (!are_days && !are_periods)
             return LATENS_OK;
         first = i ? first : time;
     }
     if (floor(first / 100) == floor(time / 100))
         return LATENS_OK;
+    if (are_periods)
+        return lt_fail(error, LATENS_INPUT,
+                       "the times %.0f to %.0f are numbers but look like weeks or months; write "
+                       "them as 2024-W05 or 2024-05, or count them from 0",
+                       first, time);
     return lt_fail(
         error, LATENS_INPUT,
         "the times %.0f to %.0f are numbers but look like dates; read them as dates (the "

@@ -347,3 +347,17 @@ def test_the_header_of_a_bed_file(command):
     decode = "hmm", "decode", "m.json", "bins.bed", "--bed"
     assert "#chrom" in command.error(*decode)
     assert command(*decode, "--by=#chrom") == "1\t0\t30\t0\n2\t0\t30\t0\n"
+
+
+@pytest.mark.parametrize("cell", ["-999", "-999.0", "-999,00", "-9.99e2"])
+def test_a_number_that_marks_missing_values_in_any_spelling(read, cell):
+    assert read(f"year;y\n1900;{cell}\n1901;-99\n", "--missing=-999") == [None, -99]
+
+
+@pytest.mark.parametrize("margin", ["All", "Sum"])
+def test_the_margins_of_pandas_and_r(refusal, margin):
+    assert "a total or a note" in refusal(f"region,y\nnorth,3\nsouth,4\n{margin},7\n")
+
+
+def test_a_name_in_another_encoding(refusal):
+    assert "not UTF-8" in refusal("Jahr;Fälle\n2001;1\n".encode("latin-1"), "--column=Fälle")

@@ -142,6 +142,12 @@ def test_wrong_usage(command, words):
     assert "--" in command.error("ssm", "forecast", "m.ssm", "data.csv", *words.split(), status=2)
 
 
+@pytest.mark.parametrize("times", [(202351, 202352, 202401), (202311, 202312, 202401)])
+def test_weeks_and_months_packed_into_numbers(command, times):
+    Path("data.csv").write_text("day,y,u\n" + "".join(f"{time},1,1\n" for time in times))
+    assert "look like weeks or months" in command.error("ssm", "loglik", *WORDS)
+
+
 def test_dates_and_numbers_are_not_mixed(command):
     Path("u.csv").write_text("day,u\n0,1\n")
     assert "write both alike" in command.error("ssm", "loglik", *WORDS, "--inputs=u.csv")
