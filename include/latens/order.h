@@ -30,7 +30,7 @@ typedef struct latens_order {
     latens_times kind;
     struct latens_order_way {
         double latest, last;
-        double step, unbroken; /* the usual one, and the days since any other */
+        double step, unbroken; /* the usual one, and the days since a pause */
         size_t n_steps, lead;  /* of the usual one over all others */
         unsigned n_falls;
         bool started, has_risen, never_closes, ruled_out, skipped;
@@ -42,6 +42,9 @@ typedef struct latens_order {
  */
 LATENS_API bool latens_order_add(latens_order *order, double time);
 LATENS_API bool latens_order_add_text(latens_order *order, const char *chars, size_t length);
+
+/* Adds many times, to an order that is given no text. Returns how many passed. */
+LATENS_API size_t latens_order_add_many(latens_order *order, const double *times, size_t count);
 
 /* After that: whether it was because regular dates skipped more than 7 steps. Pauses of up to two
  * weeks pass, as those of a market do, unless the dates have run through a whole week without one.

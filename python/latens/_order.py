@@ -73,6 +73,8 @@ def _as_native(values: Any) -> Any:
         return _from_arrow(getattr(values, "array", values))
     elif not isinstance(values, list | tuple) and _type_of(values) != "M":
         values = np.asarray(values)
+    if is_pandas(values, "DatetimeIndex") and not values.hasnans:
+        return values.asi8 * (np.timedelta64(1, values.unit) / np.timedelta64(1, "D"))
     if _type_of(values) in "Miuf":
         return np.asarray(as_days(values), np.float64)
     return values.tolist() if isinstance(values, np.ndarray) else list(values)

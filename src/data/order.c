@@ -9,7 +9,7 @@
 enum { MOST_FIRST_FALLS = 2 };
 static const double clock_change = 1.001 / 24, half_century = 50 * 365.25;
 
-enum { LEAST_LEAD = 5, MOST_SKIPPED = 7 };
+enum { LEAST_LEAD = 5, MOST_SKIPPED = 7, MOST_MISSED = 2 };
 static const double month_spread = 0.11, week = 7, longest_closing = 15;
 
 latens_times latens_names_times(const char *name)
@@ -43,7 +43,8 @@ LT_INLINE bool skips(struct latens_order_way *way, double step)
     const bool is_regular = way->lead >= LEAST_LEAD && 3 * way->lead >= way->n_steps;
     way->skipped = is_regular && step > (MOST_SKIPPED + 1.5) * way->step &&
                    (way->never_closes || step > longest_closing);
-    way->unbroken = 0;
+    const bool is_missed_reading = step < 1 && step < (MOST_MISSED + 1.5) * way->step;
+    way->unbroken = is_missed_reading ? way->unbroken + step : 0;
     if (way->lead) {
         way->lead--;
     } else {
@@ -114,6 +115,14 @@ static bool add_date(latens_order *order, latens_times kind, const lt_date *date
 bool latens_order_add(latens_order *order, double time)
 {
     return add_date(order, order->kind, &(lt_date){{time, time, time}});
+}
+
+size_t latens_order_add_many(latens_order *order, const double *times, size_t count)
+{
+    const size_t n_sound = lt_order_scan(order, 0, times, count);
+    for (size_t i = 1; i < LATENS_DATE_WAYS; i++)
+        order->ways[i] = order->ways[0];
+    return n_sound;
 }
 
 bool latens_order_add_text(latens_order *order, const char *chars, size_t length)

@@ -217,6 +217,7 @@ EVENTS = (
         (without(EVERY_DAY[EVERY_DAY.day_of_week < 5], "2020-01-24", "2020-02-02"), False),
         (without(EVERY_DAY[EVERY_DAY.day_of_week < 5], "2020-03-01", "2020-03-31"), True),
         (without(HOURS, "2020-02-01", "2020-02-02"), True),
+        (without(HOURS[np.arange(len(HOURS)) % 37 > 0], "2020-02-01", "2020-02-03"), True),
         (OPEN_HOURS, False),
         (without(OPEN_HOURS, "2020-02-01", "2020-02-20"), True),
         (MONTHS, False),

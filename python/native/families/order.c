@@ -76,7 +76,10 @@ static PyObject *first_early(py_call *call, PyObject *const *args)
     const size_t *lengths = cuts.values ? cuts.values : &n_rows;
     for (size_t s = 0, next = 0; s < (cuts.values ? cuts.size : 1) && !call->failed; s++) {
         latens_order_restart(&order);
-        for (size_t i = 0; i < lengths[s] && next < n_rows; i++, next++) {
+        const size_t end = lengths[s] < n_rows - next ? next + lengths[s] : n_rows;
+        if (all.numbers && !places)
+            next += latens_order_add_many(&order, all.numbers + next, end - next);
+        for (; next < end; next++) {
             size_t row = places ? places[next] : next;
             if (!add_row(call, &order, &all, row))
                 return call->failed
