@@ -71,7 +71,15 @@ def job(verb, *arguments, **options):
     return lambda **more: verb(*arguments, **options | more)
 
 
+VAGUE = ssm.Model(
+    "param s = 1 in (0, inf); param m = 0\ninitial { x ~ normal(m, 1000) }\n"
+    "step { x ~ normal(x, s) }\nobserve { y ~ normal(x, 0.7) }"
+)
+DOZEN = {"y": np.random.default_rng(1).normal(size=12)}
 JOBS = {
+    "grown": job(VAGUE.smooth, DOZEN, method="particle", seed=1),
+    "grown_series": job(VAGUE.filter, DOZEN, lengths=[2] * 6, method="particle", seed=1),
+    "rounds": job(ssm.fit, VAGUE, DOZEN, particles=500, starts=2),
     "loglik": job(DRIVEN.loglik, driven(1500), particles=6000, seed=1),
     "replicates": job(VOLATILITY.loglik, RETURNS, particles=6000, replicates=5, seed=1),
     "filter": job(DRIVEN.filter, driven(600), particles=1500, replicates=2, quantiles=0.1, seed=1),
