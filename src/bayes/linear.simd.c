@@ -188,7 +188,7 @@ LT_INLINE vec look_up(const latens_prior *prior, const lt_run_span *runs, const 
 LT_INLINE const double *first_term(const lt_run_span *runs, const double *counts)
 {
     const size_t n = runs->n;
-    const bool descend = runs->consecutive && n % VEC_LANES == 0 &&
+    const bool descend = runs->consecutive && n % VEC_LANES == 0 && counts[n - 1] >= 0 &&
                          counts[0] - counts[n - 1] == (double)(n - 1) &&
                          counts[0] < (double)runs->n_terms;
     return descend ? runs->terms + (ptrdiff_t)counts[0] : NULL;
