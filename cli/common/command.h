@@ -98,6 +98,7 @@ typedef struct cli_command {
     const char *summary;   /* one line, with a capital and no full stop */
     const char *details;   /* NULL, or more for its own help, in lines of up to 80 columns */
     const char *example;   /* whole command lines */
+    const char *surplus;   /* NULL, or advice for one who gives an argument too many */
     unsigned takes;
     latens_status (*run)(cli_run *run, latens_error *error);
 } cli_command;

@@ -233,9 +233,10 @@ void cli_check_arguments(cli_run *run)
     cli_list names = split_at(run, run->command->arguments, ' ');
     size_t count = run->arguments.count;
     if (count > names.count && !strstr(run->command->arguments, "..."))
-        cli_wrong_usage(run, "\"%s\" is one argument too many; %s takes %s",
+        cli_wrong_usage(run, "\"%s\" is one argument too many; %s takes %s%s",
                         run->arguments.items[names.count], run->command->name,
-                        run->command->arguments);
+                        run->command->arguments,
+                        run->command->surplus ? run->command->surplus : "");
     if (count < names.count && isalpha((unsigned char)names.items[count][0]))
         cli_wrong_usage(run, "%s is missing; %s takes %s", names.items[count], run->command->name,
                         run->command->arguments);

@@ -181,9 +181,13 @@ static latens_status run_decode(cli_run *run, latens_error *error)
     return graph_run(run, QUERY | GRAPH_TAKES_TARGETS, NULL, find_best, NULL, error);
 }
 
+static const char surplus[] =
+    ", with --evidence FILE for a table, or --given X=STATE for each variable";
+
 const cli_command graph_log_z_command = {
     .name = "log-z",
     .arguments = "MODEL",
+    .surplus = surplus,
     .summary = "The log of the normaliser, or of the probability of the evidence",
     .details = "The log is natural, except in the UAI format (--uai, -o FILE.PR), which has\n"
                "log10 Z. Impossible evidence gives -inf.",
@@ -194,6 +198,7 @@ const cli_command graph_log_z_command = {
 const cli_command graph_marginals_command = {
     .name = "marginals",
     .arguments = "MODEL",
+    .surplus = surplus,
     .summary = "The probabilities of each variable's states, given the evidence",
     .details = "With a table as --evidence, each row is a query: its columns name variables, any\n"
                "cell may be missing, and a target's own column is never evidence. An impossible\n"
@@ -207,6 +212,7 @@ const cli_command graph_marginals_command = {
 const cli_command graph_decode_command = {
     .name = "decode",
     .arguments = "MODEL",
+    .surplus = surplus,
     .summary = "The jointly most probable states",
     .details = "With --targets, the other variables are summed out (marginal MAP). With a table\n"
                "as --evidence, each row is a query. For a model that is too wide, --method may\n"

@@ -127,8 +127,11 @@ static _Noreturn void fail_after_target(lang_parser *parser, const lang_token *f
                              opening_words[i]);
     }
     const char *mend = "";
-    if (parser->next->kind == TOKEN_NAME)
-        mend = suggest_word(parser, first, words, LT_COUNT(words));
+    if (parser->next->kind == TOKEN_NAME) {
+        const bool is_drawn = parser->next[1].kind == TOKEN_TILDE;
+        mend = suggest_word(parser, first, words, is_drawn ? 1 : LT_COUNT(words));
+        mend = *mend ? mend : "; a name with spaces goes in `backquotes`";
+    }
     lt_parser_expected(parser, "\"=\" or \"~\"", mend);
 }
 

@@ -238,3 +238,8 @@ def test_several_variables_in_one_given(command):
     assert "repeat the option" in command.error(
         "graph", "log-z", NET, "--given=soil=dry,pump=broken"
     )
+
+
+@pytest.mark.parametrize("verb", ["log-z", "marginals", "decode"])
+def test_a_table_given_as_in_the_other_families(command, verb):
+    assert "--evidence FILE" in command.error("graph", verb, NET, "rows.csv", status=2)

@@ -177,3 +177,8 @@ def test_a_range_of_dates(command):
 def test_a_fresh_seed_is_reported_only_if_something_is_drawn(command, words, draws):
     done = command.run("ssm", words[0], "m.ssm", "data.csv", *words[1:])
     assert (done.returncode, "add --seed" in done.stderr) == (0, draws)
+
+
+def test_a_name_with_a_space_needs_backquotes(command):
+    Path("m.ssm").write_text("initial { x = 1 }\nobserve { Reported cases ~ poisson(x) }\n")
+    assert "`backquotes`" in command.error("ssm", "sample", "m.ssm", "--steps=1")
