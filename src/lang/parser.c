@@ -117,6 +117,8 @@ static bool accept_opening_word(lang_parser *parser, const char *word)
 static const char *const opening_words[] = {"const",   "param", "time",    "input",   "accumulate",
                                             "version", "step",  "initial", "observe", "propose"};
 
+static const char backquotes[] = "; a name with spaces goes in `backquotes`";
+
 static _Noreturn void fail_after_target(lang_parser *parser, const lang_token *first)
 {
     static const char *const words[] = {"let", "factor", "report"};
@@ -130,7 +132,7 @@ static _Noreturn void fail_after_target(lang_parser *parser, const lang_token *f
     if (parser->next->kind == TOKEN_NAME) {
         const bool is_drawn = parser->next[1].kind == TOKEN_TILDE;
         mend = suggest_word(parser, first, words, is_drawn ? 1 : LT_COUNT(words));
-        mend = *mend ? mend : "; a name with spaces goes in `backquotes`";
+        mend = *mend ? mend : backquotes;
     }
     lt_parser_expected(parser, "\"=\" or \"~\"", mend);
 }
@@ -311,9 +313,13 @@ static void parse_declaration(lang_parser *parser)
             "a declaration (const, param, time, input, accumulate) or a block (initial, step, "
             "observe, propose)",
             suggest_word(parser, parser->next, opening_words, LT_COUNT(opening_words)));
-    if (!skip_separators(parser) && parser->next->kind != TOKEN_END)
-        lt_parser_expected(parser, "the end of the declaration",
-                           suggest_word(parser, parser->next, inner_words, LT_COUNT(inner_words)));
+    if (skip_separators(parser) || parser->next->kind == TOKEN_END)
+        return;
+    const char *mend = suggest_word(parser, parser->next, inner_words, LT_COUNT(inner_words));
+    const bool is_second_word =
+        parser->next->kind == TOKEN_NAME && parser->next[-1].kind == TOKEN_NAME;
+    lt_parser_expected(parser, "the end of the declaration",
+                       !*mend && is_second_word ? backquotes : mend);
 }
 
 syntax_model lt_parse(lang_compiler *compiler)

@@ -179,6 +179,7 @@ def test_a_fresh_seed_is_reported_only_if_something_is_drawn(command, words, dra
     assert (done.returncode, "add --seed" in done.stderr) == (0, draws)
 
 
-def test_a_name_with_a_space_needs_backquotes(command):
-    Path("m.ssm").write_text("initial { x = 1 }\nobserve { Reported cases ~ poisson(x) }\n")
+@pytest.mark.parametrize("line", ["observe { Reported cases ~ poisson(x) }", "time Week ending"])
+def test_a_name_with_a_space_needs_backquotes(command, line):
+    Path("m.ssm").write_text(f"initial {{ x = 1 }}\n{line}\n")
     assert "`backquotes`" in command.error("ssm", "sample", "m.ssm", "--steps=1")
