@@ -77,7 +77,8 @@ def members(kind):
     """The public methods and properties that latens defines, inherited ones too."""
     for name in dir(kind):
         found = inspect.getattr_static(kind, name)
-        if name.startswith("_"):
+        # Every result inherits to_dask, but only those that dask.md lists can do it.
+        if name.startswith("_") or name == "to_dask":
             continue
         if isinstance(found, property | cached_property):
             yield f"`{name}`", first_line(found)
