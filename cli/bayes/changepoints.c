@@ -107,6 +107,7 @@ static void add_counts(const bayes_job *job, const latens_changepoints *result,
         lt_json_end_array(json);
     lt_json_number(json, "log_evidence", result->log_evidence);
     lt_json_string(json, "warning", result->warning);
+    lt_json_number(json, "expected_changes", result->expected_changes);
 }
 
 static latens_status run_offline(bayes_job *job, const latens_changepoint_options *options,
@@ -130,14 +131,11 @@ static latens_status run_offline(bayes_job *job, const latens_changepoint_option
         .mean = arrays.means, .changes = result.probs, .segments = result.segments};
     if ((status = plot_changes(job, drawn, error)))
         return status;
-    double expected = 0;
     size_t best = 0;
-    for (size_t i = 1; i < n; i++) {
-        expected += result.probs[i];
+    for (size_t i = 1; i < n; i++)
         best += result.segments[i] > result.segments[i - 1];
-    }
     cli_note(job->run, "changes: %.2f expected, %zu in the best segmentation\nlog evidence: %s",
-             expected, best, lt_format_number(result.log_evidence).chars);
+             result.expected_changes, best, lt_format_number(result.log_evidence).chars);
     if (result.warning)
         cli_note(job->run, "latens: warning: %s", result.warning);
     lt_json_writer *json = NULL;

@@ -1,21 +1,12 @@
 /* From the prior to the posterior, by rows, by groups or by --total. */
 #include "bayes/job.h"
 
-#include <string.h>
-
-/* NAME=X,X,...: a vector, or a matrix if there are enough numbers for one. */
+/* NAME=X,X,... */
 static latens_bayes_value read_total(const bayes_job *job, const char *name, const char *text)
 {
     size_t count;
     const double *values = cli_numbers(job->run, "total", text, &count);
-    const latens_bayes_value *first = latens_prior_describe(job->prior)->parameters;
-    const size_t dim = first->shape[0];
-    latens_bayes_value total = {name, values, count != 1, {count, dim}};
-    if (count == dim * dim && dim > 1)
-        total.n_dims = 2, total.shape[0] = dim;
-    else if (first->n_dims && dim == 1 && (!strcmp(name, "mean") || !strcmp(name, "xy")))
-        total.n_dims = 1;
-    return total;
+    return (latens_bayes_value){name, values, LATENS_BAYES_FLAT, {count}};
 }
 
 static latens_status add_part(bayes_job *job, latens_statistics **sum, latens_error *error)

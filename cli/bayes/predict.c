@@ -4,8 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-enum { DEFAULT_DRAWS = 1000 };
-
 static latens_status write_draws(const bayes_job *job, const double *draws, size_t n, size_t width,
                                  const char *const *names, bool symbols, latens_error *error)
 {
@@ -20,6 +18,7 @@ static latens_status write_draws(const bayes_job *job, const double *draws, size
         if (symbols && spec->names)
             lt_json_strings(json, "symbols", spec->names, spec->n_names);
         lt_json_numbers(json, "draws", draws, width > 1 ? 2 : 1, (size_t[]){n, width});
+        lt_json_count(json, "seed", run->seed);
         return LATENS_OK;
     }
     latens_column *columns = LT_NEW(&run->arena, latens_column, width);
@@ -35,7 +34,7 @@ static latens_status write_draws(const bayes_job *job, const double *draws, size
 static latens_status run_sample(cli_run *run, latens_error *error)
 {
     bayes_job job = {.run = run};
-    size_t n = DEFAULT_DRAWS;
+    size_t n = LATENS_BAYES_DRAWS;
     bayes_parse(&job, (const cli_option[]){{"draws", CLI_COUNT, &n, "N", "how many"}, {0}}, true);
     latens_status status = bayes_start(&job, error);
     if (status || (status = bayes_learn(&job, &(double){0}, error)))
@@ -142,7 +141,7 @@ static latens_status score_block(bayes_job *job, latens_error *error)
 static latens_status run_predict(cli_run *run, latens_error *error)
 {
     bayes_job job = {.run = run};
-    size_t n = DEFAULT_DRAWS;
+    size_t n = LATENS_BAYES_DRAWS;
     const char *fresh = NULL;
     cli_pairs given = {0};
     bayes_parse(&job,

@@ -1,5 +1,6 @@
 #include "crf/family.h"
-#include "data/spelling.h"
+
+#include <latens/labels.h>
 
 static void report_fit(cli_run *run, const latens_crf_fitted *fitted, lt_json_writer *json)
 {
@@ -27,14 +28,13 @@ static void report_fit(cli_run *run, const latens_crf_fitted *fitted, lt_json_wr
 static latens_status note_twins(const cli_run *run, const latens_crf *model, latens_error *error)
 {
     const latens_crf_parts parts = latens_crf_describe(model);
-    lt_twins twins;
-    if (!lt_find_twins(parts.labels, parts.n_labels, &twins))
-        return lt_fail_memory(error);
+    latens_twins twins;
+    latens_status status = latens_find_twins(parts.labels, parts.n_labels, &twins, error);
     if (twins.first)
         cli_note(run,
                  "latens: the labels \"%s\" and \"%s\" differ only in %s, but are fitted as two",
                  twins.first, twins.second, twins.difference);
-    return LATENS_OK;
+    return status;
 }
 
 static latens_status fit_and_write(cli_run *run, const latens_crf_fit_options *options,

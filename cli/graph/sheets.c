@@ -5,6 +5,7 @@
 #include "data/spelling.h"
 #include "data/table.h"
 
+#include <latens/labels.h>
 #include <string.h>
 
 cli_option graph_ignore_option(graph_sheets *sheets)
@@ -165,29 +166,29 @@ static latens_status find_ends(cli_run *run, const graph_sheets *sheets, size_t 
                                size_t sequence, int64_t *ends, latens_error *error)
 {
     const cli_block *nodes = sheets->nodes.block, *edges = sheets->edges.block;
-    lt_names ids;
-    latens_status status =
-        lt_names_index(&ids, sheets->nodes.ids + nodes->starts[example],
-                       nodes->table.lengths[example], "node", &run->arena, error);
+    const size_t first = 2 * edges->starts[sequence], count = 2 * edges->table.lengths[sequence];
+    const char **wanted = cli_need(run, count, sizeof *wanted);
+    latens_status status = LATENS_OK;
+    for (size_t i = 0; i < count && !status; i++)
+        status =
+            read_label(edges, &edges->table.columns[i % 2], (first + i) / 2, &wanted[i], error);
     if (status)
-        return cli_locate(nodes, status, error);
-    for (size_t i = 2 * edges->starts[sequence]; i < 2 * edges->starts[sequence + 1]; i++) {
-        const char *id;
-        if ((status = read_label(edges, &edges->table.columns[i % 2], i / 2, &id, error)))
-            return status;
-        size_t node = lt_names_find(&ids, id);
-        const char *column = nodes->table.columns[nodes->table.n_columns - 1].name;
-        if (node == SIZE_MAX)
+        return status;
+    status =
+        latens_find_ids(sheets->nodes.ids + nodes->starts[example], nodes->table.lengths[example],
+                        "node", wanted, count, ends + first, error);
+    const char *column = nodes->table.columns[nodes->table.n_columns - 1].name;
+    for (size_t i = 0; i < count && !status; i++) {
+        if (ends[first + i] < 0)
             return cli_locate(
                 edges,
                 lt_fail_at_row(
-                    error, LATENS_INPUT, i / 2,
+                    error, LATENS_INPUT, (first + i) / 2,
                     "no node has the %s \"%s\"; if edges count the nodes from 0, add --ignore %s",
-                    column, id, column),
+                    column, wanted[i], column),
                 error);
-        ends[i] = (int64_t)node;
     }
-    return LATENS_OK;
+    return cli_locate(nodes, status, error);
 }
 
 static latens_status pair_up(cli_run *run, graph_sheets *sheets, int64_t *ends, latens_error *error)

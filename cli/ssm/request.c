@@ -141,7 +141,8 @@ static latens_status read_inputs(ssm_request *request, const char *path, latens_
                            "%s: series %zu should be \"%s\"; list the data's series in their order",
                            path, s + 1, data->ids[s]);
     }
-    return LATENS_OK;
+    return cli_locate(inputs, latens_ssm_check_inputs(request->model, &inputs->table, error),
+                      error);
 }
 
 static latens_status read_tables(ssm_request *request, const ssm_verb *verb,
@@ -188,9 +189,8 @@ latens_status ssm_serve(cli_run *run, const ssm_verb *verb, latens_error *error)
     if (!status)
         status = cli_output_open(run, error);
     if (!status) {
-        request.options.seed = verb->has_fixed_seed ? run->seed
-                               : verb->may_be_exact ? cli_choose_seed(run)
-                                                    : cli_seed(run);
+        if (!verb->has_fixed_seed || cli_given(run, "seed"))
+            request.options.seed = verb->may_be_exact ? cli_choose_seed(run) : cli_seed(run);
         status = verb->answer(&request, error);
         if (verb->may_be_exact && !request.drew_nothing)
             cli_note_seed(run);

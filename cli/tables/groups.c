@@ -1,8 +1,8 @@
 /* --by: bringing the rows of each id together, the ids in order of first appearance. */
-#include "data/spelling.h"
 #include "tables/source.h"
 #include "tables/values.h"
 
+#include <latens/labels.h>
 #include <string.h>
 
 static bool move_rows(cli_store *store, const size_t *order, size_t n_rows)
@@ -22,9 +22,9 @@ static bool move_rows(cli_store *store, const size_t *order, size_t n_rows)
 static void note_twins(cli_input *input, const cli_store *by)
 {
     cli_run *run = input->run;
-    lt_twins twins;
-    run->arena.failed |=
-        !lt_find_twins(by->labels.texts, run->quiet ? 0 : by->labels.count, &twins);
+    latens_twins twins;
+    run->arena.failed |= latens_find_twins(by->labels.texts, run->quiet ? 0 : by->labels.count,
+                                           &twins, NULL) != LATENS_OK;
     if (twins.first)
         cli_note(run,
                  "latens: %s: the ids \"%s\" and \"%s\" differ only in %s, but are read as two",

@@ -190,10 +190,11 @@ static void note_unread_dates(const cli_sample *data, size_t column)
     const cli_input *input = data->input;
     const char *name = input->header.names ? input->header.names[column] : "";
     if (!input->request.is_series || input->run->data.any_order || !data->count ||
-        column >= data->records->reach || latens_names_times(name) != LATENS_TIMES_RISING)
+        column >= data->records->reach)
         return;
     cli_field first = data->records->fields[column];
-    if (!cli_is_quantity(data, first) && !cli_is_missing(first, &input->run->data, true))
+    if (!input->date_ways[column] && latens_is_unread_time(name, first.chars, first.length) &&
+        !cli_is_quantity(data, first) && !cli_is_missing(first, &input->run->data, true))
         cli_note(input->run,
                  "latens: %s:%zu: \"%.*s\" is not read as a date, so its column's order is not "
                  "checked; see --date-format",

@@ -10,9 +10,12 @@
 typedef struct latens_bayes_value {
     const char *name;     /* NULL to give it by position */
     const double *values; /* row-major */
-    size_t n_dims;        /* 0, 1 or 2 */
+    size_t n_dims;        /* 0, 1, 2 or LATENS_BAYES_FLAT */
     size_t shape[2];
 } latens_bayes_value;
+
+/* shape[0] numbers, to be given the shape that their parameter or total has. */
+#define LATENS_BAYES_FLAT SIZE_MAX
 
 /*   family                  parameters                           unknowns
  *   beta_bernoulli          a, b                                 p
@@ -89,6 +92,7 @@ typedef struct latens_bayes_summary {
 } latens_bayes_summary;
 
 #define LATENS_BAYES_LEVEL 0.95
+#define LATENS_BAYES_DRAWS 1000
 
 LATENS_CALL latens_prior_summarize(const latens_prior *prior, const latens_bayes_summary *summary,
                                    latens_error *error);
@@ -240,6 +244,7 @@ typedef struct latens_changepoints {
     double log_evidence;
     /* NULL, or static text if the prior is not on the data's scale. It needs `segments`. */
     const char *warning;
+    double expected_changes; /* in all the sequences; NaN without `probs` */
 } latens_changepoints;
 
 /* Exact, in time that grows as the square of a sequence's rows. */

@@ -35,6 +35,19 @@ typedef struct latens_crf_data_view {
 
 LATENS_API latens_crf_data_view latens_crf_data_describe(const latens_crf_data *data);
 
+/* A row as it was added, and valid as long. Its names lie end to end, with no terminators. */
+typedef struct latens_crf_row {
+    size_t n_features;
+    const char *names;
+    const uint32_t *name_lengths;
+    const double *values; /* NULL while all in the data are 1 */
+    const char *label;    /* or NULL */
+    size_t label_length;
+} latens_crf_row;
+
+/* `row` is below T. */
+LATENS_API latens_crf_row latens_crf_data_row(const latens_crf_data *data, size_t row);
+
 /* ---- Models ---- */
 
 typedef struct latens_crf latens_crf;

@@ -86,6 +86,10 @@ typedef struct latens_example {
     const int64_t *ends; /* (edges, 2); a table's rows belong to the first of the two */
 } latens_example;
 
+/* The `ends` of a grid that is numbered row by row: all edges that go right, then all that go down.
+ * Returns their number, or SIZE_MAX if that overflows; with NULL it only counts. */
+LATENS_API size_t latens_example_grid(uint32_t height, uint32_t width, int64_t *ends);
+
 typedef struct latens_loglinear_part {
     size_t n_kinds, n_features;
     const char *const *features; /* their names, or NULL */

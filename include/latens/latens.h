@@ -14,6 +14,7 @@
 #include <latens/hmm.h>
 #include <latens/hmm_checking.h>
 #include <latens/hmm_posterior.h>
+#include <latens/labels.h>
 #include <latens/order.h>
 #include <latens/plot.h>
 #include <latens/ssm.h>

@@ -22,6 +22,10 @@ LATENS_API bool latens_names_series(const char *name);
 /* Whether `length` characters are a date or a period, in a spelling of docs/formats.md. */
 LATENS_API bool latens_is_date(const char *chars, size_t length);
 
+/* Whether a column is named as times that rise, such as "date", but this value of it is neither a
+ * date nor a number. Then its order cannot be checked, which a user should be told. */
+LATENS_API bool latens_is_unread_time(const char *name, const char *chars, size_t length);
+
 /* 01/02/03 may have the day, the month or the year first. */
 #define LATENS_DATE_WAYS 3
 
@@ -35,6 +39,7 @@ typedef struct latens_order {
         unsigned n_falls;
         bool started, has_risen, never_closes, ruled_out, skipped;
     } ways[LATENS_DATE_WAYS];
+    bool ways_differ;
 } latens_order;
 
 /* Each takes the next row's time, and returns false once the times run backwards or skip, whichever
@@ -43,8 +48,11 @@ typedef struct latens_order {
 LATENS_API bool latens_order_add(latens_order *order, double time);
 LATENS_API bool latens_order_add_text(latens_order *order, const char *chars, size_t length);
 
-/* Adds many times, to an order that is given no text. Returns how many passed. */
+/* The same for many rows, several times as fast. Returns how many came before the first fault:
+ * `count` if there is none. */
 LATENS_API size_t latens_order_add_many(latens_order *order, const double *times, size_t count);
+LATENS_API size_t latens_order_add_texts(latens_order *order, const char *const *chars,
+                                         const size_t *lengths, size_t count);
 
 /* After that: whether it was because regular dates skipped more than 7 steps. Pauses of up to two
  * weeks pass, as those of a market do, unless the dates have run through a whole week without one.

@@ -98,6 +98,11 @@ LATENS_API latens_ssm_options latens_ssm_defaults(void);
 LATENS_CALL latens_ssm_particles(const latens_ssm_options *options, size_t *particles,
                                  latens_error *error);
 
+/* Checks a table of inputs as every verb does. The row of this error is one of that table, with its
+ * series end to end; the verbs keep their errors' rows for the data. */
+LATENS_CALL latens_ssm_check_inputs(const latens_ssm *model, const latens_table *inputs,
+                                    latens_error *error);
+
 /* ---- Likelihood, filtering and smoothing ---- */
 
 typedef struct latens_ssm_estimate {

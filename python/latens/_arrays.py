@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from latens._errors import InputError, ResultTooLargeError
+from latens._native import lists
 
 Floats: TypeAlias = NDArray[np.float64]
 States: TypeAlias = NDArray[np.int32]
@@ -58,6 +59,8 @@ def _stack_masked(value: Any) -> Any:
 
 def keeping_masks(value: Any) -> NDArray[Any]:
     """Do as `np.asarray`, which would uncover what is masked, even in a list of rows."""
+    if type(value) is list and (plain := lists.as_numbers(value)) is not None:
+        return plain
     if isinstance(value, np.ndarray) and type(value) is not np.ndarray:
         return value if isinstance(value, np.ma.MaskedArray) else np.asarray(value)
     array = np.asarray(value)
@@ -85,7 +88,8 @@ def _refuse_ragged(value: Any, name: str) -> InputError:
 def _numbers(value: object, name: str) -> NDArray[Any]:
     if type(value) is np.ndarray and value.dtype.kind in "biuf":
         return value
-    value = list(value) if isinstance(value, Iterator | ValuesView) else value
+    if type(value) is not list and isinstance(value, Iterator | ValuesView):
+        value = list(value)
     try:
         array = keeping_masks(value)
     except ValueError:
@@ -131,6 +135,36 @@ def as_array(value: object, name: str, dtype: DTypeLike = np.float64) -> NDArray
         _check_whole(array, wanted, name)
     array = np.asarray(array, dtype=wanted, order="C")
     return array if array.flags.aligned else array.copy()
+
+
+def as_number(value: Any, name: str) -> float:
+    """Convert an option that is one number."""
+    try:
+        if not isinstance(value, str | bytes):
+            return float(value)
+    except (TypeError, ValueError):
+        pass
+    raise InputError(f"{name} is {value!r:.80}, but a number is needed")
+
+
+def as_switch(value: object, name: str) -> bool:
+    """Convert an option that is on or off."""
+    if value is not None and not isinstance(value, (int, np.bool_, np.integer)):
+        raise InputError(f"{name} is {value!r:.80}, but True or False is needed")
+    return bool(value)
+
+
+def is_iterable(value: object) -> bool:
+    """Tell whether a loop can go over a value, which an array of no axes only claims."""
+    if isinstance(value, (list, tuple)):
+        return True
+    return isinstance(value, Iterable) and getattr(value, "ndim", 1) != 0
+
+
+def check_iterable(value: object, name: str, wanted: str) -> None:
+    """Refuse a single value where several are `wanted`."""
+    if not is_iterable(value):
+        raise InputError(f"{name} is {value!r:.80}, but {wanted} is needed")
 
 
 def read_only(array: _Array) -> _Array:

@@ -133,6 +133,8 @@ class Saveable(ABC):
 
     def restore(self, path: str | os.PathLike[str]) -> Self:
         """Go on from the state that a filter with the same model and options saved."""
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(f"path is {path!r:.80}, but a file's path is needed")
         try:
             self._from_bytes(Path(path).read_bytes())
         except InputError as error:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from latens._arrays import NATIVE_TYPES, is_missing, is_pandas, keeping_masks
 from latens._errors import InputError, at_row
 from latens._labels import spell
-from latens._native import core
+from latens._native import core, lists
 
 _READABLE_TYPES = frozenset([*NATIVE_TYPES, np.dtype(bool)])
 _ASCII = 128
@@ -33,6 +33,8 @@ class Column(NamedTuple):
 
 def as_cells(values: Any, title: str = "the data") -> NDArray[Any]:
     """Make an array in which each number is still a number, and each missing value missing."""
+    if type(values) is list and (plain := lists.as_numbers(values)) is not None:
+        return plain
     if hasattr(getattr(values, "type", None), "index_type"):
         values = values.cast(values.type.value_type)  # Arrow would lose a dictionary's nulls
     if hasattr(values, "__array__"):

@@ -1,5 +1,8 @@
 """The exceptions, and the library's statuses as exceptions."""
 
+import sys
+import warnings
+
 
 class Error(Exception):
     """The base of latens' own exceptions."""
@@ -65,3 +68,11 @@ def moved_to_row(error: Error, row: int) -> Error:
 def at_row(row: int, message: str) -> Exception:
     """Make an InputError about one row of the data."""
     return from_status(1, message, row, 0)
+
+
+def warn(message: str) -> None:
+    """Give a RuntimeWarning at the line that called latens."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, RuntimeWarning, stacklevel=level)

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, TypeAlias
 
@@ -17,6 +17,8 @@ Data: TypeAlias = Any
 """An array, list, string, Series, DataFrame, record array, dict of columns, or list of dicts."""
 
 Sources: TypeAlias = list[tuple[str | None, Any]]
+Reads: TypeAlias = Callable[[str, Any], bool] | None
+"""Tells by a column's name, and the column as its table holds it, whether it will be read."""
 
 _NAMELESS = frozenset([list, tuple, str, int, float])
 _ROWS_IN_BLOCK = 128
@@ -38,6 +40,11 @@ def _has_columns(kind: type) -> bool:
 def is_frame(data: Data) -> bool:
     """Test for a table that gives its columns by name: pandas', polars', Arrow's and the like."""
     return _has_columns(type(data))  # type: ignore[arg-type]
+
+
+def is_foreign(data: Data) -> bool:
+    """Test for a table whose columns take time to convert: any but pandas'."""
+    return is_frame(data) and not is_pandas(data, "DataFrame")
 
 
 def index_of(data: Data) -> Any:
@@ -110,7 +117,7 @@ def _familiar(column: Any) -> Any:
     return settled(column) if known else as_cells(column)
 
 
-def _split_frame(frame: Any) -> Sources:
+def _split_frame(frame: Any, reads: Reads) -> Sources:
     if is_pandas(frame, "DataFrame"):
         return [(spell(name), column) for name, column in frame.items()]
     if is_dask(frame):
@@ -121,7 +128,14 @@ def _split_frame(frame: Any) -> Sources:
     if hasattr(type(frame), "collect") or not hasattr(frame, "__getitem__"):
         raise InputError(f"the data is a {type(frame).__name__}, but rows in memory are needed")
     names = frame.column_names if hasattr(type(frame), "column_names") else frame.columns
-    return [(spell(name), as_cells(frame[name])) for name in names]
+    columns = [(spell(name), frame[name]) for name in names]
+    return [
+        (
+            name,
+            as_cells(own) if not reads or reads(name, own) else np.broadcast_to(np.nan, len(own)),
+        )
+        for name, own in columns
+    ]
 
 
 def _refuse_other_things(data: Data) -> None:
@@ -134,12 +148,12 @@ def _refuse_other_things(data: Data) -> None:
         raise InputError(f"the data is {data!r:.80}, but an array, a list or a table is needed")
 
 
-def split_columns(data: Data) -> Sources:
-    """List the columns with their names, without converting them."""
+def split_columns(data: Data, reads: Reads = None) -> Sources:
+    """List the columns with their names. Those of a foreign table that are not read are all NaN."""
     if isinstance(data, Mapping):
         return [(spell(name), _familiar(column)) for name, column in data.items()]
     if is_frame(data):
-        return _split_frame(data)
+        return _split_frame(data, reads)
     if is_pandas(data, "Series"):
         return [(None if data.name is None else spell(data.name), data)]
     _refuse_other_things(data)
@@ -161,7 +175,7 @@ def split_columns(data: Data) -> Sources:
 
 def column_names(data: Data) -> list[str | None]:
     """Return the name of each column, None where it has none."""
-    return [name for name, _ in split_columns(data)]
+    return [name for name, _ in split_columns(data, lambda *_: False)]
 
 
 def as_dicts(rows: Any) -> Any:

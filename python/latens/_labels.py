@@ -10,10 +10,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from latens._arrays import as_array, is_missing, is_pandas
-from latens._errors import InputError
+from latens._arrays import as_array, is_iterable, is_missing, is_pandas
+from latens._errors import InputError, warn
+from latens._native import labels as native
 
 Names: TypeAlias = tuple[str, ...]
+_PLAIN = frozenset([list, tuple, int, float, np.ndarray, type(None)])
 
 
 def spell(value: object) -> str:
@@ -34,7 +36,7 @@ def as_names(values: Iterable[object] | None, what: str) -> Names | None:
     """Spell the names of states or symbols; a string gives one name a letter."""
     if values is None:
         return None
-    if not isinstance(values, (list, tuple, Iterable)) or isinstance(values, (set, frozenset)):
+    if not is_iterable(values) or isinstance(values, (set, frozenset)):
         raise InputError(f"{what} is {values!r:.80}, but a list of names is needed")
     listed: list[Any] = list(values)
     if not set(map(type, listed)) <= {str, int}:
@@ -46,13 +48,22 @@ def as_names(values: Iterable[object] | None, what: str) -> Names | None:
 
 def name_list(names: Any) -> list[str]:
     """Spell one name, or each of several. None is no name at all."""
-    if isinstance(names, (str, bytes)) or not isinstance(names, (list, tuple, Iterable)):
+    if isinstance(names, (str, bytes)) or not is_iterable(names):
         return [] if names is None else [spell(names)]
     return [name if type(name) is str else spell(name) for name in names]
 
 
+def warn_of_twins(labels: Sequence[object], noun: str) -> None:
+    """Warn if two distinct labels may be one that was typed in two ways."""
+    if twins := native.find_twins(labels):
+        first, second, difference = twins
+        warn(f'the {noun} "{first}" and "{second}" differ only in {difference}, but count as two')
+
+
 def is_labelled(value: object) -> bool:
     """Tell whether a table of parameters names its own entries."""
+    if type(value) in _PLAIN:
+        return False
     return isinstance(value, Mapping) or is_pandas(value, "Series") or is_pandas(value, "DataFrame")
 
 
@@ -63,7 +74,9 @@ def axes_of(table: Any) -> list[Any]:
 
 def values_of(table: Any) -> Any:
     """Return the numbers of a table that may be a dict."""
-    return list(table.values()) if isinstance(table, Mapping) else table
+    return (
+        list(table.values()) if type(table) not in _PLAIN and isinstance(table, Mapping) else table
+    )
 
 
 def _loosely(label: object) -> str:
@@ -87,12 +100,18 @@ def only_counts(labels: Any) -> bool:
     return all(_loosely(label) == str(i) for i, label in enumerate(labels))
 
 
+def names_given(labels: Any) -> Names | None:
+    """Spell labels, unless they are numbers."""
+    return None if all(isinstance(label, Real) for label in labels) else tuple(map(spell, labels))
+
+
 def _are_shuffled_numbers(labels: Any) -> bool:
-    numbers = all(isinstance(label, Real) for label in labels)
-    return numbers and any(first > second for first, second in pairwise(labels))
+    numbers = [int(own) if isinstance(own, str) and own.isdecimal() else own for own in labels]
+    are_numbers = all(isinstance(number, Real) for number in numbers)
+    return are_numbers and any(first > second for first, second in pairwise(numbers))
 
 
-def _order_of(labels: Any, names: Sequence[str], what: str) -> list[int] | None:
+def order_of(labels: Any, names: Sequence[str], what: str) -> list[int] | None:
     """Find each name among an axis's labels. None if either side is only numbered."""
     positions = positions_among(labels, names)
     if positions is None:
@@ -151,6 +170,6 @@ def in_order(
         order = _axes_by_title(labels, titles)
         array, labels = array.transpose(order), [labels[axis] for axis in order]
     for axis, (own, names) in enumerate(zip(labels, axes, strict=True)):
-        positions = _order_of(own, names, what)
+        positions = order_of(own, names, what)
         array = array if positions is None else array.take(positions, axis)
     return array

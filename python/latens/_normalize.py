@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
-from latens._arrays import Floats, as_array
+from latens._arrays import Floats, as_array, as_number
 from latens._errors import InputError
 from latens._native import core
 
@@ -25,7 +25,7 @@ def normalize(weights: ArrayLike, axis: int | None = -1, *, log: bool = False) -
     """
     array = as_array(weights, "weights")
     shape = (array.size,) if axis is None else array.shape
-    if axis is not None and axis not in range(-array.ndim, array.ndim):
+    if axis is not None and as_number(axis, "axis") not in range(-array.ndim, array.ndim):
         raise InputError(f"axis is {axis!r}, but the weights have shape {shape}")
     axis = int(axis or 0) % len(shape)
     outer, inner = shape[:axis], shape[axis + 1 :]

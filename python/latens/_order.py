@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from latens._arrays import is_missing, is_pandas
 from latens._columns import as_cells, factorize
 from latens._dates import as_days
-from latens._errors import at_row
+from latens._errors import at_row, warn
 from latens._native import order as native
 
 _RISING, _DAYS, _CYCLING = 1, 2, 3  # latens_times
@@ -29,21 +29,41 @@ def _type_of(values: Any) -> str:
     return str(getattr(getattr(values, "dtype", None), "kind", "O"))
 
 
+def _first_cell(values: Any) -> Any:
+    """Return the first value that is not missing or empty, if one comes soon; else None."""
+    cells = values.array if is_pandas(values, "Series") else values
+    if not isinstance(cells, list | tuple) and len(getattr(cells, "shape", ())) != 1:
+        return None
+    for row in range(min(len(cells), _FIRST_ROWS)):
+        cell = cells[row]
+        if cell if isinstance(cell, str) else np.ndim(cell) or not is_missing(cell):
+            return cell
+    return None
+
+
 def holds_dates(values: Any) -> bool:
     """Tell by its type or its first value whether a column is one of dates or periods."""
     if _type_of(values) not in "OU":
         return _type_of(values) == "M"
     if is_pandas(getattr(values, "dtype", None), "PeriodDtype"):
         return True
-    cells = values.array if is_pandas(values, "Series") else values
-    if not isinstance(cells, list | tuple) and len(getattr(cells, "shape", ())) != 1:
-        return False
-    for row in range(min(len(cells), _FIRST_ROWS)):
-        if isinstance(cell := cells[row], str) and cell:
-            return native.is_date(cell)
-        if not isinstance(cell, str) and not is_missing(cell):
-            return isinstance(cell, date | np.datetime64)
-    return False
+    cell = _first_cell(values)
+    return native.is_date(cell) if isinstance(cell, str) else isinstance(cell, date | np.datetime64)
+
+
+def is_checked(name: str, column: Any) -> bool:
+    """Tell whether the checks here read a column, converting no more than its start."""
+    named = native.names_times(name) or native.names_series(name)
+    return bool(named) or holds_dates(as_cells(column[:_FIRST_ROWS]))
+
+
+def _warn_if_unread(name: str, values: Any) -> None:
+    cell = _first_cell(values) if _type_of(values) in "OU" else None
+    if isinstance(cell, str) and native.is_unread_time(name, cell):
+        warn(
+            f'"{cell:.80}" is not read as a date, so the order of "{name}" is not checked; '
+            "convert it with pandas.to_datetime"
+        )
 
 
 def find_times(columns: Iterable[tuple[Any, Any]]) -> list[Times]:
@@ -54,6 +74,8 @@ def find_times(columns: Iterable[tuple[Any, Any]]) -> list[Times]:
             return [Times(name, values, _DAYS)]
         if isinstance(name, str) and (kind := native.names_times(name)):
             named.setdefault(kind, Times(name, values, kind))
+    if _RISING in named:
+        _warn_if_unread(*named[_RISING][:2])
     return [named[kind] for kind in (_RISING, _CYCLING) if kind in named]
 
 
@@ -77,6 +99,8 @@ def _as_native(values: Any) -> Any:
         return values.asi8 * (np.timedelta64(1, values.unit) / np.timedelta64(1, "D"))
     if _type_of(values) in "Miuf":
         return np.asarray(as_days(values), np.float64)
+    if type(values) is list:
+        return values
     return values.tolist() if isinstance(values, np.ndarray) else list(values)
 
 

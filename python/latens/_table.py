@@ -10,10 +10,19 @@ from latens._arrays import as_array, is_missing, is_pandas
 from latens._columns import Column, as_cells, as_column, factorize, is_plain, is_plain_matrix
 from latens._dates import as_days, holds_durations
 from latens._errors import InputError, at_row
-from latens._forms import Data, Sources, column_names, index_of, one_row, split_columns
-from latens._labels import folded, spell
+from latens._forms import (
+    Data,
+    Reads,
+    Sources,
+    column_names,
+    index_of,
+    is_foreign,
+    one_row,
+    split_columns,
+)
+from latens._labels import folded, spell, warn_of_twins
 from latens._native import core
-from latens._order import check_ids, check_order, find_times, holds_dates
+from latens._order import check_ids, check_order, find_times, holds_dates, is_checked
 
 By: TypeAlias = Any
 """What tells sequences apart: a column's name, a list of names, or a value for each row."""
@@ -128,10 +137,13 @@ def _key_codes(name: str | None, values: Any, size: int) -> tuple[NDArray[Any], 
     if values.shape != (size,):
         raise InputError(f"by has shape {values.shape}, but the data has {size} rows")
     codes, distinct = factorize(values, name)
-    plain = set(map(type, distinct)) <= {str, int}
+    kinds = set(map(type, distinct))
+    plain = kinds <= {str, int}
     missing = codes < 0 if plain else np.array([*map(is_missing, distinct), True])[codes]
     if missing.any():
         raise at_row(int(missing.argmax()), f'"{name}" is missing, so the row is in no sequence')
+    if any(issubclass(kind, str) for kind in kinds):
+        warn_of_twins(distinct, "ids")
     return codes, distinct
 
 
@@ -217,6 +229,13 @@ def _check_series(sources: Sources, only: Collection[str] | None, rows: Rows) ->
         check_ids(spare)
 
 
+def _reading(data: Data, names: list[str | None], by: By, series: bool) -> Reads:
+    """Make the test of whether `as_table` looks at the values of a column."""
+    keys = None if by is None else _key_names(by, column_names(data))
+    read = {folded(name or "") for name in ("", *names, *(keys or ()))}
+    return lambda name, column: folded(name) in read or (series and is_checked(name, column))
+
+
 def as_table(
     data: Data,
     lengths: ArrayLike | None = None,
@@ -240,7 +259,10 @@ def as_table(
         return Table(data._table.columns, lay_out(data._table.rows, lengths), codes)
     if lengths is not None and by is not None:
         raise InputError("give lengths or by, not both")
-    sources = split_columns(data)
+    is_lazy = only is not None and is_foreign(data)
+    sources = split_columns(
+        data, _reading(data, [*(only or ()), time], by, series) if is_lazy else None
+    )
     index = data.index if is_pandas(data, "DataFrame") else _shared_index(sources)
     if only is not None and len(only) == 1 and is_pandas(data, "Series"):
         sources = [(name if name in only else None, values) for name, values in sources]
@@ -270,7 +292,7 @@ def as_native(
     data: Data, lengths: ArrayLike | None, by: By, codes: bool, only: Collection[str] | None
 ) -> Native:
     """Do as `as_table`, but pass a plain array through, which takes a tenth of the time."""
-    if by is None and not codes:
+    if by is None and codes is False:
         if lengths is None and (is_plain(data) or is_plain_matrix(data)):
             return data  # type: ignore[no-any-return]
         if is_plain(data):

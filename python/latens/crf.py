@@ -4,24 +4,24 @@ A row is a dict of features, or a list of their names. A sequence is a list of r
 a column for each feature. Every call takes one sequence, a list of them, or a `Data`.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from functools import cached_property
 from itertools import accumulate, chain, pairwise, repeat, zip_longest
 from os import PathLike
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NoReturn, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from latens._arrays import as_array, is_missing
+from latens._arrays import as_array, check_iterable, is_iterable, is_missing, read_only
 from latens._checkpoint import CheckpointPath, checkpointing
 from latens._columns import as_cells
 from latens._errors import InputError
 from latens._forms import as_dicts, index_of, is_frame, lists_named_rows
-from latens._labels import in_order
+from latens._labels import in_order, warn_of_twins
 from latens._native import crf as _crf
-from latens._results import Result, brief, data_frame, named, result
+from latens._results import Immutable, Result, brief, data_frame, named, result
 from latens._table import check_index
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 __all__ = ["Data", "Decoded", "Fit", "Marginals", "Model", "Scores", "fit", "load", "read"]
 
 _ABSENT: Any = object()
+_PICKLE_VERSION = 1
 
 
 def _is_row(item: Any) -> bool:
@@ -39,21 +40,24 @@ def _is_row(item: Any) -> bool:
     return isinstance(item, (set, frozenset)) or lists_named_rows([item])
 
 
-def _look_ahead(items: Iterable[Any]) -> tuple[Iterable[Any], bool]:
+def _rows_of(sequence: Any, indexes: list[Any]) -> Any:
+    """Convert a sequence, and note its index if it has one."""
+    if type(sequence) is not list and (index := index_of(sequence)) is not None:
+        indexes.append(index)
+    return as_dicts(sequence)
+
+
+def _look_ahead(items: Iterable[Any], indexes: list[Any]) -> tuple[Iterable[Any], bool]:
     """Return the items, and whether they are the rows of one sequence."""
-    if type(items) is list and items and type(items[0]) is dict:
+    first = items[0] if type(items) is list and items else None
+    inner = type(first[0]) if type(first) is list and first else None
+    if type(first) is dict or inner is str:
         return items, True
-    if (
-        type(items) is list
-        and items
-        and type(items[0]) is list
-        and items[0]
-        and type(items[0][0]) is dict
-    ):
+    if inner in (dict, list) and _crf.are_plain(items):
         return items, False
     if is_frame(items):
-        return as_dicts(items), True
-    if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
+        return _rows_of(items, indexes), True
+    if isinstance(items, str | bytes | Mapping) or not is_iterable(items):
         raise InputError(
             f"the data is {brief(items)}, but must be a list of rows or of sequences; "
             "crf.read() reads a file"
@@ -64,8 +68,9 @@ def _look_ahead(items: Iterable[Any]) -> tuple[Iterable[Any], bool]:
         if isinstance(item, list | tuple | set | frozenset) and not item:
             continue
         if _is_row(item):
+            indexes += [index for index in [index_of(items)] if index is not None]
             return as_dicts([*seen, *rest]), True
-        return map(as_dicts, chain(seen, rest)), False
+        return map(_rows_of, chain(seen, rest), repeat(indexes)), False
     return seen, False
 
 
@@ -90,18 +95,24 @@ def _labelled(
         if type(names) is not list and (
             isinstance(names, str | bytes | Set | Mapping)
             or is_frame(names)
-            or not isinstance(names, Iterable)
+            or not is_iterable(names)
         ):
             raise InputError(f"the labels of sequence {i} are {names!r:.80}, but must be a list")
         yield rows, tuple([name if type(name) is str else _label_name(name) for name in names])
 
 
-def _as_pairs(sequences: Iterable[Any], labels: Iterable[Any] | None) -> tuple[Iterable[Any], bool]:
-    """Pair each sequence with its labels or None, and tell whether one was given alone."""
-    items, is_single = _look_ahead(sequences)
+def _as_pairs(
+    sequences: Iterable[Any], labels: Iterable[Any] | None, indexes: list[Any]
+) -> tuple[Iterable[Any], bool]:
+    """Pair each sequence with its labels or None, and tell whether one was given alone.
+
+    As the pairs are read, `indexes` gains those of the sequences that have one.
+    """
+    items, is_single = _look_ahead(sequences, indexes)
     if labels is None:
         return [(items, None)] if is_single else zip(items, repeat(None)), is_single
     if not is_single:
+        check_iterable(labels, "labels", "a list for each sequence")
         return _labelled(items, labels), False
     if type(labels) is not list:
         check_index("labels", index_of(labels), index_of(sequences))
@@ -112,7 +123,8 @@ class Data:
     """Sequences in the library's own form, for use in more than one call."""
 
     def __init__(self, sequences: Iterable[Any], labels: Iterable[Any] | None = None) -> None:
-        pairs, self._is_single = _as_pairs(sequences, labels)
+        self._indexes: list[Any] = []
+        pairs, self._is_single = _as_pairs(sequences, labels, self._indexes)
         self._handle, self._lengths = _crf.data(pairs)
 
     @property
@@ -120,8 +132,14 @@ class Data:
         """The rows of each sequence."""
         return self._lengths.copy()
 
-    def __reduce__(self) -> NoReturn:
-        raise TypeError("a crf.Data cannot be pickled or copied; use the sequences or their file")
+    def __getstate__(self) -> tuple[Any, ...]:
+        return _PICKLE_VERSION, self._is_single, self._indexes, _crf.pack_data(self._handle)
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        if state[0] > _PICKLE_VERSION:
+            raise InputError(f"this crf.Data has version {state[0]}, which needs a newer latens")
+        _, self._is_single, self._indexes, packed = state
+        self._handle, self._lengths = _crf.unpack_data(*packed)
 
     def __len__(self) -> int:
         return len(self._lengths)
@@ -134,19 +152,28 @@ def read(path: str | PathLike[str]) -> Data:
     """Read a file in CRFsuite's text format, gzipped or not."""
     data = Data.__new__(Data)
     data._handle, data._lengths = _crf.read_data(path)
-    data._is_single = False
+    data._is_single, data._indexes = False, []
     return data
 
 
 def _as_native(
     data: Data | Iterable[Any], labels: Iterable[Any] | None = None
-) -> tuple[object, bool]:
-    """Do as `_as_pairs`, but give a Data's handle in place of pairs."""
+) -> tuple[object, bool, list[Any]]:
+    """Do as `_as_pairs`, adding the indexes, but give a Data's handle in place of pairs."""
     if not isinstance(data, Data):
-        return _as_pairs(data, labels)
+        indexes: list[Any] = []
+        pairs, is_single = _as_pairs(data, labels, indexes)
+        return pairs, is_single, indexes
     if labels is not None:
         raise InputError("a Data has its own labels; give them to Data(sequences, labels)")
-    return data._handle, data._is_single
+    return data._handle, data._is_single, data._indexes
+
+
+def _joined(indexes: Sequence[Any], lengths: NDArray[np.int64]) -> Any:
+    """Lay the sequences' indexes end to end; None unless every row has its label."""
+    if not indexes or sum(map(len, indexes)) != lengths.sum():
+        return None
+    return indexes[0].append(list(indexes[1:])) if len(indexes) > 1 else indexes[0]
 
 
 def _places(lengths: NDArray[np.int64]) -> dict[str, Any]:
@@ -169,10 +196,12 @@ class Decoded(Result):
     """log p(labels | features), over all the sequences."""
     lengths: NDArray[np.int64]
     _names: tuple[str, ...]
+    _indexes: Sequence[Any] = ()
 
     def to_pandas(self) -> "pd.DataFrame":
-        """Return the columns sequence, row and label."""
-        return data_frame(_places(self.lengths) | {"label": named(self.states, self._names)})
+        """Return the columns sequence, row and label, with the index of any DataFrames."""
+        columns = _places(self.lengths) | {"label": named(self.states, self._names)}
+        return data_frame(columns, _joined(self._indexes, self.lengths))
 
 
 @result
@@ -184,10 +213,12 @@ class Marginals(Result):
     log_z: float
     labels: tuple[str, ...]
     lengths: NDArray[np.int64]
+    _indexes: Sequence[Any] = ()
 
     def to_pandas(self) -> "pd.DataFrame":
-        """Return a column for each label, indexed by sequence and row."""
-        index = data_frame(_places(self.lengths)).set_index(["sequence", "row"]).index
+        """Return a column for each label, with the index of any DataFrames, or sequence and row."""
+        if (index := _joined(self._indexes, self.lengths)) is None:
+            index = data_frame(_places(self.lengths)).set_index(["sequence", "row"]).index
         return data_frame(self.probs, index, self.labels)
 
 
@@ -209,12 +240,17 @@ class Scores(Result):
         return data_frame(columns, list(self.labels))
 
 
-class Model:
+class Model(Immutable):
     """A chain CRF. It is immutable.
 
     `transition` holds (K, K) log potentials, from by to; -inf forbids a step. `weights` maps each
     feature to a dict from label to weight. A weight that is not given is 0.
     """
+
+    _handle: object
+    _labels: tuple[str, ...]
+    _transition: NDArray[np.float64]
+    _n_features: int
 
     def __init__(
         self,
@@ -222,6 +258,11 @@ class Model:
         transition: ArrayLike,
         weights: Mapping[str, Mapping[str, float]],
     ) -> None:
+        check_iterable(labels, "labels", "a list of names")
+        if not isinstance(weights, Mapping) or not all(
+            isinstance(row, (dict, Mapping)) for row in weights.values()
+        ):
+            raise InputError(f"weights is {brief(weights)}, but a dict of dicts is needed")
         names = [_label_name(label) for label in labels]
         position = {name: k for k, name in enumerate(names)}
         try:
@@ -236,9 +277,10 @@ class Model:
         self._adopt(_crf.create(names, steps, list(weights), starts, positions, values))
 
     def _adopt(self, handle: object) -> Self:
-        self._handle = handle
-        self._labels, self._transition, self._n_features = _crf.chain(handle)
-        self._transition.flags.writeable = False
+        labels, steps, count = _crf.chain(handle)
+        vars(self).update(
+            _handle=handle, _labels=labels, _transition=read_only(steps), _n_features=count
+        )
         return self
 
     @property
@@ -261,14 +303,16 @@ class Model:
 
     def decode(self, data: Data | Iterable[Any]) -> Decoded:
         """Find the jointly most probable labels."""
-        rows, is_single = _as_native(data)
+        rows, is_single, indexes = _as_native(data)
         labels, states, logprob, lengths = _crf.decode(self._handle, rows, self._labels)
-        return Decoded(labels[0] if is_single else labels, states, logprob, lengths, self._labels)
+        labels = labels[0] if is_single else labels
+        return Decoded(labels, states, logprob, lengths, self._labels, indexes)
 
     def marginals(self, data: Data | Iterable[Any]) -> Marginals:
         """Find the probability of each label in each row."""
-        probs, log_z, lengths = _crf.marginals(self._handle, _as_native(data)[0])
-        return Marginals(probs, log_z, self._labels, lengths)
+        rows, _, indexes = _as_native(data)
+        probs, log_z, lengths = _crf.marginals(self._handle, rows)
+        return Marginals(probs, log_z, self._labels, lengths, indexes)
 
     def loglik(self, data: Data | Iterable[Any], labels: Iterable[Any] | None = None) -> float:
         """Return log p(labels | features), over all the sequences."""
@@ -351,4 +395,6 @@ def fit(
     rows = _as_native(data, labels)[0]
     with checkpointing(checkpoint, checkpoint_every):
         fitted = _crf.fit(rows, l1, l2, max_iter, tol, min_count, all_labels, all_transitions)
-    return Fit(Model.__new__(Model)._adopt(fitted[0]), *fitted[1:])
+    model = Model.__new__(Model)._adopt(fitted[0])
+    warn_of_twins(model.labels, "labels")
+    return Fit(model, *fitted[1:])

@@ -90,7 +90,12 @@ double py_double(py_call *call, PyObject *object, const char *name);
 size_t py_size_or(py_call *call, PyObject *object, const char *name, size_t fallback);
 double py_double_or(py_call *call, PyObject *object, const char *name, double fallback);
 /* False for NULL. Text is refused, since "no" would be true. */
-bool py_bool(py_call *call, PyObject *object);
+bool py_switch(py_call *call, PyObject *object, const char *name);
+/* The same for one that the package has set itself. */
+static inline bool py_bool(py_call *call, PyObject *object)
+{
+    return py_switch(call, object, "a switch");
+}
 /* The value under `name` in a dict; NULL where that is absent or None. */
 PyObject *py_entry(py_call *call, PyObject *dict, const char *name);
 /* Likewise, as a number. */

@@ -46,7 +46,7 @@ static void read_settings(py_call *call, PyObject *settings, latens_emission *em
         emission->covariates = py_texts(call, value, "a covariate", &emission->n_covariates);
     emission->lags = py_size_in(call, settings, "lags", emission->lags);
     if ((value = py_entry(call, settings, "centred")))
-        emission->centred = py_bool(call, value);
+        emission->centred = py_switch(call, value, "centred");
     emission->n_components = py_size_in(call, settings, "components", emission->n_components);
     if ((value = py_entry(call, settings, "trials")) && PyUnicode_Check(value))
         emission->trials = py_text(call, value, "trials");

@@ -98,7 +98,7 @@ latens_table py_table(py_call *call, PyObject *object)
     PyObject *fields[N_FIELDS];
     py_unpack(call, object, N_FIELDS, fields);
     view_rows(call, fields[ROWS], &table);
-    table.codes = py_bool(call, fields[CODES]);
+    table.codes = py_switch(call, fields[CODES], "codes");
     PyObject *const *items = py_items(call, fields[COLUMNS], &table.n_columns);
     latens_column *columns = py_alloc(call, table.n_columns, sizeof *columns);
     for (size_t i = 0; columns && i < table.n_columns; i++)

@@ -59,13 +59,13 @@ double py_double_or(py_call *call, PyObject *object, const char *name, double fa
     return object && object != Py_None ? py_double(call, object, name) : fallback;
 }
 
-bool py_bool(py_call *call, PyObject *object)
+bool py_switch(py_call *call, PyObject *object, const char *name)
 {
     if (call->failed || !object || object == Py_False)
         return false;
     const int truth = PyUnicode_Check(object) ? -1 : PyObject_IsTrue(object);
     if (truth < 0)
-        refuse(call, object, "a switch", "True or False");
+        refuse(call, object, name, "True or False");
     return truth > 0;
 }
 

@@ -50,6 +50,18 @@ static latens_status assign(const char *owner, const lt_dist_parameter *fields,
     return LATENS_OK;
 }
 
+static latens_bayes_value shaped(const lt_dist_parameter *field, latens_bayes_value value,
+                                 size_t dim)
+{
+    if (value.n_dims != LATENS_BAYES_FLAT)
+        return value;
+    const size_t count = value.shape[0];
+    value.n_dims = field->rank == LT_DIST_VECTOR || count != 1;
+    if (field->rank == LT_DIST_MATRIX && count > 1 && count == lt_times(dim, dim))
+        value = (latens_bayes_value){value.name, value.values, 2, {dim, dim}};
+    return value;
+}
+
 static latens_status check_shape(const char *owner, const lt_dist_parameter *field,
                                  const latens_bayes_value *value, size_t dim, latens_error *error)
 {
@@ -111,18 +123,21 @@ latens_status lt_gather_fields(const char *owner, const lt_dist_parameter *field
     if (status)
         return status;
     if (!*dim)
-        *dim = fields[0].rank != LT_DIST_VECTOR ? 1
-               : assigned[0]->n_dims == 1       ? assigned[0]->shape[0]
-                                                : 0;
-    for (size_t i = 0; fields[i].name && !status; i++)
-        status = check_shape(owner, &fields[i], assigned[i], *dim, error);
+        *dim = fields[0].rank != LT_DIST_VECTOR              ? 1
+               : shaped(fields, *assigned[0], 0).n_dims == 1 ? assigned[0]->shape[0]
+                                                             : 0;
+    latens_bayes_value given[LT_MOST_FIELDS];
+    for (size_t i = 0; fields[i].name && !status; i++) {
+        given[i] = shaped(&fields[i], *assigned[i], *dim);
+        status = check_shape(owner, &fields[i], &given[i], *dim, error);
+    }
     if (status)
         return status;
     double *out = *gathered = LT_NEW(arena, double, lt_fields_size(fields, *dim));
     if (!out)
         return lt_fail_memory(error);
     for (size_t i = 0; fields[i].name && !status; i++) {
-        status = copy_field(owner, &fields[i], assigned[i], *dim, out, error);
+        status = copy_field(owner, &fields[i], &given[i], *dim, out, error);
         out += lt_dist_rank_size(fields[i].rank, *dim);
     }
     return status;

@@ -301,6 +301,9 @@ latens_status latens_bayes_changepoints(const latens_prior *prior, const latens_
     result->log_evidence = 0;
     for (size_t s = 0; s < n_series && !status; s++)
         result->log_evidence += j.log_evidences[s];
+    result->expected_changes = result->probs ? 0 : NAN;
+    for (size_t row = 0; row < data->table.n_rows && result->probs && !status; row++)
+        result->expected_changes += result->probs[row];
     lt_arena_free(&arena);
     return status;
 }

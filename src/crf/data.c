@@ -120,6 +120,19 @@ latens_crf_data_view latens_crf_data_describe(const latens_crf_data *data)
     return (latens_crf_data_view){data->n_rows, data->n_sequences, data->lengths, data->n_labelled};
 }
 
+latens_crf_row latens_crf_data_row(const latens_crf_data *data, size_t row)
+{
+    const lt_words names = lt_crf_names(data, row, row + 1);
+    const uint32_t label = data->row_labels[row];
+    const bool known = label != LT_NO_LABEL;
+    return (latens_crf_row){names.count,
+                            names.text,
+                            names.lengths,
+                            data->values ? data->values + data->entry_starts[row] : NULL,
+                            known ? lt_vocabulary_word(&data->labels, label) : NULL,
+                            known ? lt_vocabulary_length(&data->labels, label) : 0};
+}
+
 lt_words lt_crf_names(const latens_crf_data *data, size_t first, size_t end)
 {
     return (lt_words){data->text + data->text_starts[first],

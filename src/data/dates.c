@@ -236,7 +236,8 @@ bool lt_read_date(const char *chars, size_t length, lt_date *date)
     return !isnan(seconds);
 }
 
-double lt_read_next_date(lt_last_day *last, const char *chars, size_t length, size_t way)
+/* Leaves the day in `last`, and returns the seconds into it; NaN for no date. */
+LT_INLINE double read_next(lt_last_day *last, const char *chars, size_t length)
 {
     const size_t word = sizeof(uint64_t);
     size_t n_day = last->length;
@@ -245,17 +246,38 @@ double lt_read_next_date(lt_last_day *last, const char *chars, size_t length, si
         /* If no clock follows, more marks may. */
         double seconds = lt_parse_clock(chars + n_day, length - n_day);
         if (!isnan(seconds))
-            return lt_add_seconds(last->days, seconds);
+            return seconds;
     }
-    lt_date date;
-    const char *clock = read_day(chars, length, &date);
+    const char *clock = read_day(chars, length, &last->date);
+    last->length = 0;
     if (!clock || clock == chars + length)
-        return clock ? date.days[way] : NAN;
+        return clock ? 0 : NAN;
     n_day = (size_t)(clock - chars);
     last->length = n_day >= word && n_day <= sizeof last->chars ? n_day : 0;
     memcpy(last->chars, chars, last->length);
-    last->days = date.days[way];
-    return lt_add_seconds(last->days, lt_parse_clock(clock, length - n_day));
+    return lt_parse_clock(clock, length - n_day);
+}
+
+LT_INLINE double into_day(double days, double seconds)
+{
+    return seconds == 0 ? days : lt_add_seconds(days, seconds);
+}
+
+double lt_read_next_date(lt_last_day *last, const char *chars, size_t length, size_t way)
+{
+    const double seconds = read_next(last, chars, length);
+    return into_day(last->date.days[way], seconds);
+}
+
+void lt_read_dates(lt_last_day *last, const char *const *chars, const size_t *lengths, size_t count,
+                   double *const *days)
+{
+    for (size_t row = 0; row < count; row++) {
+        const double seconds = read_next(last, chars[row], lengths[row]), *day = last->date.days;
+        const double first = into_day(day[0], seconds);
+        for (size_t i = 0; i < LATENS_DATE_WAYS; i++)
+            days[i][row] = day[i] == day[0] ? first : into_day(day[i], seconds);
+    }
 }
 
 bool latens_is_date(const char *chars, size_t length)

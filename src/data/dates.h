@@ -23,11 +23,15 @@ bool lt_read_date(const char *chars, size_t length, lt_date *date) LATENS_MUST_C
 typedef struct lt_last_day {
     char chars[2 * sizeof(uint64_t)];
     size_t length;
-    double days;
+    lt_date date;
 } lt_last_day;
 
 /* One way of lt_read_date, the same each time, for the rows of a column. NaN for no date. */
 double lt_read_next_date(lt_last_day *last, const char *chars, size_t length, size_t way);
+
+/* Likewise every way of many rows, into an array (count) for each. */
+void lt_read_dates(lt_last_day *last, const char *const *chars, const size_t *lengths, size_t count,
+                   double *const *days);
 
 /* Years of two digits are put before the year 0, where they keep their order but tell no time. */
 static inline bool lt_has_century(double days)

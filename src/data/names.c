@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/number.h"
 
+#include <latens/labels.h>
 #include <math.h>
 #include <string.h>
 
@@ -120,4 +121,19 @@ const char **lt_names_copy(const char *const *names, size_t count, lt_arena *are
         *next++ = '\0';
     }
     return copies;
+}
+
+latens_status latens_find_ids(const char *const *ids, size_t n_ids, const char *noun,
+                              const char *const *wanted, size_t n_wanted, int64_t *positions,
+                              latens_error *error)
+{
+    lt_arena arena = {0};
+    lt_names index;
+    latens_status status = lt_names_index(&index, ids, n_ids, noun, &arena, error);
+    for (size_t i = 0; i < n_wanted && !status; i++) {
+        const size_t found = wanted[i] ? lt_names_find(&index, wanted[i]) : SIZE_MAX;
+        positions[i] = found == SIZE_MAX ? -1 : (int64_t)found;
+    }
+    lt_arena_free(&arena);
+    return status;
 }

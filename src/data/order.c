@@ -4,11 +4,13 @@
 #include "data/table.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Falls that are each allowed, but that show a reversed series if nothing rose before them. */
 enum { MOST_FIRST_FALLS = 2 };
 static const double clock_change = 1.001 / 24, half_century = 50 * 365.25;
 
+enum { BLOCK = 256 };
 enum { LEAST_LEAD = 5, MOST_SKIPPED = 7, MOST_MISSED = 2 };
 static const double month_spread = 0.11, week = 7, longest_closing = 15;
 
@@ -19,6 +21,12 @@ latens_times latens_names_times(const char *name)
     if (lt_is_one_of(name, rising, LT_COUNT(rising)))
         return LATENS_TIMES_RISING;
     return lt_is_one_of(name, cycling, LT_COUNT(cycling)) ? LATENS_TIMES_CYCLING : LATENS_NOT_TIMES;
+}
+
+bool latens_is_unread_time(const char *name, const char *chars, size_t length)
+{
+    return latens_names_times(name) == LATENS_TIMES_RISING && !latens_is_date(chars, length) &&
+           !lt_parse_number(chars, length, &(double){0});
 }
 
 bool latens_names_series(const char *name)
@@ -117,22 +125,64 @@ bool latens_order_add(latens_order *order, double time)
     return add_date(order, order->kind, &(lt_date){{time, time, time}});
 }
 
-size_t latens_order_add_many(latens_order *order, const double *times, size_t count)
-{
-    const size_t n_sound = lt_order_scan(order, 0, times, count);
-    for (size_t i = 1; i < LATENS_DATE_WAYS; i++)
-        order->ways[i] = order->ways[0];
-    return n_sound;
-}
-
 bool latens_order_add_text(latens_order *order, const char *chars, size_t length)
 {
     lt_date date;
-    if (lt_read_date(chars, length, &date))
+    if (lt_read_date(chars, length, &date)) {
+        order->ways_differ |= date.days[1] != date.days[0] || date.days[2] != date.days[0];
         return add_date(order, LATENS_TIMES_DAYS, &date);
+    }
     double number;
     bool is_time = order->kind != LATENS_TIMES_DAYS && lt_parse_number(chars, length, &number);
     return latens_order_add(order, is_time ? number : NAN);
+}
+
+/* While the ways have all been given the same array, one is followed for all. */
+static size_t scan_ways(latens_order *order, const double *const *times, size_t count)
+{
+    order->ways_differ |= times[1] != times[0] || times[2] != times[0];
+    size_t n_sound = lt_order_scan(order, 0, times[0], count);
+    for (size_t i = 1; i < LATENS_DATE_WAYS; i++) {
+        if (!order->ways_differ)
+            order->ways[i] = order->ways[0];
+        else
+            n_sound = lt_max(n_sound, lt_order_scan(order, i, times[i], count));
+    }
+    return n_sound;
+}
+
+size_t latens_order_add_many(latens_order *order, const double *times, size_t count)
+{
+    return scan_ways(order, (const double *[]){times, times, times}, count);
+}
+
+static size_t add_block_of_dates(latens_order *order, lt_last_day *last, const char *const *chars,
+                                 const size_t *lengths, size_t count)
+{
+    double days[LATENS_DATE_WAYS][BLOCK];
+    lt_read_dates(last, chars, lengths, count, (double *[]){days[0], days[1], days[2]});
+    const double *times[LATENS_DATE_WAYS] = {days[0]};
+    for (size_t i = 1; i < LATENS_DATE_WAYS; i++)
+        times[i] =
+            memcmp((const void *)days[i], days[0], count * sizeof(double)) ? days[i] : days[0];
+    return scan_ways(order, times, count);
+}
+
+size_t latens_order_add_texts(latens_order *order, const char *const *chars, const size_t *lengths,
+                              size_t count)
+{
+    size_t row = 0;
+    if (order->kind != LATENS_TIMES_DAYS) {
+        while (row < count && latens_order_add_text(order, chars[row], lengths[row]))
+            row++;
+        return row;
+    }
+    lt_last_day last = {0};
+    for (size_t end = 0; row == end && row < count;) {
+        end = lt_min(row + BLOCK, count);
+        row += add_block_of_dates(order, &last, chars + row, lengths + row, end - row);
+    }
+    return row;
 }
 
 bool latens_order_skipped(const latens_order *order)

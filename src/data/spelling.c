@@ -1,8 +1,10 @@
 #include "data/spelling.h"
 
+#include "base/error.h"
 #include "base/memory.h"
 #include "base/text.h"
 
+#include <latens/labels.h>
 #include <string.h>
 #include <utf8proc.h>
 
@@ -124,15 +126,16 @@ static const char *difference_of(const char *a, const char *b)
     return lt_is_same_name(a, b) ? "letter case" : "spaces, quotes, a full stop or letter case";
 }
 
-bool lt_find_twins(const char *const *labels, size_t count, lt_twins *twins)
+latens_status latens_find_twins(const char *const *labels, size_t count, latens_twins *twins,
+                                latens_error *error)
 {
     const size_t n_slots = 2 * count + 1;
     struct {
         uint32_t hash, number; /* of a label, from 1 */
     } *slots = lt_alloc_zeroed(n_slots, sizeof *slots);
-    *twins = (lt_twins){0};
+    *twins = (latens_twins){0};
     if (!slots)
-        return false;
+        return lt_fail_memory(error);
     for (size_t i = 0; i < count && !twins->first; i++) {
         spelling own, other;
         spell_label(labels[i], &own);
@@ -146,11 +149,11 @@ bool lt_find_twins(const char *const *labels, size_t count, lt_twins *twins)
             const char *earlier = labels[slots[at].number - 1];
             spell_label(earlier, &other);
             if (agree(&own, &other))
-                *twins = (lt_twins){earlier, labels[i], difference_of(earlier, labels[i])};
+                *twins = (latens_twins){earlier, labels[i], difference_of(earlier, labels[i])};
         }
         slots[at].hash = hash;
         slots[at].number = (uint32_t)i + 1;
     }
     lt_free(slots);
-    return true;
+    return LATENS_OK;
 }

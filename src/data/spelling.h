@@ -13,13 +13,4 @@ bool lt_spells_name(const char *chars, size_t length, const char *name);
 /* Equal for any two that are the same name. */
 uint32_t lt_hash_name(const char *chars, size_t length);
 
-typedef struct lt_twins {
-    const char *first, *second; /* NULL when there are none */
-    const char *difference;     /* such as "letter case" */
-} lt_twins;
-
-/* Two of some distinct labels that may be one label typed twice. The case of a single letter has a
- * meaning, as in alleles. False for lack of memory. */
-bool lt_find_twins(const char *const *labels, size_t count, lt_twins *twins) LATENS_MUST_CHECK;
-
 #endif

@@ -178,14 +178,52 @@ latens_ssm_options lt_panel_options(const lt_panel *panel, size_t series, latens
     return options;
 }
 
-latens_status lt_panel_locate(const lt_panel *panel, size_t series, latens_status status,
-                              latens_error *error)
+static latens_status move_row(size_t first, latens_status status, latens_error *error)
 {
     if (!status || !error || error->row == LATENS_NO_ROW)
         return status;
     latens_error inner = *error;
-    return lt_fail_at_row(error, status, inner.row + panel->series[series].first, "%s",
-                          inner.message + inner.detail);
+    return lt_fail_at_row(error, status, inner.row + first, "%s", inner.message + inner.detail);
+}
+
+latens_status lt_panel_locate(const lt_panel *panel, size_t series, latens_status status,
+                              latens_error *error)
+{
+    return status ? move_row(panel->series[series].first, status, error) : status;
+}
+
+static latens_status check_inputs(const latens_ssm *model, const latens_table *inputs,
+                                  latens_error *error)
+{
+    lt_arena arena = {0};
+    lt_rows rows = {0};
+    latens_status status = lt_rows_read_inputs(model, inputs, &arena, &rows, error);
+    lt_arena_free(&arena);
+    return status;
+}
+
+latens_status latens_ssm_check_inputs(const latens_ssm *model, const latens_table *inputs,
+                                      latens_error *error)
+{
+    latens_status status = lt_table_check(inputs, error);
+    if (status || !lt_has_series(inputs))
+        return status ? status : check_inputs(model, inputs, error);
+    lt_arena arena = {0};
+    latens_table decoded;
+    status = lt_rows_decode(model, inputs, false, &arena, &decoded, &(bool){0});
+    const latens_table *parts = split(inputs, &arena);
+    const latens_table *quick = status ? parts : split(&decoded, &arena);
+    const bool has_memory = parts && quick && status != LATENS_MEMORY;
+    status = has_memory ? LATENS_OK : lt_fail_memory(error);
+    for (size_t s = 0, first = 0; has_memory && !status && s < inputs->n_sequences;
+         first += parts[s++].n_rows) {
+        status = check_inputs(model, &quick[s], error);
+        /* Again from the text, for a message that has the dates. */
+        if (status == LATENS_INPUT)
+            status = move_row(first, check_inputs(model, &parts[s], error), error);
+    }
+    lt_arena_free(&arena);
+    return status;
 }
 
 latens_status latens_ssm_per_series(const latens_ssm *model, const latens_table *data,

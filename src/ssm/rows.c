@@ -215,8 +215,8 @@ latens_status lt_rows_decode(const latens_ssm *model, const latens_table *table,
     return status;
 }
 
-latens_status lt_rows_of_inputs(const latens_ssm *model, const latens_table *table, lt_arena *arena,
-                                lt_rows *rows, latens_error *error)
+latens_status lt_rows_read_inputs(const latens_ssm *model, const latens_table *table,
+                                  lt_arena *arena, lt_rows *rows, latens_error *error)
 {
     const latens_ssm_description *about = &model->description;
     if (!about->n_inputs)
@@ -234,8 +234,15 @@ latens_status lt_rows_of_inputs(const latens_ssm *model, const latens_table *tab
     size_t position;
     if (!status && !any)
         status = lt_table_match(table, about->inputs, 1, &position, error);
+    return status;
+}
+
+latens_status lt_rows_of_inputs(const latens_ssm *model, const latens_table *table, lt_arena *arena,
+                                lt_rows *rows, latens_error *error)
+{
+    latens_status status = lt_rows_read_inputs(model, table, arena, rows, error);
     /* The row is none of the data's. */
-    if (status && error) {
+    if (status && error && model->description.n_inputs) {
         latens_error inner = *error;
         lt_error_set(error, status, LATENS_NO_ROW, "the inputs: %s", inner.message);
     }

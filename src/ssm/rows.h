@@ -25,6 +25,11 @@ latens_status lt_rows_of_data(const latens_ssm *model, const latens_table *table
 latens_status lt_rows_of_inputs(const latens_ssm *model, const latens_table *table, lt_arena *arena,
                                 lt_rows *rows, latens_error *error) LATENS_MUST_CHECK;
 
+/* Likewise, but an error's row is one of this table. */
+latens_status lt_rows_read_inputs(const latens_ssm *model, const latens_table *table,
+                                  lt_arena *arena, lt_rows *rows,
+                                  latens_error *error) LATENS_MUST_CHECK;
+
 /* A view of the data or the inputs, in which the text that the model reads has become numbers, and
  * dates days. Whether there were dates is in `dated`. Its sequences stay as they are. */
 latens_status lt_rows_decode(const latens_ssm *model, const latens_table *table, bool is_data,

@@ -38,6 +38,28 @@ def test_totals_symbols_and_covariates(command):
     assert drawn["draws"] == pytest.approx([201] * 5, abs=0.01)
 
 
+@pytest.mark.parametrize(
+    ("prior", "totals", "kappa_and_mean"),
+    [
+        ("normal_inverse_wishart([0], 1, 3, 1)", "n=3 mean=4 cov=2", (4, [3])),
+        ("normal_inverse_wishart([0, 0], 1, 3, 1)", "n=3 mean=4,8 cov=2,1,1,2", (4, [3, 6])),
+        ("normal_inverse_gamma(0, 1, 3, 1)", "n=3 mean=4 sd=2", (4, 3)),
+    ],
+)
+def test_totals_take_the_shape_that_the_prior_needs(command, prior, totals, kappa_and_mean):
+    words = [f"--total={total}" for total in totals.split()]
+    found = command.json("bayes", "update", prior, *words)
+    assert (found["kappa"], found["mean"]) == kappa_and_mean
+    assert "must be" in command.error("bayes", "update", prior, *words[:-1], words[-1] + ",1")
+
+
+@pytest.mark.parametrize("verb", ["sample", "predict"])
+def test_json_reports_the_seed(command, verb):
+    drawn = command.json("bayes", verb, POISSON)
+    assert len(drawn["draws"]) == 1000
+    assert command.json("bayes", verb, POISSON, "--seed", drawn["seed"]) == drawn
+
+
 def test_groups_and_their_comparison(command):
     arguments = "beta_binomial(1, 1)", "-", "--by", "arm", "--trials", "n"
     table = command("bayes", "update", *arguments, stdin=ARMS).splitlines()

@@ -125,6 +125,12 @@ def test_inputs_may_have_their_own_file_and_data_no_header(command):
     assert command("ssm", "loglik", *WORDS) == expected
 
 
+def test_a_fault_in_interleaved_inputs_names_its_line(command):
+    Path("data.csv").write_text("id,day,y\na,1,1\nb,1,1\na,2,1\nb,2,1\n")
+    Path("u.csv").write_text("id,day,u\na,1,1\nb,1,1\nb,0,1\na,2,1\n")
+    assert "u.csv:4: " in command.error("ssm", "loglik", *WORDS, "--by=id", "--inputs=u.csv")
+
+
 def test_faults_name_the_file_and_the_line(command):
     Path("data.csv").write_text(DATA.replace("03-02", "02-01"))
     message = command.error("ssm", "filter", *WORDS)

@@ -12,7 +12,7 @@
 typedef struct column {
     lt_last_day last[LATENS_DATE_WAYS];
     lt_date_ways ways;
-    latens_order by_text, by_way, as_weeks;
+    latens_order by_text, by_way, in_bulk, as_weeks;
 } column;
 
 static void check_spelling(double days)
@@ -38,6 +38,7 @@ static void check_cell(column *seen, const char *chars, size_t length)
         stands |= lt_order_scan(&seen->by_way, way, &days, 1) == 1;
     }
     require(stands == latens_order_add_text(&seen->by_text, chars, length));
+    require(stands == latens_order_add_texts(&seen->in_bulk, &chars, &length, 1));
     latens_order_add_text(&seen->as_weeks, chars, length);
     if (is_date && lt_settle_date(&date, &seen->ways, &days) != LT_UNREADABLE) {
         require(seen->ways && isfinite(days));
@@ -50,6 +51,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     column seen = {.ways = LT_ANY_WAY,
                    .by_text.kind = LATENS_TIMES_DAYS,
                    .by_way.kind = LATENS_TIMES_DAYS,
+                   .in_bulk.kind = LATENS_TIMES_DAYS,
                    .as_weeks.kind = LATENS_TIMES_CYCLING};
     for (size_t start = 0, length; start < size; start += length + 1) {
         const uint8_t *end = memchr(bytes + start, '\n', size - start);

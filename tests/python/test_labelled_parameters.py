@@ -34,6 +34,35 @@ def test_an_emissions_parameters_follow_its_columns_and_each_other():
     assert_array_equal([found.mean, found.sd / 10], [[[2, 1], [4, 3]]] * 2)
 
 
+def test_emissions_follow_the_first_labels_of_unnamed_states():
+    wet_first, dry_first = hmm.Poisson({"wet": 5, "dry": 1}), hmm.Poisson({"dry": 2, "wet": 7})
+    model = hmm.Model([1, 0], np.eye(2), {"a": wet_first, "b": dry_first})
+    assert_array_equal([model.emission["a"].rate, model.emission["b"].rate], [[5, 1], [7, 2]])
+
+
+def test_an_emissions_labelled_columns_are_found_in_the_data():
+    model = hmm.Model([1], [[1]], hmm.Poisson(pd.DataFrame({"a": [1.0], "b": [9.0]})))
+    assert model.loglik(pd.DataFrame({"b": [8], "a": [0]})) == model.loglik([[0, 8]])
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: hmm.Model([1, 0], STEPS, hmm.Poisson({"arid": 1, "wet": 5})),
+        lambda: hmm.Model([1, 0], np.eye(2), hmm.Poisson({2: 1, 1: 5})),
+        lambda: hmm.Model([1, 0], np.eye(2), hmm.Normal({"p": 0, "q": 1}, {"q": 1, "r": 2})),
+        lambda: hmm.Model(
+            [1], [[1]], {("a", "b"): hmm.Poisson(pd.DataFrame({"b": [1], "c": [2]}))}
+        ),
+        lambda: hmm.Chain([1, 0], STEPS, pd.DataFrame({"arid": [0], "wet": [0]})),
+        lambda: hmm.Chain([1, 0], np.eye(2), pl.DataFrame({"2": [0], "1": [0]})),
+    ],
+)
+def test_labels_that_match_nothing_are_refused(make):
+    with pytest.raises(latens.InputError, match="is labelled"):
+        make()
+
+
 def test_a_chain():
     rows = np.log([[0.1, 0.5], [0.7, 0.2], [0.3, 0.4]])
     expected = hmm.Chain([0.2, 0.8], STEPS.to_numpy(), rows).smooth().probs
@@ -114,7 +143,7 @@ def test_masks_and_times_are_not_taken_for_numbers():
             lambda: ssm.Model.from_functions(
                 lambda _, n, __: np.zeros(n), print, print, inputs=[None]
             ),
-            "name is None",
+            r"inputs\[0\] is None",
         ),
         (lambda: graph.Model({"a": pd.Series(["x", None]).unique()}, []), r'"a"\]\[1\] is'),
         (lambda: graph.grid_edges(-1, -2), "is -1"),

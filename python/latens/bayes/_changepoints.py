@@ -73,6 +73,8 @@ class Changepoints(_Tracked):
     log_evidence: float
     warning: str | None
     """Set if the prior is so far from the scale of the data that it hides changes."""
+    expected_changes: float = np.nan
+    """In all the sequences."""
 
     def to_pandas(self) -> "pd.DataFrame":
         """Return each row's probability of a change, best segment and posterior means."""
@@ -141,7 +143,8 @@ def changepoints(
     prior = check_prior(prior, "prior")
     observed = prior._observe(data, roles, lengths, by, series=True)
     rows = observed.rows
-    arrays, log_evidence, warning = native.offline(prior._handle, observed, (hazard, changes, None))
+    options = hazard, changes, None
+    arrays, log_evidence, warning, expected = native.offline(prior._handle, observed, options)
     probs, means, segments, counts, log_evidences = arrays
     starts = np.flatnonzero(rows.restore(np.diff(segments, prepend=0) > 0))
     return Changepoints(
@@ -155,6 +158,7 @@ def changepoints(
         log_evidences,
         log_evidence,
         warning,
+        expected,
         _data=_copy(observed.table),
     )
 

@@ -67,9 +67,9 @@ class Layout(NamedTuple):
     def pick(self, values: Floats, of: str | None = None) -> Any:
         """Take one unknown or component, by default the first unknown, from such an axis."""
         parts = self.split(values)
-        if of is None or of in parts:
+        if of is None or (isinstance(of, str) and of in parts):
             return parts[of or self.unknowns[0][0]]
-        if of not in self.components:
+        if not isinstance(of, str) or of not in self.components:
             raise InputError(f"of is {of!r}, but the unknowns are {', '.join(parts)}")
         return values[..., self.components.index(of)][()]
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from numpy.typing import ArrayLike
 
-from latens._arrays import Floats
+from latens._arrays import Floats, as_number
 from latens._errors import InputError
 from latens._forms import Data
 from latens._labels import spell
@@ -100,7 +100,9 @@ def groups(
     """
     prior = check_prior(prior, "prior")
     observed = prior._observe(data, roles, lengths, by)
-    handle, shared, flat, figures = native.groups(prior._handle, observed, empirical, float(level))
+    handle, shared, flat, figures = native.groups(
+        prior._handle, observed, empirical, as_number(level, "level")
+    )
     n_groups, layout = len(figures[0]), prior._layout
     summaries = flat.reshape(len(flat), n_groups, len(layout.components))
     keys = list(range(n_groups)) if observed.rows.keys is None else observed.rows.keys

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from latens._arrays import Floats, read_only
+from latens._arrays import Floats, as_number, as_switch, read_only
 from latens._errors import InputError
 from latens._forms import Data, by_name, is_frame, one_row, split_columns
 from latens._labels import Names, as_names, axes_of, in_order, is_labelled, only_counts, spell
@@ -17,6 +17,7 @@ from latens._native import core
 from latens._native import plot as pictures
 from latens._plot import Axes, draw
 from latens._results import Immutable, Result, brief, data_frame, import_pandas, result
+from latens._seeded import Seeded, SeededDict
 from latens._settings import Seed, as_seed
 from latens._table import By
 from latens.bayes._data import Layout, Observed, Roles, is_one_row, lift_row, observe
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from latens.bayes._changepoints import Online
 
 LEVEL = native.default_level()
+DRAWS = native.default_draws()
 SUMMARY_FIELDS = ("mean", "sd", "mode", "lower", "upper")
 _CLASSES: dict[str, type["Prior"]] = {}
 
@@ -122,7 +124,7 @@ class Prior(Immutable):
 
     def _create(self, names: Iterable[object] | None = None, /, **parameters: object) -> None:
         spelled = as_names(names, self._names_are or "names")
-        intercept = bool(parameters.get("intercept"))
+        intercept = as_switch(parameters.get("intercept"), "intercept")
         labels = next((_labels(value) for value in parameters.values() if is_labelled(value)), None)
         if spelled is None and labels and self._names_are:
             spelled = labels[intercept:] or None
@@ -184,38 +186,49 @@ class Prior(Immutable):
         """The most probable value of the first unknown; NaN where there is no single one."""
         return self._layout.pick(read_only(native.summarize(self._handle, None))[2])
 
+    def _summarize(self, level: float) -> Floats:
+        return native.summarize(self._handle, as_number(level, "level"))
+
     def interval(self, level: float = LEVEL, of: str | None = None) -> tuple[Any, Any]:
         """Return the equal-tailed credible interval of an unknown, by default the first."""
-        lower, upper = native.summarize(self._handle, float(level))[3:]
+        lower, upper = self._summarize(level)[3:]
         return self._layout.pick(lower, of), self._layout.pick(upper, of)
 
     def summary(self, level: float = LEVEL) -> Summary:
         """Describe every unknown."""
-        mean, sd, mode, lower, upper = native.summarize(self._handle, float(level))
+        mean, sd, mode, lower, upper = self._summarize(level)
         return Summary(self._layout.components, mean, sd, mode, lower, upper, level)
 
-    def sample(self, draws: int, seed: Seed = None) -> Any:
-        """Draw the unknowns: an array with a row for each draw, or for two unknowns a dict."""
-        parts = self._layout.split(native.sample(self._handle, draws, as_seed(seed)))
-        return parts if len(parts) > 1 else parts.popitem()[1]
+    def sample(self, draws: int = DRAWS, seed: Seed = None) -> Any:
+        """Draw the unknowns: an array with a row for each draw, or for two unknowns a dict.
+
+        Either has the `seed` that repeats it.
+        """
+        number = as_seed(seed)
+        parts = SeededDict(self._layout.split(native.sample(self._handle, draws, number)))
+        parts.seed = number
+        return parts if len(parts) > 1 else Seeded._of(parts.popitem()[1], number)
 
     def sample_predictive(
         self,
-        draws: int,
+        draws: int = DRAWS,
         seed: Seed = None,
         *,
         trials: int | None = None,
         exposure: float | None = None,
         covariates: Any = None,
-    ) -> NDArray[Any]:
-        """Make independent draws of the next observation, in the setting given."""
+    ) -> Seeded:
+        """Make independent draws of the next observation, in the setting given, with their seed."""
         if (cells := by_name(covariates)) is not None or is_frame(covariates):
             columns = split_columns(covariates if cells is None else one_row(cells))
             names = [name for name, _ in columns]
             places = [core.find_column(name, names) for name in self._names or ()]
             covariates = [columns[i][1] for i in places or range(len(names))]
-        setting = trials, exposure, covariates
-        drawn = native.sample_predictive(self._handle, draws, as_seed(seed), *setting)
+        number = as_seed(seed)
+        drawn = native.sample_predictive(self._handle, draws, number, trials, exposure, covariates)
+        return Seeded._of(self._as_observations(drawn), number)
+
+    def _as_observations(self, drawn: Floats) -> NDArray[Any]:
         if self.family != "dirichlet_categorical":
             return drawn if self._names_are in ("columns", "symbols") else drawn[:, 0]
         positions = drawn[:, 0].astype(np.intp)
@@ -274,7 +287,7 @@ class Prior(Immutable):
     def log_predictive(self, data: Data, **roles: Unpack[Roles]) -> Any:
         """Return the log density of one observation, or of each row, as the next one."""
         densities = native.log_predictive(self._handle, self._observe(data, roles))
-        return float(densities[0]) if self._is_one_row(data) else densities
+        return float(densities[0]) if len(densities) and self._is_one_row(data) else densities
 
     def online(self, hazard: float | None = None, *, max_runs: int | None = None) -> "Online":
         """Start a changepoint filter for rows that arrive one at a time, or in parts."""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from latens._arrays import check_iterable
 from latens._errors import InputError
 from latens._labels import name_list
 from latens._native import graph as native
@@ -30,7 +31,8 @@ def grid(nodes: ArrayLike, table: ArrayLike, *, log: bool = False) -> Model:
     return adopt(native.grid(nodes, table, log))
 
 
-def _by_name(entries: Any) -> dict[str, Any]:
+def _by_name(entries: Any, name: str) -> dict[str, Any]:
+    check_iterable(entries, name, "a dict by variable")
     by_key = entries if isinstance(entries, Mapping) else dict(enumerate(entries))
     return dict(zip(spell_all(by_key), by_key.values(), strict=True))
 
@@ -57,8 +59,10 @@ def bayes_net(states: StateSpace, parents: Any, tables: Any = None, *, log: bool
     A table has an axis for each parent, in order, and then one for the variable itself. Without
     `tables` all are uniform, which gives `fit` a structure.
     """
-    parents = _by_name({} if parents is None else parents)
-    tables, log = (_uniform(states, parents), False) if tables is None else (_by_name(tables), log)
+    parents = _by_name({} if parents is None else parents, "parents")
+    tables, log = (
+        (_uniform(states, parents), False) if tables is None else (_by_name(tables, "tables"), log)
+    )
     for name in parents.keys() - tables.keys():
         raise InputError(f'parents names "{name}", but tables does not')
     factors = ((_family(parents, name), table) for name, table in tables.items())

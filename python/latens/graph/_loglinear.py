@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from latens._arrays import Floats, as_array, read_only
+from latens._arrays import Floats, as_array, check_iterable, read_only
 from latens._checkpoint import CheckpointPath, checkpointing
 from latens._columns import as_cells
 from latens._errors import InputError
@@ -15,6 +15,7 @@ from latens._forms import as_matrix, index_of
 from latens._labels import as_names
 from latens._native import core as native_core
 from latens._native import graph_fit
+from latens._native import labels as native_labels
 from latens._results import Immutable, result
 from latens._table import as_table, check_index
 from latens.graph._fit import Report
@@ -25,11 +26,18 @@ _Names: TypeAlias = tuple[str, ...] | None
 
 def grid_edges(height: int, width: int) -> NDArray[np.int64]:
     """Return the edges of a grid numbered row by row: all that go right, then all that go down."""
-    height, width = as_array([height, width], "(height, width)", np.uint32).tolist()
-    nodes = np.arange(height * width, dtype=np.int64).reshape(height, width)
-    right = np.stack([nodes[:, :-1], nodes[:, 1:]], axis=-1)
-    down = np.stack([nodes[:-1], nodes[1:]], axis=-1)
-    return np.concatenate([right.reshape(-1, 2), down.reshape(-1, 2)])
+    edges: NDArray[np.int64] = graph_fit.grid_edges((height, width))
+    return edges
+
+
+def _find_ends(edges: Any, ids: tuple[str, ...]) -> NDArray[np.int64]:
+    """Turn the ids at the ends of edges into positions."""
+    cells = as_cells(edges, "edges")
+    wanted = as_names(cells.ravel().tolist(), "edges") or ()
+    ends = native_labels.find_ids(ids, "node", wanted)
+    for i in np.flatnonzero(ends < 0)[:1]:
+        raise InputError(f'edge {i // 2} ends at "{wanted[i]}", which is not among node_ids')
+    return ends.reshape(cells.shape)
 
 
 class _Features:
@@ -53,7 +61,7 @@ class Example:
 
     `nodes` is (n, features), or just n; `edges` is (m, 2), and `edge_features` (m, features).
     Columns of DataFrames are matched by name. Nodes or edges of one kind (0, 1, ...) share their
-    weights. A label of None or NaN is unknown.
+    weights. A label of None or NaN is unknown. Edges count the nodes from 0, or name `node_ids`.
     """
 
     def __init__(
@@ -65,8 +73,10 @@ class Example:
         edge_features: ArrayLike | None = None,
         node_kinds: ArrayLike | None = None,
         edge_kinds: ArrayLike | None = None,
+        node_ids: Iterable[object] | None = None,
     ) -> None:
-        self._ends = as_array(edges, "edges", np.int64)
+        ids = as_names(node_ids, "node_ids")
+        self._ends = as_array(edges, "edges", np.int64) if ids is None else _find_ends(edges, ids)
         if self._ends.size and self._ends.shape[1:] != (2,):
             raise InputError(f"edges has shape {self._ends.shape}, but (m, 2) is needed")
         if isinstance(nodes, int | np.integer) and nodes >= 0:
@@ -81,7 +91,9 @@ class Example:
             raise InputError(
                 f"there are {len(self._labels)} labels for {len(self._nodes.values)} nodes"
             )
-        for title, values in ("labels", labels), ("node_kinds", node_kinds):
+        if ids is not None and len(ids) != len(self._nodes.values):
+            raise InputError(f"there are {len(ids)} node_ids for {len(self._nodes.values)} nodes")
+        for title, values in ("labels", labels), ("node_kinds", node_kinds), ("node_ids", node_ids):
             check_index(title, index_of(values), index_of(nodes))
 
     def __repr__(self) -> str:
@@ -222,7 +234,9 @@ def fit_loglinear(
 
     `checkpoint` is a file in which the work is saved, and from which the same call resumes.
     """
-    listed = [examples] if isinstance(examples, Example) else list(examples)
+    examples = [examples] if isinstance(examples, Example) else examples
+    check_iterable(examples, "examples", "an Example or a list of them")
+    listed = list(examples)
     labels = as_table({"labels": _all_labels(listed)}, codes=codes)
     nodes, edges = listed[0]._nodes, listed[0]._edges
     if states is None or isinstance(states, int | np.integer):

@@ -15,6 +15,7 @@ from latens._errors import InputError, LimitError
 from latens._labels import name_list
 from latens._native import graph as native
 from latens._native import graph_query
+from latens._results import Immutable
 from latens._settings import Seed, as_seed
 from latens.graph._core import Core, Name, Names, spell_states
 from latens.graph._outcome import LogZ
@@ -41,7 +42,7 @@ _Asked: TypeAlias = tuple[Names | None, Names, Names]
 """A query's targets, and the columns to keep and to ignore."""
 
 
-class Model:
+class Model(Immutable):
     """Discrete variables whose joint weight is a product of tables.
 
     `states` gives each variable's number of states, or their names. Each of `factors` is a scope
@@ -49,11 +50,13 @@ class Model:
     The queries take the keywords of `Options`.
     """
 
+    _core: Core
+
     def __init__(
         self, states: StateSpace, factors: Factors, *, log: bool = False, log_constant: float = 0.0
     ) -> None:
         spec = gather(states, factors, log, log_constant, directed=False)
-        self._core = Core(native.create(spec, False))
+        vars(self)["_core"] = Core(native.create(spec, False))
 
     def __getstate__(self) -> dict[str, Core]:
         return {"_core": self._core}
@@ -291,7 +294,7 @@ def _refuse_columns(keep: Names, ignore: Names) -> None:
 def adopt(handle: "native.Handle") -> Model:
     """Make a Model of the library's."""
     model = Model.__new__(Model)
-    model._core = Core(handle)
+    vars(model)["_core"] = Core(handle)
     return model
 
 

@@ -8,12 +8,15 @@ from latens._arrays import first_present, is_pandas
 from latens._columns import Column, as_cells
 from latens._errors import InputError
 from latens._forms import (
+    Reads,
     Sources,
     by_name,
+    column_names,
     index_of,
+    is_foreign,
     split_columns,
 )
-from latens._labels import name_list
+from latens._labels import folded, name_list
 from latens._native import core as native_core
 from latens._native import graph_query
 from latens._results import Result
@@ -43,10 +46,10 @@ def _levels(core: Core, index: Any, taken: set[str | None]) -> Sources:
     ]
 
 
-def columns_of(core: Core, evidence: Evidence) -> Sources:
+def columns_of(core: Core, evidence: Evidence, reads: Reads = None) -> Sources:
     """Split a table of evidence into its columns, each with its name."""
     is_answer = isinstance(evidence, Result)
-    sources = split_columns(by_name(evidence) if is_answer else evidence)
+    sources = split_columns(by_name(evidence) if is_answer else evidence, reads)
     sources += _levels(core, index_of(evidence), {name for name, _ in sources})
     if not sources:
         raise InputError("the table of evidence has no columns")
@@ -82,6 +85,14 @@ def match_rows(
     return variables, Table(columns, table.rows, codes), tuple(used), tuple(ignored)
 
 
+def _reading(query: Query, evidence: Evidence, keep: list[str], ignore: list[str]) -> Reads:
+    names = column_names(evidence)
+    matches = graph_query.match_columns(query, names, keep, ignore).tolist()
+    used = [name or "" for name, v in zip(names, matches, strict=True) if v >= 0]
+    read = set(map(folded, used + keep))
+    return lambda name, _: folded(name) in read
+
+
 def answer_rows(
     core: Core,
     query: Query,
@@ -94,9 +105,10 @@ def answer_rows(
     place: Place | None = None,
 ) -> tuple[Answer, Batch]:
     """Answer the query once for each row of a table."""
-    sources = columns_of(core, evidence)
-    names = [name for name, _ in sources]
     keep, ignore = name_list(keep), name_list(ignore)
+    reads = _reading(query, evidence, keep, ignore) if is_foreign(evidence) else None
+    sources = columns_of(core, evidence, reads)
+    names = [name for name, _ in sources]
     variables, table, used, ignored = match_rows(core, query, sources, codes, keep, ignore)
     # The plan follows the number of rows, and decides between states that tie.
     first, expected = (place.first, place.total if decode else 0) if place else (0, 0)

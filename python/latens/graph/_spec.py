@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from latens._arrays import Floats, as_array
+from latens._arrays import Floats, as_array, check_iterable, is_iterable
 from latens._errors import InputError
 from latens._labels import as_names, in_order, is_labelled, spell
 from latens._native import graph as native
@@ -36,7 +36,7 @@ class Spec(NamedTuple):
 
 
 def _declare(space: StateSpace) -> Spec:
-    if isinstance(space, str) or not isinstance(space, Iterable):
+    if isinstance(space, str) or not is_iterable(space):
         raise InputError(f"states is {space!r:.80}, but a dict or a list is needed")
     variables = as_names(space, "states") if isinstance(space, Mapping) else None
     counts: list[Any] = []
@@ -75,6 +75,7 @@ def _as_scope(scope: Any, factor: int) -> Any:
 
 def _split(factors: Factors) -> tuple[list[str], list[int], list[Any]]:
     """Return the scopes' names end to end, where each scope starts, and the tables."""
+    check_iterable(factors, "factors", "a list of (scope, table) pairs")
     names: list[Any] = []
     starts, tables = [0], []
     for i, factor in enumerate(factors.items() if isinstance(factors, Mapping) else factors):

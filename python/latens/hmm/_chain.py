@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from latens._arrays import Floats, as_array
 from latens._errors import InputError
 from latens._forms import as_matrix, index_of
-from latens._labels import as_names, only_counts, positions_among
+from latens._labels import as_names, only_counts, order_of
 from latens._native import chain
 from latens._settings import Seed
 from latens._table import Rows, lay_out
@@ -43,7 +43,7 @@ class Chain:
         if (
             columns
             and not only_counts(columns)
-            and (places := positions_among(columns, order or names))
+            and (places := order_of(columns, order or names, "log_likelihoods"))
         ):
             values = values.take(places, 1)
         if len(set(names)) != start.size or len(names) != start.size:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 from numpy.typing import ArrayLike
 
-from latens._arrays import Floats, as_array, is_pandas, read_only
+from latens._arrays import Floats, as_array, as_switch, is_pandas, read_only
 from latens._errors import InputError
 from latens._labels import (
     Names,
@@ -14,7 +14,9 @@ from latens._labels import (
     axes_of,
     in_order,
     is_labelled,
-    positions_among,
+    names_given,
+    only_counts,
+    order_of,
     spell,
     values_of,
 )
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from latens._native import hmm as native
 
 Columns: TypeAlias = str | Sequence[str] | None
+_BY_TERM = ("ar", "coefficients")  # whose second axis is not the columns
 _CLASSES: dict[str, type["Emission"]] = {}
 
 
@@ -77,19 +80,38 @@ class Emission(Immutable):
             name: axes_of(value) for name, value in given.items() if is_labelled(value)
         }
 
-    def _arranged(self, name: str, states: Names | None, columns: Names | None) -> Floats:
-        """Reorder a parameter whose labels are the states or columns, or else another's labels."""
+    def _names_on(self, axis: int) -> Names | None:
+        """Return the first labels of the states, or of the columns or components, that are text."""
+        found = (
+            names_given(labels[axis])
+            for name, labels in self._labels.items()
+            if len(labels) > axis and (not axis or name not in _BY_TERM)
+        )
+        return next(filter(None, found), None)
+
+    def _labelled_columns(self) -> Names | None:
+        """Return its columns, or else those by which its parameters are labelled, if several."""
+        if self.columns or self._mixture or not self._labels:
+            return self.columns
+        names = self._names_on(1)
+        return names if names and len(names) > 1 else None
+
+    def _arranged(self, name: str, states: Names, columns: Names | None) -> Floats:
+        """Put a labelled parameter in the order of the states, and of its second axis's names."""
         array = self.parameters[name]
         if name not in self._labels:
             return array
-        second = self.settings.get("covariates") if name == "coefficients" else columns
+        if name in _BY_TERM:
+            second = self.settings.get("covariates") if name == "coefficients" else None
+        else:
+            second = (None if self._mixture else columns) or self._names_on(1)
         for axis, (own, names) in enumerate(
             zip(self._labels[name], (states, second), strict=False)
         ):
-            others = [labels[axis] for labels in self._labels.values() if len(labels) > axis]
-            found = (positions_among(own, each) for each in (names or (), *others))
-            if not is_pandas(own, "RangeIndex") and (positions := next(filter(None, found), None)):
-                array = array.take(positions, axis)
+            if len(own) < 2 or (is_pandas(own, "RangeIndex") and only_counts(own)):
+                continue
+            positions = order_of(own, names or tuple(map(str, range(len(own)))), name)
+            array = array if positions is None else array.take(positions, axis)
         return array
 
     def _hold(
@@ -189,7 +211,10 @@ class Normal(Emission, family="normal"):
         centred: bool = False,
         columns: Columns = None,
     ) -> None:
-        settings = {"covariates": as_columns(covariates) or None, "centred": centred or None}
+        settings = {
+            "covariates": as_columns(covariates) or None,
+            "centred": as_switch(centred, "centred") or None,
+        }
         self._set(columns, None, settings, mean=mean, sd=sd, ar=ar, coefficients=coefficients)
 
 
@@ -206,7 +231,7 @@ class MultiNormal(Emission, family="multi_normal"):
 Emissions: TypeAlias = Emission | Mapping[Any, Emission] | Sequence[Emission]
 
 
-def to_native(emission: object, states: Names | None, columns: object = None) -> "native.Emission":
+def to_native(emission: object, states: Names, columns: object = None) -> "native.Emission":
     """Describe an emission to the library, with `columns` in place of its own if given."""
     if not isinstance(emission, Emission):
         raise InputError(
@@ -225,13 +250,27 @@ def from_native(description: "native.Emission") -> Emission:
     return emission
 
 
-def list_native(emissions: Emissions, states: Names | None) -> list["native.Emission"]:
-    """Describe the `emission` argument of a Model."""
+def _listed(emissions: Emissions) -> list[tuple[Any, Any]]:
+    """Pair each emission with its columns. Labels name those only if all then have names."""
+    if isinstance(emissions, Emission):
+        return [(emissions, emissions._labelled_columns())]
     if isinstance(emissions, Mapping):
-        return [to_native(emission, states, key) for key, emission in emissions.items()]
-    if isinstance(emissions, list | tuple):
-        return [to_native(emission, states) for emission in emissions]
-    return [to_native(emissions, states)]
+        return [(emission, key) for key, emission in emissions.items()]
+    listed = emissions if isinstance(emissions, list | tuple) else [emissions]
+    columns = [own._labelled_columns() if isinstance(own, Emission) else None for own in listed]
+    return list(zip(listed, columns if all(columns) else [None] * len(listed), strict=True))
+
+
+def labelled_states(emissions: Emissions, dwell: object) -> Names | None:
+    """Return the first labels that parameters give the states, for the others to follow."""
+    listed = [*(emission for emission, _ in _listed(emissions)), dwell]
+    found = [own._names_on(0) for own in listed if isinstance(own, Emission) and own._labels]
+    return next(filter(None, found), None)
+
+
+def list_native(emissions: Emissions, states: Names) -> list["native.Emission"]:
+    """Describe the `emission` argument of a Model."""
+    return [to_native(emission, states, columns) for emission, columns in _listed(emissions)]
 
 
 def gather(emissions: Sequence[Emission]) -> Emissions:

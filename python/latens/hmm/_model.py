@@ -12,13 +12,21 @@ from latens._arrays import Floats, as_array, read_only
 from latens._dask.tasks import Client
 from latens._errors import InputError
 from latens._forms import Data
-from latens._labels import Names, as_names
+from latens._labels import Names, as_names, only_counts
 from latens._native import chain, files, hmm_checking
 from latens._native import hmm as native
 from latens._settings import Seed, as_seed
 from latens._table import By, Rows, as_native, as_table, lay_out, rows_of
 from latens.hmm import _partitioned
-from latens.hmm._emissions import Columns, Emission, Emissions, as_columns, list_native, to_native
+from latens.hmm._emissions import (
+    Columns,
+    Emission,
+    Emissions,
+    as_columns,
+    labelled_states,
+    list_native,
+    to_native,
+)
 from latens.hmm._inference import Inference
 from latens.hmm._inputs import forecast_arrays, future_inputs, input_columns
 from latens.hmm._observations import (
@@ -90,7 +98,8 @@ class Model(Parameters):
         start = np.zeros(n_states) if stationary else as_array(initial, "initial")
         if isinstance(steps, Sparse) and start.ndim == 1 and start.size != n_states:
             raise InputError(f"transition has shape {steps.shape}, but initial has {start.size}")
-        order = order or tuple(map(str, range(n_states)))
+        if not order or (not names and only_counts(order)):
+            order = labelled_states(emission, dwell) or tuple(map(str, range(n_states)))
         covariates = as_columns(transition_covariates) or None
         if (covariates is None) != (transition_coefficients is None):
             raise InputError("transition_covariates and transition_coefficients go together")

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from latens._arrays import States
+from latens._arrays import States, check_iterable
 from latens._errors import InputError
 from latens._labels import spell
 from latens._native import chain
 from latens._order import holds_dates
 from latens._plot import Axes
 from latens._results import Result, data_frame, named, result
+from latens._seeded import Seeded
 from latens._table import Native, Rows
 from latens.hmm._seen import OverData, Seen, agree, plot_states
 
@@ -82,6 +83,7 @@ def _first_rows(rows: Rows, sequences: NDArray[np.int64]) -> Any:
 
 def _group_of_each(states: tuple[str, ...], groups: Groups) -> list[str]:
     if not isinstance(groups, Mapping):
+        check_iterable(states if groups is None else groups, "groups", "a dict or a list")
         labels = [spell(group) for group in (states if groups is None else groups)]
         if len(labels) != len(states):
             raise InputError(f"groups has {len(labels)} names, but there are {len(states)} states")
@@ -144,21 +146,10 @@ class Decoded(StatePath, OverData):
         return agree(self._rows, chain.decode(handle, data), (self.states, self.logprob))
 
 
-class Paths(NDArray[np.int32]):
+class Paths(Seeded):
     """A (draws, T) array of states that also knows the `seed` which repeats it."""
-
-    seed: int | None = None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return as_paths, (np.asarray(self), self.seed)
-
-    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
-        """Make what is computed from paths a plain array or number."""
-        return np.asarray(array)[()]
 
 
 def as_paths(states: States, seed: int | None) -> Paths:
-    """View states as Paths. Pickles refer to this function."""
-    paths = states.view(Paths)
-    paths.seed = seed
-    return paths
+    """View states as Paths. Pickles may refer to this function."""
+    return Paths._of(states, seed)

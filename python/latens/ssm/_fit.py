@@ -13,6 +13,7 @@ from latens._errors import InputError
 from latens._forms import Data
 from latens._native import plot as pictures
 from latens._native import ssm_fit as native
+from latens._native.ssm import fixed_seed
 from latens._plot import Axes, draw
 from latens._results import Result, data_frame, import_pandas, result
 from latens.ssm._estimate import Fixed, Names, Unknowns, prepare
@@ -126,7 +127,7 @@ def _as_fit(model: Model, run: Run, answer: tuple[dict[str, Any], Any, Any, Any,
 
 
 def _with_seed(options: Options) -> Options:
-    return options | {"seed": 0} if options.get("seed") is None else options
+    return options | {"seed": fixed_seed()} if options.get("seed") is None else options
 
 
 @resumable

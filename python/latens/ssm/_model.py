@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from latens._checkpoint import resumable
 from latens._errors import InputError
 from latens._forms import Data
+from latens._labels import as_names
 from latens._native import ssm_model
 from latens._settings import Seed, as_seed
 from latens._table import as_table, detached
@@ -24,6 +25,7 @@ from latens.ssm._options import (
     as_params,
     as_probs,
     check_keywords,
+    checked_inputs,
     native_params,
 )
 from latens.ssm._results import Filtered, Forecast, Loglik, Sample, Smoothed
@@ -111,9 +113,15 @@ class Model:
             time,
             start,
             longest_step,
-            (inputs,) if isinstance(inputs, str) else tuple(inputs),
+            as_names([inputs] if isinstance(inputs, str) else inputs, "inputs") or (),
             interpolated,
         )
+        for i, name in enumerate(functions._fields[: functions._fields.index("history")]):
+            given = functions[i]
+            if not callable(given) and (
+                given is not None or name in ("initial", "step", "observe")
+            ):
+                raise InputError(f"{name} is {given!r:.80}, but a function is needed")
         return _from_functions(functions)
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
@@ -193,6 +201,9 @@ class Model:
                 known = ", ".join(functions.params)
                 raise InputError(f"there is no parameter {unknown.pop()!r}; there are {known}")
             source = Bridge(functions, params, data_columns(table, functions) if table else None)
+        inputs = as_inputs(options.get("inputs"), self._layout, options.get("by"), keys_of(table))
+        if inputs is not None and inputs.rows.order is not None:
+            inputs = checked_inputs(source._handle, inputs)
         settings = Settings(
             as_seed(options.get("seed")),
             options.get("particles"),
@@ -201,7 +212,7 @@ class Model:
             options.get("resampling"),
             options.get("ess_threshold"),
             () if self._functions else native_params(params, keys_of(table)),
-            as_inputs(options.get("inputs"), self._layout, options.get("by"), keys_of(table)),
+            inputs,
         )
         return Run(source, settings, table)
 

@@ -10,6 +10,7 @@ from latens._checkpoint import Saving
 from latens._errors import InputError
 from latens._forms import Data, settled
 from latens._labels import spell
+from latens._native import ssm as native
 from latens._settings import Seed
 from latens._table import By, Table, as_table, detached, has_keys, pick_sequences
 from latens.ssm._layout import Layout
@@ -96,8 +97,16 @@ def as_inputs(inputs: Data, layout: Layout, by: By = None, keys: Keys = ()) -> T
     table = as_table(inputs, by=by, only=layout.read, time=time, series=time is None)
     if by is None:
         return detached(table)
-    picked = pick_sequences(table, places(keys_of(table), keys, "the table of inputs"))
-    return picked._replace(rows=picked.rows._replace(order=None))  # errors count the data's rows
+    return pick_sequences(table, places(keys_of(table), keys, "the table of inputs"))
+
+
+def checked_inputs(handle: object, inputs: Table) -> Table:
+    """Check inputs while their rows can still be named as the user gave them, and forget that."""
+    try:
+        native.check_inputs(handle, inputs)
+    except InputError as error:
+        raise InputError(f"the inputs: {error}") from None
+    return inputs._replace(rows=inputs.rows._replace(order=None))  # errors count the data's rows
 
 
 def as_probs(quantiles: ArrayLike | None) -> tuple[float, ...]:

@@ -77,7 +77,7 @@ class Summary(Result):
         Several probabilities add a first axis. Particles are not kept, so a quantile that was not
         asked for with ``quantiles=`` is found by repeating the run from its seed.
         """
-        if name not in self.mean:
+        if not isinstance(name, str) or name not in self.mean:
             raise InputError(f"there is no variable {name!r}; there are {', '.join(self.mean)}")
         array = as_array(probs, "probs")
         wanted = array.ravel().tolist()

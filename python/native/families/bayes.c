@@ -337,7 +337,7 @@ static PyObject *groups(py_call *call, PyObject *const *args)
 {
     const latens_prior *prior = py_unwrap(call, &py_prior_kind, args[0]);
     const latens_bayes_data data = py_bayes_data(call, args[1]);
-    const bool empirical = py_bool(call, args[2]);
+    const bool empirical = py_switch(call, args[2], "empirical");
     latens_groups *g = NULL;
     PY_RUN(call, latens_bayes_groups(prior, &data, empirical, &g, &call->error));
     PyObject *owner = py_wrap(call, &py_groups_kind, g, NULL);
@@ -370,8 +370,15 @@ static PyObject *default_level(py_call *call, PyObject *const *args)
     return PyFloat_FromDouble(LATENS_BAYES_LEVEL);
 }
 
+static PyObject *default_draws(py_call *call, PyObject *const *args)
+{
+    (void)call, (void)args;
+    return PyLong_FromLong(LATENS_BAYES_DRAWS);
+}
+
 const py_function py_family_bayes[] = {
     {"default_level", 0, default_level},
+    {"default_draws", 0, default_draws},
     {"create", 3, create},
     {"parse", 1, parse},
     {"from_json", 1, from_json},

@@ -57,7 +57,7 @@ static PyObject *loglik(py_call *call, PyObject *const *args)
 {
     const struct subject subject = read_subject(call, args);
     double total = 0;
-    if (!py_bool(call, args[2])) {
+    if (!py_switch(call, args[2], "per_sequence")) {
         RUN_VERB(call, subject, loglik, &total, NULL);
         return PyFloat_FromDouble(total);
     }
@@ -93,7 +93,8 @@ static PyObject *smooth(py_call *call, PyObject *const *args)
     const py_shape steps = subject.model
                                ? py_hmm_transition_shape(latens_hmm_describe(subject.model))
                                : *PY_SHAPE(n, n);
-    const py_array counts = py_floats(call, py_bool(call, args[2]) ? &steps : NULL);
+    const py_array counts =
+        py_floats(call, py_switch(call, args[2], "transition_counts") ? &steps : NULL);
     latens_smoothed result = {probs.values, counts.values, 0};
     RUN_VERB(call, subject, smooth, &result);
     return Py_BuildValue("OdO", probs.object, result.loglik, counts.object);

@@ -47,7 +47,9 @@ static PyObject *offline(py_call *call, PyObject *const *args)
     out.count_probs = add_array(call, arrays, LATENS_FLOAT64, PY_SHAPE(n));
     out.log_evidences = add_array(call, arrays, LATENS_FLOAT64, PY_SHAPE(data.table.n_sequences));
     PY_RUN(call, latens_bayes_changepoints(prior, &data, &options, &out, &call->error));
-    return call->failed ? NULL : Py_BuildValue("Odz", arrays, out.log_evidence, out.warning);
+    return call->failed
+               ? NULL
+               : Py_BuildValue("Odzd", arrays, out.log_evidence, out.warning, out.expected_changes);
 }
 
 /* The last argument is a filter, or the options of a fresh one for each sequence. */

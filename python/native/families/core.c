@@ -61,7 +61,7 @@ static PyObject *normalize(py_call *call, PyObject *const *args)
 {
     const py_array weights = py_input(call, args[0], LATENS_FLOAT64, NULL, "weights");
     const size_t *sizes = weights.shape.sizes;
-    const bool logs = py_bool(call, args[1]);
+    const bool logs = py_switch(call, args[1], "log");
     const py_array out = py_floats(call, &weights.shape);
     const py_array totals = py_floats(call, PY_SHAPE(sizes[0], sizes[2]));
     PY_RUN(call, latens_normalize(weights.values, sizes[0], sizes[1], sizes[2], logs, out.values,

@@ -1,6 +1,8 @@
 /* Bindings of crf.h. */
 #include "feature_rows.h"
 
+#include <string.h>
+
 static void destroy_model(void *model)
 {
     latens_crf_destroy(model);
@@ -52,6 +54,20 @@ static PyObject *data(py_call *call, PyObject *const *args)
     return with_lengths(call, handle, made);
 }
 
+/* Whether each sequence of a list is a list that starts with a dict or a list, or is empty. */
+static PyObject *are_plain(py_call *call, PyObject *const *args)
+{
+    (void)call;
+    bool plain = PyList_CheckExact(args[0]);
+    for (Py_ssize_t i = 0; plain && i < PyList_Size(args[0]); i++) {
+        PyObject *rows = PyList_GetItem(args[0], i);
+        plain = PyList_CheckExact(rows);
+        PyObject *first = plain && PyList_Size(rows) ? PyList_GetItem(rows, 0) : NULL;
+        plain &= !first || PyDict_CheckExact(first) || PyList_CheckExact(first);
+    }
+    return PyBool_FromLong(plain);
+}
+
 /* Takes a handle, or else what `data` does, and then lasts as long as the call. */
 static const latens_crf_data *data_of(py_call *call, PyObject *object)
 {
@@ -69,6 +85,109 @@ static PyObject *read_data(py_call *call, PyObject *const *args)
     latens_crf_data *made = NULL;
     PY_RUN(call, latens_crf_data_read(path, &made, &call->error));
     return with_lengths(call, py_wrap(call, &data_kind, made, NULL), made);
+}
+
+/* What a pickle holds: each sequence's rows; each row's features, and its label's length or -1;
+ * each feature's length and value (None if all are 1); and each row's names and label as bytes. */
+enum { LENGTHS, ROW_SIZES, NAME_LENGTHS, VALUES, TEXT, N_PACKED };
+
+static size_t bytes_of_names(latens_crf_row row)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < row.n_features; i++)
+        size += row.name_lengths[i];
+    return size;
+}
+
+static char *append(char *to, const void *from, size_t size)
+{
+    return size ? (char *)memcpy(to, from, size) + size : to;
+}
+
+static PyObject *pack_data(py_call *call, PyObject *const *args)
+{
+    const latens_crf_data *rows = py_unwrap(call, &data_kind, args[0]);
+    const size_t n_rows = view_of(rows).n_rows;
+    size_t n_features = 0, n_bytes = 0;
+    bool has_values = false;
+    for (size_t t = 0; t < n_rows; t++) {
+        const latens_crf_row row = latens_crf_data_row(rows, t);
+        n_features += row.n_features;
+        n_bytes += bytes_of_names(row) + row.label_length;
+        has_values = row.values;
+    }
+    PyObject *lengths = lengths_of(call, rows);
+    const py_array sizes = py_output(call, LATENS_INT64, PY_SHAPE(n_rows, 2));
+    const py_array names = py_output(call, LATENS_UINT32, PY_SHAPE(n_features));
+    const py_array values = py_floats(call, has_values ? PY_SHAPE(n_features) : NULL);
+    const py_array text = py_output(call, LATENS_UINT8, PY_SHAPE(n_bytes));
+    if (call->failed)
+        return NULL;
+    int64_t *size = sizes.values;
+    char *name = names.values, *value = values.values, *next = text.values;
+    for (size_t t = 0; t < n_rows; t++) {
+        const latens_crf_row row = latens_crf_data_row(rows, t);
+        *size++ = (int64_t)row.n_features;
+        *size++ = row.label ? (int64_t)row.label_length : -1;
+        name = append(name, row.name_lengths, row.n_features * sizeof(uint32_t));
+        value = append(value, row.values, has_values * row.n_features * sizeof(double));
+        next = append(append(next, row.names, bytes_of_names(row)), row.label, row.label_length);
+    }
+    return PyTuple_Pack(N_PACKED, lengths, sizes.object, names.object, values.object, text.object);
+}
+
+/* Moves past `count` items of an array, and gives the first. */
+static const void *take(py_call *call, py_array *array, size_t count, size_t item_size)
+{
+    const char *first = array->values;
+    if (count > array->size)
+        py_fail(call, LATENS_INPUT, "the pickled data is damaged");
+    if (call->failed || !first)
+        return NULL;
+    array->size -= count;
+    array->values = (char *)array->values + count * item_size;
+    return first;
+}
+
+static latens_status unpack_row(py_call *call, py_array *packed, latens_crf_data *made)
+{
+    const int64_t *sizes = take(call, &packed[ROW_SIZES], 2, sizeof *sizes);
+    const size_t count = sizes ? (size_t)sizes[0] : 0;
+    const uint32_t *lengths = take(call, &packed[NAME_LENGTHS], count, sizeof *lengths);
+    const double *values =
+        packed[VALUES].values ? take(call, &packed[VALUES], count, sizeof *values) : NULL;
+    latens_status status = LATENS_OK;
+    for (size_t i = 0; lengths && i < count && !call->failed && !status; i++) {
+        const char *name = take(call, &packed[TEXT], lengths[i], 1);
+        if (name)
+            status =
+                latens_crf_data_add(made, name, lengths[i], values ? values[i] : 1, &call->error);
+    }
+    const bool known = sizes && sizes[1] >= 0;
+    const size_t length = known ? (size_t)sizes[1] : 0;
+    const char *label = known ? take(call, &packed[TEXT], length, 1) : NULL;
+    return status ? status : latens_crf_data_end_row(made, label, length, &call->error);
+}
+
+static PyObject *unpack_data(py_call *call, PyObject *const *args)
+{
+    static const latens_type types[] = {LATENS_INT64, LATENS_INT64, LATENS_UINT32, LATENS_FLOAT64,
+                                        LATENS_UINT8};
+    py_array packed[N_PACKED];
+    for (size_t i = 0; i < N_PACKED; i++)
+        packed[i] = py_input(call, args[i], types[i], NULL, "the pickled data");
+    latens_crf_data *made = empty_data(call);
+    PyObject *handle = py_wrap(call, &data_kind, made, NULL);
+    const int64_t *lengths = packed[LENGTHS].values;
+    latens_status status = LATENS_OK;
+    for (size_t s = 0; s < packed[LENGTHS].size && !call->failed && !status; s++) {
+        for (int64_t t = 0; t < lengths[s] && !call->failed && !status; t++)
+            status = unpack_row(call, packed, made);
+        status = status ? status : latens_crf_data_end_sequence(made, &call->error);
+    }
+    if (status)
+        py_fail(call, status, "%s", call->error.message);
+    return with_lengths(call, handle, made);
 }
 
 /* ---- Models ---- */
@@ -244,8 +363,8 @@ static PyObject *fit(py_call *call, PyObject *const *args)
     options.max_iter = py_size_or(call, args[3], "max_iter", options.max_iter);
     options.tol = py_double_or(call, args[4], "tol", options.tol);
     options.min_count = py_size_or(call, args[5], "min_count", options.min_count);
-    options.all_labels = py_bool(call, args[6]);
-    options.all_transitions = py_bool(call, args[7]);
+    options.all_labels = py_switch(call, args[6], "all_labels");
+    options.all_transitions = py_switch(call, args[7], "all_transitions");
     latens_crf_fitted fitted = {0};
     PY_RUN(call, latens_crf_fit(rows, &options, &fitted, &call->error));
     PyObject *model = py_wrap(call, &model_kind, fitted.model, NULL);
@@ -257,7 +376,10 @@ static PyObject *fit(py_call *call, PyObject *const *args)
 
 const py_function py_family_crf[] = {
     {"data", 1, data},
+    {"are_plain", 1, are_plain},
     {"read_data", 1, read_data},
+    {"pack_data", 1, pack_data},
+    {"unpack_data", N_PACKED, unpack_data},
     {"create", 6, create},
     {"chain", 1, chain},
     {"weights", 1, weights},

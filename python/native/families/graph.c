@@ -67,7 +67,7 @@ static PyObject *create(py_call *call, PyObject *const *args)
         .table_start = tables.values,
         .values = values.values,
         .n_values = values.size,
-        .logs = py_bool(call, fields[LOGS]),
+        .logs = py_switch(call, fields[LOGS], "log"),
         .log_constant = py_double(call, fields[CONSTANT], "log_constant"),
         .directed = py_bool(call, fields[DIRECTED]),
         .normalize = py_bool(call, args[1])};
@@ -146,7 +146,7 @@ static PyObject *pairwise(py_call *call, PyObject *const *args)
     if (n_edges)
         py_input(call, edges.object, LATENS_INT64, PY_SHAPE(n_edges, 2), "edges");
     take_tables(call, args[2], n_edges, "tables", &potentials);
-    potentials.logs = py_bool(call, args[3]);
+    potentials.logs = py_switch(call, args[3], "log");
     latens_graph *graph = NULL;
     PY_RUN(call, latens_graph_pairwise(shape.sizes[0], edges.values, n_edges, &potentials, &graph,
                                        &call->error));
@@ -160,7 +160,7 @@ static PyObject *grid(py_call *call, PyObject *const *args)
     size_t height = shape.sizes[0], width = shape.sizes[1];
     size_t n_edges = height && width ? 2 * height * width - height - width : 0;
     take_tables(call, args[1], n_edges, "table", &potentials);
-    potentials.logs = py_bool(call, args[2]);
+    potentials.logs = py_switch(call, args[2], "log");
     latens_graph *graph = NULL;
     PY_RUN(call, latens_graph_grid(height, width, &potentials, &graph, &call->error));
     return wrap(call, graph);
@@ -245,7 +245,7 @@ static PyObject *given(py_call *call, PyObject *const *args)
     py_graph model = py_graph_of(call, args[0]);
     py_targets listed = py_targets_of(call, &model, args[1]);
     const char *const *texts = py_optional_texts(call, args[2], "a state", &count);
-    bool codes = py_bool(call, args[3]);
+    bool codes = py_switch(call, args[3], "codes");
     if (count != listed.count)
         py_fail(call, LATENS_INPUT, "the evidence has %zu values, but there are %zu variables",
                 count, listed.count);

@@ -18,8 +18,8 @@ static void take_options(py_call *call, PyObject *given, latens_graph_fit_option
     options->max_iter = py_size_in(call, given, "max_iter", options->max_iter);
     options->restarts = py_size_in(call, given, "restarts", options->restarts);
     options->seed = py_size_in(call, given, "seed", options->seed);
-    options->tied = py_bool(call, py_entry(call, given, "tied"));
-    options->warm_start = py_bool(call, py_entry(call, given, "warm_start"));
+    options->tied = py_switch(call, py_entry(call, given, "tied"), "tied");
+    options->warm_start = py_switch(call, py_entry(call, given, "warm_start"), "warm_start");
     options->tol = py_double_in(call, given, "tol", options->tol);
     options->memory = py_double_in(call, given, "memory", options->memory);
     options->max_operations = py_double_in(call, given, "max_operations", options->max_operations);
@@ -211,9 +211,25 @@ static PyObject *load(py_call *call, PyObject *const *args)
     return wrap(call, model);
 }
 
+static PyObject *grid_edges(py_call *call, PyObject *const *args)
+{
+    const uint32_t *sides =
+        py_input(call, args[0], LATENS_UINT32, PY_SHAPE(2), "(height, width)").values;
+    const size_t count = sides ? latens_example_grid(sides[0], sides[1], NULL) : 0;
+    const py_array ends = py_output(call, LATENS_INT64, PY_SHAPE(count, 2));
+    if (sides && !call->failed)
+        latens_example_grid(sides[0], sides[1], ends.values);
+    return Py_NewRef(ends.object);
+}
+
 const py_function py_family_graph_fit[] = {
-    {"fit", 5, fit},        {"fit_loglinear", 5, fit_loglinear},
-    {"create", 3, create},  {"describe", 1, describe},
-    {"graph", 2, graph_of}, {"save", 2, save},
-    {"load", 1, load},      {0},
+    {"fit", 5, fit},
+    {"fit_loglinear", 5, fit_loglinear},
+    {"create", 3, create},
+    {"describe", 1, describe},
+    {"graph", 2, graph_of},
+    {"save", 2, save},
+    {"load", 1, load},
+    {"grid_edges", 1, grid_edges},
+    {0},
 };

@@ -38,7 +38,7 @@ static PyObject *steps_and_angles(py_call *call, PyObject *const *args)
     const py_array steps = py_floats(call, PY_SHAPE(table.n_rows));
     const py_array angles = py_floats(call, PY_SHAPE(table.n_rows));
     const latens_tracks tracks = {py_text(call, args[1], "x"), py_text(call, args[2], "y"),
-                                  py_bool(call, args[3]), steps.values, angles.values};
+                                  py_switch(call, args[3], "lonlat"), steps.values, angles.values};
     PY_RUN(call, latens_steps_and_angles(&table, &tracks, &call->error));
     return Py_BuildValue("OO", steps.object, angles.object);
 }

@@ -13,7 +13,7 @@ latens_hmm_prior py_hmm_prior(py_call *call, PyObject *tuple)
     latens_hmm_prior prior = latens_hmm_posterior_defaults().prior;
     PyObject *fields[4];
     py_unpack(call, tuple, 4, fields);
-    prior.keep_zeros = py_bool(call, fields[3]);
+    prior.keep_zeros = py_switch(call, fields[3], "keep_zeros");
     prior.concentration = py_double_or(call, fields[0], "concentration", prior.concentration);
     prior.stickiness = py_double_or(call, fields[1], "stickiness", prior.stickiness);
     PyObject *const *items = py_items(call, fields[2], &prior.n_emissions);

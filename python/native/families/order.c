@@ -21,6 +21,13 @@ static PyObject *is_date(py_call *call, PyObject *const *args)
     return PyBool_FromLong(text && latens_is_date(text, strlen(text)));
 }
 
+static PyObject *is_unread_time(py_call *call, PyObject *const *args)
+{
+    const char *name = py_text(call, args[0], "a column's name");
+    const char *text = py_text(call, args[1], "a time");
+    return PyBool_FromLong(name && text && latens_is_unread_time(name, text, strlen(text)));
+}
+
 /* Numbers, or a list of objects, or Arrow's text: bytes, and the offsets that divide them. */
 typedef struct times {
     const double *numbers;
@@ -55,14 +62,49 @@ static bool add_object(py_call *call, latens_order *order, PyObject *object)
     return follows;
 }
 
-static bool add_row(py_call *call, latens_order *order, const times *all, size_t row)
+enum { BLOCK = 256 };
+
+static const char *chars_in(const times *all, size_t row, size_t *length)
 {
-    if (all->objects)
-        return add_object(call, order, PyList_GetItem(all->objects, (Py_ssize_t)row));
-    if (all->numbers)
-        return latens_order_add(order, all->numbers[row]);
-    return latens_order_add_text(order, all->chars + all->offsets[row],
-                                 (size_t)(all->offsets[row + 1] - all->offsets[row]));
+    if (!all->objects) {
+        *length = (size_t)(all->offsets[row + 1] - all->offsets[row]);
+        return all->chars + all->offsets[row];
+    }
+    PyObject *object = PyList_GetItem(all->objects, (Py_ssize_t)row);
+    Py_ssize_t size = 0;
+    const char *chars =
+        object && PyUnicode_CheckExact(object) ? PyUnicode_AsUTF8AndSize(object, &size) : NULL;
+    if (!chars)
+        PyErr_Clear();
+    *length = (size_t)size;
+    return chars;
+}
+
+/* Moves `next` past some of the rows before `end`, or to one at fault, and then returns false. */
+static bool add_rows(py_call *call, latens_order *order, const times *all, const size_t *places,
+                     size_t *next, size_t end)
+{
+    const size_t first = *next, most = end - first < BLOCK ? end - first : BLOCK;
+    size_t count = 0, lengths[BLOCK];
+    if (all->numbers) {
+        double numbers[BLOCK];
+        for (; count < most; count++)
+            numbers[count] = all->numbers[places ? places[first + count] : first + count];
+        *next += latens_order_add_many(order, numbers, count);
+        return *next == first + count;
+    }
+    const char *chars[BLOCK];
+    while (count < most &&
+           (chars[count] =
+                chars_in(all, places ? places[first + count] : first + count, &lengths[count])))
+        count++;
+    if (count) {
+        *next += latens_order_add_texts(order, chars, lengths, count);
+        return *next == first + count;
+    }
+    PyObject *object = PyList_GetItem(all->objects, (Py_ssize_t)(places ? places[first] : first));
+    *next += add_object(call, order, object);
+    return *next > first;
 }
 
 /* The times are in the user's order of rows, as is the row that is given, with whether it skips. */
@@ -77,23 +119,19 @@ static PyObject *first_early(py_call *call, PyObject *const *args)
     for (size_t s = 0, next = 0; s < (cuts.values ? cuts.size : 1) && !call->failed; s++) {
         latens_order_restart(&order);
         const size_t end = lengths[s] < n_rows - next ? next + lengths[s] : n_rows;
-        if (all.numbers && !places)
-            next += latens_order_add_many(&order, all.numbers + next, end - next);
-        for (; next < end; next++) {
-            size_t row = places ? places[next] : next;
-            if (!add_row(call, &order, &all, row))
+        while (next < end) {
+            if (!add_rows(call, &order, &all, places, &next, end))
                 return call->failed
                            ? NULL
-                           : Py_BuildValue("(ni)", (Py_ssize_t)row, latens_order_skipped(&order));
+                           : Py_BuildValue("(ni)", (Py_ssize_t)(places ? places[next] : next),
+                                           latens_order_skipped(&order));
         }
     }
     return NULL;
 }
 
 const py_function py_family_order[] = {
-    {"names_times", 1, names_times},
-    {"names_series", 1, names_series},
-    {"is_date", 1, is_date},
-    {"first_early", 5, first_early},
-    {0},
+    {"names_times", 1, names_times}, {"names_series", 1, names_series},
+    {"is_date", 1, is_date},         {"is_unread_time", 2, is_unread_time},
+    {"first_early", 5, first_early}, {0},
 };

@@ -146,7 +146,7 @@ static PyObject *filter(py_call *call, PyObject *const *args)
     latens_table data = py_table(call, args[DATA]);
     latens_ssm_online *ongoing =
         args[ONLINE] == Py_None ? NULL : py_unwrap_filter(call, &online_kind, args[ONLINE]);
-    bool keep = py_bool(call, args[KEEP]);
+    bool keep = py_switch(call, args[KEEP], "keep_particles");
     size_t rows = data.n_rows, width = run.n_values, n = run.particles * run.options.replicates;
     py_array increments = py_floats(call, PY_SHAPE(rows)), ess = py_floats(call, PY_SHAPE(rows));
     py_array resampled = py_output(call, LATENS_UINT8, PY_SHAPE(rows));
@@ -248,7 +248,23 @@ static PyObject *default_draws(py_call *call, PyObject *const *args)
     return PyLong_FromLong(LATENS_SSM_DRAWS);
 }
 
+static PyObject *fixed_seed(py_call *call, PyObject *const *args)
+{
+    (void)call, (void)args;
+    return PyLong_FromUnsignedLongLong(latens_ssm_defaults().seed);
+}
+
+static PyObject *check_inputs(py_call *call, PyObject *const *args)
+{
+    const latens_ssm *model = py_unwrap(call, &py_ssm_kind, args[0]);
+    const latens_table inputs = py_table(call, args[1]);
+    PY_RUN(call, latens_ssm_check_inputs(model, &inputs, &call->error));
+    return NULL;
+}
+
 const py_function py_family_ssm[] = {
+    {"fixed_seed", 0, fixed_seed},
+    {"check_inputs", 2, check_inputs},
     {"default_draws", 0, default_draws},
     {"loglik", 3, loglik},
     {"online", 4, online},

@@ -167,7 +167,7 @@ static PyObject *from_functions(py_call *call, PyObject *const *args)
     double start = py_double_or(call, args[START], "start", 0);
     given.start = args[START] == Py_None ? NULL : &start;
     given.longest_step = py_double_or(call, args[BY], "longest_step", 0);
-    given.interpolated = py_bool(call, args[LINEAR]);
+    given.interpolated = py_switch(call, args[LINEAR], "interpolated");
 
     /* The model owns the bridge, and the memory that describes it. */
     PyObject *memory = py_keep(call, PyByteArray_FromStringAndSize(NULL, sizeof(struct bridge)));

@@ -254,3 +254,17 @@ latens_status lt_examples_evaluate(lt_examples *examples, const double *weights,
     examples->weights = weights;
     return lt_sums_add_up(&examples->sums, add_groups, examples, error);
 }
+
+size_t latens_example_grid(uint32_t height, uint32_t width, int64_t *ends)
+{
+    const size_t n_nodes = lt_times(height, width), doubled = lt_times(2, n_nodes);
+    if (!n_nodes || doubled == SIZE_MAX)
+        return doubled;
+    for (int64_t y = 0; ends && y < height; y++) {
+        for (int64_t node = y * width; node + 1 < (y + 1) * width; node++)
+            *ends++ = node, *ends++ = node + 1;
+    }
+    for (int64_t node = 0; ends && node + width < (int64_t)n_nodes; node++)
+        *ends++ = node, *ends++ = node + width;
+    return doubled - height - width;
+}

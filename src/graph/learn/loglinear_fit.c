@@ -1,13 +1,13 @@
 /* Fitting a log-linear model: reading its labels, and tying its weights. */
 #include "base/error.h"
 #include "data/reader.h"
-#include "data/spelling.h"
 #include "data/symbols.h"
 #include "data/table.h"
 #include "graph/learn/descent.h"
 #include "graph/learn/units.h"
 #include "graph/saving.h"
 
+#include <latens/labels.h>
 #include <string.h>
 
 typedef enum coupling { FULL, SYMMETRIC, POTTS } coupling;
@@ -41,15 +41,14 @@ static size_t kinds_of(const latens_example_part *part, size_t so_far)
 
 static latens_status refuse_twins(lt_symbols labels, latens_error *error)
 {
-    lt_twins twins;
-    if (!lt_find_twins(labels.names, labels.count, &twins))
-        return lt_fail_memory(error);
+    latens_twins twins;
+    latens_status status = latens_find_twins(labels.names, labels.count, &twins, error);
     if (twins.first)
         return lt_fail(error, LATENS_INPUT,
                        "the labels \"%s\" and \"%s\" differ only in %s; mend one, or if they are "
                        "two, list the states",
                        twins.first, twins.second, twins.difference);
-    return LATENS_OK;
+    return status;
 }
 
 static latens_status settle_form(fitting *job, latens_error *error)

@@ -2,12 +2,12 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "data/spelling.h"
 #include "hmm/fit/errors.h"
 #include "hmm/fit/shape.h"
 #include "hmm/long_run.h"
 #include "hmm/summary.h"
 
+#include <latens/labels.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -78,9 +78,10 @@ static void warn_of_state(const lt_hmm_finish *finish, size_t state, const char 
 
 static void warn_of_spellings(const latens_emission *emission, struct result *result)
 {
-    lt_twins twins;
+    latens_twins twins;
     result->arena.failed |=
-        !lt_find_twins(emission->symbols, emission->symbols ? emission->n_symbols : 0, &twins);
+        latens_find_twins(emission->symbols, emission->symbols ? emission->n_symbols : 0, &twins,
+                          NULL) != LATENS_OK;
     if (twins.first)
         add_warning(result, "\"%s\" and \"%s\" differ only in %s, but are fitted as two symbols",
                     twins.first, twins.second, twins.difference);
