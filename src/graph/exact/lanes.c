@@ -9,6 +9,10 @@
 enum { WIDEST = 64, NARROWEST = LT_MOST_LANES };
 static const double cache_bytes = 1e6;
 
+/* The search runs on one thread and the rows on all, so it gets less of their time than it does of
+ * a single query's. */
+static const double search_share = 0.25;
+
 typedef struct lt_lane_worker {
     lt_executor executor;
     int32_t *chosen; /* [width][the network's variables], for decoding */
@@ -50,7 +54,7 @@ latens_status lt_lanes_refine(const lt_exact_query *query, size_t expected_rows,
     while (goal.n_lanes < lt_min(WIDEST, expected_rows / 4) &&
            2.0 * goal.n_lanes <= room * NARROWEST)
         goal.n_lanes *= 2;
-    goal.repeats = (double)expected_rows / goal.n_lanes;
+    goal.repeats = search_share * (double)expected_rows / goal.n_lanes;
     lt_exact_job_free(&lanes->job);
     latens_status status = lt_exact_job_plan(query, &goal, &lanes->job, error);
     lanes->width = status ? 0 : goal.n_lanes;
