@@ -148,16 +148,27 @@ def _from_letters(name: str | None, text: str | bytes) -> Column:
     return Column(name, codes, tuple(chr(i) if n else None for i, n in enumerate(counts.tolist())))
 
 
-def _from_pandas(name: str | None, series: Any) -> Column:
+def bare(series: Any) -> Any:
+    """Return the values of a Series or Index: NumPy's array of numbers, or else pandas' own."""
     dtype = series.dtype
+    is_numpy = isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+    return series.to_numpy() if is_numpy else series.array
+
+
+def is_pandas_array(values: Any) -> bool:
+    """Test for one of pandas' own arrays, such as a Categorical."""
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(values, pandas.api.extensions.ExtensionArray)
+
+
+def _from_pandas(name: str | None, array: Any) -> Column:
+    dtype = array.dtype
     if is_pandas(dtype, "CategoricalDtype"):
         labels = tuple(spell(value) or None for value in dtype.categories.tolist())
-        return Column(name, series.array.codes, labels)
+        return Column(name, array.codes, labels)
     if dtype.kind not in "biuf":
-        return _from_distinct(name, *_factorize_pandas(series.array, name))
-    if isinstance(dtype, np.dtype):
-        return as_column(name, series.to_numpy())
-    return Column(name, series.to_numpy(np.float64, na_value=np.nan))
+        return _from_distinct(name, *_factorize_pandas(array, name))
+    return Column(name, array.to_numpy(np.float64, na_value=np.nan))
 
 
 def is_plain_matrix(values: Any) -> bool:
@@ -183,10 +194,10 @@ def as_column(name: str | None, values: Any) -> Column:
         return _from_letters(name, values)
     if type(values) is list and str in map(type, values[:_FEW_ROWS]):
         return _from_distinct(name, *_factorize_objects(values, name))
-    if is_pandas(values, "Categorical"):
-        values = sys.modules["pandas"].Series(values, copy=False)
-    if is_pandas(values, "Series") or is_pandas(values, "Index"):
+    if is_pandas_array(values):
         return _from_pandas(name, values)
+    if is_pandas(values, "Series") or is_pandas(values, "Index"):
+        return as_column(name, bare(values))
     array = np.atleast_1d(as_cells(values, _title(name)))
     if array.ndim != 1:
         raise InputError(f"{_title(name)} has shape {array.shape}, but one value a row is needed")

@@ -127,7 +127,9 @@ def fit(
         ignore.append(weights)
         weights = sources[native_core.find_column(weights, [name for name, _ in sources])][1]
     core, query = prepare(model._core, None, None, {})
-    columns, rows, used, ignored = match_rows(core, query, sources, codes, [], ignore)
+    columns, rows, used, ignored = match_rows(
+        core, query, sources, index_of(data), codes, [], ignore
+    )
     check_index("weights", index_of(weights), rows.rows.labels)
     options = {
         "tied": tied,

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from latens._arrays import first_present, is_pandas
-from latens._columns import Column, as_cells
+from latens._columns import Column, as_cells, bare, is_pandas_array
 from latens._errors import InputError
 from latens._forms import (
     Reads,
@@ -16,7 +16,7 @@ from latens._forms import (
     is_foreign,
     split_columns,
 )
-from latens._labels import folded, name_list
+from latens._labels import folded, name_list, spell
 from latens._native import core as native_core
 from latens._native import graph_query
 from latens._results import Result
@@ -40,7 +40,7 @@ def _with_truths(column: Column, values: Any) -> Column:
 def _levels(core: Core, index: Any, taken: set[str | None]) -> Sources:
     """Make a column of each level of an index that names a variable."""
     return [
-        (name, index.get_level_values(i).to_series(index=index))
+        (name, bare(index.get_level_values(i)))
         for i, name in enumerate(getattr(index, "names", ()))
         if isinstance(name, str) and name not in taken and name in core.variables
     ]
@@ -48,8 +48,13 @@ def _levels(core: Core, index: Any, taken: set[str | None]) -> Sources:
 
 def columns_of(core: Core, evidence: Evidence, reads: Reads = None) -> Sources:
     """Split a table of evidence into its columns, each with its name."""
-    is_answer = isinstance(evidence, Result)
-    sources = split_columns(by_name(evidence) if is_answer else evidence, reads)
+    sources: Sources
+    if is_pandas(evidence, "DataFrame"):
+        # A Series is a dozen objects, and thousands of them would keep Python's collector busy.
+        sources = [(spell(name), bare(column)) for name, column in evidence.items()]
+    else:
+        is_answer = isinstance(evidence, Result)
+        sources = split_columns(by_name(evidence) if is_answer else evidence, reads)
     sources += _levels(core, index_of(evidence), {name for name, _ in sources})
     if not sources:
         raise InputError("the table of evidence has no columns")
@@ -58,13 +63,15 @@ def columns_of(core: Core, evidence: Evidence, reads: Reads = None) -> Sources:
 
 
 def _own_copy(values: Any) -> Any:
-    return values.array.copy() if is_pandas(values, "Series") else as_cells(values).copy()
+    values = values.array if is_pandas(values, "Series") else values
+    return (values if is_pandas_array(values) else as_cells(values)).copy()
 
 
 def match_rows(
     core: Core,
     query: Query,
     sources: Sources,
+    index: Any,
     codes: bool,
     keep: list[str],
     ignore: list[str],
@@ -82,7 +89,8 @@ def match_rows(
     table = as_table(used) if used else as_table({"": sources[0][1]})
     columns = tuple(map(_with_truths, table.columns, used.values()))
     variables = [v for v in matches if v >= 0]
-    return variables, Table(columns, table.rows, codes), tuple(used), tuple(ignored)
+    rows = table.rows if index is None else table.rows._replace(labels=index)
+    return variables, Table(columns, rows, codes), tuple(used), tuple(ignored)
 
 
 def _reading(query: Query, evidence: Evidence, keep: list[str], ignore: list[str]) -> Reads:
@@ -109,7 +117,9 @@ def answer_rows(
     reads = _reading(query, evidence, keep, ignore) if is_foreign(evidence) else None
     sources = columns_of(core, evidence, reads)
     names = [name for name, _ in sources]
-    variables, table, used, ignored = match_rows(core, query, sources, codes, keep, ignore)
+    variables, table, used, ignored = match_rows(
+        core, query, sources, index_of(evidence), codes, keep, ignore
+    )
     # The plan follows the number of rows, and decides between states that tie.
     first, expected = (place.first, place.total if decode else 0) if place else (0, 0)
     answer = graph_query.answer_rows(query, variables, table, decode, first, expected)
