@@ -230,10 +230,9 @@ LT_INLINE void sweep_plain_column(sender *work, const lt_lattice_tile *tile, siz
 }
 
 /* Each sweep of a wave fetches its share of a column that the first is about to reach. */
-LT_INLINE void fetch_share(const lt_lattice_tile *tile, size_t x, size_t sweep)
+LT_INLINE void fetch_share(const lt_lattice_tile *tile, size_t x, size_t sweep, size_t n_sweeps)
 {
-    const size_t lines = (tile->grid->n_rows + 2) * LT_PLANES,
-                 share = lines / LT_SWEEPS_IN_WAVE + 1;
+    const size_t lines = (tile->grid->n_rows + 2) * LT_PLANES, share = lines / n_sweeps + 1;
     const double *column = lattice_cell(tile->grid, tile->number, 0, x);
     for (size_t i = sweep * share; i < lt_min((sweep + 1) * share, lines); i++)
         __builtin_prefetch(column + i * LT_BANDS, 1, 2);
@@ -269,7 +268,7 @@ LT_INLINE void wave(const lt_lattice_tile *tile)
              behind < n_sweeps && behind <= front; behind++) {
             size_t x = backwards ? width - 1 - (front - behind) : front - behind;
             if (binary && front + 3 < width)
-                fetch_share(tile, backwards ? width - 4 - front : front + 3, behind);
+                fetch_share(tile, backwards ? width - 4 - front : front + 3, behind, n_sweeps);
             if ((behind || changed) && plain && x && x + 1 < width)
                 sweep_plain_column(&work, tile, x);
             else if (behind || changed)
