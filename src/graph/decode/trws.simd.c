@@ -5,8 +5,15 @@
 
 /* Up to here, a truncated-linear table is quicker taken whole than by two scans. */
 enum { FEW_STATES = 2 * VEC_LANES };
+enum { MOST_ALIKE = 6 };
 
 /* ---- Loops over states: whole vectors, then the rest one by one ---- */
+
+/* Fewer than a vector's worth, written so that it is unrolled. */
+#define FOR_THE_REST(i, first, end)                                                                \
+    LT_UNROLL                                                                                      \
+    for (size_t lane = 0, i = (first); lane < VEC_LANES - 1; lane++, (i)++)                        \
+        if ((i) < (end))
 
 LT_INLINE double largest(const double *values, size_t n)
 {
@@ -18,8 +25,8 @@ LT_INLINE double largest(const double *values, size_t n)
             mosts = vec_max(vec_load(values + x), mosts);
         return vec_max_across(mosts)[0];
     }
-    for (; x < n; x++)
-        most = larger(values[x], most);
+    FOR_THE_REST (i, x, n)
+        most = larger(values[i], most);
     return most;
 }
 
@@ -33,8 +40,8 @@ LT_INLINE double largest_sum(const double *a, const double *b, size_t n)
             mosts = vec_max(vec_load(a + x) + vec_load(b + x), mosts);
         return vec_max_across(mosts)[0];
     }
-    for (; x < n; x++)
-        most = larger(a[x] + b[x], most);
+    FOR_THE_REST (i, x, n)
+        most = larger(a[i] + b[i], most);
     return most;
 }
 
@@ -45,8 +52,8 @@ LT_INLINE void lift(const double *from, double shift, double floor, double scale
     size_t x = 0;
     for (; x + VEC_LANES <= n; x += VEC_LANES)
         vec_store(to + x, scale * vec_max(vec_load(from + x) + shift, vec_splat(floor)));
-    for (; x < n; x++)
-        to[x] = scale * larger(from[x] + shift, floor);
+    FOR_THE_REST (i, x, n)
+        to[i] = scale * larger(from[i] + shift, floor);
 }
 
 /* to = a + sign * b */
@@ -55,8 +62,8 @@ LT_INLINE void combine(const double *a, double sign, const double *b, size_t n, 
     size_t x = 0;
     for (; x + VEC_LANES <= n; x += VEC_LANES)
         vec_store(to + x, vec_load(a + x) + sign * vec_load(b + x));
-    for (; x < n; x++)
-        to[x] = a[x] + sign * b[x];
+    FOR_THE_REST (i, x, n)
+        to[i] = a[i] + sign * b[i];
 }
 
 /* ---- Messages: the largest of a table plus the other variables' loans, for each state ---- */
@@ -76,12 +83,16 @@ LT_INLINE void send_down_columns(const double *table, terms outer, size_t n, dou
             most = vec_max(vec_load(table + o * n + at) + outer.values[o], most);
         vec_store(message + at, most);
     }
-    for (size_t x = 0; n < VEC_LANES && x < n; x++) {
-        double most = -INFINITY;
-        for (size_t o = 0; o < outer.count; o++)
-            most = larger(table[o * n + x] + outer.values[o], most);
-        message[x] = most;
+    if (n >= VEC_LANES)
+        return;
+    double mosts[VEC_LANES];
+    vec_store(mosts, vec_splat(-INFINITY));
+    for (size_t o = 0; o < outer.count; o++) {
+        FOR_THE_REST (x, 0, n)
+            mosts[x] = larger(table[o * n + x] + outer.values[o], mosts[x]);
     }
+    FOR_THE_REST (x, 0, n)
+        message[x] = mosts[x];
 }
 
 /* message[x] = max_o,i table[o][x][i] + outer[o] + inner[i] */
@@ -122,13 +133,13 @@ LT_INLINE void send_attracting(const lt_log_table *table, const double *loan, si
     }
 }
 
-LT_INLINE void send_pair(const lt_trws *trws, const lt_link *link, size_t n, bool binary,
+LT_INLINE void send_pair(const lt_trws *trws, const lt_link *link, size_t n, bool alike,
                          double *message)
 {
     const lt_log_table *table = link->table;
     const terms loan = {trws->loans + link->places + (link->axis ? 0 : n),
-                        binary ? 2 : trws->best->problem->field.n_states[link->other]};
-    const bool special = !binary && table->form != LT_TABLE_GENERAL;
+                        alike ? n : trws->best->problem->field.n_states[link->other]};
+    const bool special = !(alike && n == 2) && table->form != LT_TABLE_GENERAL;
     if (special && table->cap < 0)
         send_repelling(table, loan.values, n, message);
     else if (special && (table->form == LT_TABLE_POTTS || n > FEW_STATES))
@@ -180,13 +191,13 @@ static void send_large(const lt_trws *trws, size_t v, const lt_link *link, const
         send_along_rows(link->table->logs, (terms){sums, count}, inner, n_states[v], message);
 }
 
-/* ---- Visits. `binary` is a constant, true if every variable has two states. ---- */
+/* ---- Visits. With `alike`, every variable has n states, and n is a constant. ---- */
 
-LT_INLINE void send(const lt_trws *trws, size_t v, const lt_link *link, size_t n, bool binary,
+LT_INLINE void send(const lt_trws *trws, size_t v, const lt_link *link, size_t n, bool alike,
                     double *message)
 {
     if (link->arity == 2)
-        send_pair(trws, link, n, binary, message);
+        send_pair(trws, link, n, alike, message);
     else
         send_large(trws, v, link, NULL, message, message + n);
 }
@@ -230,22 +241,21 @@ LT_INLINE void choose(const lt_trws *trws, size_t v, const lt_links *links, size
     best->candidate[v] = best_state(scores, n);
 }
 
-LT_INLINE void visit(const lt_trws *trws, size_t v, bool binary, double *scratch)
+LT_INLINE void visit(const lt_trws *trws, size_t v, size_t n, bool alike, double *scratch)
 {
     const lt_decode_problem *problem = trws->best->problem;
-    const size_t n = binary ? 2 : problem->field.n_states[v];
     const double floor = trws->best->floor;
     lt_links links;
     problem_links(problem, v, &links);
     if (trws->decodes)
         choose(trws, v, &links, n, scratch);
 
-    double *belief = scratch, *message = scratch + n;
+    double own[MOST_ALIKE], *belief = alike ? own : scratch, *message = scratch + n;
     size_t n_ahead = 0;
     lift(field_node(&problem->field, v), 0, -INFINITY, 1, n, belief);
     for (const lt_link *link = links.first; link < links.end; link++) {
         if (is_behind(trws, link)) {
-            send(trws, v, link, n, binary, message);
+            send(trws, v, link, n, alike, message);
             lift(message, 0, floor, -1, n, loan_by(trws, link));
         }
         combine(belief, -1, loan_by(trws, link), n, belief);
@@ -262,17 +272,41 @@ LT_INLINE void visit(const lt_trws *trws, size_t v, bool binary, double *scratch
     }
 }
 
-static void pass(const lt_trws *trws, size_t first, size_t end, double *scratch)
+/* `alike` is the number of states of every variable, or 0. */
+LT_INLINE void visit_all(const lt_trws *trws, size_t first, size_t end, size_t alike,
+                         double *scratch)
 {
     const lt_field *field = &trws->best->problem->field;
-    const bool binary = field_is_binary(field);
     for (size_t i = first; i < end; i++) {
         const size_t v = trws->backwards ? first + end - 1 - i : i;
         problem_look_ahead(trws->best->problem, v, trws->backwards, trws->loans);
-        if (binary)
-            visit(trws, v, true, scratch);
-        else
-            visit(trws, v, false, scratch);
+        visit(trws, v, alike ? alike : field->n_states[v], alike, scratch);
+    }
+}
+
+/* Loops over a few states cost more than their bodies, unless the compiler knows how many. */
+static void pass(const lt_trws *trws, size_t first, size_t end, double *scratch)
+{
+    const lt_field *field = &trws->best->problem->field;
+    const size_t n = field->most_states;
+    switch (field->state_start[field->n_variables] == n * field->n_variables ? n : 0) {
+    case 2:
+        visit_all(trws, first, end, 2, scratch);
+        break;
+    case 3:
+        visit_all(trws, first, end, 3, scratch);
+        break;
+    case 4:
+        visit_all(trws, first, end, 4, scratch);
+        break;
+    case 5:
+        visit_all(trws, first, end, 5, scratch);
+        break;
+    case 6:
+        visit_all(trws, first, end, 6, scratch);
+        break;
+    default:
+        visit_all(trws, first, end, 0, scratch);
     }
 }
 
