@@ -59,8 +59,6 @@ def _stack_masked(value: Any) -> Any:
 
 def keeping_masks(value: Any) -> NDArray[Any]:
     """Do as `np.asarray`, which would uncover what is masked, even in a list of rows."""
-    if type(value) is list and (plain := lists.as_numbers(value)) is not None:
-        return plain
     if isinstance(value, np.ndarray) and type(value) is not np.ndarray:
         return value if isinstance(value, np.ma.MaskedArray) else np.asarray(value)
     array = np.asarray(value)
@@ -88,8 +86,9 @@ def _refuse_ragged(value: Any, name: str) -> InputError:
 def _numbers(value: object, name: str) -> NDArray[Any]:
     if type(value) is np.ndarray and value.dtype.kind in "biuf":
         return value
-    if type(value) is not list and isinstance(value, Iterator | ValuesView):
-        value = list(value)
+    if (plain := lists.as_numbers(value)) is not None:
+        return plain
+    value = list(value) if isinstance(value, Iterator | ValuesView) else value
     try:
         array = keeping_masks(value)
     except ValueError:
@@ -169,13 +168,17 @@ def check_iterable(value: object, name: str, wanted: str) -> None:
 
 def read_only(array: _Array) -> _Array:
     """Mark an array, which nobody else holds, as not writeable."""
-    array.flags.writeable = False
+    array.setflags(write=False)
     return array
 
 
 def native_input(value: object, native_type: int, shape: Shape | None, name: str) -> NDArray[Any]:
     """Serve py_input."""
-    array = as_array(value, name, NATIVE_TYPES[native_type])
+    wanted = NATIVE_TYPES[native_type]
+    if type(value) is np.ndarray and value.dtype is wanted and value.flags.carray:
+        array = value
+    else:
+        array = as_array(value, name, wanted)
     if shape is not None and array.shape != shape:
         raise InputError(f"{name} has shape {array.shape}, but {shape} is needed")
     return array

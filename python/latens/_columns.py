@@ -33,7 +33,7 @@ class Column(NamedTuple):
 
 def as_cells(values: Any, title: str = "the data") -> NDArray[Any]:
     """Make an array in which each number is still a number, and each missing value missing."""
-    if type(values) is list and (plain := lists.as_numbers(values)) is not None:
+    if (plain := lists.as_numbers(values)) is not None:
         return plain
     if hasattr(getattr(values, "type", None), "index_type"):
         values = values.cast(values.type.value_type)  # Arrow would lose a dictionary's nulls
@@ -176,6 +176,12 @@ def is_plain_matrix(values: Any) -> bool:
     if type(values) is not np.ndarray or values.ndim != 2 or values.dtype not in _READABLE_TYPES:
         return False
     return bool(values.size) and values.flags.forc and values.flags.aligned
+
+
+def as_plain(values: Any) -> Any:
+    """Make an array of a list that has only numbers, or full rows of them; leave anything else."""
+    plain = lists.as_numbers(values) if type(values) is list else None
+    return values if plain is None else plain
 
 
 def is_plain(values: Any) -> bool:

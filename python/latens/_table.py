@@ -7,7 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from latens._arrays import as_array, is_missing, is_pandas
-from latens._columns import Column, as_cells, as_column, factorize, is_plain, is_plain_matrix
+from latens._columns import (
+    Column,
+    as_cells,
+    as_column,
+    as_plain,
+    factorize,
+    is_plain,
+    is_plain_matrix,
+)
 from latens._dates import as_days, holds_durations
 from latens._errors import InputError, at_row
 from latens._forms import (
@@ -293,6 +301,7 @@ def as_native(
 ) -> Native:
     """Do as `as_table`, but pass a plain array through, which takes a tenth of the time."""
     if by is None and codes is False:
+        data = as_plain(data) if type(data) is list else data
         if lengths is None and (is_plain(data) or is_plain_matrix(data)):
             return data  # type: ignore[no-any-return]
         if is_plain(data):

@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 
 import latens
 from latens import bayes, crf, graph, hmm, ssm
-from latens._arrays import keeping_masks
+from latens._columns import as_cells
 
 COUNTS = hmm.Model([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]], {"y": hmm.Poisson([1, 4])})
 TAGGER = crf.Model(["A", "B"], np.eye(2), {"word:a": {"A": 3}, "word:b": {"B": 3}})
@@ -174,7 +174,7 @@ def test_the_row_out_of_order_is_found_in_any_block(form, row):
     [[1, 2], [1, 2.5], [[1], (2,)], [[[np.nan, -1]]], [2**53 + 1], [2**63], [1, True], [[], []]],
 )
 def test_lists_are_read_as_numpy_reads_them(value):
-    assert_array_equal(keeping_masks(value), np.asarray(value), strict=True)
+    assert_array_equal(as_cells(value), np.asarray(value), strict=True)
 
 
 def test_ragged_lists_are_refused_however_long_their_first_row():

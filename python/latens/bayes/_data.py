@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from latens._arrays import Floats, Shape, is_pandas
-from latens._columns import as_cells, is_plain
+from latens._columns import as_cells, as_plain, is_plain
 from latens._errors import InputError
 from latens._forms import Data, by_name, column_names, is_frame, lists_named_rows, one_row, settled
 from latens._labels import Names, name_list
@@ -118,6 +118,7 @@ def observe(
     series: bool = False,
 ) -> Observed:
     """Sort the columns into their roles. `covariates` are the prior's names for its own."""
+    data = as_plain(data)
     if is_plain(data) and not roles and lengths is None and by is None:
         return Observed(data)
     if unknown := set(roles) - set(Roles.__annotations__):

@@ -111,8 +111,8 @@ class Batch(NamedTuple):
 
 def is_column(value: object) -> bool:
     """Tell a state for each row from a single state."""
-    if isinstance(value, (str, int, float, bytes)):
-        return False
+    if isinstance(value, (str, int, float, bytes, list)):
+        return isinstance(value, list)
     if (n_dims := getattr(value, "ndim", None)) is not None:
         return bool(n_dims)
     return isinstance(value, Iterable) and not isinstance(value, Mapping)

@@ -122,6 +122,8 @@ def answer_rows(
     )
     # The plan follows the number of rows, and decides between states that tie.
     first, expected = (place.first, place.total if decode else 0) if place else (0, 0)
-    answer = graph_query.answer_rows(query, variables, table, decode, first, expected)
+    answer = graph_query.answer_rows(
+        query, np.array(variables, np.uint32), table, decode, first, expected
+    )
     kept = {name: _own_copy(sources[native_core.find_column(name, names)][1]) for name in keep}
     return Answer(*answer), Batch(used, ignored, kept, table.rows.labels)

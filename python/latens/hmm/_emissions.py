@@ -263,6 +263,8 @@ def _listed(emissions: Emissions) -> list[tuple[Any, Any]]:
 
 def labelled_states(emissions: Emissions, dwell: object) -> Names | None:
     """Return the first labels that parameters give the states, for the others to follow."""
+    if isinstance(emissions, Emission) and not emissions._labels and dwell is None:
+        return None
     listed = [*(emission for emission, _ in _listed(emissions)), dwell]
     found = [own._names_on(0) for own in listed if isinstance(own, Emission) and own._labels]
     return next(filter(None, found), None)
