@@ -96,6 +96,9 @@ static inline bool py_bool(py_call *call, PyObject *object)
 {
     return py_switch(call, object, "a switch");
 }
+/* Clears an exception that a bad value may have caused. Ctrl-C and a lack of memory stay, fail the
+ * call and give false. */
+bool py_dismiss_error(py_call *call);
 /* The value under `name` in a dict; NULL where that is absent or None. */
 PyObject *py_entry(py_call *call, PyObject *dict, const char *name);
 /* Likewise, as a number. */

@@ -23,7 +23,8 @@ static bool accept(builder *b, latens_status status)
 
 static bool refuse(builder *b, PyObject *object, const char *rule)
 {
-    PyErr_Clear();
+    if (!py_dismiss_error(b->call))
+        return false;
     PyObject *shown = py_keep(b->call, PyObject_ASCII(object));
     py_fail(b->call, LATENS_INPUT, "sequence %zu, row %zu: found %.80s, but %s", b->sequence,
             b->row, shown ? PyUnicode_AsUTF8AndSize(shown, NULL) : "", rule);
@@ -83,10 +84,11 @@ static bool add_other_value(builder *b, PyObject *value)
     double number = PyFloat_AsDouble(value);
     if (number != -1 || !PyErr_Occurred())
         return add_name(b, number);
-    PyErr_Clear();
-    PyObject *type = PyType_GetName(Py_TYPE(value));
-    const bool missing = type && (PyUnicode_CompareWithASCIIString(type, "NAType") == 0 ||
-                                  PyUnicode_CompareWithASCIIString(type, "NaTType") == 0);
+    PyObject *type = py_dismiss_error(b->call) ? PyType_GetName(Py_TYPE(value)) : NULL;
+    if (!type)
+        return py_keep(b->call, NULL);
+    const bool missing = (PyUnicode_CompareWithASCIIString(type, "NAType") == 0 ||
+                          PyUnicode_CompareWithASCIIString(type, "NaTType") == 0);
     Py_XDECREF(type);
     return missing || add_features(b, value);
 }
@@ -153,6 +155,13 @@ static bool add_mapping(builder *b, PyObject *mapping)
     return added;
 }
 
+static bool has_keys(builder *b, PyObject *features)
+{
+    PyObject *keys = PyObject_GetAttrString(features, "keys");
+    Py_XDECREF(keys);
+    return py_dismiss_error(b->call) && keys;
+}
+
 static bool add_features(builder *b, PyObject *features)
 {
     if (b->depth == MOST_DEPTH)
@@ -161,10 +170,11 @@ static bool add_features(builder *b, PyObject *features)
     b->depth++;
     if (PyDict_CheckExact(features))
         added = add_dict(b, features);
-    else if (!PyList_Check(features) && PyObject_HasAttrString(features, "keys"))
+    else if (!PyList_Check(features) && has_keys(b, features))
         added = add_mapping(b, features);
     else
-        added = add_each(b, features, add_listed, "features are a dict, or a list of names");
+        added = !b->call->failed &&
+                add_each(b, features, add_listed, "features are a dict, or a list of names");
     b->depth--;
     return added;
 }

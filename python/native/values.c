@@ -4,13 +4,21 @@
 #include <math.h>
 #include <string.h>
 
-static void refuse(py_call *call, PyObject *object, const char *name, const char *wanted)
+bool py_dismiss_error(py_call *call)
 {
-    if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception)) { /* such as Ctrl-C */
+    if (PyErr_Occurred() &&
+        (!PyErr_ExceptionMatches(PyExc_Exception) || PyErr_ExceptionMatches(PyExc_MemoryError))) {
         call->failed = true;
-        return;
+        return false;
     }
     PyErr_Clear();
+    return true;
+}
+
+static void refuse(py_call *call, PyObject *object, const char *name, const char *wanted)
+{
+    if (!py_dismiss_error(call))
+        return;
     PyObject *shown = py_keep(call, PyObject_Repr(object));
     const char *text = shown ? PyUnicode_AsUTF8AndSize(shown, NULL) : NULL;
     PyErr_Clear();
@@ -71,7 +79,11 @@ bool py_switch(py_call *call, PyObject *object, const char *name)
 
 PyObject *py_entry(py_call *call, PyObject *dict, const char *name)
 {
-    PyObject *value = call->failed ? NULL : PyDict_GetItemString(dict, name);
+    /* PyDict_GetItemString would take a lack of memory for a missing key. */
+    PyObject *key = call->failed ? NULL : PyUnicode_FromString(name);
+    PyObject *value = key ? PyDict_GetItem(dict, key) : NULL;
+    call->failed = !key;
+    Py_XDECREF(key);
     return value == Py_None ? NULL : value;
 }
 

@@ -94,3 +94,35 @@ def test_jobs_under_a_rising_cap_on_memory():
             assert result == job()
         assert n_refusals
     """)
+
+
+def test_each_of_pythons_allocations_may_fail():
+    """The result is then the usual one, or a MemoryError, or NumPy's own SystemError."""
+    pytest.importorskip("_testcapi")
+    run_script(f"""
+        from types import MappingProxyType
+
+        import _testcapi
+
+        counts = np.arange(20.0) % 7
+        path = "{STORED}/prior_1.json"
+        tagger = crf.Model(["X", "Y"], np.zeros((2, 2)), {{"a": {{"X": 1}}}})
+        words = [[MappingProxyType({{"a": np.float32(2)}})]]
+        for job in [
+            lambda: hmm.fit(counts, 2, "poisson", max_iter=1, restarts=2, seed=5).loglik,
+            lambda: bayes.load(path).to_text(),
+            lambda: tagger.loglik(words, [["X"]]),
+        ]:
+            usual, n, last_failure = job(), 0, 0
+            while n < last_failure + 50:
+                _testcapi.set_nomemory(n, n + 1)
+                try:
+                    result = job()
+                except (MemoryError, SystemError):
+                    result, last_failure = usual, n
+                finally:
+                    _testcapi.remove_mem_hooks()
+                assert result == usual, n
+                n += 1
+            assert last_failure > 0
+    """)
