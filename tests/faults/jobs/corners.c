@@ -107,6 +107,8 @@ static void resume_half_way(trial *t)
         latens_checkpoint_end();
     }
     unlink(saving.path);
+    options.smoother = "auto";
+    CALL(t, latens_ssm_smooth, model, &r.table, &options, &smoothed);
     latens_ssm_destroy(model);
 }
 
