@@ -101,7 +101,7 @@ static size_t bytes_of_names(latens_crf_row row)
 
 static char *append(char *to, const void *from, size_t size)
 {
-    return size ? (char *)memcpy(to, from, size) + size : to;
+    return from && size ? (char *)memcpy(to, from, size) + size : to;
 }
 
 static PyObject *pack_data(py_call *call, PyObject *const *args)

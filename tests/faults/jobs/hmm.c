@@ -252,6 +252,8 @@ static void use_aids(trial *t)
     const char *const many[] = {"a", "b", "c", "d", "e", "f", "g", "h", "i"};
     CALL(t, latens_find_columns, many, LT_COUNT(many), many, LT_COUNT(many),
          ROOM(t, size_t, LT_COUNT(many)));
+    CALL(t, latens_find_twins, many, LT_COUNT(many), ROOM(t, latens_twins, 1));
+    CALL(t, latens_find_ids, many, LT_COUNT(many), "node", many, 2, ROOM(t, int64_t, 2));
     const double weights[] = {1, 2, 3, 4, 2, 1, 5, 3};
     CALL(t, latens_normalize, weights, 2, 2, 2, false, DOUBLES(t, 8), DOUBLES(t, 4));
     latens_diagnostics diagnostics = {.rhat = DOUBLES(t, 1), .ess = DOUBLES(t, 1)};

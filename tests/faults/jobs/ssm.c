@@ -179,6 +179,12 @@ static void follow(trial *t)
     latens_ssm_simulated forecast = simulation_room(t);
     if (!strcmp(s.options.method, "exact"))
         s.options.method = "auto";
+    if (s.options.inputs) {
+        latens_table halves = *s.options.inputs;
+        halves.lengths = (size_t[]){1, halves.n_rows - 1};
+        halves.n_sequences = 2;
+        CALL(t, latens_ssm_check_inputs, s.model, &halves);
+    }
     CALL(t, latens_ssm_online_create, s.model, &s.options, &online);
     CALL(t, latens_ssm_online_update, online, &s.data.table, &filtered);
     SAVE_AND_RESTORE(t, latens_ssm_online, online);
