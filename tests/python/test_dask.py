@@ -258,7 +258,7 @@ def test_what_cannot_go_by_partition_is_refused(client):
         (lambda: PLAIN.smooth(spread, by=frame.id, client=client), "name of a column"),
         (lambda: PLAIN.smooth(spread, by="di", client=client), 'no column "di"'),
         (lambda: hmm.fit(cut(frame[:0], 0), start=PLAIN, by="id", client=client), "no rows"),
-        (lambda: PLAIN.smooth(frame).to_dask(), "to_pandas"),
+        (lambda: PLAIN.smooth(frame, by="id").to_dask(), "to_pandas"),
         (lambda: hmm.fit(spread, start=PLAIN, known=frame.id, client=client), "name of a column"),
         (lambda: hmm.posterior(PLAIN, spread, client=client), "compute"),
     ]:
@@ -361,7 +361,7 @@ def test_state_space_starts_and_profile_points_as_tasks(client, rounds, options)
 
 def test_a_checkpoint_holds_the_rounds_that_have_ended(client, rounds, tmp_path):
     options = {"starts": 2, "client": client, "checkpoint": tmp_path / "saved"}
-    first, again = (ssm.profile(LEVEL, SERIES, "noise", [1, 2, 3], **options) for _ in range(2))
+    first, again = (ssm.profile(LEVEL, SERIES.y, "noise", [1, 2, 3], **options) for _ in range(2))
     assert repr(first) == repr(again) and rounds == [2, 3]
 
 
