@@ -178,7 +178,10 @@ static latens_status filter_block(bayes_job *job, const latens_changepoint_optio
         lt_json_number(json, "log_evidence", result.log_evidence);
         lt_json_number(json, "discarded", result.discarded);
         lt_json_bool(json, "exact", result.exact);
+        lt_json_string(json, "warning", result.warning);
     }
+    if (!status && result.warning && !job->block->offset)
+        cli_note(job->run, "latens: warning: %s", result.warning);
     if (!status && job->block->last)
         cli_note(job->run, "log evidence: %s", lt_format_number(result.log_evidence).chars);
     if (!status && job->block->last && !result.exact)

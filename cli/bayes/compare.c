@@ -1,4 +1,5 @@
 #include "bayes/job.h"
+#include "data/table.h"
 
 #include <string.h>
 
@@ -33,7 +34,15 @@ static latens_status write_comparison(cli_run *run, const latens_comparison *fou
     return LATENS_OK;
 }
 
-/* The posteriors and names of the two groups of DATA: the baseline first, or as they appear. */
+/* The one of two groups whose name makes it the baseline, or NULL. */
+static const char *evident_baseline(const char *const *ids)
+{
+    static const char *const usual[] = {"a", "0", "false", "control", "baseline", "placebo"};
+    const bool first = lt_is_one_of(ids[0], usual, LT_COUNT(usual));
+    return first == lt_is_one_of(ids[1], usual, LT_COUNT(usual)) ? NULL : ids[!first];
+}
+
+/* The posteriors and names of the two groups of DATA, the baseline first. */
 static latens_status read_two_groups(bayes_job *job, const char *baseline, latens_prior **sides,
                                      const char **names, latens_error *error)
 {
@@ -44,6 +53,11 @@ static latens_status read_two_groups(bayes_job *job, const char *baseline, laten
     if (!status && groups->n_groups != 2)
         status = lt_fail(error, LATENS_INPUT, "column \"%s\" makes %zu groups, but two are needed",
                          job->run->by, groups->n_groups);
+    if (!status && !baseline && !(baseline = evident_baseline(job->block->ids)))
+        status = lt_fail(
+            error, LATENS_INPUT,
+            "the groups are \"%s\" and \"%s\"; name the one to measure from with --baseline",
+            job->block->ids[0], job->block->ids[1]);
     const size_t a = !status && baseline && !strcmp(baseline, job->block->ids[1]);
     for (size_t i = 0; i < 2 && !status; i++) {
         names[i] = job->block->ids[i ^ a];
@@ -54,8 +68,7 @@ static latens_status read_two_groups(bayes_job *job, const char *baseline, laten
                          "there is no group \"%s\"; the groups are \"%s\" and \"%s\"", baseline,
                          names[0], names[1]);
     if (!status)
-        cli_note(job->run, "a is \"%s\" and b is \"%s\"%s", names[0], names[1],
-                 baseline ? "" : ", as they appear; --baseline chooses a");
+        cli_note(job->run, "a is \"%s\" and b is \"%s\"", names[0], names[1]);
     latens_groups_destroy(groups);
     return status;
 }
@@ -70,7 +83,8 @@ static latens_status run_compare(cli_run *run, latens_error *error)
                     {"level", CLI_NUMBER, &level, "P", "of credible intervals"},
                     {"of", CLI_TEXT, &of, "COMPONENT", "what to compare (default: the first)"},
                     {"baseline", CLI_TEXT, &baseline, "GROUP",
-                     "with --by: the group that is a (default: the first to appear)"},
+                     "with --by: the group that is a (default: one called A, 0, false, control, "
+                     "baseline or placebo)"},
                     {0}},
                 true);
     if (baseline && !run->by)

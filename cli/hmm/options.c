@@ -218,6 +218,8 @@ static cli_option *shape_options(hmm_job *job, hmm_fitting *fitting, const cli_o
     const cli_option own[] = {
         {"states", CLI_TEXT, &fitting->states, "K",
          "the number of hidden states, their names as A,B,..., or for fit a range such as 1-6"},
+        {"sort-by", CLI_TEXT, &options->sort_by, "mean|spread",
+         "what the states, and so their names, rise in (default: the mean)"},
         {"emission", CLI_LIST, &fitting->families, "FAMILY",
          "such as categorical, poisson, normal or multi_normal; to mix families, repeat it as "
          "COLUMN=FAMILY or COLUMN,COLUMN=FAMILY"},

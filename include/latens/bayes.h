@@ -263,6 +263,8 @@ typedef struct latens_runs {
     double log_evidence;      /* of all rows so far */
     double discarded;         /* the share of probability that pruning has dropped so far */
     bool exact;               /* whether no run has been dropped */
+    /* NULL, or static text if the prior is not on the scale of the first 20 values. */
+    const char *warning;
 } latens_runs;
 
 /* The run-length filter of one series that arrives in parts. The prior must outlive it. */

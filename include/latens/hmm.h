@@ -280,6 +280,10 @@ typedef struct latens_hmm_fit_options {
     /* NULL, or workers that each have all the data, and race the starts with latens_hmm_fit_task.
      * They play no part where there are partitions. */
     const latens_workers *workers;
+
+    /* What the states rise in, and so take their names by: "mean" or "spread". NULL is the mean,
+     * but fails the fit if named states differ more in a spread that runs the other way. */
+    const char *sort_by;
 } latens_hmm_fit_options;
 
 LATENS_API latens_hmm_fit_options latens_hmm_fit_defaults(void);

@@ -5,6 +5,7 @@
 #include "base/parallel.h"
 #include "bayes/changes.h"
 #include "bayes/mark.h"
+#include "bayes/misfit.h"
 #include "run/container.h"
 #include "run/driver.h"
 
@@ -12,6 +13,7 @@
 #include <string.h>
 
 #define DEFAULT_HAZARD 0.01
+enum { JUDGED_ROWS = 20 };
 
 struct latens_run_filter {
     lt_sweep sweep;
@@ -22,6 +24,9 @@ struct latens_run_filter {
     bool pruned;
     double *work, *saved;
     size_t work_capacity, saved_capacity;
+    /* The prior is judged by the first JUDGED_ROWS values that this filter is given. */
+    lt_misfit misfit;
+    const char *warning;
 };
 
 static latens_status check_options(const latens_changepoint_options *options, latens_error *error)
@@ -52,6 +57,8 @@ latens_status latens_run_filter_create(const latens_prior *prior,
                                   .log_odds = log(hazard) - made->log_stay};
     status = lt_sweep_open(&made->sweep, &setup, error);
     made->sweep.setup.rows = NULL;
+    if (!status && !lt_misfit_open(&made->misfit, prior, JUDGED_ROWS, &made->sweep.arena))
+        status = lt_fail_memory(error);
     if (status)
         latens_run_filter_destroy(made);
     *filter = status ? NULL : made;
@@ -119,6 +126,21 @@ static latens_status feed_tile(void *state, latens_progress *progress, bool *fin
     return status;
 }
 
+static latens_status judge_prior(latens_run_filter *filter, const lt_bayes_rows *rows, size_t row,
+                                 size_t end, latens_error *error)
+{
+    lt_misfit *misfit = &filter->misfit;
+    const double *n_values = misfit->statistics + misfit->prior->n_state + LT_TALLY_COUNT;
+    for (size_t next; row < end && *n_values < JUDGED_ROWS; row = next) {
+        next = lt_min(row + JUDGED_ROWS - (size_t)*n_values, end);
+        latens_status status = lt_misfit_add(misfit, rows, row, next, error);
+        if (status)
+            return status;
+        filter->warning = lt_misfit_warning(misfit);
+    }
+    return LATENS_OK;
+}
+
 static latens_status feed(latens_run_filter *filter, const lt_bayes_rows *rows, size_t sequence,
                           latens_runs *result, latens_error *error)
 {
@@ -132,6 +154,9 @@ static latens_status feed(latens_run_filter *filter, const lt_bayes_rows *rows, 
             ? lt_run(&(lt_job){.name = "changepoints", .state = &f, .step = feed_tile}, error)
             : LATENS_OK;
     sweep->setup.rows = NULL;
+    if (!status)
+        status = judge_prior(filter, rows, rows->starts[sequence], f.end, error);
+    result->warning = filter->warning;
     result->log_evidence = sweep->offset + sweep->log_total +
                            (double)(lt_max(sweep->n_rows, 1) - 1) * filter->log_stay;
     result->discarded = 0 - expm1(filter->log_kept);
@@ -287,10 +312,12 @@ latens_status latens_bayes_filter_runs(const latens_prior *prior, const latens_b
         status = lt_parallel_parts("sequences", n, lt_workers_for(n), filter_sequence, &job, error);
     result->log_evidence = result->discarded = 0;
     result->exact = true;
+    result->warning = NULL;
     for (size_t s = 0; s < n && !status; s++) {
         result->log_evidence += job.results[s].log_evidence;
         result->discarded = fmax(result->discarded, job.results[s].discarded);
         result->exact &= job.results[s].exact;
+        result->warning = result->warning ? result->warning : job.results[s].warning;
     }
     lt_arena_free(&arena);
     return status;

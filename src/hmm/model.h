@@ -108,8 +108,8 @@ latens_status lt_hmm_copy(const latens_hmm *model, latens_hmm **copy,
 /* A state with given columns has no mean of its own, so its first parameter stands in. */
 lt_dist_moments lt_hmm_moments_of(const latens_hmm *model, const lt_hmm_part *part, size_t column,
                                   size_t state);
-/* The states by the mean of the first column, a symbol counting as its position. */
-void lt_hmm_sort_states(const latens_hmm *model, size_t *order);
+/* The states by the mean or the spread of the first column, a symbol counting as its position. */
+void lt_hmm_sort_states(const latens_hmm *model, bool by_spread, size_t *order);
 /* Writes numbers in which state k is state order[k] of `from`. Not for sparse transitions. */
 void lt_hmm_permute(const latens_hmm *model, const size_t *order, const double *from, double *to);
 

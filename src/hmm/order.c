@@ -42,29 +42,31 @@ lt_dist_moments lt_hmm_moments_of(const latens_hmm *model, const lt_hmm_part *pa
     return (lt_dist_moments){model->numbers[first->offset + state * first->step], spread * spread};
 }
 
-/* Means that agree to within a fit's accuracy leave the choice to the spread, and then to the next
+/* Where the chosen moment agrees to within a fit's accuracy, the other decides, and then the next
  * column. */
-static bool comes_before(const latens_hmm *model, size_t first, size_t second)
+static bool comes_before(const latens_hmm *model, bool by_spread, size_t first, size_t second)
 {
     for (const lt_hmm_part *part = model->parts; part < model->parts + model->n_parts; part++) {
         for (size_t column = 0; column < part->n_columns; column++) {
             const lt_dist_moments a = lt_hmm_moments_of(model, part, column, first);
             const lt_dist_moments b = lt_hmm_moments_of(model, part, column, second);
             const double variance = fmin(a.variance, b.variance);
-            if (fabs(a.mean - b.mean) > (isfinite(variance) ? 1e-6 * sqrt(variance) : 0))
+            const bool spreads_differ = fabs(a.variance - b.variance) > 1e-6 * variance;
+            if (!(by_spread && spreads_differ) &&
+                fabs(a.mean - b.mean) > (isfinite(variance) ? 1e-6 * sqrt(variance) : 0))
                 return a.mean < b.mean;
-            if (fabs(a.variance - b.variance) > 1e-6 * variance)
+            if (spreads_differ)
                 return a.variance < b.variance;
         }
     }
     return false;
 }
 
-void lt_hmm_sort_states(const latens_hmm *model, size_t *order)
+void lt_hmm_sort_states(const latens_hmm *model, bool by_spread, size_t *order)
 {
     for (size_t k = 0; k < model->n_states; k++) {
         size_t place = k;
-        for (; place && comes_before(model, k, order[place - 1]); place--)
+        for (; place && comes_before(model, by_spread, k, order[place - 1]); place--)
             order[place] = order[place - 1];
         order[place] = k;
     }

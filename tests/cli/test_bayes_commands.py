@@ -65,7 +65,7 @@ def test_groups_and_their_comparison(command):
     table = command("bayes", "update", *arguments, stdin=ARMS).splitlines()
     assert table[1].startswith(f"old,p,2,{5 / 17},")
     direct = command.json("bayes", "compare", "beta_binomial(5, 12)", "beta_binomial(14, 3)")
-    assert command.json("bayes", "compare", *arguments, stdin=ARMS) == direct
+    assert command.json("bayes", "compare", *arguments, "--baseline=old", stdin=ARMS) == direct
     assert direct["difference"] == pytest.approx(9 / 17)
     plain = command.json("bayes", "update", *arguments, stdin=ARMS)
     fitted = command.json("bayes", "update", *arguments, "--empirical", stdin=ARMS)
@@ -121,6 +121,9 @@ def test_the_baseline_is_a_whatever_the_order_of_the_rows(command):
         found = command.json(*words, "--baseline", baseline)
         assert found["difference"] == pytest.approx(difference)
     assert 'the groups are "old" and "new"' in command.error(*words, "--baseline=control")
+    assert "with --baseline" in command.error(*words)
+    Path("arms.csv").write_text(ARMS.replace("new", "Control"))
+    assert command.json(*words)["difference"] == pytest.approx(-9 / 17)
 
 
 def test_a_prior_that_hides_changes_is_pointed_out(command):
@@ -130,6 +133,8 @@ def test_a_prior_that_hides_changes_is_pointed_out(command):
         ("bayes", "changepoints", "gamma_poisson(1, 0.02)"),
     )
     assert "hides changes" in command.run(*far, "orders.csv").stderr
+    assert "hides changes" in command.run(*far, "orders.csv", "--online").stderr
+    assert "hides changes" not in command.run(*near, "orders.csv", "--online").stderr
     assert command.json(*far, "orders.csv")["starts"] == []
     found = command.json(*near, "orders.csv")
     assert (found["starts"], found["warning"]) == ([20], None)

@@ -164,6 +164,7 @@ def test_inputs_are_matched_to_their_sequences(command):
         ("fit d.csv --start m.json --lags 1", 2, "either --lags or --start"),
         ("fit d.csv --states 2 --emission normal --order 0", 2, "--tied transition"),
         ("fit d.csv --states 2 --emission y=normal,x=gamma", 2, "repeat --emission"),
+        ("fit d.csv --states 2 --emission normal --sort-by size", 1, '"mean" or "spread"'),
         ("fit d.csv --states 2 --emission normal --centred", 2, "needs --lags"),
         ("fit d.csv --states 2 --emission normal --lags q=1", 2, "names a column"),
         ("fit d.csv --states 2 --emission normal --initial even", 2, "stationary"),

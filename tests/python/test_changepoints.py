@@ -287,3 +287,6 @@ def test_a_warning_comes_with_a_prior_that_hides_a_change(prior, starts):
     found = bayes.changepoints(latency, prior)
     assert found.starts.tolist() == starts
     assert (found.warning is None) == bool(starts)
+    online = bayes.Online(prior)
+    singly = [online.update(value) for value in latency][-1]
+    assert singly.warning == bayes.online_changepoints(latency, prior).warning == found.warning

@@ -295,11 +295,18 @@ def test_a_list_of_sequences_is_not_fitted_as_rows():
 
 
 @pytest.mark.parametrize("wild_mean", [-0.5, 0.5])
-def test_names_that_the_spreads_contradict_get_a_warning(wild_mean):
+def test_names_go_by_the_moment_that_is_meant(wild_mean):
     truth = hmm.Model([0.5, 0.5], [[0.98, 0.02], [0.02, 0.98]], hmm.Normal([0, wild_mean], [1, 3]))
     returns = truth.sample(3000, seed=1).observations
-    fit = hmm.fit(returns, ["calm", "wild"], "normal")
-    calm, wild = fit.model.emission.sd
-    assert (calm > wild) == (wild_mean < 0) == any("swap them" in text for text in fit.warnings)
-    assert "by the rising mean" in str(fit)
+    fit = hmm.fit(returns, ["calm", "wild"], "normal", sort_by="spread")
+    assert fit.model.emission.sd == pytest.approx([1, 3], rel=0.1)
+    assert "by the rising spread" in str(fit)
+    means = hmm.fit(returns, ["bear", "bull"], "normal", sort_by="mean").model.emission.mean
+    assert means == pytest.approx(sorted([0, wild_mean]), abs=0.25)
+    if wild_mean < 0:
+        with pytest.raises(ValueError, match='either may be "calm"'):
+            hmm.fit(returns, ["calm", "wild"], "normal")
+    else:
+        plain = hmm.fit(returns, ["calm", "wild"], "normal")
+        assert plain.model.emission.sd == pytest.approx([1, 3], rel=0.1)
     assert not hmm.fit(returns, 2, "normal").warnings

@@ -103,6 +103,8 @@ class Runs(_Tracked):
     """The share of probability that pruning has dropped so far."""
     exact: bool
     """Whether no run has been dropped."""
+    warning: str | None
+    """Set if the prior is so far from the scale of the first 20 values that it hides changes."""
 
     def to_pandas(self) -> "pd.DataFrame":
         """Return the arrays side by side."""
@@ -164,11 +166,11 @@ def changepoints(
 
 
 def _filter(prior: Prior, observed: Observed, state: Any) -> Runs:
-    arrays, log_evidence, discarded, exact = native.online(prior._handle, observed, state)
+    arrays, log_evidence, discarded, exact, warning = native.online(prior._handle, observed, state)
     rows = observed.rows
     restored = arrays if rows.order is None else map(rows.restore, arrays)
     probs, means, lengths, mean_lengths, increments = restored
-    figures = log_evidence, discarded, exact
+    figures = log_evidence, discarded, exact, warning
     return Runs(
         rows,
         prior._layout,

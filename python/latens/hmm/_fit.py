@@ -197,6 +197,7 @@ def fit(
     emission: str | Mapping[Any, str] | None = None,
     *,
     column: Columns = None,
+    sort_by: str | None = None,
     symbols: Each[Iterable[object]] = None,
     lags: Each[int] = None,
     centred: Each[bool] = None,
@@ -235,6 +236,9 @@ def fit(
     or those that `column` names, or a dict from a column's name (or a tuple of names) to a
     family's. The options from `symbols` to `components` apply to every emission, or are dicts with
     some of those keys. `trials` is a number or a column's name.
+
+    States are sorted by their "mean", or with `sort_by` by their "spread", and then named. Where
+    the two orders conflict, names need `sort_by`.
 
     A range of `states`, or without `known` a list of integers, fits each number and gives a
     `Comparison` of their AIC and BIC.

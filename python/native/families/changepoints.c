@@ -73,8 +73,8 @@ static PyObject *online(py_call *call, PyObject *const *args)
         PY_RUN(call, latens_run_filter_update(filter, &data, &out, &call->error));
     }
     return call->failed ? NULL
-                        : Py_BuildValue("OddO", arrays, out.log_evidence, out.discarded,
-                                        out.exact ? Py_True : Py_False);
+                        : Py_BuildValue("OddOz", arrays, out.log_evidence, out.discarded,
+                                        out.exact ? Py_True : Py_False, out.warning);
 }
 
 static PyObject *create(py_call *call, PyObject *const *args)

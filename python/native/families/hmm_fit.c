@@ -32,6 +32,8 @@ static void read_shape(py_call *call, PyObject *dict, latens_hmm_fit_options *op
         options->covariates = py_texts(call, value, "a covariate", &options->n_covariates);
     if ((value = py_entry(call, dict, "dwell")))
         options->dwell = py_text(call, value, "dwell");
+    if ((value = py_entry(call, dict, "sort_by")))
+        options->sort_by = py_text(call, value, "sort_by");
     options->longest_dwell = py_size_in(call, dict, "longest_dwell", options->longest_dwell);
     if ((value = py_entry(call, dict, "tied")))
         options->tied = py_texts(call, value, "a tied parameter", &options->n_tied);

@@ -278,6 +278,7 @@ static latens_status fit_with_dwell(const latens_table *data, const latens_hmm_f
     latens_hmm_fit_options plain = *options, longer = *options;
     plain.dwell = NULL, plain.longest_dwell = plain.n_tied = 0;
     plain.stationary = false, plain.standard_errors = LATENS_NEVER;
+    plain.sort_by = "mean";
     latens_hmm_fitted *guide;
     latens_status status = fit_once(data, &plain, NULL, &guide, error);
     while (!status && !(status = fit_once(data, &longer, guide->model, fitted, error))) {

@@ -6,6 +6,8 @@
 #include "hmm/fit/shape.h"
 #include "hmm/fit/starts.h"
 
+#include <string.h>
+
 enum { MOST_RESTARTS = 100000 };
 
 latens_hmm_fit_options latens_hmm_fit_defaults(void)
@@ -23,6 +25,13 @@ static latens_status check_options(const latens_hmm_fit_options *options, latens
     if (options->restarts > MOST_RESTARTS)
         return lt_fail(error, LATENS_LIMIT, "%zu restarts are more than the limit of %d",
                        options->restarts, MOST_RESTARTS);
+    if (options->sort_by && (options->start || options->known))
+        return lt_fail(error, LATENS_INPUT,
+                       "with start or known the states keep their order; leave out sort_by");
+    if (options->sort_by && strcmp(options->sort_by, "mean") != 0 &&
+        strcmp(options->sort_by, "spread") != 0)
+        return lt_fail(error, LATENS_INPUT, "sort_by is \"%s\", but must be \"mean\" or \"spread\"",
+                       options->sort_by);
     if (!options->start)
         return (options->n_states || options->known) && options->n_emissions
                    ? LATENS_OK

@@ -104,19 +104,28 @@ static bool is_sorted(const latens_hmm_fit_options *options)
     return !options->start && !options->known;
 }
 
-/* Names such as "calm" and "wild" are meant for spreads, but go by means. */
-static void warn_of_names(struct result *result)
+static bool sorts_by_spread(const latens_hmm_fit_options *options)
 {
-    const latens_hmm *model = result->model;
-    for (size_t k = 1; k < model->n_states; k++) {
+    return options->sort_by && !strcmp(options->sort_by, "spread");
+}
+
+/* The same two states of returns are "bear, bull" by their means and "calm, wild" by their spreads,
+ * in opposite orders. Only the caller knows which the names mean. */
+static latens_status check_names(const latens_hmm *model, latens_error *error)
+{
+    for (size_t k = 1; k < model->n_states && !model->parts->symbols.count; k++) {
         const lt_dist_moments low = lt_hmm_moments_of(model, model->parts, 0, k - 1),
                               high = lt_hmm_moments_of(model, model->parts, 0, k);
-        if (sqrt(low.variance) - sqrt(high.variance) > fabs(high.mean - low.mean))
-            add_warning(result,
-                        "\"%s\" is named before \"%s\" for its lower mean, but they differ more in "
-                        "spread, where it is the wider; if the names are for that, swap them",
-                        model->spec.states[k - 1], model->spec.states[k]);
+        const double wide = sqrt(low.variance), narrow = sqrt(high.variance);
+        if (wide - narrow > fabs(high.mean - low.mean))
+            return lt_fail(
+                error, LATENS_INPUT,
+                "of two states, the one with the lower mean (%.3g against %.3g) has the "
+                "wider spread (%.3g against %.3g), so either may be \"%s\"; say what the "
+                "names rise in, with sort_by (--sort-by) \"mean\" or \"spread\"",
+                low.mean, high.mean, wide, narrow, model->spec.states[k - 1]);
     }
+    return LATENS_OK;
 }
 
 static void warn(const lt_hmm_finish *finish, const size_t *order, struct result *result)
@@ -151,8 +160,6 @@ static void warn(const lt_hmm_finish *finish, const size_t *order, struct result
             "visits outlast longest_dwell (%zu rows), past which their tail is geometric, so "
             "the dwell parameters do not give their mean; raise it",
             result->model->spec.longest_dwell);
-    if (finish->problem->options->states && is_sorted(finish->problem->options))
-        warn_of_names(result);
     warn_of_ids(finish->problem, result);
     for (size_t i = 0; i < result->model->spec.n_emissions; i++)
         warn_of_spellings(&result->model->spec.emissions[i], result);
@@ -185,7 +192,8 @@ static latens_status write_summary(const lt_hmm_finish *finish, struct result *r
     if (fitted->restarts > 1 && finish->collapsed)
         lt_text_printf(&text, "; %zu collapsed", finish->collapsed);
     if (finish->problem->options->states && is_sorted(finish->problem->options))
-        lt_text_printf(&text, "\nThe names go to the states by the rising mean of column %s",
+        lt_text_printf(&text, "\nThe names go to the states by the rising %s of column %s",
+                       sorts_by_spread(finish->problem->options) ? "spread" : "mean",
                        lt_hmm_column_label(result->model, 0).chars);
     lt_text_add(&text, "\n\n", 2);
     latens_status status = lt_hmm_add_summary(result->model, result->errors.sd, &text, error);
@@ -216,10 +224,11 @@ static latens_status order_states(const lt_hmm_finish *finish, size_t *order, st
     if (!unsorted)
         return lt_fail_memory(error);
     memcpy(unsorted, model->numbers, model->n_numbers * sizeof *unsorted);
-    lt_hmm_sort_states(model, order);
+    lt_hmm_sort_states(model, sorts_by_spread(options), order);
     lt_hmm_permute(model, order, unsorted, model->numbers);
     lt_free(unsorted);
-    return lt_hmm_refresh(model, error);
+    latens_status status = lt_hmm_refresh(model, error);
+    return status || !options->states || options->sort_by ? status : check_names(model, error);
 }
 
 /* Each parameter costs two passes over the data. */
