@@ -8,8 +8,8 @@
 
 struct lt_convert_kernels {
     void (*to_doubles)(const latens_column *column, size_t first, size_t count, double *values);
-    /* positions = values - low. False, with junk written, unless all are whole and in [0, range).
-     */
+    /* positions = values - low, and `range` for NaN. False, with junk written, unless all the
+     * others are whole and in [0, range). */
     bool (*to_positions)(const latens_column *column, size_t first, size_t count, int32_t low,
                          size_t range, int32_t *positions);
     size_t (*first_unfit)(const double *values, size_t count, bool counts);

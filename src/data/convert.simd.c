@@ -152,11 +152,13 @@ static bool doubles_to_positions(const double *values, size_t count, int32_t low
                                  int32_t *positions)
 {
     for (size_t i = 0; i < count; i += VEC_LANES) {
-        const vec value = vec_load_first(values + i, count - i, low);
+        const vec given = vec_load_first(values + i, count - i, low);
+        const vec_mask present = vec_eq(given, given);
+        const vec value = vec_select(present, given, vec_splat(low));
         const vec within = vec_min(vec_max(value - low, vec_zero()), vec_splat((double)range - 1));
-        const index_vec whole = vec_to_index(within);
-        if (!range || !mask_all(vec_eq(vec_from_index(whole) + low, value)))
+        if (!range || !mask_all(vec_eq(vec_from_index(vec_to_index(within)) + low, value)))
             return false;
+        const index_vec whole = vec_to_index(vec_select(present, within, vec_splat((double)range)));
         if (i + VEC_LANES <= count)
             index_store(positions + i, whole);
         else
