@@ -1,12 +1,12 @@
 #include "graph/decode/trws.h"
 
 #include "base/monitor.h"
-#include "base/parallel.h"
+#include "graph/approximate/affinity.h"
 #include "run/driver.h"
 
 #include <math.h>
 
-enum { TILE_HEIGHT = 32, TILE_WIDTH = 64, BLOCK = 1024 };
+enum { TILE_HEIGHT = 16, TILE_WIDTH = 32, BLOCK = 1024 };
 
 double lt_trws_bytes(const lt_decode_problem *problem)
 {
@@ -67,7 +67,7 @@ static latens_status visit_grid(const lt_trws *trws, latens_error *error)
         diagonal tiles = {trws, number, number < n_rows ? 0 : number + 1 - n_rows};
         const size_t n_tiles = lt_min(number + 1, n_columns) - tiles.first_column;
         status =
-            lt_parallel_for(n_tiles, lt_min(n_tiles, trws->n_workers), visit_tile, &tiles, error);
+            lt_parallel_again(n_tiles, lt_min(n_tiles, trws->n_workers), visit_tile, &tiles, error);
     }
     return status;
 }

@@ -272,6 +272,23 @@ LT_INLINE void visit(const lt_trws *trws, size_t v, size_t n, bool alike, double
     }
 }
 
+/* A tile's rows lie far apart in memory. This fetches what the visit in the next row is the first
+ * to touch: its node, and the loans to the right of and below the earlier variable of its edge
+ * ahead. */
+LT_INLINE void fetch_next_row(const lt_trws *trws, size_t v, size_t n)
+{
+    const lt_field *field = &trws->best->problem->field;
+    const size_t width = field->width;
+    if (v < 2 * width || v + 2 * width >= field->n_variables)
+        return;
+    const size_t next = trws->backwards ? v - width : v + width;
+    const size_t owner = trws->backwards ? next - width : next;
+    const double *loans = trws->loans + 2 * n * (2 * owner - (uint32_t)owner / (uint32_t)width);
+    for (size_t at = 0; at < 4 * n; at += LT_MOST_LANES)
+        __builtin_prefetch(loans + at, 1, 2);
+    __builtin_prefetch(field->nodes + next * n, 0, 2);
+}
+
 /* `alike` is the number of states of every variable, or 0. */
 LT_INLINE void visit_all(const lt_trws *trws, size_t first, size_t end, size_t alike,
                          double *scratch)
@@ -279,6 +296,8 @@ LT_INLINE void visit_all(const lt_trws *trws, size_t first, size_t end, size_t a
     const lt_field *field = &trws->best->problem->field;
     for (size_t i = first; i < end; i++) {
         const size_t v = trws->backwards ? first + end - 1 - i : i;
+        if (field->width)
+            fetch_next_row(trws, v, alike ? alike : field->most_states);
         problem_look_ahead(trws->best->problem, v, trws->backwards, trws->loans);
         visit(trws, v, alike ? alike : field->n_states[v], alike, scratch);
     }
