@@ -102,6 +102,13 @@ static inline const lt_log_table *field_any_table(const lt_field *field, size_t 
                            : &field->tables[field->n_tables > 1 ? factor : 0];
 }
 
+/* The number of the edge from (y, x) to the right, or downwards. */
+static inline size_t grid_edge(const lt_field *field, size_t y, size_t x, bool downwards)
+{
+    return y * (2 * field->width - 1) + (y + 1 < field->height ? 2 * x : x) +
+           (downwards && x + 1 < field->width);
+}
+
 static inline double *field_node(const lt_field *field, size_t variable)
 {
     return field->nodes + field->state_start[variable];

@@ -85,8 +85,9 @@ static void add_children(growth *work, size_t root, size_t parent, bool strong_o
 static void colour_group(growth *work, size_t first, size_t end, uint32_t group)
 {
     const lt_field *field = work->field;
-    uint32_t colour = 0;
-    for (size_t m = first; m < end; m++) {
+    const uint32_t root = work->members[first].variable, width = (uint32_t)field->width;
+    uint32_t colour = field->link_start ? 0 : (root / width + root % width) % 2;
+    for (size_t m = first; field->link_start && m < end; m++) {
         uint32_t v = work->members[m].variable;
         for (size_t i = field->link_start[v]; i < field->link_start[v + 1]; i++) {
             uint32_t f = field->factors_of[i];

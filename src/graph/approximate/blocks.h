@@ -31,7 +31,7 @@ typedef struct lt_blocks {
 } lt_blocks;
 
 /* Blocks have up to `largest` variables, and grow along strong factors first. The field is linked,
- * and the memory is its own; returns false if that ran out. */
+ * or else a grid with `largest` 1. The memory is the field's own; returns false if that ran out. */
 bool lt_blocks_build(lt_field *field, size_t largest, lt_random *random, lt_blocks *blocks);
 
 /* Updates the members from `first` up to `end`. */

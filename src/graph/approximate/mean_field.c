@@ -72,7 +72,8 @@ latens_status lt_mean_field(lt_estimate *estimate, latens_error *error)
 {
     lt_field *field = &estimate->field;
     ascent job = {.estimate = estimate};
-    latens_status status = lt_field_link(field, error);
+    latens_status status =
+        field->width && !lt_field_has_zeros(field) ? LATENS_OK : lt_field_link(field, error);
     if (status || !lt_blocks_build(field, 1, NULL, &job.blocks))
         return status ? status : lt_fail_memory(error);
     lt_means_lay_out(field, job.blocks.members, estimate->probs, &job.means);

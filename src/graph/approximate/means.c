@@ -39,6 +39,20 @@ static lt_means_link link_of(facer *work, uint32_t factor, uint32_t v)
     return (lt_means_link){*made - 1, (uint32_t)field->state_start[scope[first]]};
 }
 
+static void list_links(facer *work)
+{
+    lt_means *means = work->means;
+    const lt_field *field = means->field;
+    uint32_t count = 0;
+    for (size_t m = 0; m < field->n_variables; m++) {
+        const uint32_t v = means->members[m].variable;
+        means->link_start[m] = count;
+        for (size_t i = field->link_start[v]; i < field->link_start[v + 1]; i++)
+            means->links[count++] = link_of(work, field->factors_of[i], v);
+    }
+    means->link_start[field->n_variables] = count;
+}
+
 void lt_means_lay_out(lt_field *field, const lt_member *members, double *q, lt_means *means)
 {
     const size_t n = field->n_variables;
@@ -47,25 +61,22 @@ void lt_means_lay_out(lt_field *field, const lt_member *members, double *q, lt_m
     for (size_t t = 0; t < field->n_tables; t++)
         n_entries +=
             field->tables[t].form == LT_TABLE_POTTS ? 0 : 2 * (size_t)field->tables[t].size;
-    *means = (lt_means){field,
-                        members,
-                        LT_NEW(arena, uint32_t, n + 1),
-                        LT_NEW(arena, lt_means_link, field->link_start[n]),
-                        LT_NEW(arena, lt_facing, 2 * field->n_tables),
-                        q ? q : LT_NEW(arena, double, field->state_start[n]),
-                        INFINITY};
+    *means =
+        (lt_means){field,
+                   members,
+                   field->link_start ? LT_NEW(arena, uint32_t, n + 1) : NULL,
+                   field->link_start ? LT_NEW(arena, lt_means_link, field->link_start[n]) : NULL,
+                   LT_NEW(arena, lt_facing, 2 * field->n_tables),
+                   q ? q : LT_NEW(arena, double, field->state_start[n]),
+                   INFINITY};
     facer work = {means, LT_ZEROED(&scratch, uint32_t, 2 * field->n_tables), 0,
                   LT_NEW(arena, double, n_entries)};
     arena->failed |= scratch.failed;
-    uint32_t count = 0;
-    for (size_t m = 0; m < n && !arena->failed; m++) {
-        const uint32_t v = members[m].variable;
-        means->link_start[m] = count;
-        for (size_t i = field->link_start[v]; i < field->link_start[v + 1]; i++)
-            means->links[count++] = link_of(&work, field->factors_of[i], v);
-    }
     if (!arena->failed) {
-        means->link_start[n] = count;
+        if (field->link_start)
+            list_links(&work);
+        for (size_t i = 0; !field->link_start && i < 2 * field->n_tables; i++)
+            means->facings[i] = face(&work, &field->tables[i / 2], i % 2, field->most_states);
         memset(work.next_rows, 0, LT_MOST_LANES * sizeof(double));
     }
     lt_arena_free(&scratch);

@@ -25,14 +25,17 @@ typedef struct lt_means_link {
 typedef struct lt_means {
     const lt_field *field;
     const lt_member *members;
-    uint32_t *link_start; /* by member */
+    /* By member. NULL for a grid that is not linked, whose table t has facings 2 t for its second
+     * variable and 2 t + 1 for its first. */
+    uint32_t *link_start;
     lt_means_link *links;
     lt_facing *facings;
     double *q;
     double depth; /* a zero counts as this far below its table's least log */
 } lt_means;
 
-/* The field is linked, and its arena shows whether memory ran out. `q` is made if it is NULL. */
+/* The field is linked, or a grid with no zeros. Its arena shows whether memory ran out. `q` is made
+ * if it is NULL. */
 void lt_means_lay_out(lt_field *field, const lt_member *members, double *q, lt_means *means);
 
 /* Adds share * E_q[log table | x_v = k] to sums[k], for a factor of any kind. */

@@ -23,6 +23,28 @@ LT_INLINE vec expect_pair(const lt_facing *facing, const double *other, size_t k
     return sum;
 }
 
+LT_INLINE lt_means_link grid_link(const lt_field *field, size_t edge, bool first, size_t other)
+{
+    return (lt_means_link){(uint32_t)(field->n_tables > 1 ? 2 * edge : 0) + first,
+                           (uint32_t)other * field->most_states};
+}
+
+/* Returns their end. */
+LT_INLINE const lt_means_link *find_grid_links(const lt_field *field, uint32_t v,
+                                               lt_means_link *link)
+{
+    const size_t width = field->width, y = v / (uint32_t)width, x = v - y * width;
+    if (y)
+        *link++ = grid_link(field, grid_edge(field, y - 1, x, true), false, v - width);
+    if (x)
+        *link++ = grid_link(field, grid_edge(field, y, x - 1, false), false, v - 1);
+    if (x + 1 < width)
+        *link++ = grid_link(field, grid_edge(field, y, x, false), true, v + 1);
+    if (y + 1 < field->height)
+        *link++ = grid_link(field, grid_edge(field, y, x, true), true, v + width);
+    return link;
+}
+
 /* The member's node plus its factors' expected logs, or in a measure its shares of those. Returns
  * the greatest in every lane. Lanes past the last state get -inf. */
 LT_INLINE vec gather_logs(const lt_means *means, lt_means_stage stage, size_t m, size_t count,
@@ -30,9 +52,11 @@ LT_INLINE vec gather_logs(const lt_means *means, lt_means_stage stage, size_t m,
 {
     const lt_field *field = means->field;
     const uint32_t v = means->members[m].variable;
-    const lt_means_link *first = means->links + means->link_start[m];
-    const lt_means_link *end =
-        stage == LT_MEANS_START ? first : means->links + means->link_start[m + 1];
+    lt_means_link room[4];
+    const lt_means_link *first = means->links ? means->links + means->link_start[m] : room;
+    const lt_means_link *end = stage == LT_MEANS_START ? first
+                               : means->links          ? means->links + means->link_start[m + 1]
+                                                       : find_grid_links(field, v, room);
     const size_t start = field->state_start[v];
     bool has_others = false;
     for (size_t k = 0; k < count; k += VEC_LANES) {

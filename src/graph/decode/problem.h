@@ -34,13 +34,6 @@ typedef struct lt_links {
     lt_link room[4];
 } lt_links;
 
-/* The number of the edge from (y, x) to the right, or downwards. */
-LT_INLINE size_t grid_edge(const lt_field *field, size_t y, size_t x, bool downwards)
-{
-    return y * (2 * field->width - 1) + (y + 1 < field->height ? 2 * x : x) +
-           (downwards && x + 1 < field->width);
-}
-
 LT_INLINE const lt_log_table *grid_table(const lt_field *field, size_t edge)
 {
     return field->tables + (field->n_tables > 1 ? edge : 0);
