@@ -129,3 +129,27 @@ def test_binary_propagation_holds_the_widest_table_and_surest_nodes(corners):
     found, exact = model.marginals(method="bp", damping=0), model.marginals()
     assert found.log_z == pytest.approx(exact.log_z, rel=1e-12)
     assert_allclose(found.to_numpy(), exact.to_numpy(), atol=1e-10)
+
+
+@pytest.mark.parametrize("k", range(2, 10))
+def test_trws_passes_the_same_messages_whether_or_not_the_sizes_are_alike(k):
+    rng = np.random.default_rng(k)
+    for table in (rng.normal(size=(k, k)), np.eye(k), -np.eye(k)):
+        model = graph.grid(rng.normal(size=(20, 37, k)), table, log=True)
+        factors = [([int(v) for v in scope], logs) for scope, logs in model.log_factors]
+        with_a_loner = graph.Model([k] * 740 + [k + 1], factors, log=True)
+        found, truth = (own.decode(method="trws", max_iter=1) for own in (model, with_a_loner))
+        assert_allclose([found.log_weight, found.upper], [truth.log_weight, truth.upper], 1e-12)
+
+
+@pytest.mark.parametrize(("height", "width"), [(1, 6), (6, 1), (5, 8)])
+def test_mean_field_finds_the_tables_of_a_grid_without_listing_them(height, width):
+    rng = np.random.default_rng(width)
+    nodes, n = rng.normal(size=(height, width, 3)), height * width
+    tables = rng.normal(size=(2 * n - height - width, 3, 3))
+    model = graph.grid(nodes, tables, log=True)
+    edges = [[int(v) for v in scope] for scope, _ in model.log_factors[n:]]
+    listed = graph.pairwise(nodes.reshape(n, 3), edges, tables, log=True)
+    found, truth = (own.marginals(method="mean_field", max_iter=3) for own in (model, listed))
+    assert_allclose(found.to_numpy(), truth.to_numpy(), rtol=1e-12)
+    assert_allclose(found.log_z, truth.log_z, rtol=1e-12)
