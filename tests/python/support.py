@@ -1,6 +1,7 @@
 """Aids that the tests of every family share."""
 
 import os
+import pickle
 import resource
 import signal
 import threading
@@ -42,6 +43,10 @@ def threads(n):
         yield
     finally:
         latens.set_threads(None)
+
+
+def repickled(value):
+    return pickle.loads(pickle.dumps(value))
 
 
 def on_threads(job, counts=(1, 3)):

@@ -21,10 +21,8 @@ from latens import InputError, bayes
 
 def simulate_groups(prior, n_groups, size):
     """Rows for groups whose unknowns are drawn from the prior."""
-    rng, parts = (
-        np.random.default_rng(3),
-        [np.repeat(p, size, 0) for p in draws_of(prior, n_groups)],
-    )
+    rng = np.random.default_rng(3)
+    parts = [np.repeat(p, size, 0) for p in draws_of(prior, n_groups)]
     noise = rng.normal(size=(n_groups * size, 2))
     return {
         "beta_binomial": lambda p: (rng.binomial(10, p), {"trials": 10}),

@@ -207,26 +207,28 @@ COLUMNS = {
 COUNTER = ssm.Model(
     "initial { x = 0 } step { x ~ normal(x[-1], 1) } observe { y ~ poisson(exp(x)) }"
 )
-COLUMN_JOBS = [
-    hmm.Model([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]], hmm.Poisson([1, 4])).loglik,
-    hmm.Model([1], [[1]], hmm.Categorical([[0.1, 0.2, 0.7]], [3, 1, 0])).loglik,
-    lambda data: COUNTER.loglik(data, particles=50, seed=1),
-    lambda data: graph.Model({"a": [3, 1, 0]}, [("a", [1, 2, 7])]).log_z({"a": data}).sum(),
-    bayes.GammaPoisson(2, 1).log_evidence,
-]
+COLUMN_JOBS = {
+    "hmm": hmm.Model([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]], hmm.Poisson([1, 4])).loglik,
+    "hmm symbols": hmm.Model([1], [[1]], hmm.Categorical([[0.1, 0.2, 0.7]], [3, 1, 0])).loglik,
+    "ssm": lambda data: COUNTER.loglik(data, particles=50, seed=1),
+    "graph": lambda data: (
+        graph.Model({"a": [3, 1, 0]}, [("a", [1, 2, 7])]).log_z({"a": data}).sum()
+    ),
+    "bayes": bayes.GammaPoisson(2, 1).log_evidence,
+}
 
 
 @pytest.mark.parametrize("form", COLUMNS)
 def test_a_column(form):
-    for i, job in enumerate(COLUMN_JOBS):
-        if i != 3 or form not in ("nested", "masked rows"):
-            assert job(COLUMNS[form]()) == pytest.approx(job(COUNTS), rel=1e-12), i
+    for name, job in COLUMN_JOBS.items():
+        if name != "graph" or form not in ("nested", "masked rows"):
+            assert job(COLUMNS[form]()) == pytest.approx(job(COUNTS), rel=1e-12), name
 
 
 @pytest.mark.parametrize("empty", [[], iter(()), np.zeros(0, int), pd.Series([]), pl.Series([])])
 def test_no_rows(empty):
-    assert COLUMN_JOBS[0](empty) == 0
-    assert COLUMN_JOBS[-1](empty) == 0
+    assert COLUMN_JOBS["hmm"](empty) == 0
+    assert COLUMN_JOBS["bayes"](empty) == 0
 
 
 @pytest.mark.parametrize(

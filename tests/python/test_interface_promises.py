@@ -12,6 +12,7 @@ from numpy.testing import assert_array_equal
 import latens
 from latens import bayes, crf, graph, hmm, ssm
 from latens._columns import as_cells
+from support import repickled
 
 COUNTS = hmm.Model([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]], {"y": hmm.Poisson([1, 4])})
 TAGGER = crf.Model(["A", "B"], np.eye(2), {"word:a": {"A": 3}, "word:b": {"B": 3}})
@@ -22,17 +23,13 @@ input u
 initial { x ~ normal(0, 1) } step { x ~ normal(x[-1] + u, 1) } observe { y ~ normal(x, 1) }""")
 
 
-def again(value):
-    return pickle.loads(pickle.dumps(value))
-
-
 @pytest.mark.parametrize(
     "make",
     [
         lambda: WORDS,
         lambda: [WORDS[:1], WORDS[1:]],
         lambda: iter([WORDS[:3], WORDS[3:]]),
-        lambda: again(crf.Data(WORDS)),
+        lambda: repickled(crf.Data(WORDS)),
         lambda: pd.Series(WORDS.to_dict("records"), WORDS.index),
     ],
 )
@@ -52,12 +49,12 @@ def test_crf_data_survives_a_pickle(value):
     rows = [[{"é\0": value, "": 1}, {}], [], [["f", "f"], {b"\xff": 1}]]
     data = crf.Data(rows, [["A", ""], [], ["A", None]])
     model = crf.Model(["A", "B"], np.eye(2), {"f": {"A": 1}, "word": {"B": 2}})
-    assert pickle.dumps(again(data)) == pickle.dumps(data)
-    assert_array_equal(model.marginals(again(data)).probs, model.marginals(rows).probs)
+    assert pickle.dumps(repickled(data)) == pickle.dumps(data)
+    assert_array_equal(model.marginals(repickled(data)).probs, model.marginals(rows).probs)
     labelled = crf.Data([{"word": value}, ["f"]], ["B", "A"])
     assert model.loglik(copy.copy(labelled)) == model.loglik(labelled)
-    assert model.decode(again(labelled)).labels == model.decode(labelled).labels
-    assert len(again(crf.Data([]))) == 0
+    assert model.decode(repickled(labelled)).labels == model.decode(labelled).labels
+    assert len(repickled(crf.Data([]))) == 0
 
 
 def test_a_damaged_or_newer_pickle_of_crf_data_is_refused():
@@ -76,7 +73,7 @@ def test_a_priors_draws_report_their_seed(seed):
     one, two = bayes.GammaPoisson(2, 1), bayes.NormalInverseGamma(0, 1, 2, 1)
     letters = bayes.DirichletCategorical([1, 1], symbols="ab")
     for draw in one.sample, two.sample, one.sample_predictive, letters.sample_predictive:
-        drawn = again(draw(50, seed))
+        drawn = repickled(draw(50, seed))
         np.testing.assert_equal(draw(50, drawn.seed), drawn)
     assert one.sample().shape == (1000,)
     assert type(one.sample(3).mean()) is np.float64
@@ -90,7 +87,7 @@ def test_expected_changes():
 def test_models_are_immutable():
     for model in COUNTS, TAGGER, NET, DRIVEN, bayes.GammaPoisson(1, 1):
         with pytest.raises(AttributeError):
-            again(model).weights = None
+            repickled(model).weights = None
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """Parameters that label their entries go by those labels; and what is made survives a pickle."""
 
 import copy
-import pickle
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ from numpy.testing import assert_array_equal
 
 import latens
 from latens import bayes, crf, graph, hmm, ssm
+from support import repickled
 
 STATES = ["wet", "dry"]
 STEPS = pd.DataFrame([[0.9, 0.1], [0.3, 0.7]], STATES, STATES)
@@ -155,14 +155,11 @@ def test_what_is_missing_is_refused(make, message):
 
 
 def test_pickles():
-    def again(value):
-        return pickle.loads(pickle.dumps(value))
-
     groups = bayes.groups([1, 2, 3], bayes.GammaPoisson(1, 1), by=list("aba"))
-    assert again(again(groups))["a"] == bayes.GammaPoisson(5, 3)
+    assert repickled(repickled(groups))["a"] == bayes.GammaPoisson(5, 3)
     paths = hmm.Model([1, 0], STEPS, hmm.Poisson([1, 2])).sample_paths([1, 2], 3)
-    assert (again(paths).seed, again(paths).tolist()) == (paths.seed, paths.tolist())
-    assert not again(hmm.Sparse([0], [0], [1])).values.flags.writeable
+    assert (repickled(paths).seed, repickled(paths).tolist()) == (paths.seed, paths.tolist())
+    assert not repickled(hmm.Sparse([0], [0], [1])).values.flags.writeable
 
 
 def test_a_filters_pickle_has_the_options_that_it_started_with():

@@ -13,9 +13,8 @@ static size_t spell(char text[64], const char *format, time_t seconds)
     return strftime(text, 64, format, gmtime_r(&seconds, &parts));
 }
 
-static void every_day_reads_back_in_each_spelling(void **state)
+TEST(every_day_reads_back_in_each_spelling)
 {
-    (void)state;
     static const struct {
         const char *format;
         size_t way;
@@ -34,9 +33,8 @@ static void every_day_reads_back_in_each_spelling(void **state)
     }
 }
 
-static void a_column_of_times_reads_as_each_does_alone(void **state)
+TEST(a_column_of_times_reads_as_each_does_alone)
 {
-    (void)state;
     static const char *const formats[] = {"%FT%T", "%m/%d/%Y %I:%M:%S %p", "%a, %d %b %Y %T GMT"};
     for (size_t i = 0; i < LT_COUNT(formats); i++) {
         lt_last_day last = {0};
@@ -51,18 +49,16 @@ static void a_column_of_times_reads_as_each_does_alone(void **state)
     }
 }
 
-static void a_repeated_day_may_be_followed_by_more_spaces(void **state)
+TEST(a_repeated_day_may_be_followed_by_more_spaces)
 {
-    (void)state;
     lt_last_day last = {0};
     const char *first = "1/13/1970 6:00", *second = "1/13/1970  12:00";
     assert_true(lt_read_next_date(&last, first, strlen(first), LT_MONTH_FIRST) == 12.25);
     assert_true(lt_read_next_date(&last, second, strlen(second), LT_MONTH_FIRST) == 12.5);
 }
 
-static void other_text_is_no_date(void **state)
+TEST(other_text_is_no_date)
 {
-    (void)state;
     static const char *const texts[] = {
         "",          "2024",       "2024.01",  "1.2024",      "2024 1 5",         "1,2,2024",
         "1/2",       "May",        "Q1",       "2024Q5",      "2024-W54",         "2023-02-29",
@@ -75,9 +71,8 @@ static void other_text_is_no_date(void **state)
 }
 
 /* Each start of a date lies in memory of just its size, for the sanitizers to watch. */
-static void no_byte_past_the_text_is_read(void **state)
+TEST(no_byte_past_the_text_is_read)
 {
-    (void)state;
     static const char *const texts[] = {"2024-01-31T12:30:15.5+01:00",
                                         "Wed, 31st Jan 2024 1:30 PM UTC", "2024-01-01/2024-01-07",
                                         "Week 5 2024"};
@@ -100,9 +95,8 @@ static bool add(latens_order *order, const char *text)
     return latens_order_add_text(order, text, strlen(text));
 }
 
-static void times_run_backwards_once_every_way_does(void **state)
+TEST(times_run_backwards_once_every_way_does)
 {
-    (void)state;
     latens_order order = {.kind = LATENS_TIMES_DAYS};
     assert_true(add(&order, "10/01/2020") && add(&order, "01/02/2020") && add(&order, "unknown"));
     latens_order_restart(&order);

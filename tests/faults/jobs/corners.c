@@ -1,5 +1,4 @@
-/* Paths that only unusual input takes: refusals that need memory, and methods for special models.
- */
+/* Paths that only unusual input takes: refusals that need memory, and special methods. */
 #include "jobs/jobs.h"
 
 #include <math.h>
@@ -153,8 +152,7 @@ static void use_clique(trial *t)
     latens_graph_destroy(graph);
 }
 
-/* Three variables that must all differ; and some that a sampler never sees in their second state.
- */
+/* Three variables that must all differ; and some whose second state a sampler never sees. */
 static void use_hard_factors(trial *t)
 {
     latens_graph_options options = latens_graph_default_options();

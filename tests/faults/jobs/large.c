@@ -150,7 +150,8 @@ static void use_rows(trial *t)
     keep(t, fitted.report.loglik);
     latens_graph_fitted_free(&fitted);
     latens_graph_batch *batch = NULL;
-    latens_graph_list seen = {variables + 1, data.n_columns = 2}, first = {variables, 1};
+    data.n_columns = 2;
+    latens_graph_list seen = {variables + 1, data.n_columns}, first = {variables, 1};
     CALL(t, latens_graph_batch_create, graph, &query, seen, first, ROWS, &batch);
     CALL(t, latens_graph_batch_marginals, batch, &data, DOUBLES(t, 3 * ROWS), DOUBLES(t, ROWS));
     latens_graph_batch_destroy(batch);
