@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { MAGIC_SIZE = 6, LONGEST_HEADER = 4096 };
+enum { MAGIC_SIZE = 6, LONGEST_PREAMBLE = 12, LONGEST_HEADER = 4096 };
 static const char magic[] = "\x93NUMPY";
 
 static const struct {
@@ -85,16 +85,16 @@ static latens_status parse_header(const char *name, const char *header, lt_npy *
 
 latens_status lt_npy_read_header(lt_input *input, lt_npy *npy, latens_error *error)
 {
-    latens_status status = lt_input_fill(input, 12 + LONGEST_HEADER, error);
+    latens_status status = lt_input_fill(input, LONGEST_PREAMBLE + LONGEST_HEADER, error);
     if (status)
         return status;
     const unsigned char *bytes = (const unsigned char *)input->next;
-    if (lt_input_size(input) < 12 || !lt_is_npy(input->next, MAGIC_SIZE))
+    if (lt_input_size(input) < LONGEST_PREAMBLE || !lt_is_npy(input->next, MAGIC_SIZE))
         return lt_fail(error, LATENS_INPUT, "%s: the .npy header is cut short", input->name);
     if (bytes[6] < 1 || bytes[6] > 3)
         return lt_fail(error, LATENS_INPUT, "%s: .npy version %d is not known", input->name,
                        bytes[6]);
-    size_t start = bytes[6] == 1 ? 10 : 12, length = 0;
+    size_t start = bytes[6] == 1 ? LONGEST_PREAMBLE - 2 : LONGEST_PREAMBLE, length = 0;
     for (size_t i = start; i-- > 8;)
         length = length << 8 | bytes[i];
     if (length > LONGEST_HEADER)

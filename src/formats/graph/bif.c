@@ -65,10 +65,7 @@ static void read_states(lt_net_file *network)
 static void read_variable(lt_net_file *network)
 {
     lt_scanner *scanner = &network->scanner;
-    const char *text = lt_take_name(scanner, "the name of a variable");
-    lt_mention name = {lt_arena_string(&network->arena, text, strlen(text)), scanner->last};
-    if (!name.text)
-        lt_scan_fail_memory(scanner);
+    const lt_mention name = lt_net_file_take_name(network, "the name of a variable");
     lt_expect(scanner, '{');
     while (!scanner->status && !lt_accept(scanner, '}')) {
         if (lt_accept_word(scanner, "property"))

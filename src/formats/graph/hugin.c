@@ -8,8 +8,6 @@
 #include "formats/graph/formats.h"
 #include "formats/graph/network.h"
 
-#include <string.h>
-
 static void skip_attribute(lt_scanner *scanner)
 {
     lt_take_name(scanner, "an attribute or \"}\"");
@@ -34,10 +32,7 @@ static void read_list(lt_net_file *network, lt_mentions *list)
 static void read_node(lt_net_file *network)
 {
     lt_scanner *scanner = &network->scanner;
-    const char *text = lt_take_name(scanner, "the name of a node");
-    lt_mention name = {lt_arena_string(&network->arena, text, strlen(text)), scanner->last};
-    if (!name.text)
-        lt_scan_fail_memory(scanner);
+    const lt_mention name = lt_net_file_take_name(network, "the name of a node");
     lt_mentions *states = &network->names, values = {0};
     lt_expect(scanner, '{');
     while (!scanner->status && !lt_accept(scanner, '}')) {

@@ -5,6 +5,9 @@
 
 #include <latens/graph_fit.h>
 
+/* Weights have axes for the kind and the feature, and then one for the state of each node. */
+enum { NODE_DIMS = 3, EDGE_DIMS = 4 };
+
 static latens_status read_part(json_t *object, size_t n_states, size_t n_dims, lt_arena *arena,
                                latens_loglinear_part *part, latens_error *error)
 {
@@ -18,7 +21,7 @@ static latens_status read_part(json_t *object, size_t n_states, size_t n_dims, l
     if (array.n_dims != n_dims || !array.shape[1] || array.shape[2] != n_states ||
         array.shape[n_dims - 1] != n_states || (part->features && array.shape[1] != 1 + n_names))
         return lt_fail(error, LATENS_INPUT, "\"weights\" must be shaped (kinds, 1 + features, %s)",
-                       n_dims == 3 ? "states" : "states, states");
+                       n_dims == NODE_DIMS ? "states" : "states, states");
     part->n_kinds = array.shape[0];
     part->n_features = array.shape[1] - 1;
     part->weights = array.values;
@@ -28,18 +31,19 @@ static latens_status read_part(json_t *object, size_t n_states, size_t n_dims, l
 static latens_status read_model(json_t *root, lt_arena *arena, void *model, latens_error *error)
 {
     static const char *const keys[] = {"nodes", "edges", "states", "format", "version"};
+    enum { N_PARTS = 2, N_REQUIRED = 3 }; /* of the first keys */
     latens_loglinear_spec spec = {0};
     latens_status status = lt_json_check_keys(root, keys, LT_COUNT(keys), error);
     if (status ||
         (status = lt_json_read_names(root, "states", arena, &spec.states, &spec.n_states, error)))
         return status;
-    for (size_t i = 0; i < 3; i++) {
+    for (size_t i = 0; i < N_REQUIRED; i++) {
         if (!json_object_get(root, keys[i]))
             return lt_fail(error, LATENS_INPUT, "\"%s\" is missing", keys[i]);
     }
-    for (size_t i = 0; i < 2 && !status; i++) {
-        status = read_part(json_object_get(root, keys[i]), spec.n_states, 3 + i, arena,
-                           i ? &spec.edges : &spec.nodes, error);
+    for (size_t i = 0; i < N_PARTS && !status; i++) {
+        status = read_part(json_object_get(root, keys[i]), spec.n_states, i ? EDGE_DIMS : NODE_DIMS,
+                           arena, i ? &spec.edges : &spec.nodes, error);
         if (status)
             lt_error_within(error, "%s", keys[i]);
     }
@@ -79,8 +83,8 @@ latens_status latens_loglinear_to_json(const latens_loglinear *model, char **tex
     lt_json_writer json = lt_json_begin_model(format.name, format.newest_version);
     *text = NULL;
     lt_json_strings(&json, "states", spec.states, spec.n_states);
-    write_part(&json, "nodes", &spec.nodes, spec.n_states, 3);
-    write_part(&json, "edges", &spec.edges, spec.n_states, 4);
+    write_part(&json, "nodes", &spec.nodes, spec.n_states, NODE_DIMS);
+    write_part(&json, "edges", &spec.edges, spec.n_states, EDGE_DIMS);
     lt_json_end_object(&json);
     return lt_json_finish(&json, text, error);
 }

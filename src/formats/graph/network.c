@@ -16,6 +16,15 @@ void lt_net_file_mention(lt_net_file *network, lt_mentions *list, const char *te
         lt_scan_fail_memory(&network->scanner);
 }
 
+lt_mention lt_net_file_take_name(lt_net_file *network, const char *what)
+{
+    const char *text = lt_take_name(&network->scanner, what);
+    const char *copy = lt_arena_string(&network->arena, text, strlen(text));
+    if (!copy)
+        lt_scan_fail_memory(&network->scanner);
+    return (lt_mention){copy, network->scanner.last};
+}
+
 static void check_name(lt_scanner *scanner, lt_mention name)
 {
     if (!scanner->status)

@@ -41,6 +41,9 @@ typedef struct lt_net_file {
 /* Appends a lasting copy of `text`. */
 void lt_net_file_mention(lt_net_file *network, lt_mentions *list, const char *text, const char *at);
 
+/* Scans a name, and gives a lasting copy. `what` is as in lt_take_name. */
+lt_mention lt_net_file_take_name(lt_net_file *network, const char *what);
+
 /* Takes `names` as the states. When they are all empty, the states are numbered. */
 void lt_net_file_add_variable(lt_net_file *network, lt_mention name);
 void lt_net_file_end_variables(lt_net_file *network);

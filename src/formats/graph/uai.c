@@ -16,6 +16,7 @@
 #include <string.h>
 
 enum { NAMES_VERSION = 1 };
+enum { LARGEST_LOG_PIECE = 690, MOST_PIECES = 10000 };
 
 typedef struct uai_reader {
     lt_scanner scanner;
@@ -208,7 +209,9 @@ latens_status lt_read_uai(const lt_document *document, latens_graph **graph, lat
 /* The constant is written as factors with no scope, each small enough for any reader's doubles. */
 static size_t constant_pieces(double log_constant)
 {
-    return isinf(log_constant) ? 1 : (size_t)fmin(ceil(fabs(log_constant) / 690), 10000);
+    return isinf(log_constant)
+               ? 1
+               : (size_t)fmin(ceil(fabs(log_constant) / LARGEST_LOG_PIECE), MOST_PIECES);
 }
 
 static void write_scopes(const latens_graph *graph, size_t n_pieces, lt_text *text)

@@ -53,7 +53,9 @@ static void start_element(void *context, const char *tag, const char **attribute
     lt_scanner *scanner = &reader->network.scanner;
     const char *type = attribute(attributes, "TYPE", "nature");
     if (++reader->depth == 1 && lt_compare_folded(tag, "BIF") != 0)
-        lt_scan_fail(scanner, place(reader), "expected the <BIF> of XMLBIF, but found <%s>", tag);
+        lt_scan_fail(scanner, place(reader), "expected the <BIF> of XMLBIF, but found <%s>%s", tag,
+                     strcmp(tag, "smile") != 0 ? ""
+                                               : "; have GeNIe save the network as Hugin .net");
     if (reader->depth > MOST_DEPTH)
         lt_scan_fail(scanner, place(reader), "elements are nested past the limit of %d",
                      MOST_DEPTH);
