@@ -48,13 +48,20 @@ static bool spells_same_number(cli_field field, const char *text)
            cli_read_number(field, CLI_MARK_LIKELY_POINT, &value) == LT_READ && value == given;
 }
 
+/* Stata's .a to .z, and SAS's .A to .Z and ._ */
+static bool is_lettered_dot(cli_field field)
+{
+    return field.length == 2 && *field.chars == '.' &&
+           (isalpha((unsigned char)field.chars[1]) || field.chars[1] == '_');
+}
+
 bool cli_is_missing(cli_field field, const cli_data_options *options, bool loosely)
 {
     static const char *const usual[] = {"NA",   "N/A",  "n/a",  "NaN", "nan",
                                         "NULL", "null", "#N/A", "<NA>"};
-    static const char *const loose[] = {"na",   "n/a", "n.a.", "nan", "nat", "null",
-                                        "none", "nil", "#n/a", "\\N", "-",   "--",
-                                        ".",    "..",  "?",    "–",   "—",   "missing"};
+    static const char *const loose[] = {"na",  "n/a",  "n.a.", "nan",     "nat",    "null", "none",
+                                        "nil", "#n/a", "\\N",  "-",       "--",     ".",    "..",
+                                        "?",   "–",    "—",    "missing", "#null!", "#nv"};
     if (!field.length)
         return true;
     for (size_t i = 0; i < options->missing.count; i++) {
@@ -68,6 +75,8 @@ bool cli_is_missing(cli_field field, const cli_data_options *options, bool loose
         if (cli_field_is(field, usual[i]))
             return true;
     }
+    if (loosely && is_lettered_dot(field))
+        return true;
     for (size_t i = 0; loosely && i < LT_COUNT(loose); i++) {
         if (cli_field_spells(field, loose[i]))
             return true;

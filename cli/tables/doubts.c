@@ -1,9 +1,9 @@
-/* Starts of a table that read two ways, which only the user can tell apart. */
+/* Tables that read two ways, which only the user can tell apart. */
 #include "tables/sample.h"
 
 #include <ctype.h>
 
-enum { RARE_SHARE = 20 };
+enum { RARE_SHARE = 20, LEAST_FLOATS = 6, LEAST_ROUNDS = 3 };
 
 size_t cli_count_in_column(const cli_sample *sample, size_t first, size_t column, cli_field field)
 {
@@ -78,6 +78,22 @@ static bool may_be_units(const cli_sample *sample, size_t index)
     return has_dash;
 }
 
+/* pandas heads a lone column without a name "0", and gives each of its floats a decimal point. */
+static bool may_be_unnamed_floats(const cli_sample *sample, cli_start start)
+{
+    if (start.is_header || start.record || sample->width > 1 || sample->count < LEAST_FLOATS ||
+        sample->input->run->data.header != CLI_HEADER_FOUND ||
+        !cli_field_is(sample->records->fields[0], "0"))
+        return false;
+    for (const cli_record *row = sample->records + 1; row < sample->records + sample->count;
+         row++) {
+        const cli_field field = row->fields[0];
+        if (!memchr(field.chars, '.', field.length) && !memchr(field.chars, 'e', field.length))
+            return false;
+    }
+    return true;
+}
+
 latens_status cli_weigh_start(const cli_sample *sample, cli_start start, latens_error *error)
 {
     if (start.is_header && may_be_units(sample, start.record + 1))
@@ -85,5 +101,44 @@ latens_status cli_weigh_start(const cli_sample *sample, cli_start start, latens_
                        "%s:%zu: this row may give units or be missing values; remove it, or name "
                        "its dash with --missing",
                        sample->input->header.file, sample->records[start.record + 1].line);
-    return start.is_guess ? weigh_header(sample, start, error) : LATENS_OK;
+    return start.is_guess || may_be_unnamed_floats(sample, start)
+               ? weigh_header(sample, start, error)
+               : LATENS_OK;
+}
+
+static bool rows_agree(const cli_sample *data, size_t first, size_t second, size_t column)
+{
+    const cli_record *a = &data->records[first], *b = &data->records[second];
+    return column < lt_min(a->reach, b->reach) &&
+           cli_fields_agree(a->fields[column], b->fields[column]);
+}
+
+/* A part of a day, in a column beside the date, goes round within one series. */
+static bool may_name_series(cli_field field)
+{
+    static const char *const parts[] = {"am", "pm", "morning", "evening", "day", "night"};
+    for (size_t i = 0; i < LT_COUNT(parts); i++) {
+        if (cli_field_spells(field, parts[i]))
+            return false;
+    }
+    return field.length && (isalpha((unsigned char)*field.chars) || *field.chars & 0x80);
+}
+
+size_t cli_find_stacked_ids(const cli_sample *data, size_t dates)
+{
+    size_t round = 1;
+    while (round < data->count && rows_agree(data, 0, round, dates))
+        round++;
+    if (round == 1 || LEAST_ROUNDS * round > data->count)
+        return SIZE_MAX;
+    for (size_t column = 0; column < lt_min(data->records->reach, data->input->header.n_columns);
+         column++) {
+        bool goes_round =
+            may_name_series(data->records->fields[column]) && !rows_agree(data, 0, 1, column);
+        for (size_t row = round; goes_round && row < LEAST_ROUNDS * round; row++)
+            goes_round = rows_agree(data, row, row - round, column);
+        if (goes_round)
+            return column;
+    }
+    return SIZE_MAX;
 }

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { MOST_TITLES = 100, SURELY_NUMBERED = 4, LONGEST_ID_NAME = 64 };
+enum { MOST_TITLES = 100, SURELY_NUMBERED = 4, LONGEST_ID_NAME = 64, LEAST_JOINED_ROWS = 16 };
 
 static bool is_absent(const cli_sample *sample, cli_field field)
 {
@@ -192,12 +192,31 @@ static bool is_title(const cli_sample *sample, size_t index)
     return stands_apart && !recurs(sample, index) && !recurs(sample, index + 1);
 }
 
+/* The header of files that were joined comes again, but seldom, and only as a whole. */
+static bool heads_joined_files(const cli_sample *sample, size_t index)
+{
+    const cli_record *record = &sample->records[index], *end = sample->records + sample->count;
+    size_t n_copies = 0;
+    for (const cli_record *other = record + 1; other < end; other++) {
+        size_t n_same = 0;
+        for (size_t i = 0; i < lt_min(record->reach, other->reach); i++)
+            n_same += cli_fields_agree(record->fields[i], other->fields[i]) ||
+                      lt_byte_order_mark(other->fields[i].chars, other->fields[i].length);
+        if (n_same && n_same < record->reach)
+            return false;
+        n_copies += n_same > 0;
+    }
+    return record->reach > 1 && record->fields[0].length > 1 && n_copies &&
+           n_copies * LEAST_JOINED_ROWS < sample->count;
+}
+
 static cli_start start_above_text(const cli_sample *sample)
 {
     size_t first = 0;
     while (first + 1 < lt_min(sample->count, MOST_TITLES) && is_title(sample, first))
         first++;
-    return (cli_start){first, !recurs(sample, first), .is_above_text = true};
+    return (cli_start){first, !recurs(sample, first) || heads_joined_files(sample, first),
+                       .is_above_text = true};
 }
 
 /* As pandas writes unnamed columns with an id added: "0,1,id". */

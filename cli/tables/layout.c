@@ -75,7 +75,17 @@ static latens_status fill_sample(lt_input *file, latens_error *error)
     }
 }
 
-/* Moves past the byte-order mark, the lines of --skip, and a spreadsheet's line "sep=;". */
+/* Such as "track type=bedGraph", which stands above the rows for a genome browser. */
+static bool is_browser_line(const char *line)
+{
+    const size_t length = strcspn(line, "\r\n");
+    return !strncmp(line, "browser position ", 17) || !strncmp(line, "browser hide ", 13) ||
+           (!strncmp(line, "track", 5) && (line[5] == ' ' || line[5] == '\t') &&
+            memchr(line, '=', length));
+}
+
+/* Moves past the byte-order mark, the lines of --skip, a spreadsheet's line "sep=;", and those of a
+ * genome browser. */
 static latens_status skip_preamble(cli_input *input, cli_layout *layout, latens_error *error)
 {
     lt_input *file = &input->file;
@@ -89,7 +99,8 @@ static latens_status skip_preamble(cli_input *input, cli_layout *layout, latens_
         n_lines = lt_max(n_lines, 1);
     }
     latens_status status = LATENS_OK;
-    for (; layout->line <= n_lines && !status && (lt_input_size(file) || !file->ended);
+    for (; (layout->line <= n_lines || is_browser_line(file->next)) && !status &&
+           (lt_input_size(file) || !file->ended);
          layout->line++)
         status = skip_line(file, error);
     return status ? status : fill_sample(file, error);
@@ -117,45 +128,6 @@ static void read_names(cli_input *input, const cli_record *record)
         names[i] = name;
     }
     input->header.names = names;
-}
-
-enum { SHOWS_POINT = 1, SHOWS_COMMA = 2 };
-
-static unsigned marks_shown(const cli_sample *data, size_t column)
-{
-    unsigned shown = 0;
-    for (size_t i = 0; i < data->count; i++) {
-        if (column >= data->records[i].reach)
-            continue;
-        cli_field field = cli_trimmed(data->records[i].fields[column]);
-        if (!memchr(field.chars, ',', field.length) &&
-            (shown & SHOWS_POINT || !memchr(field.chars, '.', field.length)))
-            continue;
-        double value;
-        bool with_point = cli_read_number(field, CLI_MARK_POINT, &value) == LT_READ;
-        if (with_point != (cli_read_number(field, CLI_MARK_COMMA, &value) == LT_READ))
-            shown |= with_point ? SHOWS_POINT : SHOWS_COMMA;
-    }
-    return shown;
-}
-
-/* A column's own values show its decimal mark, or else those of the other columns do. */
-static void find_marks(const cli_sample *data, cli_layout *layout, unsigned *shown)
-{
-    const char *given = data->input->run->data.decimal;
-    size_t n_columns = data->input->header.n_columns;
-    unsigned anywhere = 0;
-    for (size_t i = 0; i < n_columns; i++) {
-        shown[i] = !given ? marks_shown(data, i) : *given == ',' ? SHOWS_COMMA : SHOWS_POINT;
-        anywhere |= shown[i];
-    }
-    for (size_t i = 0; i < n_columns; i++) {
-        unsigned marks = shown[i] ? shown[i] : anywhere;
-        layout->marks[i] = marks == SHOWS_POINT                ? CLI_MARK_POINT
-                           : marks == SHOWS_COMMA              ? CLI_MARK_COMMA
-                           : marks || layout->separator == ';' ? CLI_MARK_UNKNOWN
-                                                               : CLI_MARK_LIKELY_POINT;
-    }
 }
 
 /* The ways that read all of a column's first dates, or 0 if it does not start with one. Where those
@@ -287,10 +259,13 @@ static latens_status read_table_start(cli_input *input, cli_layout *layout, lt_a
     sample.records += n_above;
     sample.count -= n_above;
     layout->is_numbered = is_numbered(&sample);
-    find_marks(&sample, layout, shown);
+    cli_find_marks(&sample, layout->marks, shown);
+    input->stacked_ids = SIZE_MAX;
     for (size_t i = 0; i < n_columns; i++) {
         input->date_ways[i] = find_date_ways(&sample, i);
         note_unread_dates(&sample, i);
+        if (input->date_ways[i] && input->stacked_ids == SIZE_MAX)
+            input->stacked_ids = cli_find_stacked_ids(&sample, i);
     }
     return LATENS_OK;
 }

@@ -226,21 +226,18 @@ LT_INLINE bool start_row(cli_piece *piece, size_t n_stores, size_t line)
     return true;
 }
 
-/* Whether a row that starts with `label`, unlike the row above, is a total or a note. */
-static bool may_be_footer(const cli_row_rules *rules, cli_field label, size_t reach)
+/* A quick test, which passes all that cli_refuse_aside refuses. */
+LT_INLINE bool may_be_aside(const cli_row_rules *rules, const cli_piece *piece, size_t n_columns)
 {
-    static const char *const totals[] = {"total", "totals", "total:", "grand total", "sum", "all"};
-    const cli_data_options *options = &rules->input->run->data;
-    for (size_t i = 0; i < LT_COUNT(totals); i++) {
-        if (cli_field_spells(label, totals[i]))
+    for (size_t i = 0; i < rules->n_captions; i++) {
+        const cli_field label = stored_field(piece, rules->captions[i]);
+        if (label.length &&
+            ((*label.chars | 0x20) == 't' || (label.chars[label.length - 1] | 0x20) == 'l'))
             return true;
     }
-    if (!rules->layout.is_numbered || !reach)
-        return false;
-    if (!label.length)
-        return rules->key == 0;
-    return !cli_is_missing(label, options, true) && !cli_is_number_or_date(label, options) &&
-           (reach == 1 || (label.length > 2 && !cli_has_digit(label)));
+    const cli_field last = stored_field(piece, n_columns - 1);
+    return last.length && last.length == rules->last_name.length &&
+           *last.chars == *rules->last_name.chars;
 }
 
 LT_INLINE bool is_commented_out(const cli_row_rules *rules, const cli_field *first)
@@ -283,8 +280,10 @@ static latens_status parse_rows(const cli_row_rules *rules, cli_piece *piece)
         }
         if (!start_row(piece, rules->input->n_stores, line))
             return lt_fail_memory(&piece->error);
-        latens_status status = store_row(rules, piece);
-        if (status)
+        latens_status status = may_be_aside(rules, piece, n_columns)
+                                   ? cli_refuse_aside(rules, piece->fields, label, &piece->error)
+                                   : LATENS_OK;
+        if (status || (status = store_row(rules, piece)))
             return status;
         above = label;
         label = stored_field(piece, 0);
@@ -293,7 +292,7 @@ static latens_status parse_rows(const cli_row_rules *rules, cli_piece *piece)
         piece->n_rows++;
     }
     if (n_columns > 1 && (piece->n_rows == 1 || !cli_fields_agree(label, above)) &&
-        may_be_footer(rules, label, last_reach))
+        cli_may_be_footer(rules, label, last_reach))
         piece->footer_line = last_line;
     return LATENS_OK;
 }

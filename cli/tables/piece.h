@@ -12,7 +12,17 @@ typedef struct cli_row_rules {
     cli_layout layout;
     cli_emptiness empty_line, empty_cells; /* without and with separators */
     size_t key;                            /* a column of ids or dates, or SIZE_MAX */
+    size_t captions[2], n_captions;        /* the columns in which "Total" would stand */
+    cli_field last_name;                   /* the header's, by which to know it again; or empty */
 } cli_row_rules;
+
+/* Sets the captions and last_name, given the key. */
+void cli_watch_asides(cli_row_rules *rules);
+/* Refuses a total or a second header. `above` starts the row before. */
+latens_status cli_refuse_aside(const cli_row_rules *rules, const cli_field *fields, cli_field above,
+                               latens_error *error) LATENS_MUST_CHECK;
+/* Whether a last row that starts with `label`, unlike the row above, is a total or a note. */
+bool cli_may_be_footer(const cli_row_rules *rules, cli_field label, size_t reach);
 
 /* Rows and lines count from 0 at the piece's start, and labels are numbered within it. */
 typedef struct cli_piece {

@@ -54,6 +54,13 @@ latens_status cli_find_start(const cli_sample *sample, lt_arena *arena, cli_star
 latens_status cli_weigh_start(const cli_sample *sample, cli_start start,
                               latens_error *error) LATENS_MUST_CHECK;
 
+/* Sets the decimal mark of each column of `data`, which has no header. `shown` is room for a number
+ * a column. */
+void cli_find_marks(const cli_sample *data, cli_mark *marks, unsigned *shown);
+
+/* A column of `data` that goes through the same names on each of the `dates`, or SIZE_MAX. */
+size_t cli_find_stacked_ids(const cli_sample *data, size_t dates);
+
 /* How many records, from `first` on, have this text in the column. */
 size_t cli_count_in_column(const cli_sample *sample, size_t first, size_t column, cli_field field);
 

@@ -31,11 +31,18 @@ static latens_status watch_times(cli_input *input, struct cli_watched_times *tim
     return LATENS_OK;
 }
 
+static bool may_hold_ids(const cli_input *input, size_t column)
+{
+    const cli_header *header = &input->header;
+    return !input->request.by && !header->is_date[column] &&
+           (column == input->stacked_ids ||
+            (header->names && latens_names_series(header->names[column])));
+}
+
 latens_status cli_watch_series(cli_input *input, latens_error *error)
 {
     const cli_header *header = &input->header;
     size_t first[] = {SIZE_MAX, SIZE_MAX, SIZE_MAX, SIZE_MAX}; /* column of each latens_times */
-    size_t ids = SIZE_MAX;
     if (!input->request.is_series || input->run->data.any_order ||
         input->format != &cli_text_format)
         return LATENS_OK;
@@ -49,8 +56,6 @@ latens_status cli_watch_series(cli_input *input, latens_error *error)
             continue;
         if (header->is_date[i])
             first[LATENS_TIMES_DAYS] = i;
-        else if (header->names && latens_names_series(header->names[i]) && !input->request.by)
-            ids = i;
         else if (header->names)
             first[latens_names_times(header->names[i])] = i;
     }
@@ -61,8 +66,10 @@ latens_status cli_watch_series(cli_input *input, latens_error *error)
     if (!status && kind != LATENS_TIMES_DAYS)
         status =
             watch_times(input, &times[1], first[LATENS_TIMES_CYCLING], LATENS_TIMES_CYCLING, error);
-    if (!status && ids != SIZE_MAX)
-        status = cli_add_store(input, ids, CLI_USE_HASHES, (cli_list){0}, error);
+    for (size_t i = 0; i < header->n_columns && !status && declared == SIZE_MAX; i++) {
+        if (!is_taken[i] && may_hold_ids(input, i))
+            status = cli_add_store(input, i, CLI_USE_HASHES, (cli_list){0}, error);
+    }
     return status;
 }
 
@@ -116,17 +123,16 @@ static latens_status check_order(cli_input *input, struct cli_watched_times *tim
 }
 
 /* Ids that are all alike, or all different, are those of one series or of its rows. */
-static latens_status check_ids(cli_input *input, const cli_store *store, latens_error *error)
+static latens_status check_ids(cli_input *input, cli_store *store, latens_error *error)
 {
     const cli_block *block = &input->block;
     const double *hashes = values_in_block(input, store);
-    cli_series_watch *watch = &input->watch;
     for (size_t row = block->n_repeated; row < block->table.n_rows; row++) {
         if (!row && !block->offset)
-            watch->first_id = hashes[row];
+            store->first_id = hashes[row];
         else
-            *(hashes[row] == watch->first_id ? &watch->id_recurs : &watch->id_changes) = true;
-        if (watch->id_recurs && watch->id_changes)
+            *(hashes[row] == store->first_id ? &store->id_recurs : &store->id_changes) = true;
+        if (store->id_recurs && store->id_changes)
             return cli_locate(block,
                               lt_fail_at_row(error, LATENS_INPUT, row,
                                              "column \"%s\" seems to tell several series apart; "

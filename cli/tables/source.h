@@ -32,6 +32,9 @@ typedef struct cli_store {
     lt_text chars;
     size_t way;
     lt_last_day last_day;
+    /* What series.c has seen of its hashes. */
+    double first_id;
+    bool id_recurs, id_changes;
 } cli_store;
 
 /* From `row` on, each row is one line. Rows count from the file's first. */
@@ -51,8 +54,6 @@ typedef struct cli_series_watch {
         size_t column;
         latens_order order;
     } times[2];
-    double first_id;
-    bool id_recurs, id_changes;
 } cli_series_watch;
 
 typedef struct cli_format {
@@ -76,6 +77,7 @@ struct cli_input {
     lt_column_index by_name, known_columns, known_symbols; /* the header's, and the request's */
     /* For each column, as its first rows show; 0 if it holds no dates. NULL but for text. */
     lt_date_ways *date_ways;
+    size_t stacked_ids; /* of text: as cli_find_stacked_ids */
     size_t by_column;
 
     /* The selected columns, then from the first read on those that pass through, those that are

@@ -209,6 +209,7 @@ static latens_status read_text(cli_input *input, latens_error *error)
     source *text = input->state;
     lt_input *file = &input->file;
     settle_empty_rows(input, &text->rules);
+    cli_watch_asides(&text->rules);
     latens_status status = lt_input_fill(file, lt_max(text->wanted, WINDOW_BYTES), error);
     size_t count = status ? 0 : cut_pieces(input, text), size = lt_input_size(file);
     if (count == SIZE_MAX)

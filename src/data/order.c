@@ -31,9 +31,10 @@ bool latens_is_unread_time(const char *name, const char *chars, size_t length)
 
 bool latens_names_series(const char *name)
 {
-    static const char *const places[] = {"",     "index",      "row",      "t",
-                                         "time", "position",   "pos",      "start",
-                                         "end",  "chromStart", "chromEnd", "Unnamed: 0"};
+    static const char *const places[] = {
+        "",         "index",      "row",          "t",    "time",
+        "position", "pos",        "start",        "end",  "chromStart",
+        "chromEnd", "Unnamed: 0", "Unnamed: 0.1", "...1", "rownames"};
     return latens_names_an_id(name) && !latens_names_times(name) &&
            !lt_is_one_of(name, places, LT_COUNT(places));
 }

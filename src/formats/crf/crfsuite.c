@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-enum { LONGEST_LINE_MIB = 64 };
+enum { LONGEST_LINE_MIB = 64, CONLLU_FIELDS = 10 };
 
 typedef struct span {
     const char *start, *end;
@@ -102,10 +102,34 @@ static latens_status check_label(span label, bool has_features, latens_error *er
     return LATENS_OK;
 }
 
+/* CoNLL-U has tabs too, but a word's number where the label should be. */
+static bool starts_conllu(span line)
+{
+    static const char *const comments[] = {"# sent_id", "# newdoc", "# text =", "# global.columns"};
+    for (size_t i = 0; i < LT_COUNT(comments); i++) {
+        if (size_of(line) >= strlen(comments[i]) &&
+            !memcmp(line.start, comments[i], strlen(comments[i])))
+            return true;
+    }
+    const span number = take_field(&line);
+    if (!size_of(number) || *number.start != '1' || (size_of(number) > 1 && number.start[1] != '-'))
+        return false;
+    size_t n_fields = 1, n_blanks = 0;
+    for (; size_of(line); n_fields++) {
+        const span field = take_field(&line);
+        n_blanks += size_of(field) == 1 && *field.start == '_';
+    }
+    return n_fields == CONLLU_FIELDS && n_blanks;
+}
+
 static latens_status read_line(reader *in, span line, latens_error *error)
 {
     if (memchr(line.start, 0, size_of(line)))
         return lt_fail(error, LATENS_INPUT, "there is a zero byte; save the file as UTF-8 text");
+    if (!in->data->n_rows && starts_conllu(line))
+        return lt_fail(error, LATENS_INPUT,
+                       "this is CoNLL-U, but a row is a label and then its features; make those "
+                       "from its columns");
     if (!lt_reserve(&in->unescaped, &in->capacity, size_of(line) + 1, 1))
         return lt_fail_memory(error);
     const bool marked =

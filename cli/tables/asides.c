@@ -1,0 +1,103 @@
+/* Rows that look like data and are not: totals, notes, and the header of a second file. */
+#include "tables/piece.h"
+
+#include <strings.h>
+
+static const char total[] = "total";
+enum { TOTAL_LENGTH = sizeof total - 1 };
+
+static bool holds_times(const cli_header *header, size_t column)
+{
+    return header->is_date[column] || (header->names && latens_names_times(header->names[column]));
+}
+
+/* Among numbers or dates, any text with that word at either end is a total. Among names it may be
+ * a name, unless it stands alone or, as in a spreadsheet's subtotal, follows the name above. */
+static bool is_total(const cli_row_rules *rules, size_t column, cli_field label, cli_field above)
+{
+    if (label.length < TOTAL_LENGTH)
+        return false;
+    const size_t rest = label.length - TOTAL_LENGTH;
+    const bool ends = !strncasecmp(label.chars + rest, total, TOTAL_LENGTH);
+    if ((!column && rules->layout.is_numbered) || holds_times(&rules->input->header, column))
+        return ends || !strncasecmp(label.chars, total, TOTAL_LENGTH);
+    return ends && (rest ? cli_fields_agree((cli_field){label.chars, rest - 1, false}, above)
+                         : *label.chars == 'T');
+}
+
+/* Names of one letter may well be values too. */
+static bool repeats_header(const cli_header *header, const cli_field *fields)
+{
+    bool has_word = false;
+    for (size_t i = 0; i < header->n_columns; i++) {
+        cli_field field = fields[i];
+        const size_t mark = lt_byte_order_mark(field.chars, field.length);
+        if (!mark && !cli_field_is(field, header->names[i]))
+            return false;
+        has_word |= field.length > 1;
+    }
+    return has_word;
+}
+
+latens_status cli_refuse_aside(const cli_row_rules *rules, const cli_field *fields, cli_field above,
+                               latens_error *error)
+{
+    if (rules->last_name.length && repeats_header(&rules->input->header, fields))
+        return lt_fail(error, LATENS_INPUT,
+                       "this row repeats the header, as where files were joined; remove it, or if "
+                       "both rows are data, add --header no");
+    for (size_t i = 0; i < rules->n_captions; i++) {
+        if (is_total(rules, rules->captions[i], fields[rules->captions[i]], above))
+            return lt_fail(error, LATENS_INPUT, "this row is a total, not data; remove it");
+    }
+    return LATENS_OK;
+}
+
+bool cli_may_be_footer(const cli_row_rules *rules, cli_field label, size_t reach)
+{
+    static const char *const totals[] = {
+        "total",         "totals",        "total:", "grand total", "sum",
+        "all",           "summe",         "gesamt", "insgesamt",   "gesamtergebnis",
+        "total général", "total general", "totale", "totaal"};
+    const cli_data_options *options = &rules->input->run->data;
+    for (size_t i = 0; i < LT_COUNT(totals); i++) {
+        if (cli_field_spells(label, totals[i]))
+            return true;
+    }
+    if (!rules->layout.is_numbered || !reach)
+        return false;
+    if (!label.length)
+        return rules->key == 0;
+    /* A short word may be an id, as chromosome X is after 22, but not a time. */
+    const bool is_word =
+        label.length > 2 ? !cli_has_digit(label) : holds_times(&rules->input->header, 0);
+    return !cli_is_missing(label, options, true) && !cli_is_number_or_date(label, options) &&
+           (reach == 1 || is_word);
+}
+
+/* Whether the command reads the column as data, or as the ids of its sequences. */
+static bool is_read(const cli_input *input, size_t column)
+{
+    bool found = input->request.by && input->by_column == column;
+    for (size_t i = 0; i < input->n_selected; i++)
+        found |= input->stores[i].column == column;
+    return found;
+}
+
+void cli_watch_asides(cli_row_rules *rules)
+{
+    const cli_input *input = rules->input;
+    const cli_header *header = &input->header;
+    if (header->names && header->n_columns > 1) {
+        const char *name = header->names[header->n_columns - 1];
+        rules->last_name = (cli_field){name, strlen(name), false};
+    }
+    bool reads_numbers = false;
+    for (size_t i = 0; i < input->n_selected; i++)
+        reads_numbers |= input->stores[i].use == CLI_USE_NUMBERS;
+    rules->n_captions = 0;
+    if (reads_numbers && !is_read(input, 0))
+        rules->captions[rules->n_captions++] = 0;
+    if (reads_numbers && rules->key && rules->key != SIZE_MAX && !is_read(input, rules->key))
+        rules->captions[rules->n_captions++] = rules->key;
+}
