@@ -10,10 +10,12 @@ enum { MOST_ALIKE = 6 };
 /* ---- Loops over states: whole vectors, then the rest one by one ---- */
 
 /* Fewer than a vector's worth, written so that it is unrolled. */
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares i
 #define FOR_THE_REST(i, first, end)                                                                \
     LT_UNROLL                                                                                      \
     for (size_t lane = 0, i = (first); lane < VEC_LANES - 1; lane++, (i)++)                        \
         if ((i) < (end))
+// NOLINTEND(bugprone-macro-parentheses)
 
 LT_INLINE double largest(const double *values, size_t n)
 {
