@@ -14,6 +14,7 @@ void ssm_json_estimate(lt_json_writer *json, const ssm_request *request,
     lt_json_bool(json, "exact", estimate->exact);
     lt_json_count(json, "n_particles", estimate->particles);
     lt_json_count(json, "seed", request->options.seed);
+    lt_json_string(json, "warning", estimate->warning);
 }
 
 static void add_axis(lt_json_writer *json, const char *key, const double *values,

@@ -1,6 +1,7 @@
 #include "ssm/report.h"
 
 #include "base/date.h"
+#include "common/console.h"
 #include "ssm/plot.h"
 
 #include <math.h>
@@ -48,6 +49,8 @@ void ssm_note_estimate(const ssm_request *request, const latens_ssm_estimate *es
         snprintf(spread, sizeof spread, " with standard error %.2g", estimate->standard_error);
     cli_note(request->run, "log-likelihood %.3f%s, estimated from %zu particles", estimate->loglik,
              spread, estimate->particles * request->options.replicates);
+    if (estimate->warning && isfinite(estimate->loglik))
+        cli_report(estimate->warning);
     if (estimate->min_ess_row >= request->data->table.n_rows)
         return;
     latens_error place;
@@ -55,8 +58,7 @@ void ssm_note_estimate(const ssm_request *request, const latens_ssm_estimate *es
                  "the lowest effective sample size, %.1f%s", estimate->min_ess,
                  estimate->loglik == -INFINITY
                      ? "; no particle explains this row, and `filter` says why"
-                 : estimate->min_ess < 2 ? "; more particles may help"
-                                         : "");
+                     : "");
     if (cli_locate(request->data, LATENS_INPUT, &place))
         cli_note(request->run, "%s", place.message);
 }

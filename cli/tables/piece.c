@@ -95,9 +95,11 @@ LT_INLINE double time_of(const cli_row_rules *rules, cli_store *store, cli_field
     return cli_read_date(field, &input->run->data, &date) ? date.days[store->way] : NAN;
 }
 
-/* FNV-1a, in the bits that a double holds. */
+/* FNV-1a, in the bits that a double holds; NaN for an empty field. */
 static double hash_of(cli_field field)
 {
+    if (!field.length)
+        return NAN;
     uint64_t hash = 0xcbf29ce484222325;
     for (size_t i = 0; i < field.length; i++)
         hash = (hash ^ (unsigned char)field.chars[i]) * 0x100000001b3;

@@ -3,6 +3,8 @@
 #include "data/table.h"
 #include "tables/source.h"
 
+#include <math.h>
+
 /* For each column, whether the command reads it as data or ids. NULL for lack of memory. */
 static const bool *find_taken(const cli_input *input)
 {
@@ -128,10 +130,13 @@ static latens_status check_ids(cli_input *input, cli_store *store, latens_error 
     const cli_block *block = &input->block;
     const double *hashes = values_in_block(input, store);
     for (size_t row = block->n_repeated; row < block->table.n_rows; row++) {
-        if (!row && !block->offset)
+        if (isnan(hashes[row]))
+            continue;
+        if (!store->has_id)
             store->first_id = hashes[row];
         else
             *(hashes[row] == store->first_id ? &store->id_recurs : &store->id_changes) = true;
+        store->has_id = true;
         if (store->id_recurs && store->id_changes)
             return cli_locate(block,
                               lt_fail_at_row(error, LATENS_INPUT, row,

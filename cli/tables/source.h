@@ -17,7 +17,7 @@ typedef enum cli_use {
     CLI_USE_TEXT, /* size_t positions in `chars` */
     /* Doubles that only series.c reads. */
     CLI_USE_ORDER,  /* times, read in one `way`; NaN for what is none */
-    CLI_USE_HASHES, /* of the text */
+    CLI_USE_HASHES, /* of the text; NaN if there is none */
 } cli_use;
 
 /* One use of one of the file's columns, and its values in the rows in hand. */
@@ -34,7 +34,7 @@ typedef struct cli_store {
     lt_last_day last_day;
     /* What series.c has seen of its hashes. */
     double first_id;
-    bool id_recurs, id_changes;
+    bool has_id, id_recurs, id_changes;
 } cli_store;
 
 /* From `row` on, each row is one line. Rows count from the file's first. */

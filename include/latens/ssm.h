@@ -116,6 +116,9 @@ typedef struct latens_ssm_estimate {
     bool exact;
     double *logliks;  /* the caller's array (replicates) */
     size_t particles; /* of each replicate, and the most of any series; 0 for an exact method */
+    /* Static text if the result is unreliable, as the filter collapsed or a smoother's lag is too
+     * short; else NULL. */
+    const char *warning;
 } latens_ssm_estimate;
 
 /* Memory does not grow with T, but for "chain". When every particle has weight zero, `loglik` is

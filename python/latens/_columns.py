@@ -116,7 +116,7 @@ def factorize(values: Any, name: str | None) -> tuple[NDArray[Any], list[Any]]:
     return np.argsort(order)[codes], list(distinct[order])
 
 
-def _is_empty_cell(value: object) -> bool:
+def is_empty_cell(value: object) -> bool:
     """Tell whether a value is missing, or is the empty text that a file's empty cell gives."""
     return not value if isinstance(value, str | bytes) else is_missing(value)
 
@@ -124,7 +124,7 @@ def _is_empty_cell(value: object) -> bool:
 def _from_distinct(name: str | None, codes: NDArray[Any], distinct: list[Any]) -> Column:
     if set(map(type, distinct)) <= {str, type(None)} and any(distinct):
         return Column(name, codes, tuple([value or None for value in distinct]))
-    distinct = [None if _is_empty_cell(value) else value for value in distinct]
+    distinct = [None if is_empty_cell(value) else value for value in distinct]
     if all(value is None or _is_exact_number(value) for value in distinct):
         return Column(name, np.array([*distinct, None], dtype=np.float64)[codes])
     return Column(name, codes, tuple(None if value is None else spell(value) for value in distinct))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latens._arrays import is_missing, is_pandas
-from latens._columns import as_cells, factorize
+from latens._columns import as_cells, factorize, is_empty_cell
 from latens._dates import as_days
 from latens._errors import at_row, warn
 from latens._native import order as native
@@ -150,11 +150,16 @@ def check_ids(columns: Iterable[tuple[Any, Any]]) -> None:
         cells = values if hasattr(values, "array") else as_cells(values)
         if cells.ndim != 1 or not len(cells):
             continue
-        codes = factorize(cells, name)[0]
-        is_first = codes == codes[0]
-        if 1 < is_first.sum() < len(codes):
+        codes, distinct = factorize(cells, name)
+        if len(distinct) < 2 or len(distinct) == len(codes):
+            continue
+        rows = np.flatnonzero(
+            np.array([*(not is_empty_cell(id_) for id_ in distinct), False])[codes]
+        )
+        is_first = codes[rows] == codes[rows[:1]]
+        if 1 < is_first.sum() < len(rows):
             raise at_row(
-                int(max(is_first.argmin(), is_first[1:].argmax() + 1)),
+                int(rows[max(is_first.argmin(), is_first[1:].argmax() + 1)]),
                 f"{_title(name)} seems to tell several series apart; name it with by=, "
                 "or take the rows as one series by leaving it out",
             )

@@ -39,9 +39,18 @@ bool latens_names_series(const char *name)
            !lt_is_one_of(name, places, LT_COUNT(places));
 }
 
-/* The usual step is that of the majority (Boyer and Moore 1991). Dates of events have none. */
-LT_INLINE bool skips(struct latens_order_way *way, double step)
+/* Local clocks go forward by an hour, to a whole hour in the small hours. */
+static bool springs_forward(double time, double skipped, double usual)
 {
+    const double hour = 24 * (time - floor(time)), slack = 24 * usual;
+    return fabs(24 * skipped - 1) < slack / 2 && hour > 1 - slack && hour < 4 + slack &&
+           fabs(hour - round(hour)) < slack;
+}
+
+/* The usual step is that of the majority (Boyer and Moore 1991). Dates of events have none. */
+LT_INLINE bool skips(struct latens_order_way *way, double time)
+{
+    const double step = time - way->last;
     way->n_steps++;
     if (fabs(step - way->step) < month_spread * way->step) {
         way->lead++;
@@ -51,7 +60,8 @@ LT_INLINE bool skips(struct latens_order_way *way, double step)
     }
     const bool is_regular = way->lead >= LEAST_LEAD && 3 * way->lead >= way->n_steps;
     way->skipped = is_regular && step > (MOST_SKIPPED + 1.5) * way->step &&
-                   (way->never_closes || step > longest_closing);
+                   (way->never_closes || step > longest_closing) &&
+                   !springs_forward(time, step - way->step, way->step);
     const bool is_missed_reading = step < 1 && step < (MOST_MISSED + 1.5) * way->step;
     way->unbroken = is_missed_reading ? way->unbroken + step : 0;
     if (way->lead) {
@@ -87,7 +97,7 @@ LT_INLINE bool follows(struct latens_order_way *way, latens_times kind, double t
         return true;
     if (time == -INFINITY)
         return false;
-    if (kind == LATENS_TIMES_DAYS && way->started && skips(way, time - way->last))
+    if (kind == LATENS_TIMES_DAYS && way->started && skips(way, time))
         return false;
     way->has_risen |= way->started && time > way->last;
     if (!way->started || time >= way->latest)

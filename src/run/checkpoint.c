@@ -28,8 +28,9 @@ struct lt_checkpoint {
 
     lt_archive log;
     size_t settled; /* bytes of the log that this run has passed; the job in hand follows them */
+    size_t edition; /* of the latest call */
     double next_write, next_copy;
-    const char *declined; /* the latest work that the caller knows is not saved */
+    const char *declined; /* the latest work that the caller knows is not saved, or not done */
     bool exists;          /* the file does */
     bool unwritten;       /* the log has work that the file lacks */
     bool greeted;         /* the caller knows that the run resumes */
@@ -177,6 +178,14 @@ static latens_status check_usable(const lt_checkpoint *self, latens_error *error
     return self->log.status ? lt_fail_memory(error) : LATENS_OK;
 }
 
+static void archive_edition(lt_archive *archive, lt_checkpoint *self)
+{
+    self->edition =
+        lt_archive_has(archive, "edition")
+            ? lt_archive_choice(archive, "edition", LT_LATEST_EDITION, LT_LATEST_EDITION)
+            : LT_FIRST_EDITION;
+}
+
 latens_status lt_checkpoint_identify(const char *call, lt_identify_function *identify,
                                      const void *subject, latens_error *error)
 {
@@ -192,6 +201,7 @@ latens_status lt_checkpoint_identify(const char *call, lt_identify_function *ide
         lt_archive_skip_group(&reader, "job");
     if (!reader.status && reader.at == reader.size) {
         lt_archive_identity(&self->log, call, &print, &objection);
+        archive_edition(&self->log, self);
         self->unwritten &= !self->log.status;
         self->settled = self->log.size;
         return check_usable(self, error);
@@ -200,6 +210,7 @@ latens_status lt_checkpoint_identify(const char *call, lt_identify_function *ide
         return refuse(self, objection.chars, error);
     if (self->saved_origin.tag != self->origin.tag)
         return refuse(self, "differs from this run in its functions or tag", error);
+    archive_edition(&reader, self);
     self->settled = reader.at;
     self->stopped = reader.status;
     return lt_blame_damage(&reader, self->store.title);
@@ -270,6 +281,18 @@ void lt_checkpoint_decline(const char *work)
          self->store.title);
 }
 
+bool lt_checkpoint_predates(lt_edition edition, const char *method)
+{
+    lt_checkpoint *self = lt_checkpoint_in_force();
+    if (!self || self->edition >= edition)
+        return false;
+    if (self->declined != method)
+        note(self, true, "%s is older than %s, and ends without; a fresh run may fit better",
+             self->store.title, method);
+    self->declined = method;
+    return true;
+}
+
 uint64_t latens_default_seed(void)
 {
     return current ? current->origin.seed : latens_random_seed();
@@ -319,6 +342,7 @@ latens_status latens_checkpoint_begin(const latens_checkpoint_options *options, 
     lt_fingerprint tag = {0};
     lt_mark_text(&tag, "tag", options->tag);
     self->options = *options;
+    self->edition = LT_LATEST_EDITION;
     self->origin = lt_this_origin();
     self->origin.seed = latens_random_seed();
     self->origin.tag = tag.sums[0];

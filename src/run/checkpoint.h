@@ -30,6 +30,17 @@ void lt_checkpoint_reinstate(lt_checkpoint *checkpoint);
 /* Warns, if a checkpoint is in force, that `work` (as in "belief propagation") is not saved. */
 void lt_checkpoint_decline(const char *work);
 
+/* A method that changes a call's jobs, or what their states mean, starts an edition. */
+typedef enum lt_edition {
+    LT_FIRST_EDITION,
+    LT_ROUNDS_EDITION, /* rounds of IF2, regrouped states, and standardised features */
+    LT_LATEST_EDITION = LT_ROUNDS_EDITION,
+} lt_edition;
+
+/* Whether the call identified last was begun before `edition`, and so must end without `method`
+ * (as in "regrouping of states"). The user is then told. */
+bool lt_checkpoint_predates(lt_edition edition, const char *method);
+
 /* ---- For the driver ---- */
 
 typedef struct lt_stage {

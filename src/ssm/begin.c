@@ -3,8 +3,8 @@
 #include "ssm/filter.h"
 
 enum { GROWTH = 10, MOST_GROWN = 1000000, MOST_GROWN_MOVES = 200000000 };
-/* A row's mean is then good to a fifth of its sd. */
-static const double least_ess = 25;
+/* With the first, a row's mean is good to a fifth of its sd. */
+static const double least_ess = 25, hopeful_ess = 1.5;
 
 static bool keeps_particles(const latens_ssm_filtered *result)
 {
@@ -31,16 +31,30 @@ void lt_ssm_end(const lt_ssm_job *job, lt_arena *arena)
     lt_arena_free(arena);
 }
 
+static bool can_afford(const lt_ssm_job *job, const lt_rows *rows, size_t factor)
+{
+    const size_t total = lt_times(factor * job->particles, job->replicates);
+    return total <= MOST_GROWN && lt_times(total, rows->n) <= MOST_GROWN_MOVES &&
+           !lt_check_particle_memory(lt_times(lt_filter_bytes(job), factor * job->replicates), "",
+                                     NULL);
+}
+
+/* A sample size grows no faster than the particles, and at an outlier it stays near 1. */
+static bool may_recover(const lt_ssm_job *job, const lt_rows *rows, double ess)
+{
+    return ess == 0 || job->was_impossible || ess >= hopeful_ess ||
+           can_afford(job, rows, (size_t)GROWTH * GROWTH);
+}
+
 bool lt_ssm_grow(lt_ssm_job *job, const lt_rows *rows, latens_status status,
                  const latens_ssm_estimate *estimate)
 {
-    const size_t total = lt_times(GROWTH * job->particles, job->replicates);
-    const bool collapsed = status ? status == LATENS_IMPOSSIBLE : estimate->min_ess < least_ess;
-    if (!job->may_grow || !collapsed || total > MOST_GROWN ||
-        lt_times(total, rows->n) > MOST_GROWN_MOVES ||
-        lt_check_particle_memory(lt_times(lt_filter_bytes(job), GROWTH * job->replicates), "",
-                                 NULL))
+    if (!job->may_grow || (status && status != LATENS_IMPOSSIBLE))
         return false;
+    const double ess = status ? 0 : estimate->min_ess;
+    if (!(ess < least_ess) || !can_afford(job, rows, GROWTH) || !may_recover(job, rows, ess))
+        return false;
+    job->was_impossible = ess == 0;
     job->particles *= GROWTH;
     return true;
 }

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/meter.h"
 #include "base/parallel.h"
+#include "ssm/ensemble.h"
 #include "ssm/exact/exact.h"
 #include "ssm/panel.h"
 #include "ssm/saving.h"
@@ -228,6 +229,8 @@ static void add_up(const struct rounds *rounds, latens_ssm_estimate *total)
         variance += part->standard_error * part->standard_error;
         total->exact &= part->exact;
         total->particles = lt_max(total->particles, part->particles);
+        if (!total->warning || part->warning == lt_ssm_warnings[LT_COLLAPSED])
+            total->warning = part->warning;
         if (part->min_ess < total->min_ess) {
             total->min_ess = part->min_ess;
             total->min_ess_row = panel->series[s].first + part->min_ess_row;

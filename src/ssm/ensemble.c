@@ -108,6 +108,19 @@ static double jackknife(const double *logliks, size_t n, double loglik)
     return sqrt(spread.squares * (count - 1) / count);
 }
 
+const char *const lt_ssm_warnings[] = {
+    [LT_COLLAPSED] = "the result is unreliable, as very few particles could explain some row; "
+                     "check that row, or use more particles or a proposal",
+    [LT_SHORT_LAG] = "a state remembers longer than the smoother's lag, so its early rows may be "
+                     "too uncertain; more particles allow a longer lag"};
+
+/* Below 10, a row's mean errs by a third of its sd or more. A small filter is held to less. */
+void lt_judge_collapse(latens_ssm_estimate *estimate)
+{
+    const bool collapsed = estimate->min_ess < fmin(10, (double)estimate->particles / 50);
+    estimate->warning = lt_ssm_warnings[collapsed ? LT_COLLAPSED : LT_NO_WARNING];
+}
+
 void lt_estimate(const lt_ssm_job *job, const double *logliks, const lt_tally *tally,
                  latens_ssm_estimate *estimate)
 {
@@ -119,6 +132,7 @@ void lt_estimate(const lt_ssm_job *job, const double *logliks, const lt_tally *t
     estimate->min_ess_row = tally->min_ess_row;
     estimate->method = "particle";
     estimate->exact = false;
+    lt_judge_collapse(estimate);
     if (estimate->logliks)
         memcpy(estimate->logliks, logliks, n * sizeof *logliks);
 }

@@ -65,4 +65,11 @@ const lt_course *lt_ensemble_course(const lt_ensemble *ensemble);
 void lt_estimate(const lt_ssm_job *job, const double *logliks, const lt_tally *tally,
                  latens_ssm_estimate *estimate);
 
+/* Their numbers are stored. */
+enum { LT_NO_WARNING, LT_COLLAPSED, LT_SHORT_LAG };
+extern const char *const lt_ssm_warnings[LT_SHORT_LAG + 1];
+
+/* Sets or clears the warning, by the estimate's sample size. */
+void lt_judge_collapse(latens_ssm_estimate *estimate);
+
 #endif

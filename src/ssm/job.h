@@ -38,6 +38,7 @@ typedef struct lt_ssm_job {
     lt_ssm_method method, likelihood_method;
     const char *not_kalman; /* why, if any exact method was asked for */
     bool may_grow;          /* the particles, whose number was not given */
+    bool was_impossible;    /* to the fewer particles of the run before */
     bool automatic;         /* no method, number of particles or smoother was asked for */
     lt_ssm_smoother smoother;
     size_t lag;

@@ -1,5 +1,6 @@
 #include "ssm/saving.h"
 
+#include "ssm/ensemble.h"
 #include "ssm/job.h"
 
 #include <string.h>
@@ -155,4 +156,12 @@ void lt_archive_estimate(lt_archive *archive, latens_ssm_estimate *estimate,
         lt_archive_size(archive, "particles of each", &estimate->particles, SIZE_MAX);
     else if (lt_archive_restoring(archive) && !estimate->exact)
         archive->status = latens_ssm_particles(options, &estimate->particles, archive->error);
+    size_t warning = LT_SHORT_LAG;
+    while (warning && estimate->warning != lt_ssm_warnings[warning])
+        warning--;
+    if (lt_archive_has(archive, "warning"))
+        estimate->warning =
+            lt_ssm_warnings[lt_archive_choice(archive, "warning", warning, LT_SHORT_LAG)];
+    else
+        lt_judge_collapse(estimate);
 }

@@ -1,5 +1,6 @@
 """Commands that are killed, stopped or refused, and what they then make of their checkpoints."""
 
+import json
 import os
 import pty
 import random
@@ -43,6 +44,14 @@ JOBS = {
     "graph_sliced": "graph marginals grid.uai --memory 60000",
     "graph_gibbs": "graph marginals grid.uai --method gibbs --max-iter 2000 --seed 1",
     "crf_fit": "crf fit names.txt --l2 0.001",
+}
+ENDED = {
+    "graph_loglinear": (JOBS["graph_loglinear"], "loglik", -6.025166096388),
+    "ssm_profile": (
+        "ssm profile volatility.ssm returns.csv --particles 100 --starts 2 --vary mu=-1,0 --seed 1",
+        "logliks",
+        [-76.00787064706, -75.80668219432],
+    ),
 }
 FIT = JOBS["hmm_fit"].split()
 ENDLESS = [*JOBS["hmm_posterior"].split(), "--warmup", "1e9", "--checkpoint", "saved"]
@@ -117,7 +126,17 @@ def test_a_stored_checkpoint_resumes(path, command):
         re.DOTALL,
     )
     found, unbroken = (float(figure.search(text)[1]) for text in (done.stdout, command(*words)))
+    if path == "graph_loglinear_1.checkpoint":  # its penalty is on the features as they are
+        unbroken = ENDED["graph_loglinear"][2]
     assert found == pytest.approx(unbroken, rel=0.3 if "--seed" in words else 1e-4)
+
+
+@pytest.mark.parametrize("name", ENDED)
+def test_a_job_that_an_older_method_ended_gives_what_it_gave(name, command):
+    job, figure, expected = ENDED[name]
+    done = command.run(*job.split(), "--json", "--checkpoint", f"ended/{name}.checkpoint")
+    assert "a fresh run may fit better" in done.stderr
+    assert json.loads(done.stdout)[figure] == pytest.approx(expected, rel=1e-9)
 
 
 def test_every_job_has_a_stored_checkpoint():

@@ -187,6 +187,13 @@ def test_several_series_are_not_run_together(command, words, call):
         call(frame, lengths=[2, 2])
 
 
+@pytest.mark.parametrize("ids", [[None, "a", None, "b"], ["a", "a", None, "a"], [None] * 4])
+def test_empty_cells_are_no_ids(command, ids):
+    frame, expected = pd.DataFrame({"event_id": ids, "n": COUNTS[:4]}), MODEL.loglik(COUNTS[:4])
+    assert MODEL.loglik(frame) == MODEL.loglik(frame.to_dict("list")) == expected
+    assert_allclose(float(command(*COMMANDS[0], stdin=frame.to_csv(index=False))), expected)
+
+
 @pytest.mark.parametrize("ids", ["abcd", "aaaa"])
 def test_ids_of_rows_or_of_one_series_pass(command, ids):
     frame = pd.DataFrame({"id": list(ids), "n": 1})
@@ -201,6 +208,7 @@ def without(times, first, last):
 EVERY_DAY = pd.date_range("2020-01-01", "2020-12-31")
 HOURS = pd.date_range("2020-01-01", "2020-02-29", freq="h")
 OPEN_HOURS = HOURS[(HOURS.day_of_week < 5) & (HOURS.hour >= 9) & (HOURS.hour < 17)]
+SPRING = pd.date_range("2020-03-01", "2020-03-10", freq="5min", tz="EST5EDT").tz_localize(None)
 MONTHS = pd.date_range("2000-01-01", periods=99, freq="MS")
 EVENTS = (
     pd.Timestamp("2000")
@@ -220,6 +228,8 @@ EVENTS = (
         (without(HOURS[np.arange(len(HOURS)) % 37 > 0], "2020-02-01", "2020-02-03"), True),
         (OPEN_HOURS, False),
         (without(OPEN_HOURS, "2020-02-01", "2020-02-20"), True),
+        (SPRING, False),
+        (SPRING + pd.Timedelta(hours=9), True),
         (MONTHS, False),
         (without(MONTHS, "2003-01-01", "2003-12-01"), True),
         (EVENTS, False),
@@ -386,3 +396,10 @@ def test_weights_may_not_have_another_index():
     assert_allclose(graph.fit(net, rows[["a"]], weights=rows.w).counts["a"], [3, 1])
     with pytest.raises(InputError, match="weights has another index"):
         graph.fit(net, rows[["a"]], weights=rows.w[::-1])
+
+
+def test_a_collapsed_filter_is_pointed_out_even_when_quiet(command):
+    Path("walk.ssm").write_text(WALK)
+    words = ("ssm", "loglik", "walk.ssm", "-", "--particles", 500, "--seed", 1, "--quiet")
+    assert "unreliable" in command.run(*words, stdin="n\n0\n90\n").stderr
+    assert not command.run(*words, stdin="n\n0\n1\n").stderr

@@ -74,6 +74,7 @@ def test_the_last_level_of_the_nile():
     assert filtered.quantile("level", 0.05)[-1] == pytest.approx(low, abs=3)
 
 
+@pytest.mark.filterwarnings("ignore:the result is unreliable")
 def test_the_lowest_ess_is_reported_unasked():
     model = ssm.Model(
         "initial { x ~ normal(0, 1) }\nstep { x ~ normal(0, 1) }\nobserve { y ~ normal(x, 0.1) }"
@@ -251,7 +252,8 @@ def test_particles_that_were_not_given_grow_until_they_cover_a_vague_start():
     both = model.loglik({"y": [None, 3.0]}, lengths=[1, 1], **options)
     assert (both.n_particles, both) == (10**6, pytest.approx(model.loglik([3.0]), abs=0.4))
     assert model.loglik(data, particles=10_000, seed=1).min_ess < 5
-    assert model.filter(data, keep_particles=True, seed=1).weights.shape == (3, 10_000)
+    with pytest.warns(RuntimeWarning, match="unreliable"):
+        assert model.filter(data, keep_particles=True, seed=1).weights.shape == (3, 10_000)
 
 
 def test_a_rare_start_is_not_taken_for_an_impossible_one():
@@ -263,3 +265,16 @@ def test_a_rare_start_is_not_taken_for_an_impossible_one():
     assert model.loglik([1], particles=10_000, seed=1) == -np.inf
     assert model.loglik([1], seed=1) == pytest.approx(np.log(2e-5), abs=0.7)
     assert model.filter([1], seed=1).mean["x"] == 1
+
+
+def test_a_filter_that_stays_collapsed_says_so_and_stops_growing():
+    model = ssm.Model(
+        "initial { x ~ normal(0, 1) }\nstep { x ~ normal(x, 0.1) }\nobserve { y ~ normal(x, 0.1) }"
+    )
+    options = {"method": "particle", "seed": 1}
+    for lengths in (None, [2, 2]):
+        with pytest.warns(RuntimeWarning, match="unreliable"):
+            found = model.filter([0, 0.1, 0, 30], lengths=lengths, **options)
+        assert (found.n_particles, found.min_ess_row) == (100_000, 3)
+    assert model.loglik([0, 30], particles=500, seed=1).warning == found.warning
+    assert model.loglik([0, 0.1], **options).warning is model.loglik([0, 30]).warning is None

@@ -180,6 +180,7 @@ def test_a_start_too_unlikely_for_a_double(n):
     assert model.loglik([n + 1]) == -np.inf
 
 
+@pytest.mark.filterwarnings("ignore:the result is unreliable")
 def test_unlikely_values_count_towards_the_limit():
     model = ssm.Model("initial { x ~ binomial(5000, 0.001) }\nobserve { y ~ normal(x, 1) }")
     assert not model.loglik([4000], seed=1).exact

@@ -248,3 +248,18 @@ def test_iterated_filtering_reaches_the_exact_maximum_in_any_units(unit, level, 
     fit = ssm.fit(model, data, params=start, particles=1000)
     assert fit.converged
     assert model.loglik(data, params=fit.params) > ssm.fit(model, data, params=start).loglik - 0.4
+
+
+@pytest.mark.parametrize("unit", [1e-30, 1e12, 1e20, 1e60])
+def test_a_direct_fit_finds_data_far_from_the_scale_of_its_start(unit):
+    model = ssm.Model("""
+        param r = 1 in (0, inf); param m = 0
+        initial { x ~ normal(m, r) }
+        step    { x ~ normal(m, r) }
+        observe { y ~ normal(x, r) }
+    """)
+    y = np.random.default_rng(1).normal(0.5, 1, 50)
+    fit = ssm.fit(model, {"y": unit * y})
+    assert fit.converged
+    found = [fit.params["m"] / unit, fit.params["r"] / unit]
+    assert found == pytest.approx([y.mean(), y.std() / np.sqrt(2)], rel=1e-3)

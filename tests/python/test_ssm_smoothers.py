@@ -164,3 +164,14 @@ def test_a_short_lag_is_not_kept_for_a_state_that_outlasts_it(drift, is_slow):
     exact, found = model.smooth(data), model.smooth(data, particles=10_000, seed=1)
     assert (0 < found.lag < 60) != is_slow
     assert np.sqrt(np.mean(((found.mean["c"] - exact.mean["c"]) / exact.sd["c"]) ** 2)) < 0.35
+
+
+@pytest.mark.parametrize("seed", [1, 3])
+def test_a_state_that_never_forgets_is_noticed_in_a_long_series(seed):
+    model = ssm.Model("""
+        initial { c ~ normal(0, 1); x ~ normal(0, 1) }
+        step { let u ~ normal(0, 1); let w ~ normal(0, 1); x = 0.5 * x + 0.7 * (u + w) }
+        observe { y ~ normal(c + x, 1) }
+    """)
+    found = model.smooth(model.sample(1500, seed=1).observations, particles=5000, seed=seed)
+    assert (found.lag > 80, found.warning is not None) == (True, True)

@@ -233,7 +233,8 @@ class Model:
     def loglik(self, data: Data, **options: Unpack[JobOptions]) -> Loglik:
         """Estimate the log-likelihood, in memory that does not grow with the rows.
 
-        Its exponential is unbiased. It is -inf when every particle has weight zero.
+        With ``particles`` given, its exponential is unbiased. It is -inf when every particle has
+        weight zero.
         """
         return self._run_on(data, options, repeatable=False).loglik()
 

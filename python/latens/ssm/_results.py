@@ -32,6 +32,7 @@ class Loglik(float):
     exact: bool
     n_particles: int
     seed: int
+    warning: str | None
 
 
 @result
@@ -53,6 +54,8 @@ class Estimated(Result):
     n_particles: int
     """Of each replicate; 0 when the result is exact."""
     seed: int
+    warning: str | None
+    """Why the result is unreliable. Unless ``particles`` was given, it is a RuntimeWarning too."""
 
 
 @result

@@ -1,5 +1,6 @@
 """One run of a model: calling the library, and naming the parts of its answer."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -118,6 +119,9 @@ class Run(NamedTuple):
     def _located(self, estimate: dict[str, Any]) -> dict[str, Any]:
         if self.data is not None and (order := self.data.rows.order) is not None:
             estimate["min_ess_row"] = int(order[min(estimate["min_ess_row"], len(order) - 1)])
+        is_unasked = self.settings.particles is None and not self.online
+        if estimate["warning"] and is_unasked and np.isfinite(estimate["loglik"]):
+            warnings.warn(estimate["warning"], RuntimeWarning, stacklevel=4)
         return estimate
 
     def loglik(self) -> Loglik:

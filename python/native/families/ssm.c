@@ -69,11 +69,11 @@ static PyObject *estimate_fields(const py_ssm_run *run, const latens_ssm_estimat
                                  const struct outputs *out)
 {
     return Py_BuildValue(
-        "{sd sd sO sd sn ss sO sn sK}", "loglik", estimate->loglik, "standard_error",
+        "{sd sd sO sd sn ss sO sn sK sz}", "loglik", estimate->loglik, "standard_error",
         estimate->standard_error, "logliks", out->logliks.object, "min_ess", estimate->min_ess,
         "min_ess_row", (Py_ssize_t)estimate->min_ess_row, "method", estimate->method, "exact",
         estimate->exact ? Py_True : Py_False, "n_particles", (Py_ssize_t)estimate->particles,
-        "seed", (unsigned long long)run->options.seed);
+        "seed", (unsigned long long)run->options.seed, "warning", estimate->warning);
 }
 
 /* A verb's result: its estimate, its summary's arrays and `rest`, which it takes over. */

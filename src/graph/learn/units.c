@@ -1,5 +1,7 @@
 #include "graph/learn/units.h"
 
+#include "run/checkpoint.h"
+
 #include <math.h>
 
 static const double least_sd = 0.25, farthest_mean = 4; /* the latter in sds */
@@ -36,8 +38,14 @@ lt_feature_units lt_feature_units_of(const lt_examples *examples, bool of_nodes,
     const lt_feature_terms *terms = of_nodes ? &examples->layout.nodes : &examples->layout.edges;
     const lt_feature_units units = {terms, LT_NEW(arena, double, terms->n_features),
                                     LT_NEW(arena, double, terms->n_features)};
-    for (size_t j = 0; j < terms->n_features && !arena->failed; j++)
+    for (size_t j = 0; j < terms->n_features && !arena->failed; j++) {
         measure(&units, examples, of_nodes, j);
+        if ((units.centres[j] != 0 || units.scales[j] != 1) &&
+            lt_checkpoint_predates(LT_ROUNDS_EDITION, "the standardising of features")) {
+            units.centres[j] = 0;
+            units.scales[j] = 1;
+        }
+    }
     return units;
 }
 

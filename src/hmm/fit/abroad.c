@@ -55,6 +55,7 @@ static void carry_request(lt_archive *archive, void *context, size_t task)
     trip->start = lt_archive_choice(archive, "start", (size_t)(climb - trip->climbs), SIZE_MAX);
     lt_archive_double(archive, "tol", &trip->stint.goal.tol);
     lt_archive_size(archive, "max_iter", &trip->stint.goal.max_iter, SIZE_MAX);
+    lt_archive_double(archive, "bar", &trip->stint.goal.bar);
     lt_archive_size(archive, "updates", &trip->stint.n_updates, SIZE_MAX);
     if (lt_archive_choice(archive, "begun", climb->history != NULL, 1) && !archive->status)
         lt_hmm_climb_archive(archive, climb, trip->problem);

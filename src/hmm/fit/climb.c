@@ -11,6 +11,9 @@ enum {
     LONGEST_RUN_UP = 25, /* of EM, for a model beyond it */
     LONGEST_SPELL = 80,  /* after which a chart's scales and references are stale */
     SPELL_WITNESSES = 8,
+    /* A climb gives up if PATIENCE more updates, at the pace of the last few, would not do. */
+    PACE_WITNESSES = 8,
+    PATIENCE = 300,
 };
 
 static double gain_over(const lt_hmm_climb *climb, size_t back, size_t count)
@@ -262,11 +265,20 @@ bool lt_hmm_climb_converged(const lt_hmm_climb *climb, const lt_hmm_problem *pro
     return true;
 }
 
+static bool falls_short(const lt_hmm_climb *climb, double bar)
+{
+    return climb->iterations >= PACE_WITNESSES &&
+           climb->point.objective +
+                   PATIENCE * fmax(gain_over(climb, 0, PACE_WITNESSES), 0) / PACE_WITNESSES <
+               bar;
+}
+
 bool lt_hmm_climb_reached(const lt_hmm_climb *climb, const lt_hmm_problem *problem,
                           lt_hmm_goal goal)
 {
-    return climb->history && (climb->iterations >= goal.max_iter || climb->at_rest ||
-                              lt_hmm_climb_converged(climb, problem, goal.tol));
+    return climb->history &&
+           (climb->iterations >= goal.max_iter || climb->at_rest || falls_short(climb, goal.bar) ||
+            lt_hmm_climb_converged(climb, problem, goal.tol));
 }
 
 bool lt_hmm_too_few_rows(const lt_hmm_problem *problem, size_t index, double n_rows)

@@ -13,6 +13,7 @@
 typedef struct lt_hmm_goal {
     double tol;
     size_t max_iter;
+    double bar; /* a climb gives up once it is too slow to pass this objective; may be -inf */
 } lt_hmm_goal;
 
 /* At most so many updates towards a goal. */

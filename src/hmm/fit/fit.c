@@ -28,7 +28,6 @@ struct race {
     lt_hmm_climb *climbs;
     size_t n_climbs;
     lt_hmm_goal heat, final;
-    bool is_last; /* it is from a checkpoint in which no moves follow */
 
     /* The step in hand. */
     size_t *runners, n_runners;
@@ -154,10 +153,6 @@ static void archive_race(lt_archive *archive, void *state)
         lt_archive_allocated(archive, line_up(race, n_climbs));
     for (size_t i = 0; i < race->n_climbs && !archive->status; i++)
         lt_hmm_climb_archive(archive, &race->climbs[i], race->problem);
-    if (lt_archive_has(archive, "last"))
-        lt_archive_flag(archive, "last", &race->is_last);
-    else
-        race->is_last = true;
 }
 
 static void identify_fit(lt_fingerprint *print, const void *subject)
@@ -175,13 +170,13 @@ static void identify_fit(lt_fingerprint *print, const void *subject)
 }
 
 /* Free its climbs whether or not this fails. */
-static latens_status run_race(struct race *race, size_t n_starts, latens_error *error)
+static latens_status run_race(struct race *race, size_t n_starts, double bar, latens_error *error)
 {
     const latens_hmm_fit_options *options = race->problem->options;
-    race->final = race->heat = (lt_hmm_goal){options->tol, options->max_iter};
+    race->final = race->heat = (lt_hmm_goal){options->tol, options->max_iter, bar};
     if (options->tol > 0)
-        race->heat =
-            (lt_hmm_goal){fmax(options->tol, heat_tol), lt_min(options->max_iter, HEAT_ITERATIONS)};
+        race->heat = (lt_hmm_goal){fmax(options->tol, heat_tol),
+                                   lt_min(options->max_iter, HEAT_ITERATIONS), bar};
     if (!line_up(race, n_starts))
         return lt_fail_memory(error);
     return lt_run(
@@ -208,14 +203,15 @@ static lt_hmm_finish finish_of(const struct race *race)
 /* With two states, a move is a fresh start like any other. */
 static bool can_regroup(const latens_hmm *shape)
 {
-    return shape->n_states > 2 && !shape->dwell;
+    return shape->n_states > 2 && !shape->dwell &&
+           !lt_checkpoint_predates(LT_ROUNDS_EDITION, "the regrouping of states");
 }
 
 static bool is_worth_regrouping(const struct race *race)
 {
     const lt_hmm_finish finish = finish_of(race);
-    return !race->is_last && can_regroup(race->problem->shape) && finish.agreed < finish.restarts &&
-           race->final.tol > 0 && finish.winner->iterations < race->final.max_iter;
+    return finish.agreed < finish.restarts && race->final.tol > 0 &&
+           finish.winner->iterations < race->final.max_iter && can_regroup(race->problem->shape);
 }
 
 static size_t count_moves(const struct race *race)
@@ -232,7 +228,9 @@ static latens_status regroup(struct race *race, bool *gained, latens_error *erro
     lt_hmm_climb *leader = find_leader(race);
     struct race moves = {.problem = problem};
     problem->guide = leader->point.model;
-    latens_status status = run_race(&moves, count_moves(race), error);
+    const double bar =
+        lt_hmm_climb_collapsed(leader, problem) ? -INFINITY : leader->point.objective + agreement;
+    latens_status status = run_race(&moves, count_moves(race), bar, error);
     problem->guide = NULL;
     lt_hmm_climb *rival = status ? NULL : find_leader(&moves);
     *gained = rival && beats(rival, leader, problem, agreement);
@@ -257,7 +255,7 @@ static latens_status fit_once(const latens_table *data, const latens_hmm_fit_opt
     if (!status)
         status = lt_checkpoint_identify("hmm fit", identify_fit, &problem, error);
     if (!status)
-        status = run_race(&race, count_starts(&problem), error);
+        status = run_race(&race, count_starts(&problem), -INFINITY, error);
     bool goes_on = !status && is_worth_regrouping(&race);
     for (size_t round = 0; goes_on && round < problem.shape->n_states; round++)
         status = regroup(&race, &goes_on, error);
@@ -308,9 +306,9 @@ static bool deserves_more_starts(const latens_table *data, const latens_hmm_fit_
                                  const latens_hmm_fitted *fit)
 {
     const double n_states = (double)fit->model->markov.n_states;
-    return !can_regroup(fit->model) && !options->restarts && fit->restarts > 1 &&
-           fit->agreed == 1 && fit->converged &&
-           (double)lt_hmm_rows_to_fit(data, options) * n_states * n_states <= largest_retried;
+    return !options->restarts && fit->restarts > 1 && fit->agreed == 1 && fit->converged &&
+           (double)lt_hmm_rows_to_fit(data, options) * n_states * n_states <= largest_retried &&
+           !can_regroup(fit->model);
 }
 
 static bool is_better(const latens_hmm_fitted *fit, const latens_hmm_fitted *other)

@@ -13,6 +13,9 @@ enum { LEG_ITERATIONS = 50, MOST_PROBES = 12, MOST_STRIDES = 60 };
 static const double difference_step = 1e-3, gradient_tolerance = 1e-5, widest_line = 1e6;
 /* A change in the log-likelihood that is more than rounding, and than what the search leaves. */
 static const double real_change = 1e-4;
+/* A bend is looked for that is at least this share of the log-likelihood, lest rounding hide it. */
+static const double least_bend = 1e-8;
+static const double stride_growth = 16; /* on the line, where nothing says how far to look */
 
 latens_status lt_score_shifted(const lt_scorer *scorer, double *point, size_t k, double shift,
                                double *loglik, latens_error *error)
@@ -55,7 +58,8 @@ latens_status lt_find_scales(const lt_scorer *scorer, double *point, double *sca
         status = lt_score_shifted(scorer, point, k, 0, &middle, error);
         for (size_t probe = 0; probe < MOST_PROBES && !status; probe++) {
             status = score_sides(scorer, point, k, step, sides, error);
-            double bend = fabs(sides[0] + sides[1] - 2 * middle);
+            double bend =
+                fabs(sides[0] + sides[1] - 2 * middle) / fmax(1, least_bend * fabs(middle));
             double factor = isfinite(bend) ? fmin(fmax(1 / sqrt(bend), 0.03), 30) : 0.1;
             step = fmin(step * factor, widest);
             widest = isfinite(bend) ? widest : step;
@@ -135,6 +139,16 @@ static void end_leg(struct climber *climber)
     climber->done = level || !climber->iterations_left;
 }
 
+/* Enough to cross what a coordinate has run towards an end of its range. */
+static size_t count_strides(const lt_axis *axis, double z, double step)
+{
+    if (axis->kind == LT_AXIS_LINE)
+        return MOST_STRIDES;
+    const bool has_one_end = axis->kind == LT_AXIS_ABOVE || axis->kind == LT_AXIS_BELOW;
+    const double inward = step < 0 ? (has_one_end ? 0 : z) : (has_one_end ? LT_AXIS_REACH : 0) - z;
+    return MOST_STRIDES + (size_t)fmin(fmax(inward, 0), 2 * LT_AXIS_REACH);
+}
+
 /* Strides one way along a coordinate until the likelihood falls, and moves to the best place. */
 static latens_status stride(struct climber *climber, size_t k, double step, latens_error *error)
 {
@@ -142,8 +156,12 @@ static latens_status stride(struct climber *climber, size_t k, double step, late
     double here, best = 0, best_shift = 0;
     latens_status status = lt_score_shifted(&climber->scorer, summit->point, k, 0, &here, error);
     double least = real_change + 1e-12 * fabs(here);
-    for (size_t i = 1; i <= MOST_STRIDES && !status; i++) {
-        double there, shift = (double)i * step;
+    const lt_axis *axis = lt_problem_axis(climber->scorer.problem, k);
+    const size_t n_strides = count_strides(axis, summit->point[k], step);
+    for (size_t i = 0; i < n_strides && !status; i++) {
+        const double far =
+            axis->kind == LT_AXIS_LINE ? pow(stride_growth, (double)i) : (double)i + 1;
+        double there, shift = far * step;
         status = lt_score_shifted(&climber->scorer, summit->point, k, shift, &there, error);
         if (!(there - here > best - least))
             break;

@@ -1,6 +1,7 @@
 /* Maximum likelihood from several starts. */
 #include "ssm/fit/fit.h"
 #include "base/error.h"
+#include "run/checkpoint.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -341,7 +342,12 @@ latens_status lt_ssm_fit_run(lt_ssm_fit *fit, const lt_estimation *given, latens
 {
     latens_status status =
         lt_checkpoint_identify(given->result ? "ssm profile" : "ssm fit", identify, given, error);
-    return status ? status : fit_all(fit, result, error);
+    if (status)
+        return status;
+    if (fit->most_rounds > 1 &&
+        lt_checkpoint_predates(LT_ROUNDS_EDITION, "the later rounds of iterated filtering"))
+        fit->most_rounds = 1;
+    return fit_all(fit, result, error);
 }
 
 latens_status latens_ssm_fit(const latens_ssm *model, const latens_table *data,

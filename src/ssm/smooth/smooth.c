@@ -9,9 +9,9 @@
 #include <string.h>
 
 /* Unasked, backward simulation takes no more memory than this, and a lag is no shorter. */
-enum { MOST_BACKWARD_BYTES = 1 << 30, LEAST_LAG = 20 };
+enum { MOST_BACKWARD_BYTES = 1 << 30, LEAST_LAG = 20, LEAST_LAGS_AT_START = 6 };
 /* The least sample worth comparing with, and the most that a lag may widen an sd by. */
-static const double least_witness = 20, widest_bias = 1.07;
+static const double least_witness = 20, widest_bias = 1.1;
 
 static latens_status run_backward(const lt_ssm_job *job, const lt_rows *rows,
                                   latens_ssm_smoothed *result, latens_error *error)
@@ -85,6 +85,25 @@ static bool outlasts(const struct witness *seen, const double *sd, size_t n_rows
     return false;
 }
 
+/* A value that never forgets gains most from the first rows, so those are smoothed alone too.
+ * `seen` is that of the whole series, and is overwritten. */
+static latens_status test_lag(const lt_ssm_job *job, const lt_rows *rows,
+                              const struct witness *seen, const latens_ssm_smoothed *result,
+                              bool *is_short, latens_error *error)
+{
+    const size_t n_values = job->model->description.n_values;
+    lt_rows start = *rows;
+    const size_t longest = safe_lag(seen->ess, rows->n, least_witness);
+    start.n = lt_max(longest, LEAST_LAGS_AT_START * result->lag);
+    *is_short = outlasts(seen, result->summary.sd, rows->n, n_values, result->lag);
+    if (*is_short || !longest || start.n >= rows->n)
+        return LATENS_OK;
+    latens_ssm_smoothed alone = {.summary.sd = seen->sd, .ess = seen->ess};
+    latens_status status = run_tracing(job, &start, 0, NULL, &alone, error);
+    *is_short = !status && outlasts(seen, result->summary.sd, start.n, n_values, result->lag);
+    return status;
+}
+
 static latens_status choose_lag(const lt_ssm_job *job, const lt_rows *rows,
                                 const struct witness *seen, latens_ssm_smoothed *result,
                                 latens_error *error)
@@ -94,11 +113,17 @@ static latens_status choose_lag(const lt_ssm_job *job, const lt_rows *rows,
     const size_t lag = status ? 0 : safe_lag(seen->ess, rows->n, plenty);
     if (!lag || (job->smoother == LT_SMOOTH_AUTO && rows->n <= 2 * lag))
         return status;
+    const size_t longest = safe_lag(seen->ess, rows->n, least_witness);
+    bool is_short = false;
     status = run_tracing(job, rows, lag, NULL, result, error);
-    if (status || job->smoother != LT_SMOOTH_AUTO ||
-        !outlasts(seen, result->summary.sd, rows->n, job->model->description.n_values, lag))
+    if (!status && job->smoother == LT_SMOOTH_AUTO)
+        status = test_lag(job, rows, seen, result, &is_short, error);
+    if (status || !is_short)
         return status;
-    return run_tracing(job, rows, safe_lag(seen->ess, rows->n, least_witness), NULL, result, error);
+    status = run_tracing(job, rows, longest, NULL, result, error);
+    if (longest && !result->estimate.warning)
+        result->estimate.warning = lt_ssm_warnings[LT_SHORT_LAG];
+    return status;
 }
 
 /* The choice must not depend on whether the caller wants the sds. */
