@@ -153,8 +153,8 @@ static latens_status read_tables(ssm_request *request, const ssm_verb *verb,
     if (run->arguments.count > 1) {
         cli_request wanted = {.path = run->arguments.items[1],
                               .by = run->by,
-                              .is_series =
-                                  !request->about->time_column, /* else the library checks */
+                              .is_series = true,
+                              .checks_own_times = request->about->time_column,
                               .passes_through = run->command->takes & CLI_TAKES_KEEP,
                               .columns = names_to_read(request, verb->filters)};
         status = read_table(request, wanted, inputs_path ? request->about->n_inputs : 0,

@@ -36,20 +36,19 @@ static bool repeats_header(const cli_header *header, const cli_field *fields)
             return false;
         has_word |= field.length > 1;
     }
-    return has_word;
+    return has_word && header->n_columns > 1;
 }
 
 latens_status cli_refuse_aside(const cli_row_rules *rules, const cli_field *fields, cli_field above,
                                latens_error *error)
 {
-    if (rules->last_name.length && repeats_header(&rules->input->header, fields))
+    if (rules->input->header.names && repeats_header(&rules->input->header, fields))
         return lt_fail(error, LATENS_INPUT,
                        "this row repeats the header, as where files were joined; remove it, or if "
                        "both rows are data, add --header no");
-    for (size_t i = 0; i < rules->n_captions; i++) {
-        if (is_total(rules, rules->captions[i], fields[rules->captions[i]], above))
-            return lt_fail(error, LATENS_INPUT, "this row is a total, not data; remove it");
-    }
+    if ((rules->checks_first && is_total(rules, 0, fields[0], above)) ||
+        (rules->checks_key && is_total(rules, rules->key, fields[rules->key], above)))
+        return lt_fail(error, LATENS_INPUT, "this row is a total, not data; remove it");
     return LATENS_OK;
 }
 
@@ -88,16 +87,12 @@ void cli_watch_asides(cli_row_rules *rules)
 {
     const cli_input *input = rules->input;
     const cli_header *header = &input->header;
-    if (header->names && header->n_columns > 1) {
-        const char *name = header->names[header->n_columns - 1];
-        rules->last_name = (cli_field){name, strlen(name), false};
-    }
     bool reads_numbers = false;
     for (size_t i = 0; i < input->n_selected; i++)
         reads_numbers |= input->stores[i].use == CLI_USE_NUMBERS;
-    rules->n_captions = 0;
-    if (reads_numbers && !is_read(input, 0))
-        rules->captions[rules->n_captions++] = 0;
-    if (reads_numbers && rules->key && rules->key != SIZE_MAX && !is_read(input, rules->key))
-        rules->captions[rules->n_captions++] = rules->key;
+    if (!reads_numbers && header->names && header->n_columns > 1)
+        rules->last_name = header->names[header->n_columns - 1];
+    rules->checks_first = reads_numbers && !is_read(input, 0);
+    rules->checks_key =
+        reads_numbers && rules->key && rules->key != SIZE_MAX && !is_read(input, rules->key);
 }

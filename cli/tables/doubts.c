@@ -113,10 +113,11 @@ static bool rows_agree(const cli_sample *data, size_t first, size_t second, size
            cli_fields_agree(a->fields[column], b->fields[column]);
 }
 
-/* A part of a day, in a column beside the date, goes round within one series. */
+/* The parts of a day, week or year go round within one series. */
 static bool may_name_series(cli_field field)
 {
-    static const char *const parts[] = {"am", "pm", "morning", "evening", "day", "night"};
+    static const char *const parts[] = {"am",  "pm",     "morning", "evening", "day", "night",
+                                        "mon", "monday", "sun",     "sunday",  "jan", "january"};
     for (size_t i = 0; i < LT_COUNT(parts); i++) {
         if (cli_field_spells(field, parts[i]))
             return false;
@@ -124,7 +125,7 @@ static bool may_name_series(cli_field field)
     return field.length && (isalpha((unsigned char)*field.chars) || *field.chars & 0x80);
 }
 
-size_t cli_find_stacked_ids(const cli_sample *data, size_t dates)
+static size_t find_round_of_names(const cli_sample *data, size_t dates)
 {
     size_t round = 1;
     while (round < data->count && rows_agree(data, 0, round, dates))
@@ -139,6 +140,21 @@ size_t cli_find_stacked_ids(const cli_sample *data, size_t dates)
             goes_round = rows_agree(data, row, row - round, column);
         if (goes_round)
             return column;
+    }
+    return SIZE_MAX;
+}
+
+size_t cli_find_stacked_ids(const cli_sample *data)
+{
+    const cli_header *header = &data->input->header;
+    const cli_field first = data->count ? data->records->fields[0] : (cli_field){.chars = ""};
+    if (!header->names && header->n_columns > 3 && first.length > 3 &&
+        !memcmp(first.chars, "chr", 3))
+        return 0;
+    for (size_t i = 0; i < header->n_columns; i++) {
+        if (data->input->date_ways[i] ||
+            (header->names && latens_names_times(header->names[i]) == LATENS_TIMES_CYCLING))
+            return find_round_of_names(data, i);
     }
     return SIZE_MAX;
 }

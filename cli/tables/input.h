@@ -20,6 +20,7 @@ typedef struct cli_request {
      * are not selected. */
     bool passes_through;
     bool is_series;        /* its rows are steps in time, so its dates may not run backwards */
+    bool checks_own_times; /* so that only the series' ids are watched */
     bool rows_stand_alone; /* each is a query, so one of empty cells is a row too */
     /* What the caller knows, if anything, which tells a header from a title and from data: names
      * of columns, and of symbols. Symbols that are all single letters are a FASTA alphabet. */

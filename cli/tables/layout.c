@@ -161,8 +161,8 @@ static void note_unread_dates(const cli_sample *data, size_t column)
 {
     const cli_input *input = data->input;
     const char *name = input->header.names ? input->header.names[column] : "";
-    if (!input->request.is_series || input->run->data.any_order || !data->count ||
-        column >= data->records->reach)
+    if (!input->request.is_series || input->request.checks_own_times ||
+        input->run->data.any_order || !data->count || column >= data->records->reach)
         return;
     cli_field first = data->records->fields[column];
     if (!input->date_ways[column] && latens_is_unread_time(name, first.chars, first.length) &&
@@ -260,13 +260,11 @@ static latens_status read_table_start(cli_input *input, cli_layout *layout, lt_a
     sample.count -= n_above;
     layout->is_numbered = is_numbered(&sample);
     cli_find_marks(&sample, layout->marks, shown);
-    input->stacked_ids = SIZE_MAX;
     for (size_t i = 0; i < n_columns; i++) {
         input->date_ways[i] = find_date_ways(&sample, i);
         note_unread_dates(&sample, i);
-        if (input->date_ways[i] && input->stacked_ids == SIZE_MAX)
-            input->stacked_ids = cli_find_stacked_ids(&sample, i);
     }
+    input->stacked_ids = cli_find_stacked_ids(&sample);
     return LATENS_OK;
 }
 

@@ -62,10 +62,23 @@ static bool has_dotted_dates(const cli_sample *data)
     return false;
 }
 
+static bool has_points(const cli_sample *data, size_t column)
+{
+    for (const cli_record *row = data->records; row < data->records + data->count; row++) {
+        if (column < row->reach &&
+            memchr(row->fields[column].chars, '.', row->fields[column].length))
+            return true;
+    }
+    return false;
+}
+
 /* For a column whose own values show no mark, given those that the `others` show. */
 static cli_mark borrowed_mark(const cli_sample *data, size_t column, unsigned others)
 {
     if (seems_grouped(data, column, others == SHOWS_COMMA ? ',' : '.'))
+        return CLI_MARK_UNKNOWN;
+    /* Between commas, another column's "1,2" may well be a list. */
+    if (others == SHOWS_COMMA && data->separator == ',' && has_points(data, column))
         return CLI_MARK_UNKNOWN;
     if (others == SHOWS_POINT || others == SHOWS_COMMA)
         return others == SHOWS_POINT ? CLI_MARK_POINT : CLI_MARK_COMMA;

@@ -228,18 +228,20 @@ LT_INLINE bool start_row(cli_piece *piece, size_t n_stores, size_t line)
     return true;
 }
 
-/* A quick test, which passes all that cli_refuse_aside refuses. */
+LT_INLINE bool may_be_total(cli_field label)
+{
+    return label.length > 4 &&
+           ((*label.chars | 0x20) == 't' || (label.chars[label.length - 1] | 0x20) == 'l');
+}
+
+/* A quick test for cli_refuse_aside. A header among numbers needs none, as it fails to be read. */
 LT_INLINE bool may_be_aside(const cli_row_rules *rules, const cli_piece *piece, size_t n_columns)
 {
-    for (size_t i = 0; i < rules->n_captions; i++) {
-        const cli_field label = stored_field(piece, rules->captions[i]);
-        if (label.length &&
-            ((*label.chars | 0x20) == 't' || (label.chars[label.length - 1] | 0x20) == 'l'))
-            return true;
-    }
-    const cli_field last = stored_field(piece, n_columns - 1);
-    return last.length && last.length == rules->last_name.length &&
-           *last.chars == *rules->last_name.chars;
+    if (rules->checks_first && may_be_total(stored_field(piece, 0)))
+        return true;
+    if (rules->checks_key && may_be_total(stored_field(piece, rules->key)))
+        return true;
+    return rules->last_name && *stored_field(piece, n_columns - 1).chars == *rules->last_name;
 }
 
 LT_INLINE bool is_commented_out(const cli_row_rules *rules, const cli_field *first)
@@ -253,6 +255,7 @@ static latens_status parse_rows(const cli_row_rules *rules, cli_piece *piece)
     size_t n_columns = rules->input->header.n_columns;
     cli_field label = {.chars = ""}, above = label;
     size_t last_line = 0, last_reach = 0;
+    const bool has_asides = rules->checks_first || rules->checks_key || rules->last_name;
     for (cli_scanner scanner = piece->scanner; scanner.next < piece->stop;
          piece->scanner.next = scanner.next, piece->scanner.line = scanner.line) {
         size_t line = scanner.line;
@@ -282,10 +285,12 @@ static latens_status parse_rows(const cli_row_rules *rules, cli_piece *piece)
         }
         if (!start_row(piece, rules->input->n_stores, line))
             return lt_fail_memory(&piece->error);
-        latens_status status = may_be_aside(rules, piece, n_columns)
-                                   ? cli_refuse_aside(rules, piece->fields, label, &piece->error)
-                                   : LATENS_OK;
-        if (status || (status = store_row(rules, piece)))
+        latens_status status = store_row(rules, piece);
+        if ((status == LATENS_INPUT ||
+             (!status && has_asides && may_be_aside(rules, piece, n_columns))) &&
+            cli_refuse_aside(rules, piece->fields, label, &piece->error))
+            return LATENS_INPUT;
+        if (status)
             return status;
         above = label;
         label = stored_field(piece, 0);

@@ -12,11 +12,11 @@ typedef struct cli_row_rules {
     cli_layout layout;
     cli_emptiness empty_line, empty_cells; /* without and with separators */
     size_t key;                            /* a column of ids or dates, or SIZE_MAX */
-    size_t captions[2], n_captions;        /* the columns in which "Total" would stand */
-    cli_field last_name;                   /* the header's, by which to know it again; or empty */
+    bool checks_first, checks_key; /* whether "Total" in that column would caption a total */
+    const char *last_name; /* the header's, if a second header could pass for data; or NULL */
 } cli_row_rules;
 
-/* Sets the captions and last_name, given the key. */
+/* Sets those last three, given the key. */
 void cli_watch_asides(cli_row_rules *rules);
 /* Refuses a total or a second header. `above` starts the row before. */
 latens_status cli_refuse_aside(const cli_row_rules *rules, const cli_field *fields, cli_field above,

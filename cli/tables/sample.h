@@ -58,8 +58,9 @@ latens_status cli_weigh_start(const cli_sample *sample, cli_start start,
  * a column. */
 void cli_find_marks(const cli_sample *data, cli_mark *marks, unsigned *shown);
 
-/* A column of `data` that goes through the same names on each of the `dates`, or SIZE_MAX. */
-size_t cli_find_stacked_ids(const cli_sample *data, size_t dates);
+/* A column of `data` that tells series apart, whatever its name: one that goes through the same
+ * names at each date or week, or the chromosomes of a bedGraph. SIZE_MAX for none. */
+size_t cli_find_stacked_ids(const cli_sample *data);
 
 /* How many records, from `first` on, have this text in the column. */
 size_t cli_count_in_column(const cli_sample *sample, size_t first, size_t column, cli_field field);

@@ -54,7 +54,8 @@ latens_status cli_watch_series(cli_input *input, latens_error *error)
     size_t declared =
         input->n_selected && input->stores->use == CLI_USE_TIMES ? input->stores->column : SIZE_MAX;
     for (size_t i = header->n_columns; i-- > 0;) {
-        if (is_taken[i] || (declared != SIZE_MAX && i != declared))
+        if (is_taken[i] || input->request.checks_own_times ||
+            (declared != SIZE_MAX && i != declared))
             continue;
         if (header->is_date[i])
             first[LATENS_TIMES_DAYS] = i;
@@ -68,8 +69,8 @@ latens_status cli_watch_series(cli_input *input, latens_error *error)
     if (!status && kind != LATENS_TIMES_DAYS)
         status =
             watch_times(input, &times[1], first[LATENS_TIMES_CYCLING], LATENS_TIMES_CYCLING, error);
-    for (size_t i = 0; i < header->n_columns && !status && declared == SIZE_MAX; i++) {
-        if (!is_taken[i] && may_hold_ids(input, i))
+    for (size_t i = 0; i < header->n_columns && !status; i++) {
+        if (!is_taken[i] && i != declared && may_hold_ids(input, i))
             status = cli_add_store(input, i, CLI_USE_HASHES, (cli_list){0}, error);
     }
     return status;

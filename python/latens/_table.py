@@ -224,14 +224,19 @@ def _convert(sources: Sources, only: Collection[str] | None) -> tuple[list[Colum
     return columns, size
 
 
-def _check_series(sources: Sources, only: Collection[str] | None, rows: Rows) -> None:
-    """Look for times and ids among the index and the columns that are not themselves the data."""
+def _check_series(
+    sources: Sources, only: Collection[str] | None, rows: Rows, time: str | None
+) -> None:
+    """Look for times and ids among the index and the columns that are not themselves the data.
+
+    A model that has a `time` checks its order itself.
+    """
     read = {folded(name) for name in only or ()}
     spare = [(name, values) for name, values in sources if name and folded(name) not in read]
     spare = spare if len(sources) > 1 else []
     if (index := rows.labels) is not None:
         spare += [(name, index.get_level_values(i)) for i, name in enumerate(index.names)]
-    for times in find_times(spare):
+    for times in find_times(spare if time is None else []):
         check_order(times, rows.size, rows.lengths, rows.order)
     if rows.lengths is None:
         check_ids(spare)
@@ -282,7 +287,7 @@ def as_table(
     rows = Rows(size if sources or index is None else len(index), labels=index)
     rows = _group(keys, rows) if keys else lay_out(rows, lengths)
     if series:
-        _check_series(sources, only, rows)
+        _check_series(sources, only, rows, time)
     unread = np.zeros(0 if all(columns) else size, np.uint8)
     return Table(
         tuple(

@@ -3,7 +3,10 @@
 from datetime import date, timedelta
 from pathlib import Path
 
+import pandas as pd
 import pytest
+
+from latens import InputError, ssm
 
 DAYS = [date(2020, 1, 1) + timedelta(days) for days in range(8)]
 SALES = [1450, 974, 2310, 1003, 988, 1200, 2751, 1999]
@@ -125,6 +128,38 @@ def test_series_that_share_their_dates_are_not_one(command):
     assert '"Symbol" seems to tell several series apart' in command.error(*stacked, "--column=y")
     assert "8 rows in 2 sequences" in command.run(*stacked, "--by=Symbol").stderr
     command(*fitting(table("Date,half,y", dates, ["AM", "PM"] * 4, SALES)), "--column=y")
+
+
+def test_regions_that_share_their_weeks_are_not_one(command):
+    weeks = sorted([1, 2, 3, 4] * 2)
+    lines = table("REGION,YEAR,WEEK,y", ["Region 1", "Region 2"] * 4, [2020] * 8, weeks, SALES)
+    assert '"REGION" seems to tell' in command.error(*fitting(lines), "--column=y")
+
+
+def test_the_chromosomes_of_a_bedgraph_are_not_one_series(command):
+    names, starts = sorted(["chr1", "chr2"] * 4), [0, 1, 2, 3] * 2
+    words = (
+        *fitting(table("", names, starts, [1, 2, 3, 4] * 2, SALES, separator="\t")),
+        "--column=3",
+    )
+    assert '"0" seems to tell' in command.error(*words)
+    assert "8 rows in 2 sequences" in command.run(*words, "--by=0").stderr
+
+
+def test_a_model_with_a_time_does_not_run_patients_together(command):
+    Path("m.ssm").write_text(
+        "time date\ninitial { x ~ normal(0, 1) }\nobserve { y ~ normal(x, 1) }"
+    )
+    words = "ssm", "loglik", "m.ssm", saved(table("date,patient,y", DAYS, "aaaabbbb", SALES))
+    assert '"patient" seems to tell' in command.error(*words)
+    with pytest.raises(InputError, match='"patient" seems to tell'):
+        ssm.load("m.ssm").loglik(pd.read_csv("t.csv"))
+
+
+def test_a_list_does_not_set_the_decimal_mark(command):
+    lines = table("tags,y", ['"1,2"'] * 2, ["1.250", "2.125"])
+    assert "--decimal" in command.error(*adding(lines), "--column=y")
+    assert sum_of(command, lines, "--column=y", "--decimal=.") == 3.375
 
 
 def test_an_id_of_events_does_not_hide_that_of_animals(command):

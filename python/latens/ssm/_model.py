@@ -193,7 +193,7 @@ class Model:
                 options.get("by"),
                 only=None if self._functions else self._layout.read,
                 time=self.time,
-                series=self.time is None,
+                series=True,
             )
             table = detached(table) if repeatable else table
         if functions := self._functions:

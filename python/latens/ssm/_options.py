@@ -94,7 +94,7 @@ def as_inputs(inputs: Data, layout: Layout, by: By = None, keys: Keys = ()) -> T
         return None
     inputs, time = settled(inputs), layout.time
     by = by if keys and has_keys(inputs, by) else None
-    table = as_table(inputs, by=by, only=layout.read, time=time, series=time is None)
+    table = as_table(inputs, by=by, only=layout.read, time=time, series=True)
     if by is None:
         return detached(table)
     return pick_sequences(table, places(keys_of(table), keys, "the table of inputs"))
