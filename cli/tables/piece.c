@@ -228,17 +228,18 @@ LT_INLINE bool start_row(cli_piece *piece, size_t n_stores, size_t line)
     return true;
 }
 
+/* Most ids and dates start and end with digits, which lack the bit 0x40 of letters. */
 LT_INLINE bool may_be_total(cli_field label)
 {
-    return label.length > 4 &&
-           ((*label.chars | 0x20) == 't' || (label.chars[label.length - 1] | 0x20) == 'l');
+    if (!label.length)
+        return false;
+    const int first = label.chars[0] | 0x20, last = label.chars[label.length - 1] | 0x20;
+    return (first | last) & 0x40 && (first == 't' || last == 'l');
 }
 
-/* A quick test for cli_refuse_aside. A header among numbers needs none, as it fails to be read. */
+/* A quick test of the later columns. A header among numbers needs none, as it fails to be read. */
 LT_INLINE bool may_be_aside(const cli_row_rules *rules, const cli_piece *piece, size_t n_columns)
 {
-    if (rules->checks_first && may_be_total(stored_field(piece, 0)))
-        return true;
     if (rules->checks_key && may_be_total(stored_field(piece, rules->key)))
         return true;
     return rules->last_name && *stored_field(piece, n_columns - 1).chars == *rules->last_name;
@@ -255,7 +256,8 @@ static latens_status parse_rows(const cli_row_rules *rules, cli_piece *piece)
     size_t n_columns = rules->input->header.n_columns;
     cli_field label = {.chars = ""}, above = label;
     size_t last_line = 0, last_reach = 0;
-    const bool has_asides = rules->checks_first || rules->checks_key || rules->last_name;
+    const bool checks_first = rules->checks_first,
+               checks_more = rules->checks_key || rules->last_name;
     for (cli_scanner scanner = piece->scanner; scanner.next < piece->stop;
          piece->scanner.next = scanner.next, piece->scanner.line = scanner.line) {
         size_t line = scanner.line;
@@ -286,14 +288,17 @@ static latens_status parse_rows(const cli_row_rules *rules, cli_piece *piece)
         if (!start_row(piece, rules->input->n_stores, line))
             return lt_fail_memory(&piece->error);
         latens_status status = store_row(rules, piece);
-        if ((status == LATENS_INPUT ||
-             (!status && has_asides && may_be_aside(rules, piece, n_columns))) &&
-            cli_refuse_aside(rules, piece->fields, label, &piece->error))
-            return LATENS_INPUT;
-        if (status)
-            return status;
         above = label;
         label = stored_field(piece, 0);
+        if (__builtin_expect(status || (checks_first && may_be_total(label)) ||
+                                 (checks_more && may_be_aside(rules, piece, n_columns)),
+                             0)) {
+            if (status != LATENS_MEMORY &&
+                cli_refuse_aside(rules, piece->fields, above, &piece->error))
+                return LATENS_INPUT;
+            if (status)
+                return status;
+        }
         last_line = line;
         last_reach = shape.reach;
         piece->n_rows++;
