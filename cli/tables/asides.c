@@ -52,6 +52,19 @@ latens_status cli_refuse_aside(const cli_row_rules *rules, const cli_field *fiel
     return LATENS_OK;
 }
 
+/* These are also ordinary labels, so they count only in a column that is not read. */
+static bool names_summary(cli_field label)
+{
+    static const char *const summaries[] = {"mean", "average", "median", "mittelwert", "moyenne"};
+    static const char qualified[] = "total (";
+    for (size_t i = 0; i < LT_COUNT(summaries); i++) {
+        if (cli_field_spells(label, summaries[i]))
+            return true;
+    }
+    return label.length >= sizeof qualified &&
+           !strncasecmp(label.chars, qualified, sizeof qualified - 1);
+}
+
 bool cli_may_be_footer(const cli_row_rules *rules, cli_field label, size_t reach)
 {
     static const char *const totals[] = {
@@ -63,6 +76,8 @@ bool cli_may_be_footer(const cli_row_rules *rules, cli_field label, size_t reach
         if (cli_field_spells(label, totals[i]))
             return true;
     }
+    if (rules->checks_first && names_summary(label))
+        return true;
     if (!rules->layout.is_numbered || !reach)
         return false;
     if (!label.length)

@@ -84,6 +84,20 @@ static bool is_browser_line(const char *line)
             memchr(line, '=', length));
 }
 
+/* A name after "@", the bases, "+", and a quality for each base. */
+static bool is_fastq(const char *text)
+{
+    const char *lines[4];
+    size_t lengths[4];
+    for (size_t i = 0; i < LT_COUNT(lines); i++) {
+        lines[i] = text;
+        lengths[i] = strcspn(text, "\r\n");
+        text += lengths[i];
+        text += strspn(text, "\r\n");
+    }
+    return *lines[0] == '@' && *lines[2] == '+' && lengths[1] > 1 && lengths[1] == lengths[3];
+}
+
 /* Moves past the byte-order mark, the lines of --skip, a spreadsheet's line "sep=;", and those of a
  * genome browser. */
 static latens_status skip_preamble(cli_input *input, cli_layout *layout, latens_error *error)
@@ -93,6 +107,11 @@ static latens_status skip_preamble(cli_input *input, cli_layout *layout, latens_
         return lt_fail(error, LATENS_INPUT,
                        "%s is not UTF-8 text, .npy or FASTA; save it as CSV in UTF-8", file->name);
     file->next += lt_byte_order_mark(file->next, lt_input_size(file));
+    if (!layout->separator && is_fastq(file->next))
+        return lt_fail(error, LATENS_INPUT,
+                       "%s seems to be FASTQ; convert it to FASTA, or if it is a table, give "
+                       "--separator",
+                       file->name);
     size_t n_lines = input->run->data.skip;
     if (!strncasecmp(file->next, "sep=", 4) && file->next[4] && strchr("\r\n", file->next[5])) {
         layout->separator = layout->separator ? layout->separator : file->next[4];

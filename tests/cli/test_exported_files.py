@@ -68,6 +68,8 @@ def test_three_decimals_need_no_option(command, values):
         (TOWNS, 1, "Total"),
         (TOWNS, 3, "Bath Total"),
         (TOWNS, 9, "Insgesamt"),
+        (TOWNS, 9, "Average"),
+        (TOWNS, 9, "Total (all towns)"),
     ],
 )
 def test_a_total_is_refused_wherever_it_stands(command, first, at, label):
@@ -120,6 +122,18 @@ def test_a_bedgraph_may_have_a_track_line(command, separator):
 def test_an_index_that_was_saved_again_is_not_fitted(command, index):
     found = command.json(*fitting(table(f"{index},y", range(8), SALES)))
     assert found["model"]["emissions"][0]["mean"] == [pytest.approx(SUM / 8)]
+
+
+def test_a_last_symbol_may_be_called_average(command):
+    lines = table("rating,y", ["Good", "Average"] * 3 + ["Poor", "Average"], SALES)
+    found = command.json(*fitting(lines, "categorical"), "--column=rating")
+    emission = found["model"]["emissions"][0]
+    assert emission["probs"][0][emission["symbols"].index("Average")] == pytest.approx(0.5)
+
+
+def test_fastq_is_not_a_column_of_symbols(command):
+    reads = [line for i in range(30) for line in (f"@read{i}", "ACGT", "+", "II#I")]
+    assert "FASTQ" in command.error(*fitting(reads, "categorical"), "--header=no")
 
 
 def test_series_that_share_their_dates_are_not_one(command):
