@@ -79,7 +79,9 @@ class _Notebook:
         if self.handle:
             self.handle.update(content, raw=True)
         else:
-            self.handle = sys.modules["IPython.display"].display(content, raw=True, display_id=True)
+            # The handle comes first, so that an output is emptied even if Ctrl-C stops `display`.
+            self.handle = sys.modules["IPython.display"].DisplayHandle()
+            self.handle.display(content, raw=True)
 
 
 def _find_screen() -> _Terminal | _Notebook | None:
